@@ -1,0 +1,8 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, nilerr, unconvert, unparam, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,82 @@
+package receipts
+
+// Outcome is how a launch ended, or where a case stands.
+type Outcome string
+
+// Pending, Unsupported and Pruned describe cases; Interrupted describes launches.
+const (
+	Pending     Outcome = "pending"
+	OK          Outcome = "ok"
+	OutOfMemory Outcome = "out_of_memory"
+	Guard       Outcome = "guard"
+	Crashed     Outcome = "crashed"
+	Timeout     Outcome = "timeout"
+	Invalid     Outcome = "invalid" // it ran, but not as asked
+	Unsupported Outcome = "unsupported"
+	Pruned      Outcome = "pruned"
+	Interrupted Outcome = "interrupted"
+)
+
+// Cause refines a failed launch's outcome where the run loop acts on it.
+type Cause string
+
+// The causes.
+const (
+	PortInUse   Cause = "port_in_use"
+	Killed      Cause = "killed"     // by a signal that neither we nor the kernel sent
+	Connection  Cause = "connection" // it broke while the server lived on
+	DeviceLost  Cause = "device_lost"
+	BadModel    Cause = "bad_model"
+	BadArgument Cause = "bad_argument"
+	MachineDown Cause = "machine_down" // the machine restarted during the launch
+)
+
+// Launch is written before a case's server starts. Rounds count from 1.
+type Launch struct {
+	ID    string `json:"id"` // unique over all workers
+	Case  string `json:"case"`
+	Round int    `json:"round"`
+	// Free is the memory that was free just before.
+	Free Free `json:"free"`
+}
+
+// Ready is written once the server has produced a token.
+type Ready struct {
+	Launch      string   `json:"launch"`
+	LoadSeconds float64  `json:"load_s"`
+	Effective   Settings `json:"effective"`
+	// Notes say how the server departed from the plan without invalidating it,
+	// such as a failure that it recovered from.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Failure is why a launch did not finish its work.
+type Failure struct {
+	Cause  Cause  `json:"cause,omitempty"`
+	Detail string `json:"detail"`
+	Line   string `json:"line,omitempty"` // the deciding line of the log
+	// Device is the memory that ran out: "host", a backend's name for a GPU such
+	// as "CUDA0", or "" if the log does not say.
+	Device string `json:"device,omitempty"`
+	// Depth is that of the prompt in progress; 0 while loading.
+	Depth  int     `json:"depth,omitempty"`
+	Breach *Breach `json:"breach,omitempty"`
+	// Again is set when the environment was at fault and the case stays open.
+	Again bool `json:"again,omitempty"`
+}
+
+// End closes a launch.
+type End struct {
+	Launch   string   `json:"launch"`
+	Outcome  Outcome  `json:"outcome"`
+	Failure  *Failure `json:"failure,omitempty"`
+	ExitCode *int     `json:"exit_code,omitempty"`
+	Signal   string   `json:"signal,omitempty"`
+	// WallSeconds runs from before the Launch row to this one. EngineSeconds is
+	// the part that the engine spent loading, computing and exiting.
+	WallSeconds   float64 `json:"wall_s,omitempty"`
+	EngineSeconds float64 `json:"engine_s,omitempty"`
+	Usage         Usage   `json:"usage,omitzero"`
+	// Files are the log, the samples and any artifacts.
+	Files []File `json:"files,omitempty"`
+}

@@ -1,0 +1,75 @@
+package receipts
+
+// Machine is where a run took place.
+type Machine struct {
+	Host   string `json:"host"`
+	BootID string `json:"boot_id,omitempty"`
+	// Kind is equal for machines whose numbers may be pooled: a hash of the
+	// processor, the memory and the GPUs in use.
+	Kind   string  `json:"kind"`
+	OS     string  `json:"os"`
+	Kernel string  `json:"kernel,omitempty"`
+	CPU    string  `json:"cpu"`
+	Cores  int     `json:"cores"` // physical
+	RAMMiB float64 `json:"ram_mib"`
+	GPUs   []GPU   `json:"gpus,omitempty"`
+}
+
+// GPU is one card that servers can see.
+type GPU struct {
+	Name    string   `json:"name"`
+	UUID    string   `json:"uuid,omitempty"`
+	Driver  string   `json:"driver,omitempty"`
+	VRAMMiB *float64 `json:"vram_mib,omitempty"`
+	Unified bool     `json:"unified,omitempty"` // shares the host's RAM
+}
+
+// Free is the memory free at one moment.
+type Free struct {
+	RAMMiB  *float64   `json:"ram_mib,omitempty"`
+	VRAMMiB []*float64 `json:"vram_mib,omitempty"` // in the order of Machine.GPUs
+}
+
+// Usage sums up the samples of a launch or of one measurement.
+type Usage struct {
+	// PeakVRAMMiB is the server's own, over all GPUs; PeakBoardMiB is everyone's.
+	PeakVRAMMiB  *float64 `json:"peak_vram_mib,omitempty"`
+	PeakBoardMiB *float64 `json:"peak_board_mib,omitempty"`
+	// PeakRSSMiB counts memory-mapped weights; PeakRAMMiB leaves them out.
+	PeakRSSMiB *float64 `json:"peak_rss_mib,omitempty"`
+	PeakRAMMiB *float64 `json:"peak_ram_mib,omitempty"`
+	// MinFreeVRAMMiB is that of the fullest GPU in use.
+	MinFreeVRAMMiB *float64 `json:"min_free_vram_mib,omitempty"`
+	MinFreeRAMMiB  *float64 `json:"min_free_ram_mib,omitempty"`
+	EnergyJoules   *float64 `json:"energy_j,omitempty"`
+}
+
+// Sample is one line of a launch's series.
+type Sample struct {
+	Seconds    float64  `json:"t"` // since the launch began
+	VRAMMiB    *float64 `json:"vram_mib,omitempty"`
+	BoardMiB   *float64 `json:"board_mib,omitempty"`
+	RSSMiB     *float64 `json:"rss_mib,omitempty"`
+	RAMMiB     *float64 `json:"ram_mib,omitempty"`
+	FreeRAMMiB *float64 `json:"free_ram_mib,omitempty"`
+}
+
+// Guards are a sweep's limits. Zero switches one off.
+type Guards struct {
+	MinFreeVRAM   MiB     `json:"min_free_vram,omitempty"`
+	MaxVRAM       MiB     `json:"max_vram,omitempty"`
+	MinFreeRAM    MiB     `json:"min_free_ram,omitempty"`
+	MaxRAM        MiB     `json:"max_ram,omitempty"`
+	StallTimeout  Seconds `json:"stall_timeout,omitempty"`
+	LoadTimeout   Seconds `json:"load_timeout,omitempty"`
+	QuietTimeout  Seconds `json:"quiet_timeout,omitempty"`
+	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`
+	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
+}
+
+// Breach is a broken guard. Limit and Value are in the guard's unit.
+type Breach struct {
+	Guard string  `json:"guard"` // its key in the sweep file
+	Limit float64 `json:"limit"`
+	Value float64 `json:"value"`
+}

@@ -1,0 +1,63 @@
+package receipts
+
+// Measurement is one finished unit of work.
+type Measurement struct {
+	Launch string `json:"launch"`
+	Unit
+	// Problems say how the server did something other than what was asked. A
+	// measurement with any is invalid.
+	Problems []string `json:"problems,omitempty"`
+	// Flags qualify a figure without invalidating it.
+	Flags []string `json:"flags,omitempty"`
+	// Retaken marks a disturbed measurement that a later one replaces. It is
+	// kept as evidence and counts for nothing.
+	Retaken bool `json:"retaken,omitempty"`
+
+	Request *Request `json:"request,omitempty"`
+	Prefill *Prefill `json:"prefill,omitempty"`
+	Usage   Usage    `json:"usage,omitzero"`
+
+	Findings
+}
+
+// Request is one request and its answer.
+type Request struct {
+	PromptSHA256 string `json:"prompt_sha256"`
+	OutputSHA256 string `json:"output_sha256,omitempty"`
+	// PromptTokens is the whole prompt, and CachedTokens the part of it that the
+	// server reused.
+	PromptTokens    int  `json:"prompt_tokens"`
+	CachedTokens    *int `json:"cached_tokens,omitempty"`
+	GeneratedTokens int  `json:"generated_tokens"`
+	// PromptMS and DecodeMS are the server's own prompt_ms and predicted_ms; nil
+	// if it gives none. DecodeMS covers all generated tokens but the first.
+	PromptMS *float64 `json:"prompt_ms,omitempty"`
+	DecodeMS *float64 `json:"decode_ms,omitempty"`
+	// FirstTokenMS and LastTokenMS are on our clock, from sending the request.
+	FirstTokenMS float64 `json:"first_token_ms"`
+	LastTokenMS  float64 `json:"last_token_ms"`
+	Draft        *Draft  `json:"draft,omitempty"`
+}
+
+// Draft counts speculative tokens.
+type Draft struct {
+	Tokens   int  `json:"tokens"`
+	Accepted int  `json:"accepted"`
+	Steps    *int `json:"steps,omitempty"` // drafts verified
+	// AcceptedAt counts acceptances by position in the draft, the first at 0.
+	AcceptedAt []int `json:"accepted_at,omitempty"`
+}
+
+// Prefill is the cost of a fresh prompt of a measurement's depth.
+type Prefill struct {
+	// Summed is set when the figures add up the ladder's steps, and clear when
+	// one request prefilled the whole prompt.
+	Summed bool `json:"summed,omitempty"`
+	Tokens int  `json:"tokens"`
+	// MS is on the server's clock, nil if it gives none; WallMS is on ours.
+	MS     *float64 `json:"ms,omitempty"`
+	WallMS float64  `json:"wall_ms"`
+	// StepTokens and StepMS are those of the last step alone.
+	StepTokens int     `json:"step_tokens"`
+	StepMS     float64 `json:"step_ms"`
+}

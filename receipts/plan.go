@@ -1,0 +1,146 @@
+package receipts
+
+// Plan is the sweep as it stood when a run began. It follows the Case rows that
+// it lists, and lets the results be read without the sweep file.
+type Plan struct {
+	Name       string   `json:"name"`
+	FileSHA256 string   `json:"file_sha256"`
+	Dir        string   `json:"dir"`   // where servers start
+	Cases      []string `json:"cases"` // ids, in the sweep file's order
+	Rounds     int      `json:"rounds"`
+	Engines    []Engine `json:"engines"` // the first is the baseline
+	Models     []Model  `json:"models"`
+	Workload   Workload `json:"workload"`
+	Guards     Guards   `json:"guards"`
+	Goal       Goal     `json:"goal"`
+	NoPrune    bool     `json:"no_prune,omitempty"`
+}
+
+// Case is one configuration of one engine. Its ID covers only what decides its
+// numbers; a later row with the same ID replaces its labels and its work.
+type Case struct {
+	ID     string `json:"id"`
+	Name   string `json:"name,omitempty"`
+	Engine string `json:"engine"`
+	Axes   Axes   `json:"axes"`
+	// Baseline marks the setting that the user runs today.
+	Baseline bool `json:"baseline,omitempty"`
+	// Skip is why the case will not run.
+	Skip string `json:"skip,omitempty"`
+
+	// Argv, Serve and Env have their secrets replaced. Argv is the command as
+	// measured; Serve is that command without the flags added only to measure.
+	Argv  []string          `json:"argv"`
+	Serve []string          `json:"serve"`
+	Env   map[string]string `json:"env,omitempty"`
+	Asked Settings          `json:"asked"`
+
+	EngineSHA256 string `json:"engine_sha256"`
+	ModelSHA256  string `json:"model_sha256"`
+	// Files are the files named in Argv other than the engine and the model.
+	Files []File `json:"files,omitempty"`
+	// Family is equal for cases that differ in nothing but context, batch,
+	// ubatch, KV types, n_cpu_moe and GPU layers.
+	Family string `json:"family"`
+
+	Work []Work `json:"work"`
+}
+
+// Settings are the server settings that llamasweep understands, either as asked
+// for or as read back from the server. Nil and "" mean unset or unknown.
+type Settings struct {
+	Context     *int   `json:"context,omitempty"` // tokens, over all slots
+	SlotContext *int   `json:"slot_context,omitempty"`
+	Slots       *int   `json:"slots,omitempty"`
+	Batch       *int   `json:"batch,omitempty"`
+	Ubatch      *int   `json:"ubatch,omitempty"`
+	KType       string `json:"k_type,omitempty"`
+	VType       string `json:"v_type,omitempty"`
+	FlashAttn   string `json:"flash_attn,omitempty"` // on, off or auto
+	GPULayers   *int   `json:"gpu_layers,omitempty"`
+	CPUMoE      *int   `json:"n_cpu_moe,omitempty"`
+	Threads     *int   `json:"threads,omitempty"`
+	LoadMode    string `json:"load_mode,omitempty"`
+	Drafter     string `json:"drafter,omitempty"` // mtp, model, ngram or other; "" is off
+	DraftDepth  *int   `json:"draft_depth,omitempty"`
+}
+
+// Engine identifies a server program.
+type Engine struct {
+	Name    string `json:"name"`
+	API     string `json:"api"` // llama or openai
+	Version string `json:"version,omitempty"`
+	SHA256  string `json:"sha256"` // over Files
+	Files   []File `json:"files,omitempty"`
+}
+
+// Model is what a model's header says. Figures that it does not give are zero.
+type Model struct {
+	SHA256       string `json:"sha256"` // over Files
+	Files        []File `json:"files,omitempty"`
+	Name         string `json:"name,omitempty"`
+	Architecture string `json:"architecture,omitempty"`
+	Layers       int    `json:"layers,omitempty"`
+	Experts      int    `json:"experts,omitempty"`
+	TrainContext int    `json:"train_context,omitempty"`
+	MTPLayers    int    `json:"mtp_layers,omitempty"`
+	// EndTokens are the ids that end a generation.
+	EndTokens []int `json:"end_tokens,omitempty"`
+}
+
+// Work is what one probe must measure in every round of a case: each item at
+// each depth, Repeats times.
+type Work struct {
+	Probe string `json:"probe"`
+	// Method is the hash of the probe's settings and text. It leaves out depths
+	// and counts, so that adding some keeps what was measured.
+	Method  string   `json:"method"`
+	Depths  []int    `json:"depths,omitempty"` // rising; none if the probe has no depth
+	Items   []string `json:"items,omitempty"`  // tasks, turns or stream counts; may be none
+	Repeats int      `json:"repeats"`
+	// Precision, if set, ends the repeats early once decode speed is known to
+	// within this share.
+	Precision Share `json:"precision,omitempty"`
+}
+
+// Unit names one measurement within a round of a case. Repeats count from 1.
+type Unit struct {
+	Probe  string `json:"probe"`
+	Method string `json:"method"`
+	Depth  int    `json:"depth,omitempty"`
+	Item   string `json:"item,omitempty"`
+	Repeat int    `json:"repeat"`
+}
+
+// Units yields every unit of the work, shallowest first.
+func (w Work) Units(yield func(Unit) bool) {
+	depths, items := w.Depths, w.Items
+	if len(depths) == 0 {
+		depths = []int{0}
+	}
+	if len(items) == 0 {
+		items = []string{""}
+	}
+	for _, depth := range depths {
+		for _, item := range items {
+			for repeat := 1; repeat <= w.Repeats; repeat++ {
+				if !yield(Unit{w.Probe, w.Method, depth, item, repeat}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Goal is what "best" means for a sweep. With nothing set, it is the time of a
+// typical request at the ranking depth.
+type Goal struct {
+	Prompt   Tokens `json:"prompt,omitempty"`
+	Generate Tokens `json:"generate,omitempty"`
+	// Maximize is prefill, decode or context, in place of a request's time.
+	Maximize string `json:"maximize,omitempty"`
+	Depth    Tokens `json:"depth,omitempty"`
+	// The speeds that a case must keep when Maximize is context.
+	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`
+	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
+}

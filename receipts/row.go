@@ -1,0 +1,73 @@
+// Package receipts holds the record types that every other package shares, and
+// the hash-chained ledger that stores them.
+//
+// Records hold raw facts. Whatever can be computed from them, such as a rate or
+// a case's outcome, is derived in the sub-packages. A figure that may be
+// unknown is a pointer, and nil is never read as zero.
+package receipts
+
+import "time"
+
+// Format is the version of the row layout that this release writes.
+const Format = 1
+
+// Row is one entry of the ledger. Exactly one of its records is set.
+type Row struct {
+	Format int       `json:"format"`
+	Time   time.Time `json:"time"`
+
+	Run         *Run         `json:"run,omitempty"`
+	Case        *Case        `json:"case,omitempty"`
+	Plan        *Plan        `json:"plan,omitempty"`
+	Launch      *Launch      `json:"launch,omitempty"`
+	Ready       *Ready       `json:"ready,omitempty"`
+	Measurement *Measurement `json:"measurement,omitempty"`
+	End         *End         `json:"end,omitempty"`
+	Stage       *Stage       `json:"stage,omitempty"`
+	Hook        *Hook        `json:"hook,omitempty"`
+	Correction  *Correction  `json:"correction,omitempty"`
+}
+
+// Run opens the rows that one invocation wrote. The rows after it in the same
+// chain belong to its machine.
+type Run struct {
+	Command string  `json:"command"` // run, tune or import
+	Version string  `json:"version"` // of llamasweep
+	Machine Machine `json:"machine"`
+	Shard   string  `json:"shard,omitempty"` // "I/N"
+	Job     string  `json:"job,omitempty"`   // Slurm's id for the worker
+}
+
+// Hook records one of the user's hooks as it starts, and again as it ends.
+type Hook struct {
+	Name string `json:"name"`
+	Case string `json:"case,omitempty"`
+	// ExitCode is nil on the row that starts the hook.
+	ExitCode *int `json:"exit_code,omitempty"`
+}
+
+// Correction supersedes launches: their rows stay in the chain, and count for
+// nothing else.
+type Correction struct {
+	Selector string   `json:"selector"`
+	Reason   string   `json:"reason"`
+	Launches []string `json:"launches"`
+}
+
+// Stage is one step in building an engine from source.
+type Stage struct {
+	Engine  string  `json:"engine"`
+	Name    string  `json:"name"`
+	OK      bool    `json:"ok"`
+	Detail  string  `json:"detail,omitempty"`
+	Seconds float64 `json:"seconds"`
+	Files   []File  `json:"files,omitempty"`
+}
+
+// File identifies a file by its content. The path of a file that belongs to the
+// results, such as a log, is relative to the results folder.
+type File struct {
+	Path   string `json:"path"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
