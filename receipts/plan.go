@@ -3,17 +3,18 @@ package receipts
 // Plan is the sweep as it stood when a run began. It follows the Case rows that
 // it lists, and lets the results be read without the sweep file.
 type Plan struct {
-	Name       string   `json:"name"`
-	FileSHA256 string   `json:"file_sha256"`
-	Dir        string   `json:"dir"`   // where servers start
-	Cases      []string `json:"cases"` // ids, in the sweep file's order
-	Rounds     int      `json:"rounds"`
-	Engines    []Engine `json:"engines"` // the first is the baseline
-	Models     []Model  `json:"models"`
-	Workload   Workload `json:"workload"`
-	Guards     Guards   `json:"guards"`
-	Goal       Goal     `json:"goal"`
-	NoPrune    bool     `json:"no_prune,omitempty"`
+	Name       string    `json:"name"`
+	FileSHA256 string    `json:"file_sha256"`
+	Dir        string    `json:"dir"`   // where servers start
+	Cases      []string  `json:"cases"` // ids, in the sweep file's order
+	Rounds     int       `json:"rounds"`
+	Engines    []Engine  `json:"engines"` // the first is the baseline
+	Models     []Model   `json:"models"`
+	Workload   Workload  `json:"workload"`
+	Guards     Guards    `json:"guards"`
+	Goal       Goal      `json:"goal"`
+	NoPrune    bool      `json:"no_prune,omitempty"`
+	Reference  Reference `json:"reference,omitzero"`
 }
 
 // Case is one configuration of one engine. Its ID covers only what decides its
