@@ -1,0 +1,112 @@
+// Package enginetest gives tests the pinned builds of llama.cpp that `make test`
+// installs, and small models to run on them.
+package enginetest
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"llamasweep/launcher/gguf/synth"
+)
+
+// Newest is the latest pinned build, and the only one that drafts with an MTP head.
+const Newest = 9222
+
+// Builds lists the pinned builds, oldest first. The Makefile has the same list.
+// synth.Hybrid loads from 8646 on; the other models without a head load on all.
+var Builds = []int{6441, 7700, 8646, Newest}
+
+// root is read at start-up, before a test can change HOME.
+var root = func() string {
+	if dir := os.Getenv("LLAMASWEEP_ENGINES"); dir != "" {
+		return dir
+	}
+	cache, _ := os.UserCacheDir() // without one, no engine is found
+	return filepath.Join(cache, "llamasweep-dev")
+}()
+
+// Server returns the path of a build's llama-server. Its llama-bench is beside it.
+func Server(t testing.TB, build int) string {
+	t.Helper()
+	path := filepath.Join(root, fmt.Sprint("b", build), "bin", "llama-server")
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("llama.cpp b%d is not installed; run make test: %v", build, err)
+	}
+	return path
+}
+
+// Model writes a model, such as synth.Plain(), that lasts as long as the test.
+func Model(t testing.TB, spec synth.Spec) string {
+	t.Helper()
+	path, err := spec.Write(filepath.Join(t.TempDir(), "model.gguf"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Start runs a server until the test ends, and returns its URL once it is
+// healthy. It has one thread, one slot and a context of 4096 unless args say
+// otherwise. A test that fails shows the end of the server's log.
+func Start(t testing.TB, build int, model string, args ...string) string {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "server.log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	port := strconv.Itoa(freePort(t))
+	args = append([]string{"-m", model, "--host", "127.0.0.1", "--port", port, "-t", "1", "-np", "1", "-c", "4096"}, args...)
+	server := exec.CommandContext(t.Context(), Server(t, build), args...)
+	server.Stdout, server.Stderr = log, log
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	exited := make(chan struct{})
+	go func() { _ = server.Wait(); close(exited) }()
+	t.Cleanup(func() {
+		<-exited
+		if t.Failed() {
+			text, _ := os.ReadFile(log.Name())
+			t.Logf("b%d's log ends:\n%s", build, text[max(0, len(text)-3000):])
+		}
+	})
+	url := "http://127.0.0.1:" + port
+	for deadline := time.After(2 * time.Minute); !healthy(url); {
+		select {
+		case <-exited:
+			t.Fatalf("b%d exited while loading: %v", build, server.ProcessState)
+		case <-deadline:
+			t.Fatalf("b%d did not become healthy", build)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return url
+}
+
+func freePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func healthy(url string) bool {
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get(url + "/health")
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}
