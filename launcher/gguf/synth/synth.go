@@ -78,8 +78,9 @@ func MTP() Spec { return plainWith(func(s *Spec) { s.Architecture, s.MTP = Hybri
 // Granite is a GraniteHybrid.
 func Granite() Spec { return plainWith(func(s *Spec) { s.Architecture = GraniteHybrid }) }
 
-// Sliding is a SlidingWindow model.
-func Sliding() Spec { return plainWith(func(s *Spec) { s.Architecture = SlidingWindow }) }
+// Sliding is a SlidingWindow model. Its sixth layer sees the whole context; older
+// engines abort without one that does.
+func Sliding() Spec { return plainWith(func(s *Spec) { s.Architecture, s.Layers = SlidingWindow, 6 }) }
 
 // Write writes the model to path, and returns the path to give to a server. That
 // differs from path only for a model in shards.
