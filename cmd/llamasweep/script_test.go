@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
 )
 
 func TestMain(m *testing.M) {
@@ -14,14 +17,21 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	servers := map[string]string{}
+	for _, build := range enginetest.Builds {
+		servers["B"+strconv.Itoa(build)] = enginetest.Server(t, build)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "../../testdata/script",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
+			for build, path := range servers {
+				env.Setenv(build, path)
+			}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "model": model},
 	})
 }
 
@@ -37,4 +47,14 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// model is the script command "model KIND FILE".
+func model(ts *testscript.TestScript, _ bool, args []string) {
+	kinds := map[string]synth.Spec{
+		"plain": synth.Plain(), "draft": synth.Draft(), "eos": synth.EagerEOS(), "hybrid": synth.Hybrid(),
+		"mtp": synth.MTP(), "granite": synth.Granite(), "sliding": synth.Sliding(),
+	}
+	_, err := kinds[args[0]].Write(ts.MkAbs(args[1]))
+	ts.Check(err)
 }

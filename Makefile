@@ -1,0 +1,73 @@
+# Pinned tools. launcher/enginetest lists the same builds and finds them in CACHE.
+BUILDS       := 6441 7700 8646 9222
+LINT_VERSION := 2.12.2
+
+OS         := $(shell go env GOOS)
+USER_CACHE := $(if $(filter darwin,$(OS)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
+CACHE      := $(abspath $(or $(LLAMASWEEP_ENGINES),$(USER_CACHE)/llamasweep-dev))
+ENGINES    := $(BUILDS:%=$(CACHE)/b%/bin/llama-server)
+LINT       := $(CACHE)/lint-$(LINT_VERSION)/bin/golangci-lint
+CONDA      := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))) $(MAMBA_EXE) $(CONDA_EXE))
+VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+export LLAMASWEEP_ENGINES := $(CACHE)
+
+.PHONY: build demo test tools browser lint dist
+.DELETE_ON_ERROR:
+
+build:
+	go build -o bin/llamasweep ./cmd/llamasweep
+
+# Uses the llama-server on PATH, or else the newest pinned one.
+demo: build $(if $(shell command -v llama-server),,$(lastword $(ENGINES)))
+	PATH="$$PATH:$(dir $(lastword $(ENGINES)))" bin/llamasweep demo
+
+test: tools lint
+	go test -timeout 30m ./...
+
+lint: $(LINT)
+	go vet ./...
+	go build ./...
+	CGO_ENABLED=0 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	$(LINT) run
+
+tools: $(ENGINES) $(LINT) browser
+
+# $(call install,PACKAGE,ADVICE) makes the conda environment whose bin folder holds the target.
+define install
+@test -n "$(CONDA)" || { echo "Installing $(1) needs micromamba, mamba or conda on PATH.$(2)" >&2; exit 1; }
+rm -rf "$(dir $(@D))"
+"$(CONDA)" create --quiet --yes --prefix "$(abspath $(dir $(@D)))" --override-channels --channel conda-forge "$(1)"
+endef
+
+$(ENGINES): $(CACHE)/b%/bin/llama-server:
+	$(call install,llama.cpp=$*=cpu*, For the demo any llama-server on PATH will do: build llama.cpp or run 'brew install llama.cpp'.)
+
+$(LINT):
+	$(call install,golangci-lint=$(LINT_VERSION))
+
+# The report's tests open it in a browser.
+browser: SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+browser:
+ifeq ($(shell command -v chromium),)
+	@command -v apt-get >/dev/null || { echo "The tests need chromium on PATH." >&2; exit 1; }
+	$(SUDO) apt-get update -qq
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium
+endif
+
+# NVML needs cgo, so the Linux archive is built on Linux, for that machine's processor.
+PLATFORMS := $(if $(filter linux,$(OS)),linux-$(shell go env GOARCH)) darwin-arm64 darwin-amd64
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=llamasweep-$(VERSION)-$$platform; \
+		case $$platform in linux-*) cgo=1;; *) cgo=0;; esac; \
+		CGO_ENABLED=$$cgo GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/llamasweep ./cmd/llamasweep; \
+		cp -R $(wildcard README.md LICENSE docs) dist/$$name; \
+		tar -czf dist/$$name.tar.gz -C dist $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(filter darwin,$(OS)),shasum -a 256,sha256sum) *.tar.gz > SHA256SUMS
