@@ -10,10 +10,11 @@ import (
 
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/scripted"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"llamasweep": main})
+	testscript.Main(m, map[string]func(){"scripted-server": scripted.Main, "llamasweep": main})
 }
 
 func TestScripts(t *testing.T) {

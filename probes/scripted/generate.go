@@ -1,0 +1,156 @@
+package scripted
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Fault is a way to fail in the middle of a stream.
+type Fault string
+
+// The faults. Crash ends the process, so it is for the command only.
+const (
+	Wedge      Fault = "wedge"       // fall silent, while /health stays 200
+	ErrorFrame Fault = "error-frame" // send an error inside the 200 stream
+	Cut        Fault = "cut"         // end the stream cleanly, without its last frame
+	Reset      Fault = "reset"       // drop the connection
+	Crash      Fault = "crash"
+)
+
+// generation is one request's work.
+type generation struct {
+	request
+	script         Script
+	prompt, output []int
+	// thought is how many of the output's tokens are thinking.
+	thought int
+	call    string // the tool whose arguments the answer is
+	cached  int
+	limited bool
+	drafts  drafts
+}
+
+type drafts struct {
+	tokens, accepted, steps int
+	acceptedAt              []int
+}
+
+// add counts the drafting of so many generated tokens.
+func (d *drafts) add(generated, depth int) {
+	if d.acceptedAt == nil {
+		d.acceptedAt = make([]int, depth)
+	}
+	for step, left := 0, generated-1; depth > 0 && left > 0; step++ {
+		accepted := min(depth-step%(depth+1), left-1)
+		d.tokens, d.accepted, d.steps = d.tokens+depth, d.accepted+accepted, d.steps+1
+		for position := range accepted {
+			d.acceptedAt[position]++
+		}
+		left -= accepted + 1
+	}
+}
+
+// tokenTime is the time that a token takes, which accepted drafts shorten.
+func (g *generation) tokenTime() time.Duration {
+	decoded := max(len(g.output)-1, 1)
+	return g.script.TokenTime * time.Duration(decoded-g.drafts.accepted) / time.Duration(decoded)
+}
+
+func (g *generation) prefillTime() time.Duration {
+	return g.script.PrefillTime * time.Duration(len(g.prompt)-g.cached)
+}
+
+func (s *Server) generator(path string, dialect dialect) {
+	s.handle("POST "+path, func(w http.ResponseWriter, r *http.Request, body request) {
+		g := &generation{request: body, script: s.script, prompt: body.prompt()}
+		room := s.script.Context/s.script.Slots - len(g.prompt)
+		if room <= 0 {
+			refuse(w, http.StatusBadRequest, "the request exceeds the available context size")
+			return
+		}
+		select {
+		case s.slots <- struct{}{}:
+			defer func() { <-s.slots }()
+		case <-r.Context().Done():
+			return
+		}
+		g.compose(min(body.limit(), room))
+		s.account(g)
+		if body.Stream {
+			g.stream(w, r, dialect)
+		} else {
+			json.NewEncoder(w).Encode(dialect.last(g))
+		}
+	})
+}
+
+// account reuses what the prompt shares with the last request, and counts the work.
+func (s *Server) account(g *generation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.script.NoReuse && (g.CachePrompt == nil || *g.CachePrompt) {
+		for g.cached < min(len(s.cache), len(g.prompt)-1) && s.cache[g.cached] == g.prompt[g.cached] {
+			g.cached++
+		}
+	}
+	s.cache = slices.Concat(g.prompt, g.output[:len(g.output)-1])
+	s.processed += len(g.prompt) - g.cached
+	g.drafts.add(len(g.output), s.script.DraftDepth)
+	s.drafts.add(len(g.output), s.script.DraftDepth)
+}
+
+func (g *generation) stream(w http.ResponseWriter, r *http.Request, dialect dialect) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	pause(r.Context(), g.prefillTime())
+	begin := time.Now()
+	for i := range g.output {
+		if !pause(r.Context(), time.Until(begin.Add(time.Duration(i)*g.tokenTime()))) {
+			return
+		}
+		send(w, dialect.token(g, i))
+		if s := g.script; s.Fault != "" && len(g.prompt) >= s.FaultDepth && strings.HasSuffix(r.URL.Path, s.FaultPath) {
+			s.strike(w, r)
+			return
+		}
+	}
+	send(w, dialect.last(g))
+	if strings.HasSuffix(r.URL.Path, "completions") {
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	}
+}
+
+func (s Script) strike(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprintln(s.Log, s.FaultLine)
+	switch s.Fault {
+	case Wedge:
+		<-r.Context().Done()
+	case ErrorFrame:
+		send(w, failure(http.StatusInternalServerError, "scripted failure"))
+	case Reset:
+		panic(http.ErrAbortHandler)
+	case Crash:
+		os.Exit(134)
+	}
+}
+
+func send(w http.ResponseWriter, frame object) {
+	data, _ := json.Marshal(frame)
+	fmt.Fprintf(w, "data: %s\n\n", data)
+	http.NewResponseController(w).Flush()
+}
+
+// pause reports whether the client is still there after the wait.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
