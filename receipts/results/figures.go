@@ -1,0 +1,103 @@
+package results
+
+import (
+	"cmp"
+	"slices"
+
+	"llamasweep/receipts/stats"
+)
+
+// Figure names one number of a case. Item is "" unless the metric is PerItem.
+type Figure struct {
+	Probe, Metric string
+	Depth         int
+	Item          string
+}
+
+// Value is what one launch measured. The launch is the unit of statistics.
+type Value struct {
+	Launch *Launch
+	Value  float64
+}
+
+// Definition returns the figure's entry in the table of metrics.
+func (f Figure) Definition() (Metric, bool) {
+	for _, metric := range Metrics(f.Probe) {
+		if metric.Name == f.Metric {
+			return metric, true
+		}
+	}
+	return Metric{}, false
+}
+
+// Figures lists all that the case has a value for, by probe and rising depth.
+func (c *Case) Figures() []Figure {
+	var figures []Figure
+	seen := map[Figure]bool{}
+	for _, m := range c.Measurements() {
+		for _, metric := range Metrics(m.Probe) {
+			f := Figure{Probe: m.Probe, Metric: metric.Name, Depth: m.Depth}
+			if metric.PerItem {
+				f.Item = m.Item
+			}
+			if !seen[f] {
+				if seen[f] = true; len(c.Values(f)) > 0 {
+					figures = append(figures, f)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(figures, func(a, b Figure) int {
+		return cmp.Or(cmp.Compare(a.Probe, b.Probe), cmp.Compare(a.Depth, b.Depth))
+	})
+	return figures
+}
+
+// Values returns a figure for each launch that validly measured it, the oldest first.
+func (c *Case) Values(f Figure) []Value {
+	metric, ok := f.Definition()
+	if !ok {
+		return nil
+	}
+	return c.perLaunch(metric.Pool, func(m *Measurement) bool {
+		return m.Depth == f.Depth && m.Probe == f.Probe && (!metric.PerItem || m.Item == f.Item)
+	})
+}
+
+// Value returns the median of Values.
+func (c *Case) Value(f Figure) (float64, bool) { return Median(c.Values(f)) }
+
+// perLaunch pools, launch by launch, the valid measurements that match.
+func (c *Case) perLaunch(pool Pool, match func(*Measurement) bool) []Value {
+	var values []Value
+	var group []*Measurement
+	live := c.Measurements()
+	for i, m := range live {
+		if match(m) && len(c.Problems(m)) == 0 {
+			group = append(group, m)
+		}
+		if len(group) > 0 && (i+1 == len(live) || live[i+1].From != m.From) {
+			if value, ok := pool(group); ok {
+				values = append(values, Value{m.From, value})
+			}
+			group = group[:0]
+		}
+	}
+	return values
+}
+
+// Median returns the middle of some launches' values, if there are any.
+func Median(values []Value) (float64, bool) {
+	if len(values) == 0 {
+		return 0, false
+	}
+	return stats.Median(numbers(values)), true
+}
+
+func numbers(values []Value) []float64 {
+	out := make([]float64, len(values))
+	for i, v := range values {
+		out[i] = v.Value
+	}
+	return out
+}

@@ -1,0 +1,157 @@
+package results
+
+import (
+	"slices"
+
+	"llamasweep/receipts"
+)
+
+// plan is a Plan row and the invocation that wrote it.
+type plan struct {
+	*receipts.Plan
+	worker *Worker
+	run    *receipts.Run
+}
+
+func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
+	if !isImport(w.Run) {
+		w.plan = row
+		r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.worker == w && !isImport(p.run) })
+	}
+	r.plans = append(r.plans, &plan{row, w, w.Run})
+	r.join()
+	r.epoch++
+}
+
+// join picks the plans that are current, and makes Plan of them.
+func (r *Results) join() {
+	r.joined = nil
+	var imports []*plan
+	for _, p := range slices.Backward(r.plans) {
+		switch {
+		case isImport(p.run):
+			imports = append(imports, p)
+		case len(r.joined) == 0 || p.FileSHA256 == r.joined[0].FileSHA256 && !slices.ContainsFunc(r.joined, p.outdatedBy):
+			r.joined = append(r.joined, p)
+		}
+	}
+	r.joined = append(r.joined, imports...)
+
+	r.Plan = *r.joined[0].Plan
+	r.Plan.Cases, r.Plan.Engines, r.Plan.Models = nil, nil, nil
+	r.rounds = make(map[string]int, len(r.joined[0].Cases))
+	for _, p := range r.joined {
+		rounds := max(r.Plan.Rounds, 1)
+		if isImport(p.run) {
+			rounds = max(p.Rounds, 1)
+		}
+		for _, id := range p.Cases {
+			if r.rounds[id] == 0 {
+				r.rounds[id], r.Plan.Cases = rounds, append(r.Plan.Cases, id)
+			}
+		}
+		r.Plan.Engines = union(r.Plan.Engines, p.Engines, sameEngine)
+		r.Plan.Models = union(r.Plan.Models, p.Models, sameModel)
+	}
+}
+
+// outdatedBy reports whether a later plan found other engines or models behind
+// the same sweep file on the same machine: they were rebuilt or replaced since.
+func (p *plan) outdatedBy(later *plan) bool {
+	then, now := p.run.Machine, later.run.Machine
+	return then.Host == now.Host && then.Kind == now.Kind &&
+		(!slices.EqualFunc(p.Engines, later.Engines, sameEngine) || !slices.EqualFunc(p.Models, later.Models, sameModel))
+}
+
+func sameEngine(a, b receipts.Engine) bool { return a.Name == b.Name && a.SHA256 == b.SHA256 }
+func sameModel(a, b receipts.Model) bool   { return a.SHA256 == b.SHA256 }
+
+func union[T any](have, more []T, same func(a, b T) bool) []T {
+	for _, item := range more {
+		if !slices.ContainsFunc(have, func(other T) bool { return same(item, other) }) {
+			have = append(have, item)
+		}
+	}
+	return have
+}
+
+// Case returns a case on one kind of hardware, whether or not it has run there
+// or is still planned. It is nil if no Case row has that id. The pointer stays
+// current as rows are added.
+func (r *Results) Case(id, kind string) *Case {
+	key := caseKey{id, kind}
+	if r.cases[key] == nil && r.definitions[id] != nil {
+		r.cases[key] = &Case{Case: r.definitions[id], Kind: kind, results: r}
+	}
+	return r.cases[key]
+}
+
+// On returns the plan's cases on one kind of hardware, in the plan's order.
+func (r *Results) On(kind string) []*Case {
+	cases := make([]*Case, 0, len(r.Plan.Cases))
+	for _, id := range r.Plan.Cases {
+		if c := r.Case(id, kind); c != nil {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// Cases returns the plan's cases in its order, each once for every kind of
+// hardware that ran it or is meant to.
+func (r *Results) Cases() []*Case {
+	owed := map[caseKey]bool{} // true: by a whole run; false: by one shard or another
+	for _, p := range r.joined {
+		for _, id := range p.Cases {
+			key := caseKey{id, p.run.Machine.Kind}
+			owed[key] = owed[key] || p.run.Shard == ""
+		}
+	}
+	cases := make([]*Case, 0, len(r.Plan.Cases))
+	for _, id := range r.Plan.Cases {
+		if r.definitions[id] != nil {
+			cases = r.appendKinds(cases, id, owed)
+		}
+	}
+	return cases
+}
+
+// appendKinds adds a case for each kind of hardware. One that shards of several
+// kinds have planned and none has launched is added once.
+func (r *Results) appendKinds(cases []*Case, id string, owed map[caseKey]bool) []*Case {
+	before := len(cases)
+	var shared *Case
+	for _, machine := range r.Machines {
+		key := caseKey{id, machine.Kind}
+		whole, planned := owed[key]
+		if c := r.cases[key]; whole || c != nil && len(c.Launches) > 0 {
+			cases = append(cases, r.Case(id, key.kind))
+		} else if planned && (shared == nil || shared.Outcome() == receipts.Pending) {
+			shared = r.Case(id, key.kind)
+		}
+	}
+	if len(cases) == before && shared != nil {
+		cases = append(cases, shared)
+	}
+	return cases
+}
+
+// Filter picks cases, as --where does. A nil Filter picks all.
+type Filter func(*receipts.Case) (bool, error)
+
+// Where returns those of Cases that the filter picks.
+func (r *Results) Where(filter Filter) ([]*Case, error) {
+	cases := r.Cases()
+	if filter == nil {
+		return cases, nil
+	}
+	picked := cases[:0]
+	for _, c := range cases {
+		if ok, err := filter(c.Case); err != nil {
+			return nil, err
+		} else if ok {
+			picked = append(picked, c)
+		}
+	}
+	return picked, nil
+}

@@ -1,0 +1,147 @@
+package results
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+)
+
+// WriteRankings prints each ranking as a table of at most limit cases (0 for
+// all), followed by the leader's command.
+func WriteRankings(w io.Writer, rankings []Ranking, limit int) {
+	for i, r := range rankings {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		where := ""
+		if len(rankings) > 1 {
+			where = " on " + Printable(r.Machine.Host)
+		}
+		fmt.Fprintf(w, "Ranked%s by %s:\n", where, r.Objective)
+		shown := r.Entries
+		if limit > 0 && len(shown) > limit {
+			shown = shown[:limit]
+		}
+		rows := make([][]string, len(shown))
+		for place := range shown {
+			rows[place] = r.row(place)
+		}
+		goal := r.Objective.Metric().Name
+		if r.Objective.Maximize != "" {
+			goal = r.Objective.Maximize
+		}
+		WriteTable(w, []string{">#", "case", "settings", ">" + strings.ReplaceAll(goal, "_", " "),
+			">prefill t/s", ">decode t/s", ">VRAM MiB", ">RSS MiB", ">launches", "note"}, rows)
+		if more := len(r.Entries) - len(shown); more > 0 {
+			fmt.Fprintf(w, "and %d more\n", more)
+		}
+		if leader := r.Leader(); leader != nil {
+			fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n  %s\n", leader.Case.ID, r.Title(), leader.Case.Command())
+		}
+	}
+}
+
+func (r Ranking) row(place int) []string {
+	e, o := r.Entries[place], r.Objective
+	c, rank := e.Case, strconv.Itoa(place+1)
+	var notes []string
+	switch {
+	case e.Barred != "":
+		rank, notes = "-", []string{e.Barred}
+	case place == 0:
+		notes = []string{r.Title()}
+	case e.Tied:
+		notes = []string{"tied"}
+	}
+	if c.Baseline {
+		notes = append(notes, "baseline")
+	}
+	if slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return m.Probe == Speed && m.Clock() == "client" }) {
+		notes = append(notes, "client's clock")
+	}
+	goal, usage := Number(e.Value), c.Usage()
+	if o.Maximize == "prefill" || o.Maximize == "decode" {
+		goal = "" // it has a column of its own
+	}
+	return []string{rank, c.ID, c.Label(), goal, Number(Known(o.Speed(c, PrefillTPS))), Number(Known(o.Speed(c, DecodeTPS))),
+		Number(usage.PeakVRAMMiB), Number(usage.PeakRSSMiB), strconv.Itoa(len(e.Launches)), strings.Join(notes, "; ")}
+}
+
+// Number formats a figure to at least three digits, or as "" if it is unknown.
+func Number(value *float64) string {
+	switch {
+	case value == nil:
+		return ""
+	case *value >= 99.95:
+		return strconv.FormatFloat(*value, 'f', 0, 64)
+	}
+	return fmt.Sprintf("%#.3g", *value)
+}
+
+// WriteTable prints aligned columns, leaving out those that are empty. A column
+// whose heading starts with ">" is aligned right.
+func WriteTable(w io.Writer, headings []string, rows [][]string) {
+	t := table.NewWriter()
+	t.Style().Options = table.OptionsNoBordersAndSeparators
+	t.Style().Format.Header = text.FormatDefault
+	t.SuppressEmptyColumns()
+	t.SuppressTrailingSpaces()
+	header := make(table.Row, len(headings))
+	var configs []table.ColumnConfig
+	for i, heading := range headings {
+		name, right := strings.CutPrefix(heading, ">")
+		if header[i] = name; right {
+			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
+		}
+	}
+	t.SetColumnConfigs(configs)
+	t.AppendHeader(header)
+	for _, cells := range rows {
+		row := make(table.Row, len(cells))
+		for i, cell := range cells {
+			row[i] = Printable(cell)
+		}
+		t.AppendRow(row)
+	}
+	fmt.Fprintln(w, t.Render())
+}
+
+// Printable keeps a name or a log line from steering the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Command is the case's environment and Serve command, as one line for a shell.
+func (c *Case) Command() string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		words = append(words, Quote(name)+"="+Quote(c.Env[name]))
+	}
+	for _, word := range c.Serve {
+		words = append(words, Quote(word))
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// Quote makes text one word for any POSIX shell.
+func Quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
