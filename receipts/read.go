@@ -42,6 +42,9 @@ type Chain struct {
 	first   string // chain hash of the first row, which copies of a chain share
 }
 
+// Unfinished reports whether a last line was being written, or was torn by a crash.
+func (c Chain) Unfinished() bool { return len(c.torn) > 0 }
+
 // Read returns every chain of a results folder, in order of name. It fails on a
 // record that breaks its chain, ignores an unfinished last line, and is safe
 // during a run.
