@@ -145,3 +145,6 @@ type Goal struct {
 	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`
 	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
 }
+
+// Redacted stands in for a secret wherever one would be recorded or shown.
+const Redacted = "<redacted>"

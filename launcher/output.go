@@ -1,0 +1,159 @@
+package launcher
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A log keeps its beginning, its end, and the telling lines in between.
+const (
+	logHeadBytes = 4 << 20
+	logTailBytes = 256 << 10
+	maxLineBytes = 16 << 10 // a longer line is handled in pieces
+	maxQuote     = 400      // bytes of a line that a message quotes
+)
+
+// lineObserver reads a job's output as it comes.
+type lineObserver interface {
+	// line sees each line, secrets included, and reports whether it must be kept
+	// even in a flood.
+	line(text string) (keep bool)
+	// partial sees the unfinished last line whenever it has grown.
+	partial(text []byte)
+}
+
+// outputLog writes a job's output to its log file.
+type outputLog struct {
+	pipe     *pipeReader
+	watch    lineObserver
+	redactor redactor
+
+	mu      sync.Mutex
+	file    *os.File // nil if the output is not kept
+	out     *bufio.Writer
+	pending []byte // the unfinished line
+	last    string
+	written int
+	tail    []byte // the latest output beyond the cap
+	dropped int
+}
+
+func openLog(path string, secrets []string, watch lineObserver) (*outputLog, error) {
+	l := &outputLog{watch: watch, redactor: newRedactor(secrets), out: bufio.NewWriter(io.Discard)}
+	if path == "" {
+		return l, nil
+	}
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the log: %w", err)
+	}
+	l.out.Reset(l.file)
+	return l, nil
+}
+
+func (l *outputLog) follow(pipe *pipeReader) {
+	l.pipe = pipe
+	pipe.follow(l.write)
+}
+
+// write takes a chunk of output. The buffered writer remembers its first error
+// for close, and reading goes on, so that a full disk never blocks the job.
+func (l *outputLog) write(chunk []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	rest := append(l.pending, chunk...)
+	for {
+		end := bytes.IndexAny(rest, "\n\r") + 1
+		if end == 0 {
+			if len(rest) < maxLineBytes {
+				break
+			}
+			if end = l.redactor.safeCut(rest); end == 0 {
+				break
+			}
+		}
+		l.emit(string(rest[:end]))
+		rest = rest[end:]
+	}
+	l.pending = append(l.pending[:0], rest...)
+	if l.watch != nil && len(rest) > 0 {
+		l.watch.partial(l.pending)
+	}
+	_ = l.out.Flush()
+}
+
+func (l *outputLog) emit(line string) {
+	keep := false
+	if text := strings.TrimSpace(line); text != "" {
+		l.last = text
+		keep = l.watch != nil && l.watch.line(text)
+	}
+	line = l.redactor.apply(line)
+	if l.written < logHeadBytes || keep {
+		n, _ := l.out.WriteString(line)
+		l.written += n
+		return
+	}
+	if l.tail = append(l.tail, line...); len(l.tail) > 2*logTailBytes {
+		cut := len(l.tail) - logTailBytes
+		cut += bytes.IndexByte(l.tail[cut:], '\n') + 1
+		l.dropped += cut
+		l.tail = append(l.tail[:0], l.tail[cut:]...)
+	}
+}
+
+// inspect runs look while no line is being observed, once the output so far has been.
+func (l *outputLog) inspect(look func()) {
+	if l.pipe != nil {
+		l.pipe.catchUp()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	look()
+}
+
+func (l *outputLog) lastLine() (line string) {
+	l.inspect(func() { line = l.quote(l.last) })
+	return line
+}
+
+// quote makes a line of output fit for a receipt.
+func (l *outputLog) quote(line string) string {
+	line = colours.ReplaceAllString(l.redactor.apply(line), "")
+	return strings.ToValidUTF8(line[:min(len(line), maxQuote)], "")
+}
+
+func (l *outputLog) close() error {
+	if l.pipe != nil {
+		l.pipe.close()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.emit(string(l.pending))
+	if l.dropped > 0 {
+		fmt.Fprintf(l.out, "\n[llamasweep: the log is capped; %d bytes are left out]\n", l.dropped)
+	}
+	_, _ = l.out.Write(l.tail)
+	err := l.out.Flush()
+	if l.file != nil {
+		err = errors.Join(err, l.file.Close())
+	}
+	l.file, l.pending, l.tail, l.dropped = nil, nil, nil, 0
+	if err != nil {
+		return fmt.Errorf("writing the log: %w", err)
+	}
+	return nil
+}
+
+var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")

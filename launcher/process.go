@@ -1,0 +1,235 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	defaultGrace = 5 * time.Second
+	// killLimit allows for a driver that frees a hundred gigabytes of pinned memory.
+	killLimit = 2 * time.Minute
+)
+
+// ErrUnkillable means that a process is still there long after KILL. It is stuck
+// in a driver, or belongs to another user.
+var ErrUnkillable = errors.New("it did not end after KILL")
+
+// Children says what becomes of the processes that a job's command leaves behind.
+type Children int
+
+const (
+	// StopChildren ends them when the command exits.
+	StopChildren Children = iota
+	// FollowChildren takes them for the job, if the command exits with status 0.
+	FollowChildren
+	// LeaveChildren lets them run on, even after we exit, as a hook that restarts
+	// a service needs. A command that we have to stop still takes them with it.
+	LeaveChildren
+)
+
+// Job is a program to run. No shell is involved unless Argv names one.
+type Job struct {
+	Argv []string
+	Dir  string
+	// Env holds NAME=value entries, which are added to our own environment
+	// without its llama-server settings.
+	Env []string
+	// Log is the file that the output is appended to, capped and without secrets.
+	// It may be empty.
+	Log string
+	// Stdout, if set, receives standard output as it is, in place of the log.
+	Stdout   io.Writer
+	Children Children
+	// Grace is the time between TERM and KILL; zero means five seconds.
+	Grace time.Duration
+
+	stop    []string     // a command that ends the job
+	secrets []string     // besides those evident in Argv and the environment
+	watch   lineObserver // sees every line of the log
+}
+
+// Exit is how a job ended.
+type Exit struct {
+	Code   *int   // nil after a signal
+	Signal string // such as SIGSEGV
+	// Stopped is set if the job was still running when we stopped it.
+	Stopped bool
+}
+
+// OK reports whether the job ended by itself with status 0.
+func (e Exit) OK() bool { return !e.Stopped && e.Code != nil && *e.Code == 0 }
+
+func (e Exit) String() string {
+	if e.Code != nil {
+		return fmt.Sprintf("exit status %d", *e.Code)
+	}
+	return "signal " + cmp.Or(e.Signal, "unknown")
+}
+
+// Process is a running job. It has a session of its own, so the terminal's
+// signals do not reach it, and it ends when this program does, however that happens.
+type Process struct {
+	// PID is the command's process, which may be a wrapper that soon exits.
+	PID int
+	// Supervisor is the process whose descendants are the job. It is no part of
+	// the job itself.
+	Supervisor int
+
+	log    *outputLog
+	stop   func()
+	limit  time.Duration // of Stop
+	exited chan struct{}
+	exit   Exit
+	err    error
+}
+
+// Spawn starts a job. The caller must call Stop, unless Exited has closed.
+func Spawn(job Job) (*Process, error) {
+	order, err := job.order()
+	if err != nil {
+		return nil, err
+	}
+	log, err := openLog(job.Log, slices.Concat(job.secrets, secretsIn(job.Argv, order.Env)), job.watch)
+	if err != nil {
+		return nil, err
+	}
+	link, err := startSupervisor(job.Stdout)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting a supervisor: %w", err), log.close())
+	}
+	log.follow(link.output)
+	orders, reports := gob.NewEncoder(link.orders), gob.NewDecoder(link.reports)
+	var started report
+	if err = orders.Encode(order); err == nil {
+		err = reports.Decode(&started)
+	}
+	if err == nil && started.Error != "" {
+		err = errors.New(started.Error)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting %s: %w", job.Argv[0], err), log.close(), link.close())
+	}
+	p := &Process{
+		PID: started.PID, Supervisor: link.pid, log: log, exited: make(chan struct{}),
+		stop:  sync.OnceFunc(func() { _ = orders.Encode(true) }), // fails only if it has ended
+		limit: stopCommandLimit + order.Grace + killLimit,
+	}
+	go p.finish(reports, link)
+	return p, nil
+}
+
+// Run runs a job to its end, or stops it when ctx is done and returns ctx's
+// error. Otherwise an error says that the job did not end with status 0, and
+// quotes its last line.
+func Run(ctx context.Context, job Job) (Exit, error) {
+	p, err := Spawn(job)
+	if err != nil {
+		return Exit{}, err
+	}
+	select {
+	case <-p.Exited():
+	case <-ctx.Done():
+	}
+	exit, err := p.Stop()
+	switch {
+	case err != nil:
+		return exit, err
+	case exit.Stopped:
+		return exit, context.Cause(ctx)
+	case !exit.OK():
+		return exit, errors.New(strings.TrimSuffix(exit.String()+": "+p.LastLine(), ": "))
+	}
+	return exit, nil
+}
+
+// Exited is closed when the job's processes are gone and its log is complete.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Stop ends the job if it still runs, and says how it ended. It may be called
+// again. An error is ErrUnkillable, or means that the log could not be written.
+func (p *Process) Stop() (Exit, error) {
+	p.stop()
+	select {
+	case <-p.exited:
+		return p.exit, p.err
+	case <-time.After(p.limit):
+		return Exit{Stopped: true}, errors.Join(fmt.Errorf("process %d: %w", p.PID, ErrUnkillable), p.log.close())
+	}
+}
+
+// LastLine returns the last line of the log so far that is not blank.
+func (p *Process) LastLine() string { return p.log.lastLine() }
+
+func (p *Process) finish(reports *gob.Decoder, link *link) {
+	var end report
+	if reports.Decode(&end) != nil {
+		// Someone killed the supervisor, so its job falls to us.
+		_ = syscall.Kill(-p.PID, syscall.SIGKILL)
+		end.Status = syscall.WaitStatus(syscall.SIGKILL)
+	}
+	p.exit.Stopped = end.Stopped
+	if end.Status.Signaled() {
+		p.exit.Signal = unix.SignalName(end.Status.Signal())
+	} else {
+		p.exit.Code = new(end.Status.ExitStatus())
+	}
+	p.err = errors.Join(p.log.close(), link.close())
+	close(p.exited)
+}
+
+func (j Job) order() (order, error) {
+	if len(j.Argv) == 0 {
+		return order{}, errors.New("the command is empty")
+	}
+	o := order{
+		Argv: j.Argv, Stop: j.stop, Dir: j.Dir, Env: environment(j.Env),
+		Grace: cmp.Or(j.Grace, defaultGrace), Children: j.Children,
+	}
+	var err error
+	if o.Path, err = findProgram(j.Argv[0], j.Dir, o.Env); err == nil && len(j.stop) > 0 {
+		o.StopPath, err = findProgram(j.stop[0], j.Dir, o.Env)
+	}
+	return o, err
+}
+
+// findProgram is exec.LookPath for a process with its own folder and PATH.
+func findProgram(name, dir string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		path, err := exec.LookPath(absolute(dir, name))
+		if err != nil {
+			return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
+		}
+		return path, nil
+	}
+	for _, folder := range filepath.SplitList(lookupEnv(env, "PATH")) {
+		if path, err := exec.LookPath(absolute(dir, filepath.Join(folder, name))); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("cannot run %s: %w", name, exec.ErrNotFound)
+}
+
+// absolute resolves path as a process that runs in dir would.
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	if whole, err := filepath.Abs(filepath.Join(dir, path)); err == nil {
+		return whole
+	}
+	return path
+}

@@ -1,0 +1,120 @@
+package launcher
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+const (
+	// minLoggedSecret is the length below which replacing a secret throughout a log
+	// would destroy the log and hide nothing.
+	minLoggedSecret = 4
+	// minStraySecret is the length from which a secret is recognised by its value
+	// alone, inside another word of a command.
+	minStraySecret = 8
+)
+
+var (
+	// embeddedSecret finds a password in a URL, a bearer token, and a secret in a
+	// query, in JSON or in shell text. One of its groups is the secret.
+	embeddedSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|\bbearer\s+([^\s"']+)|` +
+		`(?:api[-_]?key|(?:access|auth|hf)[-_]token|[?&](?:token|key)|secret|password)"?\s*[=:]\s*["']?([^\s"'&,}$][^\s"'&,}]*)|` +
+		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
+	secretWords = []string{"key", "keys", "apikey", "token", "secret", "password", "passwd", "pass", "credentials", "hft"}
+)
+
+// isSecret reports whether a variable or flag of this name holds a secret. The
+// last word decides: --api-key does, --api-key-file and MAX_TOKENS do not.
+func isSecret(name, value string) bool {
+	word := name[strings.LastIndexAny(name, "-_.")+1:]
+	if value == "" || !slices.ContainsFunc(secretWords, func(secret string) bool { return strings.EqualFold(word, secret) }) {
+		return false
+	}
+	// --eos-token 2 is a setting.
+	return !strings.EqualFold(word, "token") || len(value) >= minStraySecret || !isNumber(value)
+}
+
+// secretsIn returns the secrets that names and shapes reveal in a command and in
+// its NAME=value environment.
+func secretsIn(argv, env []string) []string {
+	var secrets []string
+	add := func(name, value string) {
+		if isSecret(name, value) {
+			secrets = append(append(secrets, value), strings.FieldsFunc(value, isKeySeparator)...)
+		}
+		secrets = append(secrets, embeddedSecrets(value)...)
+	}
+	for i, word := range argv {
+		if name, value, ok := strings.Cut(word, "="); ok {
+			add(name, value)
+		}
+		if i > 0 && isFlag(argv[i-1]) && !isFlag(word) && !strings.Contains(argv[i-1], "=") {
+			add(argv[i-1], word)
+		} else {
+			add("", word)
+		}
+	}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		add(name, value)
+	}
+	return secrets
+}
+
+func isKeySeparator(r rune) bool { return r == ',' || r == '\n' || r == '\r' }
+
+func embeddedSecrets(text string) (secrets []string) {
+	if !strings.ContainsAny(text, ":= ") {
+		return nil
+	}
+	for _, groups := range embeddedSecret.FindAllStringSubmatch(text, -1) {
+		secrets = append(secrets, cmp.Or(groups[1:]...))
+	}
+	return secrets
+}
+
+// redactor replaces known secrets. They are held longest first, since one may
+// contain another.
+type redactor []string
+
+func newRedactor(secrets []string) redactor { return longSecrets(secrets, minLoggedSecret) }
+
+func longSecrets(secrets []string, length int) redactor {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < length })
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+func (r redactor) apply(text string) string {
+	for _, secret := range r {
+		text = strings.ReplaceAll(text, secret, receipts.Redacted)
+	}
+	return text
+}
+
+// safeCut returns a place to split an unfinished line that is inside no secret,
+// whatever follows.
+func (r redactor) safeCut(line []byte) int {
+	if len(r) == 0 {
+		return len(line)
+	}
+	cut := max(0, len(line)-len(r[0]))
+	for _, secret := range r {
+		from := max(0, cut-len(secret)+1)
+		if at := bytes.Index(line[from:], []byte(secret)); at >= 0 && from+at < cut {
+			return from + at + len(secret)
+		}
+	}
+	return cut
+}
+
+// Redact returns text, such as a hook's command or a URL, without the secrets
+// that its own shape or our environment reveals.
+func Redact(text string) string {
+	return newRedactor(slices.Concat(embeddedSecrets(text), inheritedSecrets())).apply(text)
+}
