@@ -1,5 +1,227 @@
 package results
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"llamasweep/receipts"
+)
+
+// Memory is a set of the kinds of memory that a launch can run short of.
+type Memory int
+
+// The kinds of memory.
+const (
+	VRAM Memory = 1 << iota
+	RAM
+)
+
+var guardedMemory = map[string]Memory{"max_vram": VRAM, "min_free_vram": VRAM, "max_ram": RAM, "min_free_ram": RAM}
+
+// Shortage is the launch in which a case did not fit.
+type Shortage struct {
+	Launch *Launch
+	// Memory is the kind that ran short, or both if that is unknown.
+	Memory Memory
+	// Guard is the guard that it breaks, or "" if the memory itself ran out.
+	Guard string
+	// Depth is that of the prompt in progress, and Loading is set if the server
+	// never became ready.
+	Depth   int
+	Loading bool
+}
+
+// Shortage returns how the case failed to fit, or nil if that is not where it stands.
+func (c *Case) Shortage() *Shortage {
+	d := c.derive()
+	if d.outcome != receipts.OutOfMemory && d.outcome != receipts.Guard {
+		return nil
+	}
+	if l := d.failure; l != nil && l.End.Outcome == d.outcome {
+		failure := l.failure()
+		s := &Shortage{Launch: l, Memory: VRAM, Depth: failure.Depth, Loading: l.Ready == nil && failure.Depth == 0}
+		switch {
+		case d.outcome == receipts.Guard:
+			return c.guarded(s, failure.Breach)
+		case failure.Device == "host":
+			s.Memory = RAM
+		case failure.Device == "":
+			s.Memory = VRAM | RAM
+		}
+		return s
+	}
+	for _, m := range d.live {
+		if breach := c.breach(m); breach != nil {
+			s := &Shortage{Launch: m.From, Depth: m.Depth}
+			if check := overLimit(c.results.Plan.Guards, m.Usage); check == nil || *check != *breach {
+				s.Depth = m.From.deepest // only the whole launch's peak breaks it
+			}
+			return c.guarded(s, breach)
+		}
+	}
+	return nil
+}
+
+// guarded completes s if the breach is of a limit on memory that still stands.
+func (c *Case) guarded(s *Shortage, breach *receipts.Breach) *Shortage {
+	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(c.results.Plan.Guards, breach.Guard).brokenBy(breach.Value) {
+		return nil
+	}
+	s.Guard, s.Memory = breach.Guard, guardedMemory[breach.Guard]
+	return s
+}
+
+// SetFree says how much memory is free now on a kind of hardware, with no
+// server running. Every Launch row does the same.
+func (r *Results) SetFree(kind string, free receipts.Free) {
+	r.free[kind], r.proofs = free, nil
+}
+
+// Free returns the memory last known to be free on a kind of hardware.
+func (r *Results) Free(kind string) receipts.Free { return r.free[kind] }
+
 // pruned reports whether another case's failure proves that this pending case
 // cannot fit, and names it.
-func (c *Case) pruned() (detail string, ok bool) { return "", false }
+func (c *Case) pruned() (detail string, ok bool) {
+	if c.Family == "" {
+		return "", false
+	}
+	for _, p := range c.results.proofsFor(caseKey{c.Family, c.Kind}) {
+		if p.covers(c) && !c.survived(p.Depth) {
+			return p.detail, true
+		}
+	}
+	return "", false
+}
+
+// survived reports whether the case has itself been measured at a depth or deeper.
+func (c *Case) survived(depth int) bool {
+	return slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return m.Depth >= depth })
+}
+
+// proof is a shortage that would happen again now.
+type proof struct {
+	Shortage
+	of *Case
+	// moves says what moving weights off the GPU does to the memory that ran
+	// short: -1 eases it, +1 strains it, and 0 is unknown.
+	moves  int
+	detail string
+}
+
+// proofsFor returns a family's proofs, leaving out those that another implies.
+func (r *Results) proofsFor(family caseKey) []*proof {
+	if len(r.families[family]) == 0 {
+		return nil
+	}
+	proofs, known := r.proofs[family]
+	if known {
+		return proofs
+	}
+	for _, c := range r.families[family] {
+		p := c.proof()
+		if p != nil && !slices.ContainsFunc(proofs, func(q *proof) bool { return q.implies(p) }) {
+			p.detail = p.describe()
+			proofs = append(slices.DeleteFunc(proofs, p.implies), p)
+		}
+	}
+	if r.proofs == nil {
+		r.proofs = map[caseKey][]*proof{}
+	}
+	r.proofs[family] = proofs
+	return proofs
+}
+
+func (c *Case) proof() *proof {
+	s := c.Shortage()
+	// A case that has both finished and run out of memory proves nothing.
+	if s == nil || s.Guard == "" && c.Finished(1) {
+		return nil
+	}
+	p, gpus, memory := &proof{Shortage: *s, of: c}, s.Launch.Run.Machine.GPUs, s.Memory
+	switch {
+	case slices.ContainsFunc(gpus, func(g receipts.GPU) bool { return g.Unified }):
+		memory = RAM
+	case memory == RAM:
+		p.moves = +1
+	case memory == VRAM && len(gpus) == 1: // with several, only some of them are eased
+		p.moves = -1
+	}
+	ownUse := s.Guard == "max_vram" || s.Guard == "max_ram"
+	if !ownUse && !noMoreFree(c.results.free[c.Kind], s.Launch.Free, memory) {
+		return nil
+	}
+	return p
+}
+
+// noMoreFree reports whether no more of the memory is known to be free now than then.
+func noMoreFree(now, then receipts.Free, memory Memory) bool {
+	atMost := func(a, b *float64) bool { return a != nil && b != nil && *a <= *b }
+	return (memory&RAM == 0 || atMost(now.RAMMiB, then.RAMMiB)) &&
+		(memory&VRAM == 0 || len(then.VRAMMiB) > 0 && slices.EqualFunc(now.VRAMMiB, then.VRAMMiB, atMost))
+}
+
+func (p *proof) implies(q *proof) bool {
+	return p.moves == q.moves && p.Depth <= q.Depth && (p.Loading || !q.Loading) && p.covers(q.of)
+}
+
+// covers reports whether a case of the family needs at least as much of the
+// memory, and would be taken as far.
+func (p *proof) covers(c *Case) bool {
+	mine, theirs := &p.of.Asked, &c.Asked
+	none := 0
+	return atLeast(theirs.Context, mine.Context, +1) && atLeast(theirs.Ubatch, mine.Ubatch, +1) && atLeast(theirs.Batch, mine.Batch, +1) &&
+		atLeast(cmp.Or(theirs.CPUMoE, &none), cmp.Or(mine.CPUMoE, &none), p.moves) && atLeast(theirs.GPULayers, mine.GPULayers, -p.moves) &&
+		p.coversKV(theirs) && (p.Loading || c.Deepest() >= p.Depth && p.coversProbes(c))
+}
+
+// atLeast reports whether a equals b or lies beyond it in a direction: +1, -1
+// or 0 for neither. An unset or negative setting leaves it to the engine, and
+// compares with nothing else.
+func atLeast(a, b *int, direction int) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b || *a >= 0 && *b >= 0 && cmp.Compare(*a, *b) == direction
+}
+
+// coversKV allows a larger KV type only for a failure at load: at depth, a
+// quantized cache needs scratch memory that a larger type does not. Unequal K
+// and V types may move attention to another device.
+func (p *proof) coversKV(theirs *receipts.Settings) bool {
+	mine := &p.of.Asked
+	if theirs.KType == mine.KType && theirs.VType == mine.VType {
+		return true
+	}
+	return p.Loading && mine.KType == mine.VType && theirs.KType == theirs.VType &&
+		KVBits(mine.KType) > 0 && KVBits(theirs.KType) > KVBits(mine.KType)
+}
+
+// coversProbes reports whether a case runs every probe that may have caused the failure.
+func (p *proof) coversProbes(c *Case) bool {
+	return !slices.ContainsFunc(p.of.Work, func(w receipts.Work) bool {
+		return c.work(receipts.Unit{Probe: w.Probe, Method: w.Method}) == nil
+	})
+}
+
+func (p *proof) describe() string {
+	what, when := "ran out of memory", ""
+	if p.Guard != "" {
+		what = "broke " + p.Guard
+	}
+	if p.Loading {
+		when = " while loading"
+	} else if p.Depth > 0 {
+		when = fmt.Sprintf(" at depth %d", p.Depth)
+	}
+	return fmt.Sprintf("needs at least the memory of case %s (%s), which %s%s", p.of.ID, p.of.Label(), what, when)
+}
+
+var kvBits = map[string]float64{
+	"f32": 32, "": 16, "f16": 16, "bf16": 16, "q8_0": 8.5, "q6_0": 6.5, "q5_1": 6, "q5_0": 5.5, "q4_1": 5, "q4_0": 4.5, "iq4_nl": 4.5,
+}
+
+// KVBits returns the bits that a KV type takes for each value, or 0 if the type
+// is unknown. An unset type is f16.
+func KVBits(kvType string) float64 { return kvBits[kvType] }

@@ -35,6 +35,8 @@ type Results struct {
 	families    map[caseKey][]*Case // cases that were launched, by Family
 	launches    map[string]*Launch
 	superseded  map[string]bool
+	free        map[string]receipts.Free // by kind of hardware
+	proofs      map[caseKey][]*proof     // by Family; any row drops them
 	// epoch counts the rows that can change where any case stands.
 	epoch int
 }
@@ -103,6 +105,7 @@ func New() *Results {
 		families:    map[caseKey][]*Case{},
 		launches:    map[string]*Launch{},
 		superseded:  map[string]bool{},
+		free:        map[string]receipts.Free{},
 		epoch:       1,
 	}
 }
@@ -148,7 +151,7 @@ func (r *Results) Add(worker string, row receipts.Row) {
 	if row.Time.IsZero() {
 		row.Time = time.Now().UTC()
 	}
-	w.Last = row.Time
+	w.Last, r.proofs = row.Time, nil
 	switch {
 	case row.Measurement != nil:
 		if l := r.launches[row.Measurement.Launch]; l != nil {
@@ -230,6 +233,7 @@ func (r *Results) addLaunch(w *Worker, row *receipts.Launch, at time.Time) {
 		family := caseKey{c.Family, c.Kind}
 		r.families[family] = append(r.families[family], c)
 	}
+	r.SetFree(c.Kind, row.Free)
 	r.launches[l.ID], r.Launches = l, append(r.Launches, l)
 	c.Launches, c.derived.epoch = append(c.Launches, l), 0
 }
