@@ -1,0 +1,142 @@
+package export
+
+import (
+	"time"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// column gives a plain value for each row, or nil if it is unknown.
+type column struct {
+	name  string
+	value func(row) any
+}
+
+// baseColumns are in every export. Their names are a public interface.
+var baseColumns = []column{
+	{"case", func(r row) any { return r.of.ID }},
+	{"name", func(r row) any { return nonZero(r.of.Name) }},
+	{"engine", func(r row) any { return r.of.Engine }},
+	{"axes", func(r row) any { return r.of.Axes }},
+	{"host", func(r row) any { return r.From.Run.Machine.Host }},
+	{"round", func(r row) any { return r.From.Round }},
+	{"probe", func(r row) any { return r.Probe }},
+	{"depth", func(r row) any { return nonZero(r.Depth) }},
+	{"item", func(r row) any { return nonZero(r.Item) }},
+	{"repeat", func(r row) any { return r.Repeat }},
+	request("prompt_tokens", func(q *receipts.Request) any { return q.PromptTokens }),
+	request("cached_tokens", func(q *receipts.Request) any { return known(q.CachedTokens) }),
+	request("generated_tokens", func(q *receipts.Request) any { return q.GeneratedTokens }),
+	metric(results.PrefillTPS),
+	metric(results.DecodeTPS),
+	metric(results.TTFT),
+	draft("draft_tokens", func(d *receipts.Draft) any { return d.Tokens }),
+	draft("draft_accepted", func(d *receipts.Draft) any { return d.Accepted }),
+	{"peak_vram_mib", func(r row) any { return known(r.Usage.PeakVRAMMiB) }},
+	{"peak_rss_mib", func(r row) any { return known(r.Usage.PeakRSSMiB) }},
+	request("prompt_sha256", func(q *receipts.Request) any { return nonZero(q.PromptSHA256) }),
+	{"valid", func(r row) any { return len(r.of.Problems(r.Measurement)) == 0 }},
+	{"problems", func(r row) any { return list(r.of.Problems(r.Measurement)) }},
+	{"flags", func(r row) any { return list(r.Flags) }},
+	{"summed", func(r row) any {
+		if r.Prefill == nil {
+			return nil
+		}
+		return r.Prefill.Summed
+	}},
+	{"clock", func(r row) any { return nonZero(r.Clock()) }},
+	{"imported", func(r row) any { return r.From.Imported() }},
+	{"peak_ram_mib", func(r row) any { return known(r.Usage.PeakRAMMiB) }},
+	{"energy_j", func(r row) any { return known(r.Usage.EnergyJoules) }},
+	request("output_sha256", func(q *receipts.Request) any { return nonZero(q.OutputSHA256) }),
+	{"hardware", func(r row) any { return r.of.Kind }},
+	{"launch", func(r row) any { return r.Launch }},
+	{"launched_at", func(r row) any { return r.From.Time.UTC().Format(time.RFC3339) }},
+}
+
+// probeColumns are those that a measurement's probe adds.
+func probeColumns(m *results.Measurement) []column {
+	var columns []column
+	if m.Outside != nil {
+		columns = append(columns, outsideColumns...)
+	}
+	for _, definition := range results.Metrics(m.Probe) {
+		columns = append(columns, metric(definition.Name))
+	}
+	if m.Transport != nil {
+		columns = append(columns, errorColumn)
+	}
+	return columns
+}
+
+var outsideColumns = []column{
+	outside("workload", func(o *receipts.Outside) any { return o.Workload }),
+	outside("solution", func(o *receipts.Outside) any { return nonZero(o.Solution) }),
+	outside("metric", func(o *receipts.Outside) any { return o.Metric }),
+	outside("value", func(o *receipts.Outside) any { return known(o.Value) }),
+	errorColumn,
+}
+
+var errorColumn = column{"error", func(r row) any {
+	if r.Outside != nil {
+		return nonZero(r.Outside.Error)
+	} else if r.Transport != nil {
+		return nonZero(r.Transport.Error)
+	}
+	return nil
+}}
+
+func metric(name string) column {
+	return column{name, func(r row) any {
+		if definition, ok := (results.Figure{Probe: r.Probe, Metric: name}).Definition(); ok {
+			return known(results.Known(definition.Pool([]*results.Measurement{r.Measurement})))
+		}
+		return nil
+	}}
+}
+
+// part makes a column of a record that a row may lack.
+func part[T any](name string, record func(row) *T, value func(*T) any) column {
+	return column{name, func(r row) any {
+		if found := record(r); found != nil {
+			return value(found)
+		}
+		return nil
+	}}
+}
+
+func request(name string, value func(*receipts.Request) any) column {
+	return part(name, func(r row) *receipts.Request { return r.Request }, value)
+}
+
+func outside(name string, value func(*receipts.Outside) any) column {
+	return part(name, func(r row) *receipts.Outside { return r.Outside }, value)
+}
+
+func draft(name string, value func(*receipts.Draft) any) column {
+	return request(name, func(q *receipts.Request) any {
+		if q.Draft == nil {
+			return nil
+		}
+		return value(q.Draft)
+	})
+}
+
+func known[T any](value *T) any {
+	if value == nil {
+		return nil
+	}
+	return *value
+}
+
+func nonZero[T comparable](value T) any {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return value
+}
+
+// list makes an empty list [] in JSON, where nil would read as unknown.
+func list(items []string) []string { return append([]string{}, items...) }

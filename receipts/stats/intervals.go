@@ -1,0 +1,152 @@
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	// familyError is the chance that any interval of a family misses, at any
+	// time that it is looked at.
+	familyError = 0.05
+	// maxBorrowed caps the degrees of freedom that other contrasts lend, since
+	// their noise is only roughly this one's.
+	maxBorrowed = 20
+	// outlying is how many times noisier than the others a contrast must look for
+	// their noise to say nothing about it.
+	outlying = 3
+)
+
+// Contrast asks for the difference between the means of two series.
+type Contrast struct {
+	// Base and Candidate hold a value for each round, in order of time.
+	Base, Candidate []float64
+	// Paired is set if the sides took turns, so that equal indexes share whatever
+	// drift there was.
+	Paired bool
+	// Weight is the contrast's share of the family's chance of error, relative to
+	// the others'.
+	Weight float64
+	// Pool is equal for contrasts whose noise should be alike; "" is on its own.
+	Pool string
+	// Siblings counts the other contrasts of the pool that have the same Base.
+	Siblings int
+}
+
+// Interval is Difference plus or minus Margin, which is infinite if there are too
+// few rounds to tell.
+type Interval struct{ Difference, Margin float64 }
+
+// Intervals returns intervals that hold all together with 95% confidence, even
+// if rounds are added and they are computed again, any number of times.
+//
+// The chance of error is split over contrasts by weight, over numbers of rounds
+// by spend, and over the ways of estimating noise, of which the best is taken.
+func Intervals(family []Contrast) []Interval {
+	var total float64
+	pools := map[poolKey]noise{}
+	estimates := make([][]noise, len(family))
+	for i, c := range family {
+		total += c.Weight
+		estimates[i] = c.noises()
+		for way, own := range estimates[i] {
+			pools[c.poolKey(way)] = pools[c.poolKey(way)].plus(c.lent(own))
+		}
+	}
+	intervals := make([]Interval, len(family))
+	for i, c := range family {
+		intervals[i] = Interval{stat.Mean(c.Candidate, nil) - stat.Mean(c.Base, nil), math.Inf(1)}
+		for way, own := range estimates[i] {
+			if c.Pool != "" {
+				own = own.borrow(pools[c.poolKey(way)].plus(c.lent(own).times(-1)))
+			}
+			alpha := familyError * c.Weight / total * spend(min(len(c.Base), len(c.Candidate))) / float64(len(estimates[i]))
+			intervals[i].Margin = min(intervals[i].Margin, critical(alpha, own.freedom)*math.Sqrt(own.variance()*c.scale()))
+		}
+	}
+	return intervals
+}
+
+// spend is the share of the chance of error that is used up by looking at a
+// number of rounds. Over all numbers it sums to one, with most on the usual four.
+func spend(rounds int) float64 {
+	if rounds <= 4 {
+		return []float64{2: 0.1, 3: 0.15, 4: 0.3}[rounds]
+	}
+	return 0.45 * 4 / float64(rounds*(rounds-1))
+}
+
+// noise estimates the variance of one launch's value.
+type noise struct{ squares, freedom float64 }
+
+func (n noise) variance() float64 { return n.squares / n.freedom }
+func (n noise) plus(other noise) noise {
+	return noise{n.squares + other.squares, n.freedom + other.freedom}
+}
+func (n noise) times(k float64) noise { return noise{n.squares * k, n.freedom * k} }
+
+// borrow firms up an estimate with that of other contrasts. It never lowers it.
+func (n noise) borrow(others noise) noise {
+	if others.freedom < 0.5 || n.variance() > outlying*others.variance() {
+		return n
+	}
+	both := n.plus(others.times(min(1, maxBorrowed/others.freedom)))
+	return noise{max(both.squares, n.variance()*both.freedom), both.freedom}
+}
+
+type poolKey struct {
+	pool   string
+	paired bool
+	way    int
+}
+
+func (c Contrast) poolKey(way int) poolKey { return poolKey{c.Pool, c.Paired, way} }
+
+// lent discounts an estimate for what its siblings repeat of it: with one side in
+// common, their squares correlate by a quarter.
+func (c Contrast) lent(own noise) noise { return own.times(1 / (1 + float64(c.Siblings)/4)) }
+
+// noises returns each way of estimating the contrast's noise; none if a side has
+// fewer than two values.
+func (c Contrast) noises() []noise {
+	if min(len(c.Base), len(c.Candidate)) < 2 {
+		return nil
+	}
+	if !c.Paired {
+		return []noise{scatter(c.Base).plus(scatter(c.Candidate))}
+	}
+	n := len(c.Base)
+	differences, sums, rounds := make([]float64, n), make([]float64, n), make([]float64, n)
+	for i := range n {
+		differences[i] = (c.Candidate[i] - c.Base[i]) / math.Sqrt2
+		sums[i], rounds[i] = (c.Candidate[i]+c.Base[i])/math.Sqrt2, float64(i)
+	}
+	// Differences are free of any drift between rounds. Sums, less their trend,
+	// nearly double the evidence; a drift that is not steady only inflates them.
+	within := scatter(differences)
+	if n < 3 {
+		return []noise{within}
+	}
+	_, slope := stat.LinearRegression(rounds, sums, nil, false)
+	for i := range sums {
+		sums[i] -= slope * rounds[i]
+	}
+	return []noise{within, within.plus(noise{scatter(sums).squares, float64(n - 2)})}
+}
+
+func scatter(values []float64) noise {
+	freedom := float64(len(values) - 1)
+	return noise{max(0, stat.Variance(values, nil)) * freedom, freedom}
+}
+
+// scale turns one launch's variance into that of the difference. If the sides did
+// not take turns, the machine may have drifted between them by as much as it does
+// between launches, and no number of rounds averages that away.
+func (c Contrast) scale() float64 {
+	scale := 1/float64(len(c.Base)) + 1/float64(len(c.Candidate))
+	if !c.Paired {
+		scale++
+	}
+	return scale
+}
