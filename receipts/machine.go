@@ -12,7 +12,9 @@ type Machine struct {
 	CPU    string  `json:"cpu"`
 	Cores  int     `json:"cores"` // physical
 	RAMMiB float64 `json:"ram_mib"`
-	GPUs   []GPU   `json:"gpus,omitempty"`
+	// RAMLimitMiB is set inside a cgroup or a Slurm job that may use less.
+	RAMLimitMiB *float64 `json:"ram_limit_mib,omitempty"`
+	GPUs        []GPU    `json:"gpus,omitempty"`
 }
 
 // GPU is one card that servers can see.
@@ -22,6 +24,9 @@ type GPU struct {
 	Driver  string   `json:"driver,omitempty"`
 	VRAMMiB *float64 `json:"vram_mib,omitempty"`
 	Unified bool     `json:"unified,omitempty"` // shares the host's RAM
+	// ReservedMiB is what the driver keeps for itself. Where it is known, it is
+	// left out of the figures for memory in use.
+	ReservedMiB *float64 `json:"reserved_mib,omitempty"`
 }
 
 // Free is the memory free at one moment.
@@ -30,7 +35,8 @@ type Free struct {
 	VRAMMiB []*float64 `json:"vram_mib,omitempty"` // in the order of Machine.GPUs
 }
 
-// Usage sums up the samples of a launch or of one measurement.
+// Usage sums up the samples of a launch or of one measurement. "The server" is
+// its whole process tree, and that of any co-tenant.
 type Usage struct {
 	// PeakVRAMMiB is the server's own, over all GPUs; PeakBoardMiB is everyone's.
 	PeakVRAMMiB  *float64 `json:"peak_vram_mib,omitempty"`
@@ -41,17 +47,41 @@ type Usage struct {
 	// MinFreeVRAMMiB is that of the fullest GPU in use.
 	MinFreeVRAMMiB *float64 `json:"min_free_vram_mib,omitempty"`
 	MinFreeRAMMiB  *float64 `json:"min_free_ram_mib,omitempty"`
-	EnergyJoules   *float64 `json:"energy_j,omitempty"`
+	// PeakGTTMiB is the host RAM that AMD GPUs took. It is never part of a sum with VRAM.
+	PeakGTTMiB    *float64 `json:"peak_gtt_mib,omitempty"`
+	PeakSwapMiB   *float64 `json:"peak_swap_mib,omitempty"`
+	PeakCgroupMiB *float64 `json:"peak_cgroup_mib,omitempty"` // page cache included
+	MajorFaults   *float64 `json:"major_faults,omitempty"`
+	DiskReadMiB   *float64 `json:"disk_read_mib,omitempty"`
+
+	// The rest describe the GPUs in use as a whole, whoever else uses them.
+	EnergyJoules *float64 `json:"energy_j,omitempty"`
+	MeanWatts    *float64 `json:"mean_power_w,omitempty"`
+	MaxCelsius   *float64 `json:"max_temperature_c,omitempty"`
+	MinClockMHz  *float64 `json:"min_clock_mhz,omitempty"`
+	// Throttling names whatever held the clocks down, the power cap included.
+	Throttling []string `json:"throttling,omitempty"`
 }
 
 // Sample is one line of a launch's series.
 type Sample struct {
-	Seconds    float64  `json:"t"` // since the launch began
-	VRAMMiB    *float64 `json:"vram_mib,omitempty"`
-	BoardMiB   *float64 `json:"board_mib,omitempty"`
-	RSSMiB     *float64 `json:"rss_mib,omitempty"`
-	RAMMiB     *float64 `json:"ram_mib,omitempty"`
-	FreeRAMMiB *float64 `json:"free_ram_mib,omitempty"`
+	Seconds     float64  `json:"t"` // since the launch began
+	VRAMMiB     *float64 `json:"vram_mib,omitempty"`
+	BoardMiB    *float64 `json:"board_mib,omitempty"`
+	RSSMiB      *float64 `json:"rss_mib,omitempty"`
+	RAMMiB      *float64 `json:"ram_mib,omitempty"`
+	FreeRAMMiB  *float64 `json:"free_ram_mib,omitempty"`
+	FreeVRAMMiB *float64 `json:"free_vram_mib,omitempty"`
+	GTTMiB      *float64 `json:"gtt_mib,omitempty"`
+	SwapMiB     *float64 `json:"swap_mib,omitempty"`
+	CgroupMiB   *float64 `json:"cgroup_mib,omitempty"`
+	// MajorFaults and DiskReadMiB count from the start of the launch.
+	MajorFaults *float64 `json:"major_faults,omitempty"`
+	DiskReadMiB *float64 `json:"disk_read_mib,omitempty"`
+	// These cost more to read, so only some samples have them.
+	Watts    *float64 `json:"power_w,omitempty"`
+	Celsius  *float64 `json:"temperature_c,omitempty"`
+	ClockMHz *float64 `json:"clock_mhz,omitempty"`
 }
 
 // Guards are a sweep's limits. Zero switches one off.

@@ -1,0 +1,39 @@
+package guards
+
+import (
+	gopsutil "github.com/shirou/gopsutil/v3/process"
+	"golang.org/x/sys/unix"
+)
+
+func (h *host) processIDs() (pids []int) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, info := range all {
+		pids = append(pids, int(info.Proc.P_pid))
+	}
+	return pids
+}
+
+func (h *host) kinship(pid int) (kinship, bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return kinship{}, false
+	}
+	return kinship{int(info.Eproc.Ppid), int(info.Eproc.Pgid), unix.ByteSliceToString(info.Proc.P_comm[:])}, true
+}
+
+func (h *host) process(pid int) (p process, alive bool) {
+	if _, alive = h.kinship(pid); !alive {
+		return p, false
+	}
+	if info, err := (&gopsutil.Process{Pid: int32(pid)}).MemoryInfo(); err == nil {
+		p.rss = new(float64(info.RSS) / mib)
+	}
+	return p, true
+}
+
+func (h *host) cpuSeconds() (busy *float64, count int) { return nil, 0 }
+
+func (h *host) bootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}

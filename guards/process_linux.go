@@ -1,0 +1,99 @@
+package guards
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ticksPerSecond is the unit of CPU time in /proc on every architecture.
+const ticksPerSecond = 100
+
+func (h *host) processIDs() (pids []int) {
+	dir, err := os.Open(h.root + "/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func (h *host) processFile(pid int, name string) string {
+	return readText(h.root + "/proc/" + strconv.Itoa(pid) + "/" + name)
+}
+
+// stat returns a process's name and the fields after it, from its state on.
+func (h *host) stat(pid int) (name string, fields []string, ok bool) {
+	text := h.processFile(pid, "stat")
+	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	if open < 0 || end < open {
+		return "", nil, false
+	}
+	fields = strings.Fields(text[end+1:])
+	return text[open+1 : end], fields, len(fields) >= 15
+}
+
+func (h *host) kinship(pid int) (kin kinship, ok bool) {
+	name, fields, ok := h.stat(pid)
+	if ok {
+		kin.name = name
+		kin.parent, _ = strconv.Atoi(fields[1])
+		kin.group, _ = strconv.Atoi(fields[2])
+	}
+	return kin, ok
+}
+
+// process reads /proc itself, because gopsutil tells neither swap nor mapped files
+// from a process's own memory without walking all its pages.
+func (h *host) process(pid int) (p process, alive bool) {
+	_, fields, alive := h.stat(pid)
+	if !alive {
+		return p, false
+	}
+	status := h.processFile(pid, "status")
+	size := func(key string) *float64 { return over(field(status, key), 1024) }
+	p.rss, p.swap = size("VmRSS:"), size("VmSwap:")
+	if anonymous := size("RssAnon:"); anonymous != nil {
+		p.ram = sum(anonymous, sum(size("RssShmem:"), size("HugetlbPages:"))) // pinned buffers are shared memory
+	}
+	p.majorFaults = sum(number(fields[9]), number(fields[10]))
+	for _, ticks := range fields[11:15] {
+		p.cpuSeconds = sum(p.cpuSeconds, over(number(ticks), ticksPerSecond))
+	}
+	p.diskRead = over(field(h.processFile(pid, "io"), "read_bytes:"), mib)
+	return p, true
+}
+
+// cpuSeconds returns how long the processors that we may run on have been busy,
+// and how many they are.
+func (h *host) cpuSeconds() (busy *float64, count int) {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		return nil, 0
+	}
+	for line := range strings.Lines(readText(h.root + "/proc/stat")) {
+		name, isCPU := strings.CutPrefix(line, "cpu")
+		if !isCPU {
+			break
+		}
+		name, rest, _ := strings.Cut(name, " ")
+		cpu, err := strconv.Atoi(name)
+		if fields := strings.Fields(rest); err == nil && allowed.IsSet(cpu) && len(fields) >= 3 {
+			count++
+			for _, ticks := range fields[:3] { // user, nice, system
+				busy = sum(busy, over(number(ticks), ticksPerSecond))
+			}
+		}
+	}
+	return busy, count
+}
+
+func (h *host) bootID() string { return readText(h.root + "/proc/sys/kernel/random/boot_id") }

@@ -1,0 +1,159 @@
+package guards
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"llamasweep/receipts"
+)
+
+const interval = 160 * time.Millisecond
+
+func (w *Watch) sampleRegularly() {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-w.stop:
+			return
+		case <-ticker.C:
+		}
+		w.mu.Lock()
+		w.tree.refresh(time.Now())
+		w.sample()
+		w.askVitals()
+		w.mu.Unlock()
+	}
+}
+
+// moment is a sample, with what only judging a measurement needs.
+type moment struct {
+	receipts.Sample
+	at         time.Time
+	cpuSeconds *float64
+	// othersMiB is the VRAM of everyone else on the cards in use.
+	othersMiB  *float64
+	strangerAt time.Time // when another process last worked on one of them
+	throttling []string
+	spilledMiB *float64 // to GTT
+	// silent is set if a card in use did not answer, and unheard if one that may be did not.
+	silent, unheard bool
+}
+
+// sample reads everything that is cheap, and passes it to the guards, the windows
+// and the series.
+func (w *Watch) sample() {
+	if w.stopped {
+		return
+	}
+	own := w.tree.read()
+	freeRAM, charged := w.monitor.host.read(own.ram)
+	now := moment{at: time.Now(), cpuSeconds: own.cpuSeconds, Sample: receipts.Sample{
+		Seconds: math.Round(time.Since(w.launch.first.at).Seconds()*1000) / 1000,
+		RSSMiB:  own.rss, RAMMiB: own.ram, SwapMiB: own.swap, FreeRAMMiB: freeRAM, CgroupMiB: charged,
+		MajorFaults: highest(w.latest.MajorFaults, own.majorFaults), DiskReadMiB: highest(w.latest.DiskReadMiB, own.diskRead),
+	}}
+	for _, s := range w.shares {
+		w.readMemory(s, &now)
+		w.takeVitals(s, &now)
+	}
+	for _, figure := range []**float64{
+		&now.VRAMMiB, &now.BoardMiB, &now.FreeVRAMMiB, &now.GTTMiB, &now.RSSMiB, &now.RAMMiB, &now.SwapMiB,
+		&now.FreeRAMMiB, &now.CgroupMiB, &now.DiskReadMiB, &now.Watts,
+	} {
+		*figure = rounded(*figure)
+	}
+	if now.silent || now.unheard && !above(now.VRAMMiB, 0) { // a sum without one card would be too low
+		now.VRAMMiB, now.BoardMiB, now.othersMiB = nil, nil, nil
+	}
+	w.judge(now.Sample)
+	for _, window := range w.windows {
+		window.add(now)
+	}
+	w.latest = now
+	select {
+	case w.series <- now.Sample:
+	default: // the disk has stalled for minutes
+	}
+}
+
+func (w *Watch) readMemory(s *share, now *moment) {
+	card := s.memory.fresh(samplePatience)
+	own := s.own(card, w.tree)
+	now.VRAMMiB = sum(now.VRAMMiB, own)
+	if !s.inUse {
+		now.unheard = now.unheard || s.expected && own == nil
+		return
+	}
+	now.silent = now.silent || !card.answered()
+	now.BoardMiB = sum(now.BoardMiB, card.used)
+	now.FreeVRAMMiB = lowest(now.FreeVRAMMiB, card.freeVRAM(now.FreeRAMMiB))
+	gtt := minus(card.gtt, s.before.gtt)
+	now.GTTMiB = sum(now.GTTMiB, gtt)
+	if !s.Unified {
+		now.spilledMiB = sum(now.spilledMiB, gtt)
+	}
+	if !card.moving {
+		s.others = cmp.Or(minus(card.used, own), s.others)
+	}
+	now.othersMiB = sum(now.othersMiB, s.others)
+}
+
+// askVitals has the cards in use read in the background: for a window that lacks a
+// first reading, and otherwise as often as a 300th of one core allows.
+func (w *Watch) askVitals() {
+	var cost time.Duration
+	for _, s := range w.shares {
+		if s.inUse {
+			cost += s.vitals.latest().cost
+		}
+	}
+	period := min(max(time.Second, 300*cost), 10*time.Second)
+	for _, s := range w.shares {
+		if s.inUse && (time.Since(s.meter.at) > period || slices.ContainsFunc(w.windows, func(window *Window) bool { return window.awaits(s) })) {
+			s.vitals.poll(0)
+		}
+	}
+}
+
+// takeVitals adds a card's vitals if they are new.
+func (w *Watch) takeVitals(s *share, now *moment) {
+	latest := s.vitals.latest()
+	if !s.inUse || !latest.at.After(s.meter.at) || latest.at.Before(w.launch.first.at) {
+		return
+	}
+	now.Watts = sum(now.Watts, s.meter.add(latest))
+	now.Celsius = highest(now.Celsius, latest.value.celsius)
+	now.ClockMHz = lowest(now.ClockMHz, latest.value.clockMHz)
+	now.throttling = append(now.throttling, latest.value.throttling...)
+	for pid, at := range latest.value.workers {
+		if s.strangers[pid] && at.After(now.strangerAt) {
+			now.strangerAt = at
+		}
+	}
+}
+
+func (w *Watch) judge(s receipts.Sample) {
+	for _, guard := range []struct {
+		name  string
+		limit receipts.MiB
+		value *float64
+		floor bool
+	}{
+		{minFreeRAM, w.limits.MinFreeRAM, s.FreeRAMMiB, true},
+		{minFreeVRAM, w.limits.MinFreeVRAM, s.FreeVRAMMiB, true},
+		{maxRAM, w.limits.MaxRAM, s.RAMMiB, false},
+		{maxVRAM, w.limits.MaxVRAM, s.VRAMMiB, false},
+	} {
+		limit := float64(guard.limit)
+		if w.breached || limit == 0 || guard.value == nil {
+			continue
+		}
+		if guard.floor && *guard.value < limit || !guard.floor && *guard.value > limit {
+			w.breached = true
+			w.breaches <- receipts.Breach{Guard: guard.name, Limit: limit, Value: *guard.value}
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package guards
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"llamasweep/receipts"
+)
+
+// The guards' keys in the sweep file.
+const (
+	minFreeVRAM = "min_free_vram"
+	maxVRAM     = "max_vram"
+	minFreeRAM  = "min_free_ram"
+	maxRAM      = "max_ram"
+)
+
+// Watch samples one launch. Its methods are safe for concurrent use.
+type Watch struct {
+	monitor  *Monitor
+	limits   receipts.Guards
+	oomKills *float64 // before the launch
+	breaches chan receipts.Breach
+	series   chan receipts.Sample
+	stop     chan struct{}
+	workers  conc.WaitGroup
+	writeErr error
+
+	mu       sync.Mutex
+	tree     *tree
+	shares   []*share
+	latest   moment
+	launch   *Window
+	windows  []*Window // those that are open, launch among them
+	breached bool
+	stopped  bool
+}
+
+// Watch notes the state of the machine and starts to sample it. Call it just
+// before the server starts, then Follow. env is what the case adds to our
+// environment. Samples go to series as JSON lines.
+func (m *Monitor) Watch(limits receipts.Guards, env map[string]string, series io.Writer) *Watch {
+	w := &Watch{
+		monitor: m, limits: limits, oomKills: m.host.oomKills(), tree: newTree(m.host),
+		breaches: make(chan receipts.Breach, 1), series: make(chan receipts.Sample, 1024), stop: make(chan struct{}),
+	}
+	expected := m.visibleTo(env)
+	for _, c := range m.cards { // all of them: a Vulkan engine ignores CUDA's and ROCm's variables
+		w.shares = append(w.shares, &share{
+			card: c, before: c.memory.fresh(launchPatience), expected: slices.Contains(expected, c),
+			strangers: map[int]bool{}, placed: map[int]bool{},
+		})
+	}
+	w.latest.at = time.Now()
+	w.launch = w.openWindow()
+	w.workers.Go(w.sampleRegularly)
+	w.workers.Go(func() { // apart, so that a slow disk delays no guard
+		encoder := json.NewEncoder(series)
+		for sample := range w.series {
+			w.writeErr = cmp.Or(w.writeErr, encoder.Encode(sample))
+		}
+	})
+	return w
+}
+
+// Follow counts a process, its process group and all that they start as the
+// launch's own. Call it for the server and for each co-tenant.
+func (w *Watch) Follow(pid int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tree.follow(pid)
+	for _, s := range w.shares {
+		clear(s.placed)
+		clear(s.strangers)
+	}
+}
+
+// Breaches delivers the first broken limit on memory, if any. It is never closed.
+func (w *Watch) Breaches() <-chan receipts.Breach { return w.breaches }
+
+// Latest returns the last sample.
+func (w *Watch) Latest() receipts.Sample {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.latest.Sample
+}
+
+// Activity is a count that rises while a model loads: the MiB read from disk or
+// newly taken. A process that only spins does not move it.
+func (w *Watch) Activity() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	peaks := w.launch.usage
+	return int64(*sum(sum(peaks.PeakRSSMiB, peaks.PeakVRAMMiB), sum(w.latest.DiskReadMiB, new(0.0))))
+}
+
+// OOMKilled reports whether the kernel has killed a process for memory since the
+// watch began. If the server died of SIGKILL, it was the one.
+func (w *Watch) OOMKilled() bool { return above(minus(w.monitor.host.oomKills(), w.oomKills), 0) }
+
+// Stop ends sampling and returns the launch's usage, with any error in writing
+// the series. It may be called again.
+func (w *Watch) Stop() (receipts.Usage, error) {
+	w.mu.Lock()
+	if !w.stopped {
+		w.stopped = true
+		close(w.stop)
+		close(w.series)
+	}
+	usage := w.launch.total()
+	w.mu.Unlock()
+	w.workers.Wait()
+	return usage, w.writeErr
+}
+
+// WaitReleased waits, after the server has ended, until its VRAM is back, and
+// reports whether it came back. It goes by the level before the launch, since after
+// a crash there is no drop left to see.
+func (w *Watch) WaitReleased(ctx context.Context, timeout time.Duration) bool {
+	began := time.Now()
+	return waitFor(ctx, timeout, 10*time.Millisecond, func() bool {
+		slack := 32.0
+		if time.Since(began) > 2*time.Second {
+			slack = 512 // a desktop may have grown meanwhile
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return !slices.ContainsFunc(w.shares, func(s *share) bool {
+			if !s.expected && !s.inUse {
+				return false
+			}
+			now := s.memory.fresh(samplePatience)
+			s.place(now, w.tree)
+			// A driver that is busy freeing memory may be slow to answer.
+			return above(s.growth(now), slack) || s.inUse && s.before.answered() && !now.answered() && !now.lost
+		})
+	})
+}
