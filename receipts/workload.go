@@ -40,10 +40,10 @@ type Scope struct {
 type SpeedProbe struct {
 	Scope
 	Depths    []Depth `json:"depths,omitempty"`
-	Generate  Tokens  `json:"generate,omitempty"`
-	Repeats   int     `json:"repeats,omitempty"`
+	Generate  Tokens  `json:"generate,omitempty" default:"128" min:"2"`
+	Repeats   int     `json:"repeats,omitempty" min:"1" max:"1000"`
 	Precision Share   `json:"precision,omitempty"`
-	Prefill   string  `json:"prefill,omitempty"` // ladder or fresh
+	Prefill   string  `json:"prefill,omitempty" enum:"ladder,fresh"`
 }
 
 // RetrievalProbe asks at each depth for facts planted through the text.

@@ -1,0 +1,226 @@
+package matrices
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+// defaultDepths are those of a probe that names none, when speed names none either.
+var defaultDepths = []receipts.Depth{{Tokens: 8192}, {Share: 0.25}, {Share: 0.5}, {Share: 0.9}}
+
+// probe is what planning needs of a probe's settings.
+type probe struct {
+	name      string
+	whereText string
+	where     *Selector
+	depths    []receipts.Depth // none if the probe has no depth
+	generate  int
+}
+
+// gatherProbes lists the probes that are on. A field named Depths is resolved
+// per case, leaving room for the field named Generate.
+func (r *reader) gatherProbes(s *Sweep) {
+	probes := reflect.ValueOf(&s.Probes).Elem()
+	if probes.IsZero() {
+		if r.lines["probes.speed"] > 0 {
+			r.fail(r.lines["probes"], "probes: every probe is off, so there is nothing to measure")
+		}
+		r.decode(constant("speed: on"), probes, "probes")
+	}
+	inherited := defaultDepths
+	if speed := s.Probes.Speed; speed != nil {
+		if speed.Precision == 0 {
+			speed.Repeats = cmp.Or(speed.Repeats, 3)
+		}
+		if len(speed.Depths) > 0 {
+			inherited = speed.Depths
+		}
+	}
+	fields, _ := fieldsOf(probes.Type())
+	for _, f := range fields {
+		settings := reflect.Indirect(probes.FieldByIndex(f.Index))
+		if !settings.IsValid() {
+			continue
+		}
+		p := probe{name: f.key, whereText: settings.FieldByName("Where").String()}
+		if generate := settings.FieldByName("Generate"); generate.IsValid() {
+			p.generate = int(generate.Int())
+		}
+		if depths := settings.FieldByName("Depths"); depths.IsValid() {
+			if depths.Len() == 0 {
+				depths.Set(reflect.ValueOf(inherited))
+			}
+			p.depths = depths.Interface().([]receipts.Depth)
+		}
+		// The goal is judged at its depth, so speed is always measured there.
+		if depth := cmp.Or(s.Goal.Prompt, s.Goal.Depth); depth > 0 && p.name == "speed" {
+			p.depths = append(slices.Clone(p.depths), receipts.Depth{Tokens: depth})
+		}
+		s.probes = append(s.probes, p)
+	}
+}
+
+func (s *Sweep) commandOnly() bool { return len(s.probes) == 1 && s.probes[0].name == "command" }
+
+// Verdict is what will become of a point.
+type Verdict struct {
+	// Excluded points are no part of the sweep, and are not listed.
+	Excluded bool
+	// Skip is why the point is listed but will not run.
+	Skip string
+	// Probes are those that apply, in the order of receipts.Probes.
+	Probes []ProbeDepths
+	// Dropped are the depths that leave no room to generate, and other depths
+	// that could not be resolved, in words.
+	Dropped []string
+}
+
+// ProbeDepths is a probe's key and its rising, distinct depths in tokens.
+type ProbeDepths struct {
+	Probe  string
+	Depths []int // none if the probe has no depth
+}
+
+// Check judges a point by the settings on its command line and by its model's
+// header, which is zero if unknown.
+func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Verdict {
+	context := slotContext(asked, model)
+	if context > 0 && orZero(asked.Context) == 0 { // expressions see the context that will be used
+		total := model.TrainContext
+		asked.Context = &total
+	}
+	if p.block.entry == nil {
+		for _, exclude := range s.excludes {
+			if exclude.needsSettings(p.block.axes) && exclude.matchPoint(p, asked) {
+				return Verdict{Excluded: true}
+			}
+		}
+	}
+	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), modelSkip(p, asked, model)); skip != "" {
+		return Verdict{Skip: skip}
+	}
+	var v Verdict
+	for _, probe := range s.probes {
+		if probe.where != nil && !probe.where.matchPoint(p, asked) {
+			continue
+		}
+		if depths := probe.resolve(context, &v.Dropped); len(depths) > 0 || len(probe.depths) == 0 {
+			v.Probes = append(v.Probes, ProbeDepths{probe.name, depths})
+		}
+	}
+	if len(v.Probes) == 0 {
+		v.Skip = cmp.Or(strings.Join(v.Dropped, "; "), "no probe's where matches this case")
+	}
+	return v
+}
+
+func orZero(n *int) int {
+	if n == nil {
+		return 0
+	}
+	return *n
+}
+
+// slotContext returns the tokens that one request can use, or 0 if unknown.
+func slotContext(asked receipts.Settings, model receipts.Model) int {
+	return cmp.Or(orZero(asked.SlotContext), cmp.Or(orZero(asked.Context), model.TrainContext)/max(orZero(asked.Slots), 1))
+}
+
+// contextSkip reports a context that servers would cap, unless a flag stretches
+// the model's.
+func (s *Sweep) contextSkip(p Point, context int, model receipts.Model) string {
+	if model.TrainContext == 0 || context <= model.TrainContext {
+		return ""
+	}
+	words := slices.Concat(s.Args, p.Engine.Command, p.Engine.Args, p.Bundle, []string{p.Axes.String()})
+	if slices.ContainsFunc(words, func(word string) bool {
+		return strings.Contains(word, ".context_length=") || strings.Contains(word, "--rope-scal") || strings.Contains(word, "--rope-freq-scale")
+	}) {
+		return ""
+	}
+	return fmt.Sprintf("context %d is above the model's %d, and the server would cap it", context, model.TrainContext)
+}
+
+func settingsSkip(p Point, asked receipts.Settings) string {
+	ubatch, batch, context := orZero(asked.Ubatch), orZero(asked.Batch), orZero(asked.Context)
+	switch {
+	case batch > 0 && ubatch > batch:
+		return fmt.Sprintf("ubatch %d is above batch %d, and the server would lower it", ubatch, batch)
+	case context > 0 && ubatch > context && p.block.axes.index("ubatch") >= 0:
+		return fmt.Sprintf("ubatch %d is above context %d, and the server would lower it", ubatch, context)
+	case asked.FlashAttn == "off" && !slices.Contains([]string{"", "f16", "bf16", "f32"}, asked.VType):
+		return fmt.Sprintf("a quantized V cache (%s) needs flash attention, which is off", asked.VType)
+	}
+	return ""
+}
+
+func modelSkip(p Point, asked receipts.Settings, model receipts.Model) string {
+	if model.Layers == 0 {
+		return ""
+	}
+	if depth, _ := p.Axes.Get("mtp"); depth != "" && depth != "0" && model.MTPLayers == 0 && p.DraftModel == "" && asked.Drafter == "mtp" {
+		return "the model has no MTP head; name one with draft_model"
+	}
+	if i := p.block.axes.index("n_cpu_moe"); i >= 0 && orZero(asked.CPUMoE) > model.Layers {
+		if least := p.block.axes[i].leastFrom(model.Layers); least < *asked.CPUMoE {
+			return fmt.Sprintf("n_cpu_moe %d is the same as %d, since the model has %d layers", *asked.CPUMoE, least, model.Layers)
+		}
+	}
+	return ""
+}
+
+// leastFrom returns the smallest number on the axis that is at least floor.
+func (a axis) leastFrom(floor int) int {
+	least := int(^uint(0) >> 1)
+	for _, s := range a.spans {
+		low, step := min(s.from, s.from+(s.count-1)*s.step), max(s.step, -s.step)
+		if s.count == 0 {
+			low, _ = strconv.Atoi(s.text) // checked by Parse
+		} else if low < floor {
+			low += min((floor-low+step-1)/step, s.count-1) * step
+		}
+		if low >= floor {
+			least = min(least, low)
+		}
+	}
+	return least
+}
+
+// resolve returns the probe's depths in tokens, and adds those it drops to dropped.
+func (p probe) resolve(context int, dropped *[]string) []int {
+	depths := make([]int, 0, len(p.depths))
+	for _, depth := range p.depths {
+		tokens := int(depth.Tokens)
+		if depth.Share > 0 {
+			tokens = coarse(int(float64(depth.Share)*float64(context)), context)
+		}
+		switch {
+		case tokens == 0:
+			*dropped = append(*dropped, fmt.Sprintf("%s depth %.4g%% needs a context to take it from", p.name, depth.Share*100))
+		case context > 0 && tokens+p.generate >= context:
+			*dropped = append(*dropped, fmt.Sprintf("%s depth %d leaves no room to generate %d tokens in a context of %d", p.name, tokens, p.generate, context))
+		default:
+			depths = append(depths, tokens)
+		}
+	}
+	slices.Sort(depths)
+	return slices.Compact(depths)
+}
+
+// coarse rounds tokens down to a multiple of the largest power of two within a
+// sixteenth of the context, so that steps between depths tend to be whole batches
+// whatever the ubatch. Less than one such multiple rounds down to a power of two.
+func coarse(tokens, context int) int {
+	if tokens == 0 {
+		return 0
+	}
+	grid := 1 << (bits.Len(uint(min(max(context/16, 1), tokens))) - 1)
+	return tokens / grid * grid
+}

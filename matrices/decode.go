@@ -1,0 +1,252 @@
+package matrices
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"llamasweep/receipts"
+)
+
+// reader decodes a YAML tree into Go values by reflection, and collects every
+// mistake on the way. A field's key is its json tag, and these tags refine it:
+//
+//	default:"128"    the value, in YAML, when the key is absent
+//	required:"true"  the key must be present
+//	enum:"a,b"       the only valid strings
+//	min:"1" max:"9"  the range of a number, or the length of a list
+//	doc:"Text."      the description in the JSON Schema
+//
+// Numbers are never negative unless min says so. A struct with a method
+// "Check() error" has it called once its fields are read without a mistake.
+type reader struct {
+	dir      string
+	problems []Problem
+	budget   int
+	// lines holds the line of every key and list item, by a path such as
+	// "guards.max_vram" or "exclude[0]".
+	lines map[string]int
+	// placeholders holds each {name} found in a command line or a variable.
+	placeholders map[string]bool
+}
+
+// special is a type with a syntax of its own.
+type special interface {
+	decode(r *reader, node *yaml.Node, path string)
+}
+
+func (r *reader) fail(line int, format string, args ...any) {
+	r.problems = append(r.problems, Problem{line, fmt.Sprintf(format, args...)})
+}
+
+// check records err, if any, as a mistake in the value at path.
+func (r *reader) check(line int, path string, err error) bool {
+	if err != nil {
+		r.fail(line, "%s: %v", path, err)
+	}
+	return err == nil
+}
+
+// suggest is Suggest until there are more mistakes than anyone would read.
+func (r *reader) suggest(name string, valid []string) string {
+	if len(r.problems) > 200 {
+		return ""
+	}
+	return Suggest(name, valid)
+}
+
+func (r *reader) decode(node *yaml.Node, target reflect.Value, path string) {
+	switch typed := target.Addr().Interface().(type) {
+	case special:
+		typed.decode(r, node, path)
+		return
+	case *receipts.Words:
+		*typed = r.words(node, path)
+		return
+	}
+	if unit, ok := unitOf(target.Type()); ok {
+		if text, ok := r.scalar(node, path); ok {
+			value, err := unit.parse(text, r.dir)
+			if r.check(node.Line, path, err) {
+				target.Set(reflect.ValueOf(value).Convert(target.Type()))
+			}
+		}
+		return
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		r.optional(node, target, path)
+	case reflect.Struct:
+		r.structure(node, target, path)
+	case reflect.Slice:
+		list := items(node)
+		target.Set(reflect.MakeSlice(target.Type(), len(list), len(list)))
+		for i, item := range list {
+			r.lines[fmt.Sprintf("%s[%d]", path, i)] = item.Line
+			r.decode(item, target.Index(i), path)
+		}
+	case reflect.Map:
+		target.Set(reflect.MakeMap(target.Type()))
+		for key, value := range r.mapping(node, path) {
+			member := reflect.New(target.Type().Elem()).Elem()
+			r.decode(value, member, join(path, key.Value))
+			target.SetMapIndex(reflect.ValueOf(key.Value), member)
+		}
+	default:
+		panic("matrices: no syntax for " + target.Type().String())
+	}
+}
+
+// optional fills a pointer. A section behind one, such as a probe, may be
+// switched on or off without any setting.
+func (r *reader) optional(node *yaml.Node, target reflect.Value, path string) {
+	if on, err := parseSwitch(node.Value); err == nil && target.Type().Elem().Kind() == reflect.Struct {
+		if !on {
+			return
+		}
+		node = &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
+	}
+	target.Set(reflect.New(target.Type().Elem()))
+	r.decode(node, target.Elem(), path)
+}
+
+// field is a key of a struct.
+type field struct {
+	key string
+	reflect.StructField
+}
+
+func fieldsOf(structure reflect.Type) (fields []field, keys []string) {
+	for _, f := range reflect.VisibleFields(structure) {
+		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
+			fields, keys = append(fields, field{key, f}), append(keys, key)
+		}
+	}
+	return fields, keys
+}
+
+func (r *reader) structure(node *yaml.Node, target reflect.Value, path string) {
+	before := len(r.problems)
+	fields, keys := fieldsOf(target.Type())
+	given := map[string]bool{}
+	for key, value := range r.mapping(node, path) {
+		i := slices.Index(keys, key.Value)
+		if i < 0 {
+			r.unknownKey(key, path, keys)
+			continue
+		}
+		given[key.Value] = true
+		r.lines[join(path, key.Value)] = key.Line
+		r.member(value, target.FieldByIndex(fields[i].Index), join(path, key.Value), fields[i].Tag)
+	}
+	for _, f := range fields {
+		if text, ok := f.Tag.Lookup("default"); ok && !given[f.key] {
+			r.decode(constant(text), target.FieldByIndex(f.Index), join(path, f.key))
+		} else if f.Tag.Get("required") != "" && !given[f.key] {
+			r.fail(node.Line, "%s needs %q", path, f.key)
+		}
+	}
+	if checker, ok := target.Addr().Interface().(interface{ Check() error }); ok && len(r.problems) == before {
+		r.check(node.Line, path, checker.Check())
+	}
+}
+
+func (r *reader) unknownKey(key *yaml.Node, path string, valid []string) {
+	_, isAxis := namedAxes[key.Value]
+	switch {
+	case path == "" && strings.HasPrefix(key.Value, "x-"): // a place for anchors
+	case path == "" && isAxis:
+		r.fail(key.Line, "%q is an axis; put it under matrix", key.Value)
+	case path == "":
+		r.fail(key.Line, "unknown key %q%s", key.Value, r.suggest(key.Value, valid))
+	default:
+		r.fail(key.Line, "%s: unknown key %q%s", path, key.Value, r.suggest(key.Value, valid))
+	}
+}
+
+// member decodes a struct's field and holds it to its tags.
+func (r *reader) member(node *yaml.Node, target reflect.Value, path string, tag reflect.StructTag) {
+	before := len(r.problems)
+	r.decode(node, target, path)
+	if target = reflect.Indirect(target); len(r.problems) > before || !target.IsValid() {
+		return
+	}
+	if enum := tag.Get("enum"); enum != "" {
+		r.check(node.Line, path, oneOf(target.String(), strings.Split(enum, ",")))
+	}
+	size, what := 0.0, "it"
+	switch {
+	case target.CanInt():
+		size = float64(target.Int())
+	case target.CanFloat():
+		size = target.Float()
+	case target.Kind() == reflect.Slice:
+		size, what = float64(target.Len()), "its length"
+	}
+	if low, _ := strconv.ParseFloat(tag.Get("min"), 64); size < low {
+		r.fail(node.Line, "%s: %s must be at least %v, not %v", path, what, low, size)
+	}
+	if high, err := strconv.ParseFloat(tag.Get("max"), 64); err == nil && size > high {
+		r.fail(node.Line, "%s: %s must be at most %v, not %v", path, what, high, size)
+	}
+}
+
+func oneOf(text string, valid []string) error {
+	if slices.Contains(valid, text) {
+		return nil
+	}
+	return fmt.Errorf("unknown value %q%s", text, Suggest(text, valid))
+}
+
+// mapping yields the pairs of a node that must be a mapping, or empty.
+func (r *reader) mapping(node *yaml.Node, path string) func(func(key, value *yaml.Node) bool) {
+	if node.Kind == yaml.MappingNode || isNull(node) {
+		return pairs(node)
+	}
+	found := "a list"
+	if node.Kind == yaml.ScalarNode {
+		found = "plain text; check for a space after each colon"
+	}
+	if path == "" {
+		path = "the file"
+	}
+	r.fail(node.Line, "%s must hold \"key: value\" pairs, not %s", path, found)
+	return pairs(&yaml.Node{})
+}
+
+// scalar returns the text, as typed, of a node that must be a single value.
+func (r *reader) scalar(node *yaml.Node, path string) (string, bool) {
+	switch {
+	case isNull(node):
+		r.fail(node.Line, "%s has no value", path)
+	case node.Kind == yaml.SequenceNode:
+		r.fail(node.Line, "%s: expected one value, not a list; quote a value that starts with [", path)
+	case node.Kind == yaml.MappingNode:
+		r.fail(node.Line, "%s: expected one value, not a mapping; quote a value that starts with { or holds \": \"", path)
+	case strings.ContainsRune(node.Value, 0):
+		r.fail(node.Line, "%s holds a NUL character; write backslashes in 'single quotes'", path)
+	default:
+		return node.Value, true
+	}
+	return "", false
+}
+
+// constant parses YAML that is part of this program.
+func constant(text string) *yaml.Node {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		panic(err)
+	}
+	return document.Content[0]
+}
+
+func join(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}

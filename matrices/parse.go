@@ -1,0 +1,168 @@
+package matrices
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+// defaultGuards keep a desktop responsive, and end a launch that hangs.
+var defaultGuards = receipts.Guards{
+	MinFreeVRAM:  256,
+	MinFreeRAM:   512,
+	StallTimeout: 10 * 60,
+	LoadTimeout:  10 * 60,
+	QuietTimeout: 2 * 60,
+}
+
+// Parse reads the content of the sweep file at path. The file's ~ and $NAME come
+// from this process's environment. All mistakes are returned in one *Error.
+func Parse(path string, data []byte) (*Sweep, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sweep{
+		File:   path,
+		Dir:    filepath.Dir(absolute),
+		Name:   strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+		SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
+	}
+	r := &reader{dir: s.Dir, lines: map[string]int{}, placeholders: map[string]bool{}}
+	if len(data) > MaxFileBytes {
+		r.fail(0, "the file has %d bytes, over the limit of 1 MiB for a sweep file", len(data))
+	} else if root := r.document(data); root != nil {
+		r.decode(root, reflect.ValueOf(s).Elem(), "")
+		r.applyDefaults(s)
+		r.checkGoal(s.Goal)
+		r.checkAxes(s)
+		r.makeBlocks(s)
+		r.compile(s)
+	}
+	if len(r.problems) > 0 {
+		return nil, &Error{path, r.problems}
+	}
+	return s, nil
+}
+
+func (r *reader) applyDefaults(s *Sweep) {
+	if len(s.Engines) == 0 {
+		s.Engines.decode(r, constant(defaultEngine+": "+defaultEngine), "engines")
+	}
+	s.OwnGuards = s.Guards
+	guards, defaults := reflect.ValueOf(&s.Guards).Elem(), reflect.ValueOf(defaultGuards)
+	fields, _ := fieldsOf(guards.Type())
+	for _, f := range fields {
+		if r.lines["guards."+f.key] == 0 {
+			guards.FieldByIndex(f.Index).Set(defaults.FieldByIndex(f.Index))
+		}
+	}
+	r.gatherProbes(s)
+}
+
+func (r *reader) checkGoal(goal receipts.Goal) {
+	line := r.lines["goal"]
+	switch {
+	case goal.Maximize != "" && goal.Prompt+goal.Generate > 0:
+		r.fail(line, "goal: give either a request (prompt, generate) or maximize, not both")
+	case goal.Maximize != "context" && goal.MinDecodeTPS+goal.MinPrefillTPS > 0:
+		r.fail(line, "goal: a minimum speed goes with \"maximize: context\"; to end slow cases early, put it under guards")
+	}
+}
+
+// usualNames maps what people call an axis to its name here.
+var usualNames = map[string]string{
+	"ctx": "context", "c": "context", "ctx_size": "context", "n_ctx": "context", "ngl": "gpu_layers", "ub": "ubatch",
+	"b": "batch", "fa": "flash_attn", "ncmoe": "n_cpu_moe", "t": "threads", "np": "parallel", "slots": "parallel",
+	"ctk": "kv", "ctv": "kv", "cache_type": "kv", "cache_type_k": "kv", "cache_type_v": "kv",
+}
+
+// matrices returns every list of axes in the file.
+func (s *Sweep) matrices() []matrix {
+	all := []matrix{s.Matrix}
+	for _, engine := range s.Engines {
+		all = append(all, engine.Matrix)
+	}
+	for _, entry := range s.Include {
+		all = append(all, entry.axes)
+	}
+	return all
+}
+
+// checkAxes holds each axis to being a named one, a flag, a variable, or the
+// user's own: one that an engine maps to flags or that fills a placeholder.
+func (r *reader) checkAxes(s *Sweep) {
+	own := maps.Clone(r.placeholders)
+	for _, engine := range s.Engines {
+		for name := range engine.Flags {
+			own[name] = true
+		}
+	}
+	valid := slices.AppendSeq(slices.Sorted(maps.Keys(namedAxes)), slices.Values(slices.Sorted(maps.Keys(own))))
+	for _, m := range s.matrices() {
+		for _, a := range m {
+			name, isVariable := strings.CutPrefix(a.name, "env.")
+			switch {
+			case slices.Contains([]string{"engine", "name", "case", "outcome", "baseline", "port"}, a.name):
+				r.fail(a.line, "%q cannot be an axis; every engine runs the matrix, and include names single cases", a.name)
+			case isVariable && variableName.MatchString(name), rawFlag.MatchString(a.name), namedAxes[a.name] != nil, own[a.name]:
+			case usualNames[a.name] != "":
+				r.fail(a.line, "unknown axis %q; did you mean %q?", a.name, usualNames[a.name])
+			default:
+				r.fail(a.line, "unknown axis %q%s (a flag starts with -, a variable with env., and an axis of your own needs an engine's flags)",
+					a.name, r.suggest(a.name, valid))
+			}
+		}
+	}
+}
+
+// compile compiles the file's expressions over the axes that it has.
+func (r *reader) compile(s *Sweep) {
+	names := newVocabulary()
+	names.engines = s.Engines.names()
+	for _, m := range s.matrices() {
+		for _, a := range m {
+			for _, span := range a.spans {
+				if span.count > 0 {
+					span.text = "0"
+				}
+				names.add(a.name, span.text)
+			}
+		}
+	}
+	compile := func(path, text string) *Selector {
+		selector, err := names.compile(text)
+		if err == nil && (selector.uses("outcome") || selector.uses("case")) {
+			err = fmt.Errorf("outcome and case are not known before a run; use them with --where")
+		}
+		if err != nil {
+			label, _, _ := strings.Cut(path, "[")
+			r.fail(r.lines[path], "%s: %v", label, err)
+		}
+		return selector
+	}
+	if len(s.Exclude) > maxExcludes {
+		r.fail(r.lines["exclude"], "exclude has %d expressions, over the limit of %d", len(s.Exclude), maxExcludes)
+		return
+	}
+	for i, text := range s.Exclude {
+		if text != "" {
+			s.excludes = append(s.excludes, compile(fmt.Sprintf("exclude[%d]", i), text))
+		}
+	}
+	if fidelity := s.Probes.Fidelity; fidelity != nil && fidelity.Reference != "" {
+		_, err := names.compile(fidelity.Reference)
+		r.check(r.lines["probes.fidelity.reference"], "probes.fidelity.reference", err)
+	}
+	for i, p := range s.probes {
+		if p.whereText != "" {
+			s.probes[i].where = compile("probes."+p.name+".where", p.whereText)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package matrices
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+)
+
+const maxExpressionBytes = 2000
+
+// kind is a set of the types that a name's values have.
+type kind uint8
+
+const (
+	numberKind kind = 1 << iota
+	textKind
+	switchKind
+)
+
+// vocabulary holds the names that an expression may use.
+type vocabulary struct {
+	kinds   map[string]kind
+	axes    map[string][]string
+	engines []string
+}
+
+var outcomes = []string{"pending", "ok", "out_of_memory", "guard", "crashed", "timeout", "invalid", "unsupported", "pruned"}
+
+func newVocabulary() *vocabulary {
+	v := &vocabulary{
+		kinds: map[string]kind{"engine": textKind, "name": textKind, "case": textKind, "outcome": textKind, "baseline": switchKind},
+		axes:  map[string][]string{},
+	}
+	for name, s := range settings {
+		v.kinds[name] = s.kind
+	}
+	return v
+}
+
+// add makes an axis known by a name without dashes: --cache-reuse is cache_reuse.
+func (v *vocabulary) add(axis, value string) {
+	name := strings.ReplaceAll(strings.TrimLeft(axis, "-"), "-", "_")
+	if !slices.Contains(v.axes[name], axis) {
+		v.axes[name] = append(v.axes[name], axis)
+	}
+	switch {
+	case value == "true" || value == "false":
+		v.kinds[name] |= switchKind
+	case math.IsNaN(numberOf(value)):
+		v.kinds[name] |= textKind
+	default:
+		v.kinds[name] |= numberKind
+	}
+}
+
+// quotedOrTokens matches strings too, so that a k inside one is left alone.
+var quotedOrTokens = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\b\d+(?:\.\d+)?[kK]\b`)
+
+func (v *vocabulary) compile(text string) (*Selector, error) {
+	if len(text) > maxExpressionBytes {
+		return nil, fmt.Errorf("the expression is longer than the limit of %d bytes", maxExpressionBytes)
+	}
+	source := quotedOrTokens.ReplaceAllStringFunc(text, func(match string) string {
+		if tokens, err := parseTokens(match); err == nil {
+			return strconv.Itoa(tokens)
+		}
+		return match
+	})
+	_, err := parser.Parse(source)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %q: %s; it should look like: context > 64k && kv == \"f16\"", text, message(err))
+	}
+	b := &binder{vocabulary: v, bound: map[ast.Node]int{}}
+	program, err := expr.Compile(source, expr.Env(&arguments{}), expr.AsBool(), expr.DisableAllBuiltins(), expr.Patch(b))
+	b.checkNames()
+	if len(b.mistakes) > 0 {
+		return nil, fmt.Errorf("in %q: %s", text, strings.Join(b.mistakes, "; "))
+	} else if err != nil {
+		return nil, fmt.Errorf("in %q: %s", text, strings.NewReplacer("float64", "number", "string", "text").Replace(message(err)))
+	}
+	return &Selector{program, b.inputs}, nil
+}
+
+// message leaves out the library's drawing of the source.
+func message(err error) string {
+	if located := (*file.Error)(nil); errors.As(err, &located) {
+		return located.Message
+	}
+	return err.Error()
+}
+
+// binder replaces each name in an expression with its place in arguments. It
+// visits children before their parent.
+type binder struct {
+	*vocabulary
+	inputs   []input
+	bound    map[ast.Node]int // the input that a replaced node reads
+	mistakes []string
+}
+
+// Visit implements ast.Visitor.
+func (b *binder) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		b.inputs = append(b.inputs, input{})
+		b.bind(node, len(b.inputs)-1, n.Value, numberKind)
+	case *ast.MemberNode: // env.NAME
+		if property, ok := n.Property.(*ast.StringNode); ok {
+			if i, ok := b.bound[n.Node]; ok {
+				b.bind(node, i, b.inputs[i].name+"."+property.Value, numberKind)
+			}
+		}
+	case *ast.BinaryNode:
+		b.compare(&n.Left, n.Operator, n.Right)
+		b.compare(&n.Right, n.Operator, n.Left)
+	}
+}
+
+// bind makes node read input i: as the wanted kind, if the name has such values.
+func (b *binder) bind(node *ast.Node, i int, name string, wanted kind) {
+	if kinds := b.kinds[name]; kinds&wanted == 0 {
+		wanted = kinds & -kinds
+	}
+	b.inputs[i] = input{name, b.axes[name], wanted}
+	field := map[kind]string{0: "Number", numberKind: "Number", textKind: "Text", switchKind: "Switch"}[wanted]
+	ast.Patch(node, &ast.MemberNode{Node: &ast.IdentifierNode{Value: field}, Property: &ast.IntegerNode{Value: i}})
+	b.bound[*node] = i
+}
+
+// compare lets a name with mixed values, such as 20 and all, take the kind of
+// what it is compared with, and catches a value that can never match.
+func (b *binder) compare(side *ast.Node, operator string, other ast.Node) {
+	i, ok := b.bound[*side]
+	if !ok {
+		return
+	}
+	name, literals := b.inputs[i].name, []ast.Node{other}
+	if list, ok := other.(*ast.ArrayNode); ok {
+		literals = list.Nodes
+	}
+	valid := map[string][]string{"engine": b.engines, "outcome": outcomes}[name]
+	for _, literal := range literals {
+		switch literal := literal.(type) {
+		case *ast.BoolNode:
+			b.bind(side, i, name, switchKind)
+		case *ast.StringNode:
+			b.bind(side, i, name, textKind)
+			if len(valid) > 0 && slices.Contains([]string{"==", "!=", "in"}, operator) && !slices.Contains(valid, literal.Value) {
+				b.mistakes = append(b.mistakes, fmt.Sprintf("no %s is called %q%s", name, literal.Value, Suggest(literal.Value, valid)))
+			}
+		}
+	}
+}
+
+func (b *binder) checkNames() {
+	for _, in := range b.inputs {
+		if in.kind != 0 {
+			continue
+		}
+		advice := Suggest(in.name, slices.Sorted(maps.Keys(b.kinds)))
+		if usual := usualNames[in.name]; usual != "" {
+			advice = Suggest(usual, []string{usual})
+		} else if !strings.HasSuffix(advice, "?") || slices.Contains(slices.Concat(kvTypes, outcomes, b.engines), in.name) {
+			advice = fmt.Sprintf("; if it is a value, quote it: %q", in.name)
+		}
+		b.mistakes = append(b.mistakes, fmt.Sprintf("unknown name %s%s", in.name, advice))
+	}
+}

@@ -1,0 +1,171 @@
+package matrices
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/receipts"
+)
+
+var (
+	flagWithValue = regexp.MustCompile(`^--?[A-Za-z][\w-]* +\S`)
+	// typography is what word processors and web pages make of flags and quotes.
+	typography   = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])|(\x{a0})`)
+	placeholder  = regexp.MustCompile(`(?:^|[^$])\{([A-Za-z_][\w.]*)\}`)
+	variable     = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
+	variableName = whole(`[A-Za-z_]\w*`)
+	// foldedBreak is a line continuation after YAML has joined the lines.
+	foldedBreak = regexp.MustCompile(`\s\\\s`)
+)
+
+// words reads a command line. Text is split as a shell would; each item of a
+// list is one word, as typed but for a leading ~.
+func (r *reader) words(node *yaml.Node, path string) (words receipts.Words) {
+	if node.Kind == yaml.SequenceNode {
+		for _, item := range node.Content {
+			word, _ := r.scalar(item, path)
+			if item.Style == 0 && flagWithValue.MatchString(word) {
+				r.fail(item.Line, "%s: each item of a list is one word; give %s and its value an item each, or quote the item",
+					path, strings.Fields(word)[0])
+			}
+			words = append(words, expandHome(word))
+		}
+	} else if !isNull(node) {
+		text, _ := r.scalar(node, path)
+		var err error
+		words, err = splitWords(text)
+		r.check(node.Line, path, err)
+	}
+	r.notePlaceholders(words...)
+	return words
+}
+
+func (r *reader) notePlaceholders(words ...string) {
+	for _, name := range placeholdersIn(words) {
+		r.placeholders[name] = true
+	}
+}
+
+func placeholdersIn(words []string) (names []string) {
+	for _, word := range words {
+		for _, match := range placeholder.FindAllStringSubmatch(word, -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// splitWords expands quotes, ~ and variables. It matches no file names and runs
+// nothing.
+func splitWords(text string) ([]string, error) {
+	text = foldedBreak.ReplaceAllString(text, " ")
+	var fields []string
+	config := &expand.Config{Env: expand.FuncEnviron(os.Getenv), NoUnset: true}
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return nil, fmt.Errorf("cannot split it as a shell would (%w); quote any word that holds ( ) | & ; < or >", err)
+		}
+		if err := checkWord(word); err != nil {
+			return nil, err
+		}
+		more, err := expand.Fields(config, word)
+		if unset := (expand.UnsetParameterError{}); errors.As(err, &unset) {
+			return nil, unsetError(unset.Node.Param.Value)
+		} else if err != nil {
+			return nil, err
+		}
+		fields = append(fields, more...)
+	}
+	return fields, nil
+}
+
+// checkWord refuses what a shell would turn into something that was not meant.
+func checkWord(word *syntax.Word) (err error) {
+	syntax.Walk(word, func(node syntax.Node) bool {
+		switch node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			err = errors.New("commands in $(…) or backticks are never run; write the value, or use a $VARIABLE")
+		}
+		return err == nil
+	})
+	for _, part := range word.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			if match := typography.FindStringSubmatch(literal.Value); match != nil {
+				return fmt.Errorf("holds the typographic character %+q; retype it as a plain dash, quote or space", match[1]+match[2])
+			}
+		}
+	}
+	if probe := *word; syntax.SplitBraces(&probe) {
+		for _, part := range probe.Parts {
+			if _, ok := part.(*syntax.BraceExp); ok {
+				return errors.New("a shell would split the word with {…,…} into several; put it in single quotes")
+			}
+		}
+	}
+	return err
+}
+
+func unsetError(name string) error {
+	return fmt.Errorf("the variable $%s is not set; export it before running llamasweep", name)
+}
+
+func expandHome(text string) string {
+	if home, err := os.UserHomeDir(); err == nil && (text == "~" || strings.HasPrefix(text, "~/")) {
+		return home + text[1:]
+	}
+	return text
+}
+
+// expandText expands ~, $NAME and ${NAME} in a value that is not split. $$ is a
+// dollar sign.
+func expandText(text string) (expanded string, err error) {
+	expanded = variable.ReplaceAllStringFunc(expandHome(text), func(reference string) string {
+		if reference == "$$" {
+			return "$"
+		}
+		name := strings.Trim(reference, "${}")
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			err = unsetError(name)
+		}
+		return value
+	})
+	return expanded, err
+}
+
+func resolvePath(text, dir string) (string, error) {
+	path, err := expandText(strings.TrimSpace(text))
+	switch {
+	case err != nil:
+		return "", err
+	case path == "":
+		return "", errors.New("the path is empty")
+	case filepath.IsAbs(path):
+		return path, nil
+	}
+	return filepath.Join(dir, path), nil
+}
+
+func (e *Env) decode(r *reader, node *yaml.Node, path string) {
+	*e = Env{}
+	for key, value := range r.mapping(node, path) {
+		if !variableName.MatchString(key.Value) {
+			name, _, _ := strings.Cut(key.Value, "=")
+			r.fail(key.Line, "%s: write %q as \"NAME: value\", with only letters, digits and _ in the name", path, name)
+			continue
+		}
+		text, _ := r.scalar(value, join(path, key.Value))
+		text, err := expandText(text)
+		r.check(value.Line, join(path, key.Value), err)
+		r.notePlaceholders(text)
+		(*e)[key.Value] = text
+	}
+}
