@@ -16,8 +16,26 @@ type Measurement struct {
 	Request *Request `json:"request,omitempty"`
 	Prefill *Prefill `json:"prefill,omitempty"`
 	Usage   Usage    `json:"usage,omitzero"`
+	// Margin is the half-width of the 95% interval of decode speed, as a share of
+	// it, over this repeat and the launch's earlier ones at the depth. It is set
+	// only for work with a Precision.
+	Margin *Share `json:"margin,omitempty"`
 
 	Findings
+}
+
+// The flags that probes set.
+const (
+	// FlagLooping is output that repeats itself, which inflates draft acceptance.
+	FlagLooping = "looping"
+	// FlagASCII is output confined to ASCII by a grammar, which slows sampling,
+	// because the server refused what the model wrote without one.
+	FlagASCII = "ascii_only"
+)
+
+// Settles reports whether m makes the later repeats at its depth needless.
+func (w Work) Settles(m *Measurement) bool {
+	return m.Margin != nil && *m.Margin <= w.Precision
 }
 
 // Request is one request and its answer.
@@ -37,6 +55,8 @@ type Request struct {
 	FirstTokenMS float64 `json:"first_token_ms"`
 	LastTokenMS  float64 `json:"last_token_ms"`
 	Draft        *Draft  `json:"draft,omitempty"`
+	// Repetition is the share of the output that repeats earlier output.
+	Repetition float64 `json:"repetition,omitempty"`
 }
 
 // Draft counts speculative tokens.
@@ -48,7 +68,8 @@ type Draft struct {
 	AcceptedAt []int `json:"accepted_at,omitempty"`
 }
 
-// Prefill is the cost of a fresh prompt of a measurement's depth.
+// Prefill is the cost of a fresh prompt of a measurement's depth. Repeats that
+// share one prefill each carry it.
 type Prefill struct {
 	// Summed is set when the figures add up the ladder's steps, and clear when
 	// one request prefilled the whole prompt.

@@ -1,0 +1,191 @@
+package probes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+)
+
+// Completion is a request to llama-server's own endpoint.
+type Completion struct {
+	Options
+	// Prompt is sent as it is: no template and no BOS are added.
+	Prompt []int
+	// Fresh forbids the reuse of a cached prefix.
+	Fresh bool
+	// AnySlot lets the server choose the slot. Otherwise it is the first, so that
+	// each request finds the cache that the last one left.
+	AnySlot bool
+	// Probs asks for that many of the likeliest tokens at each position.
+	Probs int
+	// Force, if not nil, is the only token that may be generated. It leaves the
+	// probabilities as they are, and keeps the output from being Garbled.
+	Force *int
+}
+
+// Prob is one candidate for a generated token.
+type Prob struct {
+	ID      *int // nil on ik_llama.cpp
+	Text    string
+	LogProb float64
+}
+
+type completionRequest struct {
+	sampling
+	Prompt    any      `json:"prompt"`
+	Generate  int      `json:"n_predict"`
+	Cache     bool     `json:"cache_prompt"`
+	Slot      int      `json:"id_slot"`
+	Probs     int      `json:"n_probs,omitempty"`
+	LogitBias [][2]any `json:"logit_bias,omitempty"`
+	Progress  bool     `json:"return_progress"`
+	// Fields keeps the last frame from echoing the whole prompt.
+	Fields []string `json:"response_fields"`
+}
+
+type completionFrame struct {
+	Content  string `json:"content"`
+	Tokens   []int  `json:"tokens"`
+	Progress *struct {
+		Processed int `json:"processed"`
+	} `json:"prompt_progress"`
+	Probs []struct {
+		Top []struct {
+			ID      *int     `json:"id"`
+			Token   string   `json:"token"`
+			LogProb *float64 `json:"logprob"`
+		} `json:"top_logprobs"`
+		Forked []struct {
+			Text string  `json:"tok_str"`
+			Prob float64 `json:"prob"`
+		} `json:"probs"`
+	} `json:"completion_probabilities"`
+
+	Stop         bool     `json:"stop"`
+	StopType     string   `json:"stop_type"`
+	StoppedLimit bool     `json:"stopped_limit"`
+	Truncated    bool     `json:"truncated"`
+	Evaluated    int      `json:"tokens_evaluated"`
+	Timings      *timings `json:"timings"`
+}
+
+var lastFrameFields = []string{"stop", "stop_type", "truncated", "tokens_evaluated", "timings"}
+
+// Complete streams a completion, and lists in the reply's Problems whatever the
+// server processed, reused or generated other than as asked.
+func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, error) {
+	hash := hashJSON(request.Prompt)
+	c.mu.Lock()
+	// b9222 aborts if a hybrid model is sent exactly the tokens that it holds.
+	request.Fresh = request.Fresh || hash == c.held
+	c.held = hash
+	c.mu.Unlock()
+
+	reply, err := c.complete(ctx, request.Prompt, request)
+	if err != nil {
+		return nil, err
+	}
+	if reply.GeneratedTokens > 1 {
+		c.mu.Lock()
+		c.held = ""
+		c.mu.Unlock()
+	}
+	reply.PromptSHA256 = hash
+	if reply.PromptTokens != len(request.Prompt) {
+		reply.problem("the server took a prompt of %d tokens for one of %d", len(request.Prompt), reply.PromptTokens)
+	}
+	if request.Fresh && reply.cached() > 0 {
+		reply.problem("the server reused %d tokens of a prompt that was to be fresh", reply.cached())
+	}
+	return reply, nil
+}
+
+// complete takes the prompt as tokens or as text.
+func (c *Client) complete(ctx context.Context, prompt any, request Completion) (*Reply, error) {
+	body := completionRequest{
+		sampling: request.sampling(), Prompt: prompt, Generate: request.Generate, Cache: !request.Fresh,
+		Probs: request.Probs, Progress: true, Fields: lastFrameFields,
+	}
+	if request.AnySlot {
+		body.Slot = -1
+	}
+	if request.Exact { // ignore_eos does nothing on some builds, and too little on others
+		for _, id := range c.EndTokens {
+			body.LogitBias = append(body.LogitBias, [2]any{id, false})
+		}
+	}
+	if request.Force != nil {
+		body.LogitBias = append(body.LogitBias, [2]any{*request.Force, 1e4})
+	}
+	reply, start := &Reply{}, time.Now()
+	var err error
+	if reply.Wire, err = c.Stream(ctx, "/completion", body, reply.readCompletion); err != nil {
+		return nil, err
+	}
+	c.settle(reply, request.Options, time.Since(start))
+	return reply, nil
+}
+
+func (r *Reply) readCompletion(data []byte, at time.Duration) (Step, error) {
+	var frame completionFrame
+	if err := json.Unmarshal(data, &frame); err != nil {
+		return Idle, err
+	}
+	switch {
+	case frame.Stop:
+		return Finished, r.readLastFrame(&frame)
+	case frame.Progress != nil:
+		if n := len(r.batchEnds); n > 0 && r.batchEnds[n-1] == frame.Progress.Processed {
+			return Idle, nil
+		}
+		r.batchEnds = append(r.batchEnds, frame.Progress.Processed)
+	case frame.Content == "" && len(frame.Tokens) == 0 && len(frame.Probs) == 0:
+		return Idle, nil
+	default:
+		r.Pieces = append(r.Pieces, Piece{Content, frame.Content, at})
+		r.Tokens = append(r.Tokens, frame.Tokens...)
+		r.Probs = append(r.Probs, frame.probs()...)
+	}
+	return Advanced, nil
+}
+
+func (r *Reply) readLastFrame(frame *completionFrame) error {
+	t := frame.Timings
+	if t == nil {
+		return errors.New("the last frame has no timings")
+	}
+	r.PromptTokens, r.GeneratedTokens = frame.Evaluated, t.Generated
+	r.CachedTokens = new(frame.Evaluated - t.Processed)
+	r.PromptMS, r.DecodeMS, r.Draft = &t.PromptMS, &t.DecodeMS, t.draft()
+	r.Limited = frame.StopType == "limit" || frame.StoppedLimit
+	if len(r.Probs) == 0 {
+		r.Probs = frame.probs()
+	}
+	if t.Cached != nil && *t.Cached != r.cached() || r.cached() < 0 {
+		r.problem("the server reused %d tokens and processed %d of a prompt of %d", valueOr(t.Cached, 0), t.Processed, frame.Evaluated)
+	}
+	if frame.Truncated {
+		r.problem("the server ran out of context, and cut the prompt or the answer")
+	}
+	return nil
+}
+
+// probs leaves out the candidates whose probability is zero.
+func (f *completionFrame) probs() [][]Prob {
+	positions := make([][]Prob, len(f.Probs))
+	for i, position := range f.Probs {
+		for _, top := range position.Top {
+			if top.LogProb != nil {
+				positions[i] = append(positions[i], Prob{top.ID, top.Token, *top.LogProb})
+			}
+		}
+		for _, top := range position.Forked {
+			if top.Prob > 0 {
+				positions[i] = append(positions[i], Prob{Text: top.Text, LogProb: math.Log(top.Prob)})
+			}
+		}
+	}
+	return positions
+}

@@ -1,0 +1,66 @@
+// Package probes measures a running server: it builds prompts, sends them, and
+// checks that the server did as asked. It knows URLs, and no processes.
+//
+// New turns a workload into a Suite. Suite.Work says what a case must measure,
+// Connect gives a Client for its server, and Suite.Run measures what is missing.
+package probes
+
+import (
+	"context"
+
+	"llamasweep/receipts"
+)
+
+// Probe is one kind of measurement. It keeps no state of a launch.
+type Probe interface {
+	// Work says what to measure in a case, given the probe's resolved depths. Its
+	// Method covers the probe's own settings, less depths and counts; the Suite
+	// adds the name, the text, the sampling and the thinking.
+	Work(depths []int, asked receipts.Settings) receipts.Work
+	// Measure takes one unit; the caller fills in the Unit. An error ends the
+	// launch, so whatever the server survives belongs in the measurement.
+	Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error)
+}
+
+// Climber is a probe that shares the ladder's prefill. Its units are measured
+// while the server holds the text up to their depth; those of any other probe
+// run after the ladder.
+type Climber interface {
+	Probe
+	// Reach is how many tokens short of its depth a unit's prompts leave the
+	// text: for a probe that calls Session.Ask, Session.EndingLength.
+	Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error)
+}
+
+// Recorder is told what a run measures, and says what it need not.
+type Recorder interface {
+	// Need reports whether the unit is still to be measured.
+	Need(receipts.Unit) bool
+	// Begin comes before the requests of each take of a unit, including any
+	// prefill that the unit is the first to need.
+	Begin(receipts.Unit)
+	// Record takes a measurement without its Launch and Usage. If it answers
+	// again, all that was done since Begin is done once more.
+	Record(receipts.Measurement) (again bool, err error)
+	// Progress names the phase (PhaseWarmUp, PhasePrefill or a probe), the depth
+	// in hand, and the tokens done of the request in hand.
+	Progress(phase string, depth, done, total int)
+}
+
+// The phases that are not probes.
+const (
+	PhaseWarmUp  = "warm-up"
+	PhasePrefill = "prefill"
+)
+
+// kind is a probe's name in the sweep file, and how to make it. Make gives a nil
+// Probe if the workload leaves it off.
+type kind struct {
+	name string
+	make func(receipts.Workload) (Probe, error)
+}
+
+// kinds lists the probes in the order in which they run.
+var kinds = []kind{
+	{"speed", newSpeed},
+}

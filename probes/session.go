@@ -1,0 +1,156 @@
+package probes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"llamasweep/probes/corpus"
+	"llamasweep/receipts"
+)
+
+// Session is one launch as a probe sees it.
+type Session struct {
+	*Client
+	Sampling receipts.Sampling
+	Thinking bool
+	// Attempt counts the earlier takes of the unit in hand. A retake that
+	// generates should change its prompt if Replays says so.
+	Attempt int
+
+	recorder Recorder
+	unit     receipts.Unit
+	text     *corpus.Text
+	prompts  *prompts // nil for an OpenAI target
+	ladder   ladder
+	// rates are the decode speeds of the repeats in hand, and settled the first
+	// unit of the latest repeats that met their precision.
+	rates   []float64
+	settled receipts.Unit
+}
+
+// ladder brings a server to a depth and asks it questions there.
+type ladder interface {
+	// warmUp discards the slow first prefills. The launch goes no deeper than deepest.
+	warmUp(ctx context.Context, deepest int) error
+	// climb prepares the depth, unless it is the one in hand. With again, what the
+	// last call did is void, and is done once more.
+	climb(ctx context.Context, depth int, again bool) error
+	// ask sends the text with an ending. With fresh, no cached prefix is reused.
+	ask(ctx context.Context, ending string, options Options, fresh bool) (*Reply, error)
+	// prefill is the cost of a fresh prompt of the depth in hand, nil until known.
+	prefill() *receipts.Prefill
+	// offset is how many tokens of a prompt come before the end of a section.
+	offset(ctx context.Context, section int) (int, error)
+}
+
+// ErrTooShallow is a depth that cannot hold a prompt's template and ending. A
+// probe passes it on, and it becomes a problem of that measurement alone.
+var ErrTooShallow = errors.New("the depth is too shallow")
+
+// ErrShortCorpus is a corpus with less text than a depth needs. It is treated
+// like ErrTooShallow.
+var ErrShortCorpus = errors.New("the corpus is too short")
+
+// PlacedFact is a fact of the text, with the number of tokens that a prompt has
+// up to its end. That is an estimate for an OpenAI target.
+type PlacedFact struct {
+	corpus.Fact
+	Position int
+}
+
+// Facts lists, in order, the facts within the first tokens of a prompt. Those
+// that Ask will send lie within the depth less the EndingLength.
+func (s *Session) Facts(ctx context.Context, tokens int) ([]PlacedFact, error) {
+	var facts []PlacedFact
+	for i := 0; ; i++ {
+		section, ok := s.text.Section(i)
+		if !ok {
+			return facts, nil
+		}
+		end, err := s.ladder.offset(ctx, i)
+		if err != nil || end > tokens {
+			return facts, err
+		}
+		facts = append(facts, PlacedFact{section.Fact, end})
+	}
+}
+
+// Passage returns the start of the text, such that a chat of it alone has about
+// that many tokens.
+func (s *Session) Passage(ctx context.Context, tokens int) (string, error) {
+	bytes, start := 0, 0
+	for i := 0; ; i++ {
+		section, ok := s.text.Section(i)
+		if !ok {
+			return "", shortCorpus(start, tokens)
+		}
+		end, err := s.ladder.offset(ctx, i)
+		if err != nil {
+			return "", err
+		}
+		if end >= tokens {
+			return s.text.Prefix(bytes + len(section.Text)*(tokens-start)/max(end-start, 1)), nil
+		}
+		bytes, start = bytes+len(section.Text), end
+	}
+}
+
+func shortCorpus(has, needs int) error {
+	return fmt.Errorf("%w: it has %d tokens, and %d are needed; add files to corpus", ErrShortCorpus, has, needs)
+}
+
+// Replays reports whether the server may remember an answer, and draft from it
+// when it sees the same prompt again.
+func (s *Session) Replays() bool { return s.OpenAI || s.Settings.Drafter != "" }
+
+// Ask sends the text, then the question, in one prompt of exactly the unit's
+// depth, and generates. It is for a Climber. If the output is Garbled, it asks
+// again for ASCII only, and the reply is flagged.
+func (s *Session) Ask(ctx context.Context, question string, options Options) (*Reply, error) {
+	reply, err := s.ladder.ask(ctx, s.ending(question, 0), options, false)
+	if Garbled(err) {
+		options.ASCII = true
+		return s.ladder.ask(ctx, s.ending(question, 1), options, false)
+	}
+	return reply, err
+}
+
+// ending puts a mark before a question, so that it parts from the text, and from
+// the ending before it, at its first character: ik_llama.cpp matches by text.
+func (s *Session) ending(question string, try int) string {
+	const marks = "#$%&*+=@^|~"
+	turn := int(crc32.ChecksumIEEE([]byte(s.unit.Probe+s.unit.Item))>>8) + s.unit.Repeat + 3*try
+	if s.Replays() {
+		turn += 5 * s.Attempt
+	}
+	return string(marks[turn%len(marks)]) + "\n\n" + question
+}
+
+// EndingLength is the most tokens that Ask puts after the text for a question.
+func (s *Session) EndingLength(ctx context.Context, question string) (int, error) {
+	if s.OpenAI {
+		return len(question) + 16, nil // a token has at least a byte
+	}
+	ending, err := s.prompts.ending(ctx, "#\n\n"+question)
+	return len(ending) + 1, err // marks may differ by a token
+}
+
+// Tokens returns the first n tokens of the ladder's prompts: the start of the
+// chat template, then the text. They must not be changed; appending is safe. An
+// OpenAI target gives errors.ErrUnsupported, here and in Tokenize.
+func (s *Session) Tokens(ctx context.Context, n int) ([]int, error) {
+	if s.OpenAI {
+		return nil, errors.ErrUnsupported
+	}
+	return s.prompts.prefix(ctx, n)
+}
+
+// Tokenize returns the tokens of plain text, which must not be changed.
+func (s *Session) Tokenize(ctx context.Context, text string) ([]int, error) {
+	if s.OpenAI {
+		return nil, errors.ErrUnsupported
+	}
+	return s.prompts.plain(ctx, text)
+}

@@ -1,0 +1,114 @@
+package probes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"llamasweep/probes/corpus"
+	"llamasweep/receipts"
+)
+
+// Suite is a workload, ready to send. One serves all the launches of a sweep.
+type Suite struct {
+	workload receipts.Workload
+	text     *corpus.Text
+	probes   map[string]Probe
+
+	mu         sync.Mutex
+	vocabulary *vocabulary // of the latest launch
+}
+
+// New reads the files that the workload names.
+func New(workload receipts.Workload) (*Suite, error) {
+	s := &Suite{workload: workload, text: corpus.Generate(0), probes: map[string]Probe{}}
+	if len(workload.Corpus) > 0 {
+		var paths []string
+		for _, path := range workload.Corpus {
+			paths = append(paths, string(path))
+		}
+		var err error
+		if s.text, err = corpus.Read(paths); err != nil {
+			return nil, err
+		}
+	}
+	for _, kind := range kinds {
+		probe, err := kind.make(workload)
+		if err != nil {
+			return nil, fmt.Errorf("probes.%s: %w", kind.name, err)
+		}
+		if probe != nil {
+			s.probes[kind.name] = probe
+		}
+	}
+	return s, nil
+}
+
+// Work says what the named probe, which must be on, measures in a case.
+func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receipts.Work {
+	work := s.probes[probe].Work(depths, asked)
+	work.Probe = probe
+	work.Method = hashJSON([]any{probe, work.Method, s.text.SHA256, s.workload.Sampling, s.workload.Thinking})[:16]
+	return work
+}
+
+// Run measures the units of works that the recorder needs: first those on the
+// ladder, shallowest first, then the rest.
+func (s *Suite) Run(ctx context.Context, client *Client, works []receipts.Work, recorder Recorder) error {
+	climbing, others, err := s.order(works)
+	if err != nil {
+		return err
+	}
+	units := slices.DeleteFunc(slices.Concat(climbing, others), func(t task) bool { return !recorder.Need(t.Unit) })
+	if len(units) == 0 {
+		return nil
+	}
+	session, err := s.open(ctx, client, recorder)
+	if err != nil {
+		return err
+	}
+	if err := session.prepare(ctx, climbing, units); err != nil {
+		return err
+	}
+	for _, task := range units {
+		if err := session.take(ctx, task); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// task is a unit, with its probe and its work.
+type task struct {
+	receipts.Unit
+	probe Probe
+	work  *receipts.Work
+}
+
+// order lists every unit, in an order that does not depend on that of works.
+func (s *Suite) order(works []receipts.Work) (climbing, others []task, err error) {
+	for _, work := range works {
+		if s.probes[work.Probe] == nil {
+			return nil, nil, fmt.Errorf("the probe %q is not in the workload", work.Probe)
+		}
+	}
+	for _, kind := range kinds {
+		probe := s.probes[kind.name]
+		_, climbs := probe.(Climber)
+		for _, work := range works {
+			if work.Probe != kind.name {
+				continue
+			}
+			for unit := range work.Units {
+				if climbs && unit.Depth > 0 {
+					climbing = append(climbing, task{unit, probe, &work})
+				} else {
+					others = append(others, task{unit, probe, &work})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(climbing, func(a, b task) int { return a.Depth - b.Depth })
+	return climbing, others, nil
+}
