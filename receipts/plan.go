@@ -146,5 +146,8 @@ type Goal struct {
 	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
 }
 
+// SyntheticModel is the Name of the random-weight models that llamasweep generates.
+const SyntheticModel = "synthetic"
+
 // Redacted stands in for a secret wherever one would be recorded or shown.
 const Redacted = "<redacted>"

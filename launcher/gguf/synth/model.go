@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"llamasweep/receipts"
 )
 
 // The shape of a recurrent layer.
@@ -79,7 +81,7 @@ func (m *model) constant(name string, value float64, shape ...int) {
 func (m *model) norm(name string, shape ...int) { m.constant(name+".weight", 1, shape...) }
 
 func (m *model) common() {
-	m.keys = []key{{"general.architecture", string(m.Architecture)}, {"general.name", "synthetic"}}
+	m.keys = []key{{"general.architecture", string(m.Architecture)}, {"general.name", receipts.SyntheticModel}}
 	m.set("block_count", m.Layers)
 	m.set("context_length", m.Context)
 	m.set("embedding_length", m.Width)

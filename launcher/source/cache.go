@@ -1,0 +1,160 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"llamasweep/launcher"
+	"llamasweep/receipts"
+)
+
+// What a build's folder in the cache holds.
+const (
+	treeDir    = "tree"
+	logFile    = "build.log"
+	digestFile = "digest"
+	// startedMark says that the checkout is whole and that the build command has
+	// not failed in it; builtMark, that the command succeeded.
+	startedMark = "started"
+	builtMark   = "built"
+)
+
+// key names the build: the same commit, patch and commands give the same one.
+func (b *build) key() string {
+	return digestOf(b.Commit, fmt.Sprint(b.Patch != ""), string(b.patch), b.Build, b.Spec.Digest)
+}
+
+func (b *build) path(names ...string) string {
+	return filepath.Join(b.cache, "builds", b.key(), filepath.Join(names...))
+}
+
+func (b *build) has(names ...string) bool {
+	_, err := os.Stat(b.path(names...))
+	return err == nil
+}
+
+func (b *build) mark(name string) error { return os.WriteFile(b.path(name), nil, 0o644) }
+
+func (b *build) finished() bool {
+	return b.has(builtMark) && b.has(treeDir, b.Spec.Binary) && (b.Spec.Digest == "" || b.has(digestFile))
+}
+
+func (b *build) apply(ctx context.Context) (string, error) {
+	if b.misfit != nil {
+		return "", b.misfit
+	}
+	unlock, err := lock(ctx, b.path())
+	if err != nil {
+		return "", err
+	}
+	b.unlock = unlock
+	if b.resumed = b.has(startedMark) && b.has(treeDir) && !b.has(builtMark); b.resumed || b.finished() {
+		return "cached in " + b.path(treeDir), nil
+	}
+	return "clean checkout in " + b.path(treeDir), b.checkOut(ctx)
+}
+
+func (b *build) checkOut(ctx context.Context) error {
+	for _, name := range []string{builtMark, startedMark, digestFile, logFile} {
+		if err := os.RemoveAll(b.path(name)); err != nil {
+			return err
+		}
+	}
+	if err := b.mirror.checkOut(ctx, b.path(treeDir), b.Commit, b.patch); err != nil {
+		return err
+	}
+	return b.mark(startedMark)
+}
+
+// compile runs the build command. A build that was cut off goes on where it
+// stood, and starts again from a clean checkout if that fails.
+func (b *build) compile(ctx context.Context) (string, error) {
+	b.log = b.path(logFile)
+	if b.finished() {
+		return "cached: " + b.Build, nil
+	}
+	if b.resumed {
+		if _, err := launcher.Run(ctx, b.shell(b.Build)); err == nil || ctx.Err() != nil {
+			return "resumed: " + b.Build, b.settle(ctx, err)
+		}
+		if err := b.checkOut(ctx); err != nil {
+			return "", err
+		}
+	}
+	_, err := launcher.Run(ctx, b.shell(b.Build))
+	return b.Build, b.settle(ctx, err)
+}
+
+// settle records in the cache how the build command ended.
+func (b *build) settle(ctx context.Context, failure error) error {
+	switch {
+	case failure == nil:
+		return b.mark(builtMark)
+	case ctx.Err() != nil:
+		return failure
+	}
+	return errors.Join(failure, os.Remove(b.path(startedMark)))
+}
+
+// shell runs a command of the user's in the checkout. Its first failing line fails it.
+func (b *build) shell(command string) launcher.Job {
+	script := "unset " + strings.Join(hookVariables, " ") + "; " + command
+	return launcher.Job{Argv: []string{"/bin/sh", "-e", "-c", script}, Dir: b.path(treeDir), Log: b.log}
+}
+
+func (b *build) hash(ctx context.Context) (string, error) {
+	var details []string
+	if b.Spec.Binary != "" {
+		file, err := receipts.HashFile(b.path(treeDir), b.Spec.Binary)
+		if err != nil {
+			return "", fmt.Errorf("the build left no file at binary: %w", err)
+		}
+		details = append(details, file.Path+", SHA-256 "+file.SHA256)
+	}
+	digest, err := b.imageDigest(ctx)
+	if err != nil {
+		return "", err
+	}
+	b.identify(digest)
+	return strings.Join(slices.DeleteFunc(append(details, digest), func(s string) bool { return s == "" }), "; "), nil
+}
+
+var digestPattern = regexp.MustCompile(`^(\S+[:@])?[0-9a-f]{12,}$`)
+
+// imageDigest asks once, right after the build: later, the tag that the command
+// reads may stand for another commit's image.
+func (b *build) imageDigest(ctx context.Context) (string, error) {
+	if known, err := os.ReadFile(b.path(digestFile)); err == nil || b.Spec.Digest == "" {
+		return string(known), nil
+	}
+	b.log = b.path("digest.log")
+	if err := os.RemoveAll(b.log); err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	job := b.shell(b.Spec.Digest)
+	job.Stdout = &out
+	if _, err := launcher.Run(ctx, job); err != nil {
+		return "", err
+	}
+	digest := strings.TrimSpace(out.String())
+	if !digestPattern.MatchString(digest) {
+		return "", fmt.Errorf("the digest command printed %.80q, which is not one digest such as sha256:HEX", digest)
+	}
+	return digest, renameio.WriteFile(b.path(digestFile), []byte(digest), 0o644)
+}
+
+func (b *build) identify(digest string) {
+	if b.Spec.Binary != "" {
+		b.Built.Binary = b.path(treeDir, b.Spec.Binary)
+	}
+	b.Built.Digest, b.Identity = digest, b.key()+digest
+}

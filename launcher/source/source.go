@@ -1,0 +1,224 @@
+// Package source builds an engine from a git repository, in stages that each
+// leave a receipt. It works in a cache of its own and only reads the repository.
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"llamasweep/launcher"
+	"llamasweep/receipts"
+)
+
+// Spec says how to build one engine.
+type Spec struct {
+	Engine string
+	Repo   string // an absolute path, or a URL
+	Ref    string
+	Patch  string // a file, or ""
+	// AllowPaths are the files, folders and patterns that the patch may touch.
+	AllowPaths []string
+	// Build and Digest are shell commands that run in the checkout. Digest prints
+	// what identifies a container image; Binary is relative to the checkout.
+	Build, Binary, Digest string
+}
+
+// Built is a finished build.
+type Built struct {
+	Commit string
+	Binary string // an absolute path, or ""
+	Digest string
+	// Identity covers the commit, the patch, the build command and the digest.
+	Identity string
+}
+
+// Builder builds engines into a cache that several processes may share.
+type Builder struct {
+	Cache string
+	// Results is the results folder that keeps the stages' logs.
+	Results string
+	// Begin, which may be nil, is told of each stage as it starts.
+	Begin func(engine, stage string)
+	// Record takes each stage's receipt as it ends.
+	Record func(receipts.Stage) error
+}
+
+// StageError is the failure of a stage. It concerns one engine only.
+type StageError struct{ receipts.Stage }
+
+func (e *StageError) Error() string { return "the " + e.Name + " stage failed: " + e.Detail }
+
+// A build is one engine's way through the stages.
+type build struct {
+	Spec
+	Built
+	cache  string
+	mirror mirror
+	patch  []byte
+	misfit error  // why the patch does not apply
+	log    string // the file that holds the current stage's output, if any
+	// resumed is set if an earlier build in this checkout was cut off.
+	resumed bool
+	unlock  func()
+}
+
+// A step is a stage's work. It returns the stage's detail.
+type step struct {
+	name string
+	run  func(context.Context) (string, error)
+}
+
+func (b Builder) start(spec Spec) *build {
+	spec.Ref = cmp.Or(spec.Ref, "HEAD")
+	m := mirror{repo: spec.Repo}
+	m.dir = filepath.Join(b.Cache, "repos", digestOf(m.withoutCredentials(spec.Repo)))
+	return &build{Spec: spec, cache: b.Cache, mirror: m, unlock: func() {}}
+}
+
+// Build takes an engine through all its stages. An error that is not a
+// *StageError means that ctx is done or that receipts cannot be written.
+func (b Builder) Build(ctx context.Context, spec Spec) (Built, error) {
+	job := b.start(spec)
+	defer func() { job.unlock() }()
+	steps := []step{{"resolve", job.resolve}}
+	if spec.Patch != "" {
+		steps = append(steps, step{"patch", job.readPatch}, step{"paths", job.checkPaths})
+	}
+	for _, s := range append(steps, step{"apply", job.apply}, step{"build", job.compile}, step{"hash", job.hash}) {
+		if err := b.take(ctx, job, s); err != nil {
+			return Built{}, err
+		}
+	}
+	return job.Built, nil
+}
+
+// take runs a step and records it.
+func (b Builder) take(ctx context.Context, job *build, s step) error {
+	if b.Begin != nil {
+		b.Begin(job.Engine, s.name)
+	}
+	job.log = ""
+	began := time.Now()
+	detail, failure := s.run(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	stage := receipts.Stage{Engine: job.Engine, Name: s.name, OK: failure == nil, Seconds: time.Since(began).Seconds()}
+	if failure != nil {
+		detail = failure.Error()
+	}
+	detail = launcher.Redact(job.mirror.withoutCredentials(detail))
+	stage.Detail = strings.Join(strings.Fields(detail), " ")
+	log, _ := os.ReadFile(job.log) // most stages have none
+	if failure != nil {
+		log = append(log, detail+"\n"...)
+	}
+	if len(log) > 0 {
+		file, err := b.keep(s.name, log)
+		if err != nil {
+			return fmt.Errorf("keeping the log of engine %s: %w", job.Engine, err)
+		}
+		stage.Files = []receipts.File{file}
+	}
+	if err := b.Record(stage); err != nil || stage.OK {
+		return err
+	}
+	return &StageError{stage}
+}
+
+// keep stores a log under its own hash, so that no later run changes a file that
+// an earlier receipt names.
+func (b Builder) keep(stage string, log []byte) (receipts.File, error) {
+	name := receipts.LogPath(stage + "-" + digestOf(string(log)))
+	path := filepath.Join(b.Results, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return receipts.File{}, err
+	}
+	if err := renameio.WriteFile(path, log, 0o644); err != nil {
+		return receipts.File{}, err
+	}
+	return receipts.HashFile(b.Results, name)
+}
+
+// Cached returns an engine's build if it is finished and its patch is allowed. It
+// fetches nothing, writes no receipt and runs none of the user's commands.
+func (b Builder) Cached(ctx context.Context, spec Spec) (Built, bool) {
+	job := b.start(spec)
+	var err error
+	if job.Commit, err = job.mirror.lookUp(ctx, job.Ref); err != nil {
+		return Built{}, false
+	}
+	if spec.Patch != "" {
+		if _, err := job.readPatch(ctx); err != nil {
+			return Built{}, false
+		}
+	}
+	if !job.finished() {
+		return Built{}, false
+	}
+	if _, err := job.checkPaths(ctx); err != nil {
+		return Built{}, false
+	}
+	digest, _ := os.ReadFile(job.path(digestFile)) // only an image has one
+	job.identify(string(digest))
+	return job.Built, true
+}
+
+func (b *build) resolve(ctx context.Context) (detail string, err error) {
+	if b.Commit, err = b.mirror.fetch(ctx, b.Ref); err != nil {
+		return "", err
+	}
+	subject, err := b.mirror.git(ctx, "log", "-1", "--format=%s", b.Commit)
+	return fmt.Sprintf("%s is %s: %s", b.Ref, b.Commit, subject), err
+}
+
+func (b *build) readPatch(context.Context) (string, error) {
+	data, err := os.ReadFile(b.Patch)
+	if len(bytes.TrimSpace(data)) > 0 {
+		b.patch = data
+	}
+	return fmt.Sprintf("%s, %d bytes, SHA-256 %x", filepath.Base(b.Patch), len(data), sha256.Sum256(data)), err
+}
+
+func (b *build) checkPaths(ctx context.Context) (string, error) {
+	if len(b.patch) == 0 {
+		return "the patch is empty", nil
+	}
+	changes, err := b.mirror.changes(ctx, b.Commit, b.patch)
+	if errors.Is(err, errDoesNotApply) {
+		b.misfit = err
+		return "touches nothing, as it does not apply", nil
+	} else if err != nil {
+		return "", err
+	}
+	return describe(changes), checkAllowed(changes, b.AllowPaths)
+}
+
+func digestOf(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:10])
+}
+
+// lock makes a folder, and waits until no other process holds it.
+func lock(ctx context.Context, dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	file := flock.New(dir + ".lock")
+	if _, err := file.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = file.Unlock() }, nil // the lock ends with the process anyway
+}

@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/serving"
+)
+
+// shortlist is how many places of the ranking open the report.
+const shortlist = 6
+
+func (f *field) answer() []block {
+	ranking := block{Table: f.places(shortlist), Notes: f.caveats()}
+	leader := f.goal.Leader()
+	if leader == nil {
+		return []block{ranking}
+	}
+	b := block{
+		Intro:   "Ranked by " + f.goal.Objective.String() + ".",
+		Command: serving.Shell(&f.Plan, *leader.Case.Case),
+	}
+	goal := f.card("Best for the goal", f.goal)
+	goal.Main, b.Cards = true, []card{goal}
+	for _, speed := range []results.Ranking{f.prefill, f.decode} {
+		if name := speed.Objective.Maximize; speed.Leader() != nil && name != f.goal.Objective.Maximize {
+			b.Cards = append(b.Cards, f.card("Fastest "+name+" at "+tokens(speed.Objective.At), speed))
+		}
+	}
+	return []block{b, ranking}
+}
+
+// goalOf gives the name, the unit and the spelling of what an objective ranks by.
+func goalOf(o results.Objective) (name, unit string, format func(float64) string) {
+	if o.Maximize == "context" {
+		return "context", "tokens", func(n float64) string { return tokens(int(n)) }
+	}
+	return cmp.Or(o.Maximize, "request"), o.Metric().Unit, figure
+}
+
+func (f *field) card(title string, r results.Ranking) card {
+	leader := r.Leader()
+	name, unit, format := goalOf(r.Objective)
+	if r.Objective.Maximize == "" {
+		unit += " a " + name
+	}
+	c := card{Title: title, Figure: format(*leader.Value), Unit: unit, Case: f.link(leader.Case), Gain: f.gain(r)}
+	c.Lines = []string{capital(r.Title()) + ": " + plural(len(leader.Launches), "launch") + "."}
+	var tied []string
+	for _, e := range r.Entries {
+		if e.Tied {
+			tied = append(tied, f.difference(e.Case, leader.Case))
+		}
+	}
+	if more := len(tied) - 2; more > 0 {
+		tied = append(tied[:2], strconv.Itoa(more)+" more")
+	}
+	if len(tied) > 0 {
+		c.Lines = append(c.Lines, "Tied with "+strings.Join(tied, "; ")+".")
+	}
+	return c
+}
+
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+// difference names a case by where it departs from another.
+func (s *sweep) difference(c, from *results.Case) string {
+	axes := slices.DeleteFunc(s.without(), func(a axis) bool { return a.of(c) == a.of(from) })
+	return cmp.Or(c.Name, settings(axes, c), s.label(c))
+}
+
+// baseline returns the entry that gains are measured against, and its name: the
+// setting in use today, or else the first engine at its best.
+func (f *field) baseline(r results.Ranking) (*results.Entry, string) {
+	name, is := "what you run today", func(c *results.Case) bool { return c.Baseline }
+	if !slices.ContainsFunc(f.cases, is) {
+		if len(f.Plan.Engines) < 2 || len(f.axes) == 0 || f.axes[0].name != engineAxis {
+			return nil, ""
+		}
+		first := f.Plan.Engines[0].Name
+		name, is = "the best of "+first, func(c *results.Case) bool { return c.Engine == first }
+	}
+	for i, e := range r.Entries {
+		if is(e.Case) && e.Value != nil {
+			return &r.Entries[i], name
+		}
+	}
+	return nil, name
+}
+
+// gain says how a ranking's leader stands to the baseline.
+func (f *field) gain(r results.Ranking) string {
+	base, name := f.baseline(r)
+	switch {
+	case name == "":
+		return ""
+	case base == nil:
+		return "No gain to show: " + name + " has no figure here."
+	case base == r.Leader():
+		return "This is " + name + "."
+	case base.Tied:
+		return "Tied with " + name + "."
+	}
+	ratio, more, less := *r.Leader().Value / *base.Value, "faster", "slower"
+	if r.Objective.Better() == results.Lower {
+		ratio = 1 / ratio
+	}
+	if r.Objective.Maximize == "context" {
+		more, less = "more context", "less context"
+	}
+	_, unit, format := goalOf(r.Objective)
+	than := fmt.Sprintf(" than %s (%s %s)", name, format(*base.Value), unit)
+	if ratio < 1 {
+		return percent(1-ratio) + " " + less + than + ", which cannot lead: " + base.Barred + "."
+	}
+	return percent(ratio-1) + " " + more + than + "."
+}
+
+// places is the top of the ranking, and the setting in use today wherever it stands.
+func (f *field) places(limit int) *table {
+	o := f.goal.Objective
+	name, unit, format := goalOf(o)
+	memory, peak := f.memory()
+	t := &table{Head: []column{figures("#", ""), {Name: "case"}, figures(name, unit), figures("prefill", "tokens/s"),
+		figures("decode", "tokens/s"), figures(memory, "MiB"), figures("launches", ""), {Name: "note"}}}
+	for place, e := range f.goal.Entries {
+		if place >= limit && !e.Case.Baseline {
+			continue
+		}
+		goal := number(e.Value, format)
+		if o.Maximize == "prefill" || o.Maximize == "decode" {
+			goal = cell{} // it has a column of its own
+		}
+		t.add(f.place(place), f.link(e.Case), goal,
+			number(results.Known(o.Speed(e.Case, results.PrefillTPS)), figure),
+			number(results.Known(o.Speed(e.Case, results.DecodeTPS)), figure),
+			number(peak(e.Case.Usage()), whole), count(len(e.Launches)), text(f.remark(place)))
+	}
+	return t.trimmed()
+}
+
+// place is an entry's rank; blank for one that cannot lead.
+func (f *field) place(i int) cell {
+	return number(results.Known(float64(i+1), f.goal.Entries[i].Barred == ""), whole)
+}
+
+func (f *field) remark(place int) string {
+	e := f.goal.Entries[place]
+	remarks := []string{e.Barred}
+	if e.Barred == "" && place == 0 {
+		remarks = append(remarks, f.goal.Title())
+	} else if e.Tied {
+		remarks = append(remarks, "tied")
+	}
+	if e.Case.Baseline {
+		remarks = append(remarks, "baseline")
+	}
+	if hasSpeed(e.Case, onClientClock) {
+		remarks = append(remarks, "client's clock")
+	}
+	return join("; ", remarks...)
+}
+
+func onClientClock(m *results.Measurement) bool { return m.Clock() == "client" }
+func summed(m *results.Measurement) bool        { return m.Prefill != nil && m.Prefill.Summed }
+
+func hasSpeed(c *results.Case, is func(*results.Measurement) bool) bool {
+	return slices.ContainsFunc(c.Measurements(), func(m *results.Measurement) bool { return m.Probe == results.Speed && is(m) })
+}
+
+// caveats say how the ranked figures came about.
+func (f *field) caveats() []string {
+	some := func(is func(*results.Measurement) bool) bool {
+		return slices.ContainsFunc(f.goal.Entries, func(e results.Entry) bool { return hasSpeed(e.Case, is) })
+	}
+	var notes []string
+	if f.goal.Leader() != nil {
+		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is within "+
+			percent(results.Tolerance)+" of it, or with launches that overlap.")
+	}
+	if some(func(m *results.Measurement) bool { return summed(m) && m.Depth == f.goal.Objective.At }) {
+		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
+	}
+	if some(onClientClock) {
+		notes = append(notes, "Client's clock: the server gave no timings, so its speeds include the stream's delays.")
+	}
+	return notes
+}

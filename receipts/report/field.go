@@ -1,0 +1,183 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// A sweep is the cases that a report is about.
+type sweep struct {
+	*results.Results
+	cases  []*results.Case
+	where  string
+	axes   []axis // those on which the cases differ
+	fields []*field
+}
+
+// An axis lists its values in rising order if they are numbers, else as first seen.
+type axis struct {
+	name   string
+	values []string
+}
+
+// engineAxis lets the engine be treated as one more axis.
+const engineAxis = "engine"
+
+// A field is the cases of one kind of hardware. Nothing is ranked across fields.
+type field struct {
+	*sweep
+	machine receipts.Machine
+	cases   []*results.Case
+	// The rankings by the sweep's goal, and by each speed at the same depth.
+	goal, prefill, decode results.Ranking
+}
+
+func newSweep(r *results.Results, cases []*results.Case, where string) *sweep {
+	s := &sweep{Results: r, cases: cases, where: where, axes: varying(cases)}
+	for _, machine := range r.Machines {
+		f := &field{sweep: s, machine: machine}
+		for _, c := range cases {
+			if c.Kind == machine.Kind {
+				f.cases = append(f.cases, c)
+			}
+		}
+		if len(f.cases) > 0 {
+			f.goal = f.rank(r.Plan.Goal)
+			at := receipts.Tokens(f.goal.Objective.At)
+			f.prefill = f.rank(receipts.Goal{Maximize: "prefill", Depth: at})
+			f.decode = f.rank(receipts.Goal{Maximize: "decode", Depth: at})
+			s.fields = append(s.fields, f)
+		}
+	}
+	return s
+}
+
+func (f *field) rank(goal receipts.Goal) results.Ranking {
+	if rankings := f.Rank(f.cases, goal); len(rankings) > 0 {
+		return rankings[0]
+	}
+	return results.Ranking{}
+}
+
+func varying(cases []*results.Case) []axis {
+	axes := []axis{{name: engineAxis}}
+	for _, c := range cases {
+		for _, own := range c.Axes {
+			if !slices.ContainsFunc(axes, func(a axis) bool { return a.name == own.Name }) {
+				axes = append(axes, axis{name: own.Name})
+			}
+		}
+	}
+	for i := range axes {
+		a, seen := &axes[i], map[string]bool{}
+		for _, c := range cases {
+			if value := a.of(c); !seen[value] {
+				seen[value], a.values = true, append(a.values, value)
+			}
+		}
+		slices.SortStableFunc(a.values, func(x, y string) int { return cmp.Compare(magnitude(x), magnitude(y)) })
+	}
+	return slices.DeleteFunc(axes, func(a axis) bool { return len(a.values) < 2 })
+}
+
+// magnitude is a value as a number, or 0 if it is none.
+func magnitude(value string) float64 {
+	n, _ := strconv.ParseFloat(value, 64)
+	return n
+}
+
+// of returns a case's value on the axis; "" if it sets none.
+func (a axis) of(c *results.Case) string {
+	if a.name == engineAxis {
+		return c.Engine
+	}
+	value, _ := c.Axes.Get(a.name)
+	return value
+}
+
+// show spells a value as people write it.
+func (a axis) show(value string) string {
+	if n, err := strconv.Atoi(value); err == nil && a.name == "context" && n%1024 == 0 {
+		return tokens(n)
+	}
+	return value
+}
+
+// setting spells a value with its axis.
+func (a axis) setting(value string) string {
+	if a.name == engineAxis || value == "" {
+		return value
+	}
+	return a.name + "=" + a.show(value)
+}
+
+// settings spells where a case stands on some axes.
+func settings(axes []axis, c *results.Case) string {
+	words := make([]string, len(axes))
+	for i, a := range axes {
+		words[i] = a.setting(a.of(c))
+	}
+	return join(" ", words...)
+}
+
+// without returns the sweep's axes but those named.
+func (s *sweep) without(names ...string) []axis {
+	return slices.DeleteFunc(slices.Clone(s.axes), func(a axis) bool { return slices.Contains(names, a.name) })
+}
+
+// label names a case by what sets it apart.
+func (s *sweep) label(c *results.Case) string {
+	return cmp.Or(join(": ", c.Name, settings(s.axes, c)), c.Label())
+}
+
+// link is a case's label, leading to its row in the table of all cases.
+func (s *sweep) link(c *results.Case) cell {
+	return cell{Text: s.label(c), Link: s.anchor(c), Class: "label"}
+}
+
+func (s *sweep) anchor(c *results.Case) string {
+	if len(s.fields) > 1 {
+		return c.ID + "-" + c.Kind
+	}
+	return c.ID
+}
+
+// hostNames lists the hosts of this kind of hardware.
+func (f *field) hostNames() []string {
+	names := []string{f.machine.Host}
+	for _, w := range f.Workers {
+		if m := w.Run.Machine; m.Kind == f.machine.Kind && !slices.Contains(names, m.Host) {
+			names = append(names, m.Host)
+		}
+	}
+	return names
+}
+
+func (f *field) name() string {
+	return strings.Join(f.hostNames(), ", ") + " (" + cmp.Or(gpus(f.machine), f.machine.CPU) + ")"
+}
+
+// speed is a case's median of a metric of the speed probe at the ranking depth.
+func (f *field) speed(c *results.Case, metric string) *float64 {
+	return results.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: f.goal.Objective.At}))
+}
+
+// memory returns the name and the reading of the memory that the cases compete
+// for: VRAM, or else resident memory.
+func (f *field) memory() (name string, peak func(receipts.Usage) *float64) {
+	uses := func(has func(receipts.Usage) bool) bool {
+		return slices.ContainsFunc(f.cases, func(c *results.Case) bool { return has(c.Usage()) })
+	}
+	switch {
+	case uses(func(u receipts.Usage) bool { return u.PeakVRAMMiB != nil && *u.PeakVRAMMiB > 0 }):
+		return "VRAM", func(u receipts.Usage) *float64 { return u.PeakVRAMMiB }
+	case uses(func(u receipts.Usage) bool { return u.PeakBoardMiB != nil && u.PeakVRAMMiB == nil }):
+		return "board VRAM", func(u receipts.Usage) *float64 { return u.PeakBoardMiB }
+	}
+	return "RSS", func(u receipts.Usage) *float64 { return u.PeakRSSMiB }
+}

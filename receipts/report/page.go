@@ -1,0 +1,146 @@
+package report
+
+import (
+	"embed"
+	"html/template"
+	"strconv"
+	"sync"
+)
+
+// A page is a report before it is written as HTML or Markdown. Its strings are
+// plain text: each writer escapes them.
+type page struct {
+	Title   string
+	Facts   []string // under the title
+	Notices []string // what a reader must know before any figure
+	Parts   []section
+}
+
+// A section has a block or more for each kind of hardware that has data for it.
+type section struct {
+	ID, Title string
+	Blocks    []block
+}
+
+// A block shows those of its members that are set, in this order.
+type block struct {
+	// Folded, if set, hides the block behind these words until they are clicked.
+	Folded  string
+	Heading string
+	Intro   string
+	Cards   []card
+	Command string
+	Legend  []series
+	Charts  []*chart
+	Table   *table
+	Notes   []string
+}
+
+// A card is one answer.
+type card struct {
+	Title, Figure, Unit string
+	Case                cell
+	Gain                string
+	Lines               []string
+	Main                bool
+}
+
+type table struct {
+	Head []column
+	Rows []row
+	// Searchable tables get a filter, sort by any column and scroll in place.
+	Searchable bool
+	// Grid tables are maps whose cells are tiles.
+	Grid bool
+}
+
+type column struct {
+	Name, Unit string
+	Number     bool
+}
+
+type row struct {
+	ID    string
+	Cells []cell
+}
+
+type cell struct {
+	Text  string
+	Sub   string // a smaller second line
+	Class string
+	Sort  string // a number to sort by, in place of the text
+	Link  string // the id of a case
+	Tip   string
+}
+
+func text(s string) cell { return cell{Text: s} }
+func code(s string) cell { return cell{Text: s, Class: "code"} }
+
+// number is a cell that stays blank when the value is unknown.
+func number(value *float64, format func(float64) string) cell {
+	if value == nil {
+		return cell{Class: "n"}
+	}
+	return cell{Text: format(*value), Class: "n", Sort: strconv.FormatFloat(*value, 'g', 6, 64)}
+}
+
+func labels(names ...string) []column {
+	columns := make([]column, len(names))
+	for i, name := range names {
+		columns[i].Name = name
+	}
+	return columns
+}
+
+func figures(name, unit string) column { return column{Name: name, Unit: unit, Number: true} }
+
+func (t *table) add(cells ...cell) { t.Rows = append(t.Rows, row{Cells: cells}) }
+
+// trimmed drops the columns that are blank throughout. A table without rows is nil.
+func (t *table) trimmed() *table {
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	kept := 0
+	for i, head := range t.Head {
+		used := false
+		for _, r := range t.Rows {
+			used = used || r.Cells[i].Text != ""
+			r.Cells[kept] = r.Cells[i]
+		}
+		if used {
+			t.Head[kept] = head
+			kept++
+		}
+	}
+	t.Head = t.Head[:kept]
+	for i := range t.Rows {
+		t.Rows[i].Cells = t.Rows[i].Cells[:kept]
+	}
+	return t
+}
+
+func (b block) empty() bool {
+	return len(b.Cards)+len(b.Charts) == 0 && b.Table == nil && b.Command == ""
+}
+
+// plot adds a chart, unless it has no points.
+func (b *block) plot(c chart) {
+	if fitted := c.fitted(); fitted != nil {
+		b.Charts = append(b.Charts, fitted)
+	}
+}
+
+//go:embed page.html page.css page.js
+var assets embed.FS
+
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	asset := func(name string) string {
+		data, _ := assets.ReadFile(name) // embedded just above
+		return string(data)
+	}
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"style":  func() template.CSS { return template.CSS(asset("page.css")) },
+		"script": func() template.JS { return template.JS(asset("page.js")) },
+	}).Parse(asset("page.html")))
+})

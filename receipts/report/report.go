@@ -1,0 +1,83 @@
+// Package report writes results for people: as one self-contained HTML page, or
+// as a compact table in Markdown. The figures and rankings are those of package
+// results; this package chooses, labels and draws them.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"llamasweep/receipts/results"
+)
+
+// FileName is the report's name in a results folder.
+const FileName = "report.html"
+
+// Save writes the report of all cases into a results folder, and returns its
+// path. It reads the ledger afresh, for the chain heads and other workers' rows.
+func Save(dir string) (string, error) {
+	r, err := results.Load(dir)
+	if err != nil {
+		return "", err
+	}
+	var html bytes.Buffer
+	if err := HTML(&html, r, r.Cases(), ""); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, FileName)
+	return path, renameio.WriteFile(path, html.Bytes(), 0o644)
+}
+
+// HTML writes the report of some cases. where is the expression that picked
+// them, if any did.
+func HTML(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
+	s := newSweep(r, cases, where)
+	p := page{Title: cmp.Or(r.Plan.Name, "Sweep"), Facts: s.facts(), Notices: s.notices()}
+	p.add("answer", "Answer", s.each((*field).answer))
+	p.add("hosts", "Hosts", s.hosts())
+	p.add("depth", "Speed by depth", s.each((*field).depths))
+	p.add("memory", "Speed for memory", s.each((*field).pareto))
+	p.add("fit", "What fitted", s.each((*field).fitMap))
+	p.add("axes", "Axes", s.each((*field).effects))
+	p.add("timelines", "Memory over time", s.each((*field).timelines))
+	p.add("failures", "Failures", s.each((*field).failures))
+	p.add("cases", "All cases", s.each((*field).table))
+	p.add("corrections", "Corrections", s.corrections())
+	p.add("provenance", "Provenance", s.provenance())
+	return pageTemplate().Execute(w, p)
+}
+
+// add appends a section, unless none of its blocks has data.
+func (p *page) add(id, title string, blocks []block) {
+	if blocks = filled(blocks); len(blocks) > 0 {
+		p.Parts = append(p.Parts, section{id, title, blocks})
+	}
+}
+
+func filled(blocks []block) []block {
+	kept := blocks[:0]
+	for _, b := range blocks {
+		if !b.empty() {
+			kept = append(kept, b)
+		}
+	}
+	return kept
+}
+
+// each gathers a section's blocks for every kind of hardware, and names the
+// hardware if there are several.
+func (s *sweep) each(draw func(*field) []block) []block {
+	var blocks []block
+	for _, f := range s.fields {
+		own := filled(draw(f))
+		if len(s.fields) > 1 && len(own) > 0 {
+			own[0].Heading = join(": ", f.name(), own[0].Heading)
+		}
+		blocks = append(blocks, own...)
+	}
+	return blocks
+}

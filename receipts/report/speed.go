@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"llamasweep/receipts/results"
+)
+
+// backdrop is how many cases beyond the coloured ones a chart of lines holds.
+const backdrop = 40
+
+// A curve is a case and how to draw it.
+type curve struct {
+	series
+	of *results.Case
+}
+
+// curves picks the cases to draw: in grey an even spread of the ranking, then the
+// baseline, and in colour the leaders and those next to them.
+func (f *field) curves() (grey, named []curve) {
+	taken := map[*results.Case]bool{}
+	name := func(c *results.Case, class, role string) {
+		if !taken[c] {
+			taken[c] = true
+			named = append(named, curve{series{Name: f.label(c) + role, Class: class, Line: true, Marks: true}, c})
+		}
+	}
+	for i, r := range []results.Ranking{f.goal, f.prefill, f.decode} {
+		if leader := r.Leader(); leader != nil {
+			name(leader.Case, colour(len(named)), []string{" (leader)", " (fastest prefill)", " (fastest decode)"}[i])
+		}
+	}
+	// The ranking depth says nothing of a case that goes deeper than the others.
+	if len(f.goal.Entries) > 0 {
+		deepest := slices.MaxFunc(f.goal.Entries, func(a, b results.Entry) int { return a.Case.Deepest() - b.Case.Deepest() })
+		name(deepest.Case, colour(len(named)), " (best of the deepest)")
+	}
+	room := colours
+	if len(f.goal.Entries) > colours {
+		room = 4
+	}
+	for _, e := range f.goal.Entries {
+		if len(named) < room && !e.Case.Baseline {
+			name(e.Case, colour(len(named)), "")
+		}
+	}
+	for i, e := range f.goal.Entries {
+		if e.Case.Baseline {
+			name(e.Case, "base", " (baseline)")
+		}
+		if !taken[e.Case] && i%(len(f.goal.Entries)/backdrop+1) == 0 {
+			grey = append(grey, curve{series{Class: "rest", Line: true, Marks: len(e.Case.Depths(results.Speed)) == 1}, e.Case})
+		}
+	}
+	return grey, named
+}
+
+func (f *field) depths() []block {
+	grey, named := f.curves()
+	b := block{Notes: []string{"Points are medians of launches. Whiskers span the launches, or the repeats of a case launched once."}}
+	for _, c := range named {
+		b.Legend = append(b.Legend, c.series)
+	}
+	if others := len(f.goal.Entries) - len(named); len(grey) < others {
+		b.Legend = append(b.Legend, series{Name: fmt.Sprintf("%d of the %d others, from across the ranking", len(grey), others), Class: "rest"})
+	} else if others > 0 {
+		b.Legend = append(b.Legend, series{Name: plural(others, "other"), Class: "rest"})
+	}
+	slices.Reverse(named) // the leader is drawn last, on top
+	for _, speed := range speeds {
+		c := chart{Title: speed.title, X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: scale{Label: "tokens/s"}}
+		for _, line := range slices.Concat(grey, named) {
+			line.Points = f.byDepth(line.of, speed.metric)
+			c.Series = append(c.Series, line.series)
+		}
+		b.plot(c)
+	}
+	return []block{b}
+}
+
+var speeds = []struct{ title, metric string }{{"Prefill", results.PrefillTPS}, {"Decode", results.DecodeTPS}}
+
+func (f *field) byDepth(c *results.Case, metric string) []point {
+	var points []point
+	for _, depth := range c.Depths(results.Speed) {
+		at := results.Figure{Probe: results.Speed, Metric: metric, Depth: depth}
+		median, ok := c.Value(at)
+		if !ok {
+			continue
+		}
+		values, what := spread(c, at)
+		p := point{X: float64(depth), Y: median, Low: slices.Min(values), High: slices.Max(values)}
+		p.Tip = fmt.Sprintf("%s\n%s tokens/s at %s", f.label(c), figure(median), tokens(depth))
+		if p.Low != p.High {
+			p.Tip += fmt.Sprintf("\n%s to %s over %s", figure(p.Low), figure(p.High), plural(len(values), what))
+		}
+		if metric == results.PrefillTPS && hasSpeed(c, func(m *results.Measurement) bool { return m.Depth == depth && summed(m) }) {
+			p.Tip += "\nsummed from steps"
+		}
+		points = append(points, p)
+	}
+	return points
+}
+
+// spread returns a figure's value for each launch, or for each repeat of the only one.
+func spread(c *results.Case, at results.Figure) (values []float64, what string) {
+	launches := c.Values(at)
+	if len(launches) > 1 {
+		for _, v := range launches {
+			values = append(values, v.Value)
+		}
+		return values, "launch"
+	}
+	metric, _ := at.Definition()
+	for _, m := range c.Measurements() {
+		if m.Probe == at.Probe && m.Depth == at.Depth && len(c.Problems(m)) == 0 {
+			if value, ok := metric.Pool([]*results.Measurement{m}); ok {
+				values = append(values, value)
+			}
+		}
+	}
+	return values, "repeat"
+}
+
+func (f *field) pareto() []block {
+	if len(f.goal.Entries) < 2 {
+		return nil
+	}
+	memory, peak := f.memory()
+	by, groups := f.colouring()
+	front := series{Name: "Pareto front: nothing is faster in less memory", Class: "base", Line: true}
+	b := block{Legend: append(slices.Clone(groups), front)}
+	for _, speed := range speeds {
+		c := chart{Title: speed.title + " at " + tokens(f.goal.Objective.At), Series: slices.Clone(groups),
+			X: scale{Label: "peak " + memory + ", GiB", Tight: true}, Y: scale{Label: "tokens/s"}}
+		var all []point
+		for _, e := range f.goal.Entries {
+			mib, value := peak(e.Case.Usage()), f.speed(e.Case, speed.metric)
+			if mib == nil || value == nil || e.Barred != "" {
+				continue
+			}
+			p := point{X: *mib / 1024, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", f.label(e.Case), figure(*value), size(*mib))}
+			group := &c.Series[max(slices.Index(by.values, by.of(e.Case)), 0)]
+			group.Points, all = append(group.Points, p), append(all, p)
+		}
+		front.Points = staircase(all)
+		c.Series = slices.Insert(c.Series, 0, front)
+		b.plot(c)
+	}
+	if memory == "RSS" {
+		b.Notes = []string{"No VRAM use was measured. RSS is resident memory, and counts memory-mapped weights."}
+	}
+	return []block{b}
+}
+
+// colouring picks the axis that colours a cloud of cases, and gives a series for
+// each of its values.
+func (f *field) colouring() (axis, []series) {
+	i := slices.IndexFunc(f.axes, func(a axis) bool { return len(a.values) <= colours })
+	if i < 0 {
+		return axis{}, []series{{Class: colour(0), Marks: true}}
+	}
+	var groups []series
+	for n, value := range f.axes[i].values {
+		groups = append(groups, series{Name: cmp.Or(f.axes[i].setting(value), f.axes[i].name+" unset"), Class: colour(n), Marks: true})
+	}
+	return f.axes[i], groups
+}
+
+// staircase traces the points that no other beats with a smaller X and a larger Y.
+func staircase(points []point) []point {
+	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(b.Y, a.Y)) })
+	var front []point
+	for _, p := range points {
+		if len(front) == 0 {
+			front = append(front, p)
+		} else if best := front[len(front)-1].Y; p.Y > best {
+			front = append(front, point{X: p.X, Y: best}, p)
+		}
+	}
+	return front
+}

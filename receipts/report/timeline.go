@@ -1,0 +1,122 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+const (
+	// timelinePoints is how many samples of a launch are read, however long it ran.
+	timelinePoints = 60
+	// sampleWindow holds at least one whole line of a series, in bytes.
+	sampleWindow = 4096
+	// openTimelines is how many launches show without a click.
+	openTimelines = 6
+)
+
+var pools = []struct {
+	series
+	read func(receipts.Sample) *float64
+}{
+	{series{Name: "VRAM of the whole board", Class: "rest", Line: true}, func(s receipts.Sample) *float64 { return s.BoardMiB }},
+	{series{Name: "server's RSS", Class: "s1", Line: true}, func(s receipts.Sample) *float64 { return s.RSSMiB }},
+	{series{Name: "server's VRAM", Class: "s0", Line: true}, func(s receipts.Sample) *float64 { return s.VRAMMiB }},
+}
+
+// timelines draws every launch: first the leaders', the baseline's and a failure's.
+func (f *field) timelines() []block {
+	_, named := f.curves()
+	var order []*results.Case
+	for _, c := range named {
+		order = append(order, c.of)
+	}
+	if i := slices.IndexFunc(f.cases, func(c *results.Case) bool { return c.Failure() != nil }); i >= 0 {
+		order = append(order, f.cases[i])
+	}
+	var b block
+	memory, peak := f.memory()
+	drawn := map[*results.Case]bool{}
+	for _, c := range append(order, f.cases...) {
+		for _, l := range c.Launches {
+			if !l.Superseded && !drawn[c] {
+				b.plot(f.timeline(c, l, memory, peak))
+			}
+		}
+		drawn[c] = true
+	}
+	for _, pool := range slices.Backward(pools) {
+		if slices.ContainsFunc(b.Charts, func(c *chart) bool {
+			return slices.ContainsFunc(c.Series, func(s series) bool { return s.Name == pool.Name })
+		}) {
+			b.Legend = append(b.Legend, pool.series)
+		}
+	}
+	b.Intro = "In GiB. A line joins evenly spaced samples; the peak is taken from all of them."
+	if len(b.Charts) <= openTimelines {
+		return []block{b}
+	}
+	rest := block{Folded: plural(len(b.Charts)-openTimelines, "more launch"), Charts: b.Charts[openTimelines:]}
+	b.Charts = b.Charts[:openTimelines]
+	return []block{b, rest}
+}
+
+func (f *field) timeline(c *results.Case, l *results.Launch, memory string, peak func(receipts.Usage) *float64) chart {
+	end := cmp.Or(l.End, &receipts.End{Outcome: "running"})
+	drawing := chart{Title: f.label(c), Note: fmt.Sprintf("round %d, %s", l.Round, end.Outcome), Small: true, X: scale{Label: "seconds"}}
+	if mib := peak(end.Usage); mib != nil {
+		drawing.Note += ", peak " + memory + " " + size(*mib)
+	}
+	samples := readSamples(filepath.Join(f.Dir, receipts.SamplesPath(l.ID)))
+	for _, pool := range pools {
+		for _, s := range samples {
+			if mib := pool.read(s); mib != nil {
+				pool.Points = append(pool.Points, point{X: s.Seconds, Y: *mib / 1024})
+			}
+		}
+		// The board's line would flatten the server's own wherever others hold much of it.
+		if len(pool.Points) > 1 && (pool.Class != "rest" || memory != "VRAM") {
+			drawing.Series = append(drawing.Series, pool.series)
+		}
+	}
+	return drawing
+}
+
+// readSamples returns evenly spaced samples of a series, the last among them. A
+// file that is missing or damaged gives fewer or none: verify is what reports that.
+func readSamples(path string) []receipts.Sample {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil
+	}
+	var samples []receipts.Sample
+	var previous int64
+	buffer := make([]byte, sampleWindow)
+	for i := range int64(timelinePoints) {
+		end := info.Size() * (i + 1) / timelinePoints
+		start := max(end-sampleWindow, previous)
+		n, _ := file.ReadAt(buffer[:end-start], start) // a short read only loses a sample
+		lines := buffer[:bytes.LastIndexByte(buffer[:n], '\n')+1]
+		if len(lines) == 0 {
+			continue
+		}
+		previous = start + int64(len(lines))
+		var s receipts.Sample
+		if json.Unmarshal(lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:], &s) == nil {
+			samples = append(samples, s)
+		}
+	}
+	return samples
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// tokens spells a count with k where that is exact.
+func tokens(n int) string {
+	if n != 0 && n%1024 == 0 {
+		return strconv.Itoa(n/1024) + "k"
+	}
+	return strconv.Itoa(n)
+}
+
+func figure(value float64) string {
+	switch {
+	case value == 0:
+		return "0"
+	case value < 0:
+		return "-" + figure(-value)
+	}
+	return results.Number(&value)
+}
+
+func whole(value float64) string { return strconv.FormatFloat(value, 'f', 0, 64) }
+
+func count(n int) cell { return number(new(float64(n)), whole) }
+
+// depth is a cell that stays blank for a probe without depths.
+func depth(n int) cell {
+	return number(results.Known(float64(n), n > 0), func(float64) string { return tokens(n) })
+}
+
+func percent(share float64) string { return whole(100*share) + "%" }
+
+// change spells a ratio as a signed percentage.
+func change(ratio float64) string {
+	if math.Abs(ratio-1) < 0.0995 {
+		return fmt.Sprintf("%+.1f%%", 100*(ratio-1))
+	}
+	return fmt.Sprintf("%+.0f%%", 100*(ratio-1))
+}
+
+func size(mib float64) string {
+	if mib < 1000 {
+		return figure(mib) + " MiB"
+	}
+	return figure(mib/1024) + " GiB"
+}
+
+// plural counts a noun.
+func plural(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "ch"):
+		noun += "e"
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// join leaves out the parts that are empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
+}
+
+func gpus(m receipts.Machine) string {
+	var cards []string
+	for _, gpu := range m.GPUs {
+		card := gpu.Name
+		if gpu.VRAMMiB != nil {
+			card += " " + whole(*gpu.VRAMMiB/1024) + " GiB"
+		}
+		cards = append(cards, card)
+	}
+	if n := len(cards); n > 1 && len(slices.Compact(slices.Clone(cards))) == 1 {
+		return strconv.Itoa(n) + " × " + cards[0]
+	}
+	return strings.Join(cards, " + ")
+}
+
+func hardware(m receipts.Machine) string {
+	host := m.CPU
+	if m.Cores > 0 {
+		host += fmt.Sprintf(", %s, %s GiB RAM", plural(m.Cores, "core"), whole(m.RAMMiB/1024))
+	}
+	return join("; ", gpus(m), host)
+}
+
+// outcomes are in the order in which they are counted. Tile is the short form.
+var outcomes = []struct {
+	receipts.Outcome
+	tile, class string
+}{
+	{receipts.OK, "ok", "good"},
+	{receipts.OutOfMemory, "OOM", "bad"},
+	{receipts.Pruned, "pruned", "idle"},
+	{receipts.Guard, "guard", "warn"},
+	{receipts.Crashed, "crashed", "bad"},
+	{receipts.Timeout, "timeout", "warn"},
+	{receipts.Invalid, "invalid", "warn"},
+	{receipts.Unsupported, "n/a", "idle"},
+	{receipts.Pending, "pending", "idle"},
+}
+
+func outcomeCell(outcome receipts.Outcome) (c cell, tile string) {
+	for _, o := range outcomes {
+		if o.Outcome == outcome {
+			return cell{Text: string(outcome), Class: o.class}, o.tile
+		}
+	}
+	return text(string(outcome)), string(outcome)
+}
+
+// tally counts cases by outcome.
+func tally(cases []*results.Case) string {
+	counts := map[receipts.Outcome]int{}
+	for _, c := range cases {
+		counts[c.Outcome()]++
+	}
+	var parts []string
+	for _, o := range outcomes {
+		if n := counts[o.Outcome]; n > 0 {
+			parts = append(parts, strconv.Itoa(n)+" "+strings.ReplaceAll(string(o.Outcome), "_", " "))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,101 @@
+package serving
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+// routerFlags belong to the router, which sets them for each model that it starts.
+var routerFlags = []string{"--host", "--port", "--api-key", "--api-key-file", "--hf-token", "-hft", "--ssl-key-file", "--ssl-cert-file"}
+
+// listFlags may be given several times and add up. A preset holds a key once, so
+// their values are joined with commas.
+var listFlags = map[string]string{
+	"-ot": "override-tensor", "--override-tensor": "override-tensor",
+	"-otd": "override-tensor-draft", "--override-tensor-draft": "override-tensor-draft",
+	"--override-kv": "override-kv", "--lora": "lora", "--lora-scaled": "lora-scaled", "--control-vector": "control-vector",
+}
+
+var moeFlags = []string{"-cmoe", "--cpu-moe", "-ncmoe", "--n-cpu-moe"}
+
+// preset writes a section for llama-server's --models-preset. What a section
+// cannot hold, the wrapper and the variables, goes into the router's command.
+func preset(plan *receipts.Plan, c receipts.Case) (string, error) {
+	cmd := newCommand(plan, c)
+	start := serverStart(plan, c, cmd.argv)
+	if start < 0 {
+		return "", errors.New("a preset needs a llama-server that is started directly; use --format llama-swap, shell or systemd")
+	}
+	router := cmd
+	router.argv = append(slices.Clone(cmd.argv[:start]), word{text: "--models-preset"}, word{text: "FILE"})
+	var keys []string
+	values, warning := map[string]string{}, ""
+	for _, group := range byFlag(cmd.argv[start:]) {
+		flag := group[0].text
+		if slices.Contains(routerFlags, flag) {
+			router.argv = append(router.argv, group...)
+			continue
+		}
+		key, value, err := presetEntry(group)
+		if err != nil {
+			return "", fmt.Errorf("%w; use --format llama-swap, shell or systemd", err)
+		}
+		if old, seen := values[key]; !seen {
+			keys = append(keys, key)
+		} else if listFlags[flag] != "" {
+			value = old + "," + value
+		}
+		values[key] = value
+		if slices.Contains(moeFlags, flag) && values["override-tensor"] != "" {
+			warning = "; The router passes " + key + " before override-tensor, so it wins where both match. It was measured the other way round.\n"
+		}
+	}
+	var out strings.Builder
+	launch := strings.NewReplacer("\n", "\n; ", "\r", "\n; ").Replace(strings.Join(router.shellLines(), " "))
+	fmt.Fprintf(&out, "; llamasweep case %s. Start the router with:\n; %s\n%s[%s]\n", cmd.id, launch, warning, cmd.name)
+	for _, key := range keys {
+		fmt.Fprintf(&out, "%s = %s\n", key, values[key])
+	}
+	return out.String(), nil
+}
+
+// serverStart finds the first of the server's own arguments, or -1.
+func serverStart(plan *receipts.Plan, c receipts.Case, argv []word) int {
+	i := slices.IndexFunc(plan.Engines, func(e receipts.Engine) bool { return e.Name == c.Engine })
+	if i >= 0 && plan.Engines[i].API != "llama" || slices.ContainsFunc(argv, word.hasPort) || len(argv) == 0 {
+		return -1
+	}
+	program := max(slices.IndexFunc(argv, func(w word) bool { return strings.HasPrefix(filepath.Base(w.text), "llama-server") }), 0)
+	for at := program + 1; at < len(argv); at++ {
+		if flagPattern.MatchString(argv[at].text) {
+			return at
+		}
+	}
+	return len(argv)
+}
+
+// presetEntry turns a flag and its value into a key and its value. The format
+// has no quoting, so some values cannot be written.
+func presetEntry(group []word) (key, value string, err error) {
+	flag := group[0].text
+	if key = listFlags[flag]; key == "" {
+		key = strings.ReplaceAll(strings.TrimLeft(flag, "-"), "_", "-")
+	}
+	if len(group) == 1 {
+		return key, "true", nil
+	}
+	switch value = group[1].text; {
+	case len(group) > 2:
+		err = fmt.Errorf("a preset cannot hold %s, which has several values", flag)
+	case group[1].variable != "":
+		err = fmt.Errorf("a preset cannot read the secret in %s from a variable", flag)
+	case strings.ContainsAny(value, ";#\r\n") || strings.TrimSpace(value) != value:
+		err = fmt.Errorf("a preset would cut the value of %s short, at a ; or #, a line break or a space at its end", flag)
+	}
+	return key, value, err
+}

@@ -1,0 +1,54 @@
+package serving
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// unitText escapes text for the inside of double quotes. systemd reads C escapes
+// there, and % starts a specifier.
+func unitText(text string) string {
+	quoted := strconv.Quote(text)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], "%", "%%")
+}
+
+var execSyntax = syntax{
+	literal:  func(text string) string { return strings.ReplaceAll(unitText(text), "$", "$$") },
+	variable: func(name string) string { return "${" + name + "}" },
+	port:     defaultPort,
+}
+
+func execWord(w word) string {
+	spelled := execSyntax.spell(w)
+	if results.Quote(spelled) == spelled {
+		return spelled
+	}
+	return `"` + spelled + `"`
+}
+
+func systemd(plan *receipts.Plan, c receipts.Case) (string, error) {
+	cmd := newCommand(plan, c)
+	if strings.ContainsFunc(cmd.dir, unicode.IsControl) || strings.TrimRight(cmd.dir, ` \`) != cmd.dir {
+		return "", fmt.Errorf("a unit cannot name the folder %q; use --format shell", cmd.dir)
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "[Unit]\nDescription=%s (llamasweep case %s)\n\n", cmd.name, cmd.id)
+	fmt.Fprintf(&out, "[Service]\nWorkingDirectory=%s\n", strings.ReplaceAll(cmd.dir, "%", "%%"))
+	if secrets := cmd.secrets(); len(secrets) > 0 {
+		fmt.Fprintf(&out, "# Set %s in this file; %%E is ~/.config, or /etc for a system unit.\nEnvironmentFile=%%E/%s.env\n",
+			strings.Join(secrets, ", "), cmd.name)
+	}
+	for _, s := range cmd.env {
+		if s.value.variable == "" {
+			fmt.Fprintf(&out, "Environment=\"%s\"\n", unitText(s.name+"="+s.value.text))
+		}
+	}
+	fmt.Fprintf(&out, "ExecStart=%s\n", strings.Join(lines(cmd.argv, execWord), " \\\n  "))
+	out.WriteString("Restart=on-failure\n\n[Install]\nWantedBy=default.target\n")
+	return out.String(), nil
+}
