@@ -210,3 +210,20 @@ func worse(a, b receipts.Usage) receipts.Usage {
 		MinFreeRAMMiB:  pick(a.MinFreeRAMMiB, b.MinFreeRAMMiB, -1),
 	}
 }
+
+// ByHost splits a case into what each machine of its kind measured, as if the
+// others had not run. The parts are not kept current.
+func (c *Case) ByHost() []*Case {
+	var parts []*Case
+	for _, l := range c.Launches {
+		i := slices.IndexFunc(parts, func(part *Case) bool { return part.Host() == l.Run.Machine.Host })
+		if i < 0 {
+			i, parts = len(parts), append(parts, &Case{Case: c.Case, Kind: c.Kind, results: c.results})
+		}
+		parts[i].Launches = append(parts[i].Launches, l)
+	}
+	for _, part := range parts {
+		part.reindex()
+	}
+	return parts
+}

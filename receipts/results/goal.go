@@ -67,6 +67,20 @@ func (o Objective) RequestSeconds(measurements []*Measurement) (float64, bool) {
 	return float64(prompt)/prefill + float64(answer)/decode, true
 }
 
+// Seconds is the Pool for the time of what the goal cares about: all of its
+// request, or just the prompt or the answer if it maximizes the speed of one.
+func (o Objective) Seconds(measurements []*Measurement) (float64, bool) {
+	metric := o.Metric()
+	value, ok := metric.Pool(measurements)
+	switch prompt, answer := o.request(); metric.Name {
+	case PrefillTPS:
+		return float64(prompt) / value, ok
+	case DecodeTPS:
+		return float64(answer) / value, ok
+	}
+	return value, ok
+}
+
 // request gives the goal's token counts. A prompt deeper than anything measured
 // is cut to At, since speeds do not carry over to greater depths.
 func (o Objective) request() (prompt, answer int) {

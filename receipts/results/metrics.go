@@ -58,7 +58,7 @@ var (
 	ttftMetric    = Metric{Name: TTFT, Unit: "s", Better: Lower, Timed: true, Pool: ttft}
 	speedMetrics  = []Metric{prefillMetric, decodeMetric, ttftMetric}
 
-	stepMetric = Metric{Name: "step_prefill_tps", Unit: "tokens/s", Better: Higher, Pool: ratio(func(m *Measurement) (float64, float64) {
+	stepMetric = Metric{Name: "step_prefill_tps", Unit: "tokens/s", Pool: ratio(func(m *Measurement) (float64, float64) {
 		if m.Prefill == nil {
 			return 0, 0
 		}

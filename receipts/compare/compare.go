@@ -1,0 +1,173 @@
+// Package compare sets cases against a baseline, and says which is faster only
+// when the launches prove it.
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// What cases can be compared by, besides an axis.
+const (
+	ByEngine   = "engine"
+	ByHost     = "host"
+	BySolution = "solution"
+	byFolder   = "results"
+)
+
+// ErrNoAxis is returned when Options.By names nothing that the cases have.
+var ErrNoAxis = errors.New("no such axis")
+
+// Options say what to compare.
+type Options struct {
+	// By is an axis or one of the constants. The default is ByEngine.
+	By string
+	// Tolerance is the share within which sides are the same. The default is
+	// results.Tolerance.
+	Tolerance float64
+	// Filter picks the cases that take part.
+	Filter results.Filter
+}
+
+// Comparison is a family of verdicts. All its intervals hold together with 95%
+// confidence.
+type Comparison struct {
+	By        string
+	Tolerance float64
+	Pairs     []*Pair
+	Scores    []*Score
+
+	mixedHardware bool
+}
+
+// Side is one half of a pair.
+type Side struct {
+	// Name is the engine, the axis's value, the host, the solution or the folder.
+	Name string
+	Case *results.Case
+
+	plan *receipts.Plan
+}
+
+// Pair is two cases that are meant to differ in one thing.
+type Pair struct {
+	Baseline, Candidate Side
+	// Axes are those that the sides have in common.
+	Axes receipts.Axes
+	Rows []*Row
+	// Notes name whatever else differs between the sides, and what else to know.
+	Notes []string
+
+	objective  results.Objective
+	failedRows []string // of an outside benchmark, where the baseline passed
+	goal       *Row     // nil if the goal was not measured on both sides
+}
+
+// Within compares the cases of one results folder. Pairs is empty if no two
+// cases differ in just the way asked for.
+func Within(r *results.Results, options Options) (*Comparison, error) {
+	c := newComparison(cmp.Or(options.By, ByEngine), options)
+	cases, err := r.Where(options.Filter)
+	if err != nil {
+		return nil, err
+	}
+	switch c.By {
+	case ByEngine:
+		c.Pairs = byEngine(r, cases)
+	case ByHost:
+		c.Pairs = byHost(r, cases)
+	case BySolution:
+		c.Pairs = bySolution(r, cases)
+	default:
+		if c.Pairs, err = byAxis(r, cases, c.By); err != nil {
+			return nil, err
+		}
+	}
+	c.judge(r)
+	return c, nil
+}
+
+// Across compares the cases of two results folders that have the same engine
+// name and axes, whatever their ids. The sides are named after the folders.
+func Across(before, after *results.Results, options Options) (*Comparison, error) {
+	c := newComparison(byFolder, options)
+	baselines, err1 := before.Where(options.Filter)
+	candidates, err2 := after.Where(options.Filter)
+	if err := cmp.Or(err1, err2); err != nil {
+		return nil, err
+	}
+	c.Pairs = acrossFolders(before, after, baselines, candidates)
+	c.judge(after)
+	return c, nil
+}
+
+func newComparison(by string, options Options) *Comparison {
+	return &Comparison{By: by, Tolerance: cmp.Or(options.Tolerance, results.Tolerance)}
+}
+
+// judge fills in the pairs and scores, for the goal and the builds of r.
+func (c *Comparison) judge(r *results.Results) {
+	c.mixedHardware = len(r.Machines) > 1
+	if c.By != BySolution {
+		setObjectives(c.Pairs, r.Plan.Goal)
+		for _, p := range c.Pairs {
+			p.addRows()
+			p.addNotes(c.By)
+		}
+	}
+	for _, p := range c.Pairs {
+		p.Notes = append(p.Notes, p.failedRows...)
+	}
+	c.Scores = c.scores()
+	if c.By == ByEngine || c.By == byFolder {
+		c.addFailedBuilds(r)
+	}
+	c.decide()
+}
+
+// setObjectives gives pairs their hardware's ranking depth, or if they lack it
+// the deepest that they share.
+func setObjectives(pairs []*Pair, goal receipts.Goal) {
+	cases := map[string][]*results.Case{}
+	for _, p := range pairs {
+		if base, candidate := p.Baseline.Case, p.Candidate.Case; base.Sound() && candidate.Sound() {
+			cases[base.Kind] = append(cases[base.Kind], base, candidate)
+		}
+	}
+	objectives := map[string]results.Objective{}
+	for kind, sound := range cases {
+		objectives[kind] = results.NewObjective(goal, sound)
+	}
+	for _, p := range pairs {
+		base, candidate := p.Baseline.Case, p.Candidate.Case
+		p.objective = objectives[base.Kind]
+		if len(p.objective.Values(base)) == 0 || len(p.objective.Values(candidate)) == 0 {
+			p.objective = results.NewObjective(goal, []*results.Case{base, candidate})
+		}
+	}
+}
+
+// Failures lists the failed gates, and the regressions proven to exceed the
+// tolerance. A check passes if there are none.
+func (c *Comparison) Failures() []string {
+	var failures []string
+	for _, s := range c.Scores {
+		if s.GateFailed {
+			failures = append(failures, fmt.Sprintf("%s: %s", s.Candidate, s.Reason))
+		} else if s.Time != nil && s.Time.regressed(c.Tolerance) {
+			failures = append(failures, fmt.Sprintf("%s takes %.1f%% longer than %s on the goal", s.Candidate, 100*(*s.Time.Ratio-1), s.Baseline))
+		}
+	}
+	for _, p := range c.Pairs {
+		for _, row := range p.Rows {
+			if row.Definition.Timed && row.regressed(c.Tolerance) {
+				failures = append(failures, fmt.Sprintf("%s: %s is %.3f times the baseline's", c.title(p), row.label(), *row.Ratio))
+			}
+		}
+	}
+	return failures
+}

@@ -1,0 +1,252 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// addNotes names what differs between the sides, other than what they are
+// compared by, and what else qualifies their verdicts.
+func (p *Pair) addNotes(by string) {
+	base, candidate := p.Baseline.Case, p.Candidate.Case
+	for _, side := range []Side{p.Baseline, p.Candidate} {
+		if outcome, detail := side.Case.Status(); outcome != receipts.OK {
+			p.note("%s is %s%s", side.Name, outcome, prefixed(": ", detail))
+		}
+	}
+	p.failedRows = failedOutside(base, candidate)
+	if len(p.Rows) == 0 {
+		return
+	}
+	if by != "model" {
+		p.differ("model", short(base.ModelSHA256), short(candidate.ModelSHA256))
+	}
+	if by != ByEngine {
+		p.differ("engine build", short(base.EngineSHA256), short(candidate.EngineSHA256))
+	}
+	if by != ByHost {
+		p.differ("host", seen(base, hostOf), seen(candidate, hostOf))
+		p.differ("hardware", base.Kind, candidate.Kind)
+	}
+	p.differ("driver", seen(base, driverOf), seen(candidate, driverOf))
+	p.differ("clock", seen(base, (*results.Measurement).Clock), seen(candidate, (*results.Measurement).Clock))
+	if _, isAxis := base.Axes.Get(by); !isAxis {
+		p.noteCommands()
+	}
+	p.noteSettings(by)
+	p.noteRequests()
+	if slices.ContainsFunc(p.Rows, func(r *Row) bool { return !r.Interleaved }) {
+		p.note("the sides did not take turns, so the intervals are widened for drift between them")
+	}
+}
+
+func (p *Pair) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *Pair) differ(what, ours, theirs string) {
+	if ours == theirs {
+		return
+	}
+	orNone := func(text string) string {
+		if text == "" {
+			return "none"
+		}
+		return text
+	}
+	p.note("%s differs: %s against the baseline's %s", what, orNone(theirs), orNone(ours))
+}
+
+func short(hash string) string { return hash[:min(len(hash), 12)] }
+
+// seen lists the values that a case's measurements have for something.
+func seen(c *results.Case, value func(*results.Measurement) string) string {
+	values := map[string]bool{}
+	for _, m := range c.Measurements() {
+		values[value(m)] = true
+	}
+	delete(values, "")
+	return strings.Join(slices.Sorted(maps.Keys(values)), " and ")
+}
+
+func hostOf(m *results.Measurement) string { return m.From.Run.Machine.Host }
+
+func driverOf(m *results.Measurement) string {
+	if gpus := m.From.Run.Machine.GPUs; len(gpus) > 0 {
+		return gpus[0].Driver
+	}
+	return ""
+}
+
+// noteCommands names the axes, flags and variables that only one side has.
+func (p *Pair) noteCommands() {
+	for _, part := range []struct {
+		what string
+		of   func(*results.Case) []string
+	}{{"axes", axisWords}, {"command line", flagWords}, {"environment", envWords}} {
+		ours, theirs := part.of(p.Baseline.Case), part.of(p.Candidate.Case)
+		p.differ(part.what, without(ours, theirs), without(theirs, ours))
+	}
+}
+
+func without(words, others []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(others, word) }), " ")
+}
+
+func axisWords(c *results.Case) (words []string) {
+	for _, axis := range c.Axes {
+		if axis.Name != ByEngine {
+			words = append(words, axis.Name+"="+axis.Value)
+		}
+	}
+	return words
+}
+
+// flagWords gives each flag with its values. The program and the model are left
+// out, since their paths say nothing of their content.
+func flagWords(c *results.Case) (words []string) {
+	for _, word := range c.Serve {
+		if strings.HasPrefix(word, "-") && !json.Valid([]byte(word)) { // not a negative number
+			words = append(words, word)
+		} else if len(words) > 0 {
+			words[len(words)-1] += " " + word
+		}
+	}
+	return slices.DeleteFunc(words, func(word string) bool {
+		return strings.HasPrefix(word, "-m ") || strings.HasPrefix(word, "--model ")
+	})
+}
+
+func envWords(c *results.Case) (words []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		words = append(words, name+"="+c.Env[name])
+	}
+	return words
+}
+
+// noteSettings names the settings that both servers reported, and differently,
+// unless the axis under comparison asked for that.
+func (p *Pair) noteSettings(by string) {
+	base, candidate := p.Baseline.Case, p.Candidate.Case
+	_, isAxis := base.Axes.Get(by)
+	ours, theirs := effective(base), effective(candidate)
+	askedOurs, askedTheirs := settings(base.Asked), settings(candidate.Asked)
+	for _, name := range slices.Sorted(maps.Keys(ours)) {
+		if theirs[name] != "" && (!isAxis || askedOurs[name] == askedTheirs[name]) {
+			p.differ("effective "+name, ours[name], theirs[name])
+		}
+	}
+}
+
+func effective(c *results.Case) map[string]string {
+	for _, m := range slices.Backward(c.Measurements()) {
+		if ready := m.From.Ready; ready != nil {
+			return settings(ready.Effective)
+		}
+	}
+	return nil
+}
+
+// settings lists those that are set, by their names in the ledger.
+func settings(s receipts.Settings) map[string]string {
+	var fields receipts.Axes
+	data, _ := json.Marshal(s) // numbers and strings always encode
+	_ = fields.UnmarshalJSON(data)
+	named := map[string]string{}
+	for _, field := range fields {
+		named[field.Name] = field.Value
+	}
+	return named
+}
+
+// request is the same unit of the same round on both sides.
+type request struct{ base, candidate *results.Measurement }
+
+// requests pairs the sides' valid measurements, whatever their probes' settings.
+func (p *Pair) requests() []request {
+	type key struct {
+		round int
+		receipts.Unit
+	}
+	keyOf := func(m *results.Measurement) key {
+		k := key{m.From.Round, m.Unit}
+		k.Method = ""
+		return k
+	}
+	base, candidate := p.Baseline.Case, p.Candidate.Case
+	ours := map[key]*results.Measurement{}
+	for _, m := range base.Measurements() {
+		if len(base.Problems(m)) == 0 {
+			ours[keyOf(m)] = m
+		}
+	}
+	var requests []request
+	for _, m := range candidate.Measurements() {
+		if partner := ours[keyOf(m)]; partner != nil && len(candidate.Problems(m)) == 0 {
+			requests = append(requests, request{partner, m})
+		}
+	}
+	return requests
+}
+
+func (p *Pair) noteRequests() {
+	var total, methods, prompts, lengths, summed, outputs int
+	count := func(n *int, differs bool) {
+		if differs {
+			*n++
+		}
+	}
+	greedy := p.Baseline.plan.Workload.Sampling.Temperature == 0 && p.Candidate.plan.Workload.Sampling.Temperature == 0
+	for _, r := range p.requests() {
+		a, b := r.base.Request, r.candidate.Request
+		if a == nil || b == nil {
+			continue
+		}
+		total++
+		count(&methods, r.base.Method != r.candidate.Method)
+		count(&prompts, a.PromptSHA256 != b.PromptSHA256)
+		count(&lengths, a.GeneratedTokens != b.GeneratedTokens)
+		count(&summed, r.base.Prefill != nil && r.candidate.Prefill != nil && r.base.Prefill.Summed != r.candidate.Prefill.Summed)
+		count(&outputs, greedy && a.PromptSHA256 == b.PromptSHA256 && a.GeneratedTokens == b.GeneratedTokens &&
+			a.OutputSHA256 != b.OutputSHA256 && a.OutputSHA256 != "" && b.OutputSHA256 != "")
+	}
+	for _, found := range []struct {
+		count int
+		what  string
+	}{
+		{methods, "the probes' settings or text differ"}, {prompts, "the prompt hashes differ"},
+		{lengths, "the answers' lengths differ"}, {summed, "one side's prefill was summed and the other's fresh"},
+		{outputs, "warning: greedy outputs diverge"},
+	} {
+		if found.count > 0 {
+			p.note("%s in %d of %d paired requests", found.what, found.count, total)
+		}
+	}
+}
+
+// failedOutside lists an outside benchmark's rows that only the candidate failed.
+func failedOutside(base, candidate *results.Case) (failed []string) {
+	passed := map[[2]string]bool{}
+	for _, m := range base.Measurements() {
+		if o := m.Outside; o != nil && o.Value != nil {
+			passed[[2]string{o.Workload, o.Solution}] = true
+		}
+	}
+	for _, m := range base.Measurements() {
+		if o := m.Outside; o != nil && o.Value == nil {
+			delete(passed, [2]string{o.Workload, o.Solution})
+		}
+	}
+	for _, m := range candidate.Measurements() {
+		if o := m.Outside; o != nil && o.Value == nil && passed[[2]string{o.Workload, o.Solution}] {
+			failed = append(failed, fmt.Sprintf("failed on %s: %s", o.Workload, o.Error))
+		}
+	}
+	return failed
+}

@@ -1,0 +1,86 @@
+package compare
+
+import (
+	"fmt"
+
+	"llamasweep/receipts/results"
+)
+
+// bySolution compares the solutions that one case's outside benchmark printed,
+// workload by workload. A workload's baseline is the first solution that passed it.
+func bySolution(r *results.Results, cases []*results.Case) []*Pair {
+	var pairs []*Pair
+	for _, c := range cases {
+		var printed []*results.Measurement
+		for _, m := range c.Measurements() {
+			if m.Outside != nil && len(c.Problems(m)) == 0 {
+				printed = append(printed, m)
+			}
+		}
+		known := map[[2]string]*Pair{}
+		pairOf := func(baseline, candidate string) *Pair {
+			key := [2]string{baseline, candidate}
+			if known[key] == nil {
+				known[key] = newPair(Side{baseline, c, &r.Plan}, Side{candidate, c, &r.Plan})
+				pairs = append(pairs, known[key])
+			}
+			return known[key]
+		}
+		for _, workload := range groups(printed, func(m *results.Measurement) [2]string {
+			return [2]string{m.Outside.Workload, m.Outside.Metric}
+		}) {
+			compareSolutions(groups(workload, func(m *results.Measurement) string { return m.Outside.Solution }), pairOf)
+		}
+	}
+	return pairs
+}
+
+// compareSolutions adds a row for each solution of one workload but the baseline.
+func compareSolutions(solutions [][]*results.Measurement, pairOf func(baseline, candidate string) *Pair) {
+	var first *results.Measurement
+	var base []results.Value
+	for _, solution := range solutions {
+		if values := outsideValues(solution); base == nil && failedRow(solution) == nil {
+			first, base = solution[0], values
+		}
+	}
+	for _, solution := range solutions {
+		if first == nil || solution[0] == first {
+			continue
+		}
+		o := solution[0].Outside
+		p := pairOf(first.Outside.Solution, o.Solution)
+		if failed := failedRow(solution); failed != nil {
+			p.failedRows = append(p.failedRows, fmt.Sprintf("%s failed on %s: %s", o.Solution, o.Workload, failed.Outside.Error))
+			continue
+		}
+		figure := results.Figure{Probe: first.Probe, Metric: o.Metric, Item: o.Workload}
+		p.addRow(figure, results.Metric{Name: o.Metric, Better: results.Lower, Timed: true}, base, outsideValues(solution))
+	}
+}
+
+func failedRow(rows []*results.Measurement) *results.Measurement {
+	for _, m := range rows {
+		if m.Outside.Value == nil {
+			return m
+		}
+	}
+	return nil
+}
+
+// outsideValues gives the median of each launch's rows that have a value.
+func outsideValues(rows []*results.Measurement) []results.Value {
+	var values []results.Value
+	for _, ofLaunch := range groups(rows, func(m *results.Measurement) *results.Launch { return m.From }) {
+		var printed []results.Value
+		for _, m := range ofLaunch {
+			if m.Outside.Value != nil {
+				printed = append(printed, results.Value{Value: *m.Outside.Value})
+			}
+		}
+		if median, ok := results.Median(printed); ok {
+			values = append(values, results.Value{Launch: ofLaunch[0].From, Value: median})
+		}
+	}
+	return values
+}
