@@ -23,6 +23,7 @@ type sweep struct {
 type axis struct {
 	name   string
 	values []string
+	mask   func(value string) string // if set, it hides what is private in a value
 }
 
 // engineAxis lets the engine be treated as one more axis.
@@ -105,6 +106,9 @@ func (a axis) show(value string) string {
 	if n, err := strconv.Atoi(value); err == nil && a.name == "context" && n%1024 == 0 {
 		return tokens(n)
 	}
+	if a.mask != nil {
+		return a.mask(value)
+	}
 	return value
 }
 
@@ -132,7 +136,7 @@ func (s *sweep) without(names ...string) []axis {
 
 // label names a case by what sets it apart.
 func (s *sweep) label(c *results.Case) string {
-	return cmp.Or(join(": ", c.Name, settings(s.axes, c)), c.Label())
+	return cmp.Or(join(": ", c.Name, settings(s.axes, c)), c.Engine)
 }
 
 // link is a case's label, leading to its row in the table of all cases.

@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"llamasweep/receipts/public"
+	"llamasweep/receipts/results"
+)
+
+// markdownPlaces is how much of a ranking a post holds.
+const markdownPlaces = 20
+
+type post struct {
+	strings.Builder
+	filter public.Filter
+}
+
+// Markdown writes the ranking of some cases for a post. As that is public, it
+// holds no folder, host name or log text.
+func Markdown(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
+	s := newSweep(r, cases, where)
+	p := &post{filter: public.NewFilter(r)}
+	for i, a := range s.axes {
+		s.axes[i].mask = func(value string) string { return p.filter.Axis(a.name, value) }
+	}
+	p.paragraph("### ", cmp.Or(r.Plan.Name, "Sweep"))
+	p.paragraph("", s.facts()...)
+	for _, notice := range s.notices() {
+		p.paragraph("> ", notice)
+	}
+	for _, f := range s.fields {
+		if len(s.fields) > 1 {
+			p.paragraph("#### ", hardware(f.machine))
+		}
+		p.ranking(f)
+	}
+	var heads []string
+	for _, worker := range r.Workers {
+		heads = append(heads, fmt.Sprintf("`%s` (%s)", worker.Head.Hash, plural(worker.Head.Count, "row")))
+	}
+	fmt.Fprintf(p, "Measured with llamasweep. Chain head: %s.\n", strings.Join(heads, ", "))
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *post) ranking(f *field) {
+	t := f.places(markdownPlaces)
+	if t == nil {
+		return
+	}
+	p.paragraph("", "Ranked by "+f.goal.Objective.String()+".")
+	p.table(t)
+	if more := len(f.goal.Entries) - len(t.Rows); more > 0 {
+		p.paragraph("", plural(more, "more case")+" ranked lower.")
+	}
+	if leader := f.goal.Leader(); leader != nil {
+		shown := *leader.Case.Case
+		shown.Serve, shown.Env = p.filter.Argv(shown.Serve), p.filter.Env(shown.Env)
+		p.paragraph("", join(" ", capital(f.goal.Title())+": "+f.label(leader.Case)+".", f.gain(f.goal)))
+		// An indented block has no fence that its text could close.
+		fmt.Fprintf(p, "    %s\n\n", results.Printable((&results.Case{Case: &shown}).Command()))
+	}
+	p.paragraph("", f.caveats()...)
+}
+
+func (p *post) paragraph(prefix string, parts ...string) {
+	for i, part := range parts {
+		parts[i] = p.text(part)
+	}
+	if len(parts) > 0 {
+		p.WriteString(prefix + strings.Join(parts, " · ") + "\n\n")
+	}
+}
+
+func (p *post) table(t *table) {
+	var names, rules []string
+	for _, column := range t.Head {
+		rule := "---"
+		if column.Number {
+			rule += ":"
+		}
+		names, rules = append(names, join(" ", column.Name, column.Unit)), append(rules, rule)
+	}
+	line := func(cells []string) { p.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+	line(names)
+	line(rules)
+	for _, r := range t.Rows {
+		cells := make([]string, len(r.Cells))
+		for i, c := range r.Cells {
+			cells[i] = p.text(c.Text)
+		}
+		line(cells)
+	}
+	p.WriteString("\n")
+}
+
+var (
+	// markup matches what Markdown would act on. An underscore inside a word is text.
+	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_|_\\b|^[-+]")
+	// GitHub finds mentions and issue numbers after it has read escapes; a word
+	// joiner keeps them text.
+	references = strings.NewReplacer("@", "@&#8288;", `\#`, `\#&#8288;`)
+)
+
+func (p *post) text(s string) string {
+	return references.Replace(markup.ReplaceAllString(results.Printable(p.filter.Label(s)), `\$0`))
+}
