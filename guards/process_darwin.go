@@ -18,8 +18,11 @@ func (h *host) kinship(pid int) (kinship, bool) {
 	if err != nil {
 		return kinship{}, false
 	}
-	return kinship{int(info.Eproc.Ppid), int(info.Eproc.Pgid), unix.ByteSliceToString(info.Proc.P_comm[:])}, true
+	return kinship{int(info.Eproc.Ppid), unix.ByteSliceToString(info.Proc.P_comm[:])}, true
 }
+
+// startsContainer is never true: containers run in a virtual machine.
+func (h *host) startsContainer(_, _ int) bool { return false }
 
 func (h *host) process(pid int) (p process, alive bool) {
 	if _, alive = h.kinship(pid); !alive {

@@ -2,6 +2,7 @@ package guards
 
 import (
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,7 @@ func (h *host) stat(pid int) (name string, fields []string, ok bool) {
 		return "", nil, false
 	}
 	fields = strings.Fields(text[end+1:])
-	return text[open+1 : end], fields, len(fields) >= 15
+	return text[open+1 : end], fields, len(fields) >= 20
 }
 
 func (h *host) kinship(pid int) (kin kinship, ok bool) {
@@ -46,9 +47,23 @@ func (h *host) kinship(pid int) (kin kinship, ok bool) {
 	if ok {
 		kin.name = name
 		kin.parent, _ = strconv.Atoi(fields[1])
-		kin.group, _ = strconv.Atoi(fields[2])
 	}
 	return kin, ok
+}
+
+var (
+	firstInNamespace = regexp.MustCompile(`(?m)^NSpid:\s+\d+\s.*\b1$`)
+	containerGroup   = regexp.MustCompile(`docker|libpod|nerdctl|containerd`)
+)
+
+// startsContainer reports whether pid is the first process of a container, and
+// younger than the process elder.
+func (h *host) startsContainer(pid, elder int) bool {
+	const startTime = 19
+	_, fields, ok := h.stat(pid)
+	_, elderFields, elderOK := h.stat(elder)
+	return ok && elderOK && above(minus(number(fields[startTime]), number(elderFields[startTime])), -1) &&
+		firstInNamespace.MatchString(h.processFile(pid, "status")) && containerGroup.MatchString(h.processFile(pid, "cgroup"))
 }
 
 // process reads /proc itself, because gopsutil tells neither swap nor mapped files

@@ -21,7 +21,7 @@ func (w *Watch) sampleRegularly() {
 		case <-ticker.C:
 		}
 		w.mu.Lock()
-		w.tree.refresh(time.Now())
+		w.tree.refresh()
 		w.sample()
 		w.askVitals()
 		w.mu.Unlock()

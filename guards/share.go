@@ -41,7 +41,7 @@ func (s *share) place(now memory, t *tree) {
 		}
 		_, resident := s.before.holders[pid]
 		s.placed[pid] = true
-		s.strangers[pid] = pid > 1 && t.others[pid] && (resident || !t.remote)
+		s.strangers[pid] = pid > 1 && t.others[pid] && (resident || !t.remote())
 	}
 }
 
@@ -54,7 +54,7 @@ func (s *share) own(now memory, t *tree) (own *float64) {
 			own = sum(own, held)
 		}
 	}
-	if t.listed = (t.listed || own != nil) && !t.remote; t.listed && now.holders != nil {
+	if t.listed = (t.listed || own != nil) && !t.remote(); t.listed && now.holders != nil {
 		s.inUse = s.inUse || above(own, enumeratedMiB)
 		return cmp.Or(own, new(0.0))
 	}

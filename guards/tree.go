@@ -17,47 +17,54 @@ type process struct {
 
 // kinship places a process among the others.
 type kinship struct {
-	parent, group int
-	name          string
+	parent int
+	name   string
 }
 
 // containerClients start servers that are not their descendants.
 var containerClients = []string{"docker", "docker-compose", "podman", "nerdctl"}
 
-// tree follows some processes and all that they start. A process stays a member
-// when its parent dies.
+// tree follows all that some supervisors start. A process stays a member when its
+// parent dies.
 type tree struct {
 	host    *host
+	roots   []int // the supervisors, which are not members
 	members map[int]bool
 	// others are the processes known not to be members. Remembering them means that
 	// a scan reads only what is new.
 	others           map[int]bool
-	roots            []int
 	changed, scanned time.Time
-	// remote is set once a container's client is a member: the server is then out
-	// of our sight.
-	remote bool
+	// client is set once a container's client is a member; containers holds the
+	// first process of each container that has been taken for ours.
+	client     bool
+	containers map[int]bool
 	// listed is set once a GPU's driver has named a member, and so goes by our ids.
 	listed bool
 }
 
-func newTree(h *host) *tree { return &tree{host: h, members: map[int]bool{}, others: map[int]bool{}} }
+func newTree(h *host) *tree {
+	return &tree{host: h, members: map[int]bool{}, containers: map[int]bool{}}
+}
 
-func (t *tree) follow(pid int) {
-	t.roots = append(t.roots, pid)
-	t.members[pid] = true
-	t.changed = time.Now()
-	clear(t.others)
+// remote reports whether the server runs in a container that we cannot see into.
+func (t *tree) remote() bool { return t.client && len(t.containers) == 0 }
+
+func (t *tree) follow(supervisor int) {
+	t.roots = append(t.roots, supervisor)
+	t.changed, t.others = time.Now(), nil
 }
 
 // refresh scans for new members: often while they are starting, then once a second.
-func (t *tree) refresh(now time.Time) {
-	if len(t.roots) > 0 && now.Sub(t.scanned) > min(time.Second, now.Sub(t.changed)/2) {
+func (t *tree) refresh() {
+	if time.Since(t.scanned) > min(time.Second, time.Since(t.changed)/2) {
 		t.scan()
 	}
 }
 
 func (t *tree) scan() {
+	if len(t.roots) == 0 {
+		return
+	}
 	t.scanned = time.Now()
 	others, unplaced := make(map[int]bool, len(t.others)), map[int]kinship{}
 	for _, pid := range t.host.processIDs() {
@@ -70,9 +77,9 @@ func (t *tree) scan() {
 	for before := -1; before != len(unplaced); {
 		before = len(unplaced)
 		for pid, kin := range unplaced {
-			if t.members[pid] || t.members[kin.parent] || t.members[kin.group] || slices.Contains(t.roots, kin.group) {
+			if t.adoptsContainer(pid) || t.members[pid] || t.members[kin.parent] || slices.Contains(t.roots, kin.parent) {
 				t.members[pid] = true
-				t.remote = t.remote || slices.Contains(containerClients, kin.name)
+				t.client = t.client || slices.Contains(containerClients, kin.name)
 				delete(unplaced, pid)
 			}
 		}
@@ -81,6 +88,16 @@ func (t *tree) scan() {
 		others[pid] = true
 	}
 	t.others = others
+}
+
+// adoptsContainer takes for ours the first container that starts after a client of
+// ours, and at most one for each supervisor.
+func (t *tree) adoptsContainer(pid int) bool {
+	if !t.client || len(t.containers) >= len(t.roots) || !t.host.startsContainer(pid, t.roots[0]) {
+		return false
+	}
+	t.containers[pid] = true
+	return true
 }
 
 // read adds up the members, and forgets those that have ended.
@@ -95,7 +112,7 @@ func (t *tree) read() (total process) {
 			sum(total.majorFaults, p.majorFaults), sum(total.diskRead, p.diskRead), sum(total.cpuSeconds, p.cpuSeconds),
 		}
 	}
-	if t.remote {
+	if t.remote() {
 		return process{}
 	}
 	return total
@@ -103,7 +120,7 @@ func (t *tree) read() (total process) {
 
 // mayHaveOpen reports whether a member has the device open, or that cannot be told.
 func (t *tree) mayHaveOpen(device string) bool {
-	if device == "" || t.remote {
+	if device == "" || t.remote() {
 		return true
 	}
 	for pid := range t.members {

@@ -39,6 +39,7 @@ type Watch struct {
 	latest   moment
 	launch   *Window
 	windows  []*Window // those that are open, launch among them
+	measured bool      // a window has been opened
 	breached bool
 	stopped  bool
 }
@@ -70,12 +71,12 @@ func (m *Monitor) Watch(limits receipts.Guards, env map[string]string, series io
 	return w
 }
 
-// Follow counts a process, its process group and all that they start as the
-// launch's own. Call it for the server and for each co-tenant.
-func (w *Watch) Follow(pid int) {
+// Follow counts the descendants of a process as the launch's own. Call it with the
+// supervisor of the server, and with that of each co-tenant.
+func (w *Watch) Follow(supervisor int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tree.follow(pid)
+	w.tree.follow(supervisor)
 	for _, s := range w.shares {
 		clear(s.placed)
 		clear(s.strangers)

@@ -62,8 +62,9 @@ type Verdict struct {
 func (w *Watch) Begin() *Window {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.tree.scanned.Before(w.tree.changed) {
-		w.tree.scan()
+	if !w.measured || w.tree.scanned.Before(w.tree.changed) {
+		w.measured = true
+		w.tree.scan() // a wrapper may only just have started the server
 	}
 	w.sample()
 	window := w.openWindow()
@@ -90,6 +91,7 @@ func (window *Window) End() Verdict {
 			s.vitals.poll(samplePatience)
 		}
 	}
+	w.tree.refresh()
 	w.sample()
 	w.windows = slices.DeleteFunc(w.windows, func(open *Window) bool { return open == window })
 
