@@ -1,5 +1,7 @@
 package receipts
 
+import "slices"
+
 // Findings hold what the probes other than speed observe. A measurement sets
 // the member of its own probe.
 type Findings struct {
@@ -45,14 +47,26 @@ type Task struct {
 	Checked   bool `json:"checked,omitempty"`
 	Passed    bool `json:"passed,omitempty"`
 	ToolCalls int  `json:"tool_calls,omitempty"`
+	// Refusal is why the server gave no answer. It fails the task, checked or not.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Fidelity holds the next-token distributions taken at one depth.
 type Fidelity struct {
+	// TextSHA256 identifies the corpus.
+	TextSHA256 string `json:"text_sha256"`
 	// TokensSHA256 covers the ids of the whole text up to the last position.
 	// Distributions compare only where it is equal.
 	TokensSHA256 string         `json:"tokens_sha256"`
 	Positions    []Distribution `json:"positions"`
+}
+
+// Whole reports whether there are distributions, each with tokens and a
+// log-probability for every one.
+func (f Fidelity) Whole() bool {
+	return len(f.Positions) > 0 && !slices.ContainsFunc(f.Positions, func(d Distribution) bool {
+		return len(d.Tokens) == 0 || len(d.Tokens) != len(d.LogProbs)
+	})
 }
 
 // Distribution lists the likeliest next tokens, the likeliest first. Logarithms
@@ -76,20 +90,17 @@ type Reference struct {
 
 // SavedReference is one case's distributions, as a file holds them.
 type SavedReference struct {
-	Format      int    `json:"llamasweep_reference"`
-	Case        string `json:"case"`
-	Engine      string `json:"engine"`
-	Axes        Axes   `json:"axes"`
-	ModelSHA256 string `json:"model_sha256"`
-	// Method is that of the fidelity probe that took the distributions.
-	Method string           `json:"method"`
-	Depths map[int]Fidelity `json:"depths"`
+	Format      int              `json:"llamasweep_reference"`
+	Case        string           `json:"case"`
+	Engine      string           `json:"engine"`
+	ModelSHA256 string           `json:"model_sha256"`
+	Depths      map[int]Fidelity `json:"depths"`
 }
 
 // Reuse is one turn of a conversation. The measurement's request has the tokens
 // that the server really reused.
 type Reuse struct {
-	// Reusable counts the leading tokens that the prompt shares with the last one.
+	// Reusable is the length of the longest earlier prompt that this one continues.
 	Reusable int `json:"reusable"`
 	// Edit marks the turn that changed the middle of the conversation.
 	Edit bool `json:"edit,omitempty"`

@@ -64,10 +64,7 @@ func probeColumns(m *results.Measurement) []column {
 	for _, definition := range results.Metrics(m.Probe) {
 		columns = append(columns, metric(definition.Name))
 	}
-	if m.Transport != nil {
-		columns = append(columns, errorColumn)
-	}
-	return columns
+	return append(columns, qualityColumns(m)...)
 }
 
 var outsideColumns = []column{
@@ -83,6 +80,12 @@ var errorColumn = column{"error", func(r row) any {
 		return nonZero(r.Outside.Error)
 	} else if r.Transport != nil {
 		return nonZero(r.Transport.Error)
+	} else if r.Task != nil {
+		return nonZero(r.Task.Refusal)
+	} else if r.Fidelity != nil {
+		if _, err := r.Reference(); err != nil {
+			return err.Error()
+		}
 	}
 	return nil
 }}

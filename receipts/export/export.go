@@ -129,6 +129,8 @@ func cell(value any) string {
 		return inert(v)
 	case []string:
 		return inert(strings.Join(v, "; "))
+	case []float64:
+		return strings.Trim(fmt.Sprint(v), "[]")
 	case receipts.Axes:
 		return inert(v.String())
 	}

@@ -59,6 +59,9 @@ func (c *Case) Values(f Figure) []Value {
 	if !ok {
 		return nil
 	}
+	if metric.AllItems {
+		return c.perRound(metric.Pool, f.Probe)
+	}
 	return c.perLaunch(metric.Pool, func(m *Measurement) bool {
 		return m.Depth == f.Depth && m.Probe == f.Probe && (!metric.PerItem || m.Item == f.Item)
 	})
@@ -81,6 +84,17 @@ func (c *Case) perLaunch(pool Pool, match func(*Measurement) bool) []Value {
 				values = append(values, Value{m.From, value})
 			}
 			group = group[:0]
+		}
+	}
+	return values
+}
+
+// perRound pools each round that has all of a probe's items.
+func (c *Case) perRound(pool Pool, probe string) []Value {
+	var values []Value
+	for _, round := range c.wholeRounds(c.valid(probe)) {
+		if value, ok := pool(round); ok {
+			values = append(values, Value{round[len(round)-1].From, value})
 		}
 	}
 	return values

@@ -38,6 +38,8 @@ type Metric struct {
 	Timed bool
 	// PerItem keeps the probe's items apart, such as its stream counts.
 	PerItem bool
+	// AllItems pools a whole round of items, even one resumed in a second launch.
+	AllItems bool
 	// Pool gets valid measurements of one launch, probe and depth. Exports call
 	// it on each measurement alone.
 	Pool Pool
@@ -48,8 +50,14 @@ func Metrics(probe string) []Metric { return metrics[probe] }
 
 // metrics is the table of every probe's metrics.
 var metrics = map[string][]Metric{
-	Speed:   slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
-	"bench": {prefillMetric, decodeMetric},
+	Speed:      slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
+	Retrieval:  retrievalMetrics,
+	Fidelity:   fidelityMetrics,
+	Tasks:      taskMetrics,
+	reuseProbe: reuseMetrics,
+	loadProbe:  loadMetrics,
+	Transport:  transportMetrics,
+	"bench":    {prefillMetric, decodeMetric},
 }
 
 var (
@@ -73,15 +81,6 @@ var (
 		}
 		return *m.Usage.EnergyJoules, float64(r.GeneratedTokens)
 	})}
-
-	draftMetrics = []Metric{
-		{Name: "accepted_per_token", Better: Higher, Pool: drafted(func(r *receipts.Request) (int, int) {
-			return r.Draft.Accepted, r.GeneratedTokens
-		})},
-		{Name: "draft_acceptance", Better: Higher, Pool: drafted(func(r *receipts.Request) (int, int) {
-			return r.Draft.Accepted, r.Draft.Tokens
-		})},
-	}
 )
 
 // ratio pools by the sum of numerators over the sum of denominators. A
@@ -99,17 +98,6 @@ func ratio(parts func(*Measurement) (numerator, denominator float64)) Pool {
 		}
 		return top / bottom, true
 	}
-}
-
-// drafted is ratio over the requests that have draft counts.
-func drafted(parts func(*receipts.Request) (numerator, denominator int)) Pool {
-	return ratio(func(m *Measurement) (float64, float64) {
-		if m.Request == nil || m.Request.Draft == nil {
-			return 0, 0
-		}
-		numerator, denominator := parts(m.Request)
-		return float64(numerator), float64(denominator)
-	})
 }
 
 var decodeTPS = ratio(func(m *Measurement) (tokens, seconds float64) {

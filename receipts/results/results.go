@@ -37,6 +37,7 @@ type Results struct {
 	superseded  map[string]bool
 	free        map[string]receipts.Free // by kind of hardware
 	proofs      map[caseKey][]*proof     // by Family; any row drops them
+	peerage     *peers
 	// epoch counts the rows that can change where any case stands.
 	epoch int
 }
@@ -151,7 +152,7 @@ func (r *Results) Add(worker string, row receipts.Row) {
 	if row.Time.IsZero() {
 		row.Time = time.Now().UTC()
 	}
-	w.Last, r.proofs = row.Time, nil
+	w.Last, r.proofs, r.peerage = row.Time, nil, nil
 	switch {
 	case row.Measurement != nil:
 		if l := r.launches[row.Measurement.Launch]; l != nil {
