@@ -24,6 +24,11 @@ func programVersion() string {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One a line, in the order of the help text.
+		statusCommand(),
+		compareCommand(),
+		exportCommand(),
+		verifyCommand(),
+		mergeCommand(),
 	}
 }
 

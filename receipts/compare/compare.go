@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -19,14 +21,11 @@ const (
 	byFolder   = "results"
 )
 
-// ErrNoAxis is returned when Options.By names nothing that the cases have.
-var ErrNoAxis = errors.New("no such axis")
-
 // Options say what to compare.
 type Options struct {
 	// By is an axis or one of the constants. The default is ByEngine.
 	By string
-	// Tolerance is the share within which sides are the same. The default is
+	// Tolerance is the share within which sides are the same, usually
 	// results.Tolerance.
 	Tolerance float64
 	// Filter picks the cases that take part.
@@ -68,13 +67,10 @@ type Pair struct {
 }
 
 // Within compares the cases of one results folder. Pairs is empty if no two
-// cases differ in just the way asked for.
+// cases differ in just the way asked for. The error is for an axis that none has.
 func Within(r *results.Results, options Options) (*Comparison, error) {
 	c := newComparison(cmp.Or(options.By, ByEngine), options)
-	cases, err := r.Where(options.Filter)
-	if err != nil {
-		return nil, err
-	}
+	cases := r.Where(options.Filter)
 	switch c.By {
 	case ByEngine:
 		c.Pairs = byEngine(r, cases)
@@ -83,6 +79,7 @@ func Within(r *results.Results, options Options) (*Comparison, error) {
 	case BySolution:
 		c.Pairs = bySolution(r, cases)
 	default:
+		var err error
 		if c.Pairs, err = byAxis(r, cases, c.By); err != nil {
 			return nil, err
 		}
@@ -93,20 +90,15 @@ func Within(r *results.Results, options Options) (*Comparison, error) {
 
 // Across compares the cases of two results folders that have the same engine
 // name and axes, whatever their ids. The sides are named after the folders.
-func Across(before, after *results.Results, options Options) (*Comparison, error) {
+func Across(before, after *results.Results, options Options) *Comparison {
 	c := newComparison(byFolder, options)
-	baselines, err1 := before.Where(options.Filter)
-	candidates, err2 := after.Where(options.Filter)
-	if err := cmp.Or(err1, err2); err != nil {
-		return nil, err
-	}
-	c.Pairs = acrossFolders(before, after, baselines, candidates)
+	c.Pairs = acrossFolders(before, after, before.Where(options.Filter), after.Where(options.Filter))
 	c.judge(after)
-	return c, nil
+	return c
 }
 
 func newComparison(by string, options Options) *Comparison {
-	return &Comparison{By: by, Tolerance: cmp.Or(options.Tolerance, results.Tolerance)}
+	return &Comparison{By: by, Tolerance: options.Tolerance}
 }
 
 // judge fills in the pairs and scores, for the goal and the builds of r.
@@ -151,9 +143,25 @@ func setObjectives(pairs []*Pair, goal receipts.Goal) {
 	}
 }
 
-// Failures lists the failed gates, and the regressions proven to exceed the
-// tolerance. A check passes if there are none.
-func (c *Comparison) Failures() []string {
+// WhyEmpty says what a comparison without pairs was missing.
+func (c *Comparison) WhyEmpty() string {
+	switch c.By {
+	case ByEngine:
+		return "no two cases differ only in the engine. Engines with the same content, flags and environment are one case; " +
+			"to compare settings, use --by AXIS"
+	case ByHost:
+		return "no case ran on two hosts; run the sweep on each, and merge the results"
+	case BySolution:
+		return "no workload of an outside benchmark has two solutions"
+	case byFolder:
+		return "the two have no measured case with the same engine name and axes"
+	}
+	return "no two cases differ only in " + c.By
+}
+
+// Check returns an error that lists the failed gates, and the regressions proven
+// to exceed the tolerance. It also fails if nothing was measured on both sides.
+func (c *Comparison) Check() error {
 	var failures []string
 	for _, s := range c.Scores {
 		if s.GateFailed {
@@ -169,5 +177,14 @@ func (c *Comparison) Failures() []string {
 			}
 		}
 	}
-	return failures
+	if len(failures) > 0 {
+		for i, failure := range failures {
+			failures[i] = results.Printable(failure)
+		}
+		return errors.New("the check failed:\n  " + strings.Join(failures, "\n  "))
+	}
+	if !slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return len(p.Rows) > 0 }) {
+		return errors.New("the check failed: nothing was measured on both sides")
+	}
+	return nil
 }

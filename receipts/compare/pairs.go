@@ -137,7 +137,7 @@ func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, er
 		}
 	}
 	if len(cases) > 0 && !slices.Contains(names, axis) {
-		return nil, fmt.Errorf("%w %q; compare by one of: %s", ErrNoAxis, axis, strings.Join(names, ", "))
+		return nil, fmt.Errorf("no axis %q; compare by one of: %s", axis, strings.Join(names, ", "))
 	}
 	cases = slices.DeleteFunc(cases, func(c *results.Case) bool { _, ok := c.Axes.Get(axis); return !ok })
 	var pairs []*Pair

@@ -49,6 +49,8 @@ var baseColumns = []column{
 	{"imported", func(r row) any { return r.From.Imported() }},
 	{"peak_ram_mib", func(r row) any { return known(r.Usage.PeakRAMMiB) }},
 	{"energy_j", func(r row) any { return known(r.Usage.EnergyJoules) }},
+	{"mean_power_w", func(r row) any { return known(r.Usage.MeanWatts) }},
+	{"max_temperature_c", func(r row) any { return known(r.Usage.MaxCelsius) }},
 	request("output_sha256", func(q *receipts.Request) any { return nonZero(q.OutputSHA256) }),
 	{"hardware", func(r row) any { return r.of.Kind }},
 	{"launch", func(r row) any { return r.Launch }},

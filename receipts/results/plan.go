@@ -137,21 +137,9 @@ func (r *Results) appendKinds(cases []*Case, id string, owed map[caseKey]bool) [
 }
 
 // Filter picks cases, as --where does. A nil Filter picks all.
-type Filter func(*receipts.Case) (bool, error)
+type Filter func(*Case) bool
 
 // Where returns those of Cases that the filter picks.
-func (r *Results) Where(filter Filter) ([]*Case, error) {
-	cases := r.Cases()
-	if filter == nil {
-		return cases, nil
-	}
-	picked := cases[:0]
-	for _, c := range cases {
-		if ok, err := filter(c.Case); err != nil {
-			return nil, err
-		} else if ok {
-			picked = append(picked, c)
-		}
-	}
-	return picked, nil
+func (r *Results) Where(filter Filter) []*Case {
+	return slices.DeleteFunc(r.Cases(), func(c *Case) bool { return filter != nil && !filter(c) })
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -12,40 +13,37 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"llamasweep/receipts"
 )
 
-// WriteRankings prints each ranking as a table of at most limit cases (0 for
-// all), followed by the leader's command.
-func WriteRankings(w io.Writer, rankings []Ranking, limit int) {
-	for i, r := range rankings {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
+// WriteRankings ranks cases by the plan's goal. For each kind of hardware it
+// prints a table of at most limit cases (0 for all), and the leader's command as
+// shell writes it.
+func (r *Results) WriteRankings(w io.Writer, cases []*Case, limit int, shell func(*receipts.Plan, receipts.Case) string) {
+	rankings := r.Rank(cases, r.Plan.Goal)
+	for _, ranking := range rankings {
 		where := ""
-		if len(rankings) > 1 {
-			where = " on " + Printable(r.Machine.Host)
+		if len(r.Machines) > 1 {
+			where = fmt.Sprintf(" on %s (hardware %s)", Printable(ranking.Machine.Host), ranking.Machine.Kind)
 		}
-		fmt.Fprintf(w, "Ranked%s by %s:\n", where, r.Objective)
-		shown := r.Entries
-		if limit > 0 && len(shown) > limit {
-			shown = shown[:limit]
+		fmt.Fprintf(w, "\nRanked%s by %s:\n", where, ranking.Objective)
+		ranking.writeTable(w, limit)
+		if leader := ranking.Leader(); leader != nil {
+			fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", leader.Case.ID, ranking.Title(), shell(&r.Plan, *leader.Case.Case))
 		}
-		rows := make([][]string, len(shown))
-		for place := range shown {
-			rows[place] = r.row(place)
-		}
-		goal := r.Objective.Metric().Name
-		if r.Objective.Maximize != "" {
-			goal = r.Objective.Maximize
-		}
-		WriteTable(w, []string{">#", "case", "settings", ">" + strings.ReplaceAll(goal, "_", " "),
-			">prefill t/s", ">decode t/s", ">VRAM MiB", ">RSS MiB", ">launches", "note"}, rows)
-		if more := len(r.Entries) - len(shown); more > 0 {
-			fmt.Fprintf(w, "and %d more\n", more)
-		}
-		if leader := r.Leader(); leader != nil {
-			fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n  %s\n", leader.Case.ID, r.Title(), leader.Case.Command())
-		}
+	}
+}
+
+func (r Ranking) writeTable(w io.Writer, limit int) {
+	rows := make([][]string, min(len(r.Entries), cmp.Or(limit, len(r.Entries))))
+	for place := range rows {
+		rows[place] = r.row(place)
+	}
+	WriteTable(w, []string{">#", "case", "settings", ">" + cmp.Or(r.Objective.Maximize, "request s"),
+		">prefill t/s", ">decode t/s", ">VRAM MiB", ">RSS MiB", ">launches", "note"}, rows)
+	if more := len(r.Entries) - len(rows); more > 0 {
+		fmt.Fprintf(w, "and %d more\n", more)
 	}
 }
 
@@ -147,4 +145,25 @@ func Quote(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Tally counts cases by outcome, as in "5 cases: 3 ok, 2 pending".
+func Tally(cases []*Case) string {
+	counts := map[receipts.Outcome]int{}
+	for _, c := range cases {
+		counts[c.Outcome()]++
+	}
+	var parts []string
+	for _, outcome := range []receipts.Outcome{
+		receipts.OK, receipts.OutOfMemory, receipts.Pruned, receipts.Guard, receipts.Crashed,
+		receipts.Timeout, receipts.Invalid, receipts.Unsupported, receipts.Pending,
+	} {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+		}
+	}
+	if len(cases) == 1 {
+		return "1 case: " + strings.Join(parts, ", ")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%d cases: %s", len(cases), strings.Join(parts, ", ")), ": ")
 }

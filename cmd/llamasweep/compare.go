@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts/compare"
+	"llamasweep/receipts/results"
+)
+
+func compareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare FILE|DIR [FILE|DIR]",
+		Short: "Say which engine, setting, host or build is faster, if the launches prove it",
+		Example: `  llamasweep compare sweep.yaml
+  llamasweep compare sweep.yaml --by kv
+  llamasweep compare before.results after.results --check --tolerance 3%`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	where := whereFlag(cmd)
+	by := cmd.Flags().String("by", compare.ByEngine, "what the sides differ in: engine, host, solution or an `axis`")
+	tolerance := cmd.Flags().String("tolerance", "2%", "the `share` within which sides are the same")
+	check := cmd.Flags().Bool("check", false, "exit 1 on a failed gate, or a proven regression beyond the tolerance")
+	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each figure and score")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 2 && cmd.Flags().Changed("by") {
+			return usageError{errors.New("--by compares within one results folder; merge the two first, or leave it out")}
+		}
+		share, err := parseTolerance(*tolerance)
+		if err != nil {
+			return err
+		}
+		comparison, err := compareResults(cmd, args, *where, compare.Options{By: *by, Tolerance: share})
+		if err != nil {
+			return err
+		}
+		write := comparison.WriteText
+		if *asJSON {
+			write = comparison.WriteJSON
+		}
+		if err := write(cmd.OutOrStdout()); err != nil || !*check {
+			return err
+		}
+		return comparison.Check()
+	}
+	return cmd
+}
+
+// parseTolerance takes 2% or 0.02.
+func parseTolerance(text string) (float64, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		share /= 100
+	}
+	if err != nil || !(share >= 0 && share < 1) {
+		return 0, usageError{fmt.Errorf("--tolerance %q is not a share below 100%%; write it as 2%%", text)}
+	}
+	return share, nil
+}
+
+func compareResults(cmd *cobra.Command, args []string, where string, options compare.Options) (c *compare.Comparison, err error) {
+	sides := make([]*results.Results, len(args))
+	for i, arg := range args {
+		if sides[i], err = loadResults(cmd, arg); err != nil {
+			return nil, err
+		}
+	}
+	if options.Filter, err = compileWhere(where, sides...); err != nil {
+		return nil, err
+	}
+	if len(sides) == 2 {
+		c = compare.Across(sides[0], sides[1], options)
+	} else if c, err = compare.Within(sides[0], options); err != nil {
+		return nil, usageError{fmt.Errorf("--by: %w", err)}
+	}
+	if len(c.Pairs) == 0 && len(c.Scores) == 0 {
+		return nil, errors.New("nothing to compare: " + c.WhyEmpty())
+	}
+	return c, nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/matrices"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// loadResults reads the results that arg names, and warns of what may make them
+// other than the user expects.
+func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
+	dir, err := resultsDir(arg)
+	if err != nil {
+		return nil, err
+	}
+	r, err := results.Load(dir)
+	if err != nil {
+		return nil, explainNoLedger(err)
+	}
+	for _, worker := range r.Workers {
+		if worker.Doubt != nil {
+			cmd.PrintErrln("llamasweep: warning:", worker.Doubt)
+		}
+	}
+	if data, err := os.ReadFile(arg); err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != r.Plan.FileSHA256 {
+		cmd.PrintErrf("llamasweep: %s has changed since its last run; this is the sweep as it was then\n", arg)
+	}
+	return r, nil
+}
+
+func explainNoLedger(err error) error {
+	if errors.Is(err, receipts.ErrNoLedger) {
+		return fmt.Errorf("%w; run the sweep first, or give the folder that was passed to --out", err)
+	}
+	return err
+}
+
+// whereFlag adds --where to a command that reads results.
+func whereFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("where", "", "only the cases that match an `expression`, such as 'context > 32k && kv == \"f16\"'")
+}
+
+// compileWhere makes a filter of --where, which may name the axes of any of the results.
+func compileWhere(where string, all ...*results.Results) (results.Filter, error) {
+	if where == "" {
+		return nil, nil
+	}
+	var cases []receipts.Case
+	for _, r := range all {
+		for _, c := range r.Cases() {
+			cases = append(cases, *c.Case)
+		}
+	}
+	selector, err := matrices.NewSelector(where, cases)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--where: %w", err)}
+	}
+	return func(c *results.Case) bool { return selector.Match(*c.Case, c.Outcome()) }, nil
+}
+
+// loadCases is loadResults, and those of its cases that --where picks.
+func loadCases(cmd *cobra.Command, arg, where string) (*results.Results, []*results.Case, error) {
+	r, err := loadResults(cmd, arg)
+	if err != nil {
+		return nil, nil, err
+	}
+	filter, err := compileWhere(where, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	cases := r.Where(filter)
+	if len(cases) == 0 && where != "" {
+		cmd.PrintErrln("llamasweep: no case matches --where")
+	}
+	return r, cases, nil
+}

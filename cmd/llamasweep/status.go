@@ -1,0 +1,42 @@
+package main
+
+import (
+	"bufio"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts/export"
+	"llamasweep/receipts/serving"
+)
+
+// statusRanked is how many places of the ranking status shows.
+const statusRanked = 20
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status FILE|DIR",
+		Short: "Show where each case stands, and the ranking so far",
+		Example: `  llamasweep status sweep.yaml
+  llamasweep status sweep.results --json --where 'outcome != "ok"'`,
+		Args: cobra.ExactArgs(1),
+	}
+	where := whereFlag(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r, cases, err := loadCases(cmd, args[0], *where)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		if *asJSON {
+			if err := export.WriteStatusJSON(out, cases); err != nil {
+				return err
+			}
+		} else {
+			export.WriteStatus(out, r, cases)
+			r.WriteRankings(out, cases, statusRanked, serving.Shell)
+		}
+		return out.Flush()
+	}
+	return cmd
+}
