@@ -9,7 +9,7 @@ import (
 	"llamasweep/receipts"
 )
 
-const interval = 160 * time.Millisecond
+const interval = 190 * time.Millisecond
 
 func (w *Watch) sampleRegularly() {
 	ticker := time.NewTicker(interval)
@@ -73,10 +73,7 @@ func (w *Watch) sample() {
 		window.add(now)
 	}
 	w.latest = now
-	select {
-	case w.series <- now.Sample:
-	default: // the disk has stalled for minutes
-	}
+	w.unwritten = append(w.unwritten, now.Sample)
 }
 
 func (w *Watch) readMemory(s *share, now *moment) {
@@ -102,7 +99,7 @@ func (w *Watch) readMemory(s *share, now *moment) {
 }
 
 // askVitals has the cards in use read in the background: for a window that lacks a
-// first reading, and otherwise as often as a 300th of one core allows.
+// first reading, and otherwise as often as a 400th of one core allows.
 func (w *Watch) askVitals() {
 	var cost time.Duration
 	for _, s := range w.shares {
@@ -110,7 +107,7 @@ func (w *Watch) askVitals() {
 			cost += s.vitals.latest().cost
 		}
 	}
-	period := min(max(time.Second, 300*cost), 10*time.Second)
+	period := min(max(time.Second, 400*cost), 10*time.Second)
 	for _, s := range w.shares {
 		if s.inUse && (time.Since(s.meter.at) > period || slices.ContainsFunc(w.windows, func(window *Window) bool { return window.awaits(s) })) {
 			s.vitals.poll(0)

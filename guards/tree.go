@@ -54,9 +54,9 @@ func (t *tree) follow(supervisor int) {
 	t.changed, t.others = time.Now(), nil
 }
 
-// refresh scans for new members: often while they are starting, then once a second.
+// refresh scans for new members: often while they are starting, then every two seconds.
 func (t *tree) refresh() {
-	if time.Since(t.scanned) > min(time.Second, time.Since(t.changed)/2) {
+	if time.Since(t.scanned) > min(2*time.Second, time.Since(t.changed)/2) {
 		t.scan()
 	}
 }

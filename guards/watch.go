@@ -1,6 +1,7 @@
 package guards
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -28,20 +29,20 @@ type Watch struct {
 	limits   receipts.Guards
 	oomKills *float64 // before the launch
 	breaches chan receipts.Breach
-	series   chan receipts.Sample
 	stop     chan struct{}
 	workers  conc.WaitGroup
 	writeErr error
 
-	mu       sync.Mutex
-	tree     *tree
-	shares   []*share
-	latest   moment
-	launch   *Window
-	windows  []*Window // those that are open, launch among them
-	measured bool      // a window has been opened
-	breached bool
-	stopped  bool
+	mu        sync.Mutex
+	tree      *tree
+	shares    []*share
+	latest    moment
+	unwritten []receipts.Sample
+	launch    *Window
+	windows   []*Window // those that are open, launch among them
+	measured  bool      // a window has been opened
+	breached  bool
+	stopped   bool
 }
 
 // Watch notes the state of the machine and starts to sample it. Call it just
@@ -50,7 +51,7 @@ type Watch struct {
 func (m *Monitor) Watch(limits receipts.Guards, env map[string]string, series io.Writer) *Watch {
 	w := &Watch{
 		monitor: m, limits: limits, oomKills: m.host.oomKills(), tree: newTree(m.host),
-		breaches: make(chan receipts.Breach, 1), series: make(chan receipts.Sample, 1024), stop: make(chan struct{}),
+		breaches: make(chan receipts.Breach, 1), stop: make(chan struct{}),
 	}
 	expected := m.visibleTo(env)
 	for _, c := range m.cards { // all of them: a Vulkan engine ignores CUDA's and ROCm's variables
@@ -62,13 +63,29 @@ func (m *Monitor) Watch(limits receipts.Guards, env map[string]string, series io
 	w.latest.at = time.Now()
 	w.launch = w.openWindow()
 	w.workers.Go(w.sampleRegularly)
-	w.workers.Go(func() { // apart, so that a slow disk delays no guard
-		encoder := json.NewEncoder(series)
-		for sample := range w.series {
+	w.workers.Go(func() { w.write(series) })
+	return w
+}
+
+// write runs apart from sampling, so that a slow disk delays no guard.
+func (w *Watch) write(series io.Writer) {
+	out := bufio.NewWriter(series)
+	encoder := json.NewEncoder(out)
+	for stopped := false; !stopped; {
+		select {
+		case <-w.stop:
+			stopped = true
+		case <-time.After(2 * time.Second):
+		}
+		w.mu.Lock()
+		samples := w.unwritten
+		w.unwritten = nil
+		w.mu.Unlock()
+		for _, sample := range samples {
 			w.writeErr = cmp.Or(w.writeErr, encoder.Encode(sample))
 		}
-	})
-	return w
+		w.writeErr = cmp.Or(w.writeErr, out.Flush())
+	}
 }
 
 // Follow counts the descendants of a process as the launch's own. Call it with the
@@ -113,7 +130,6 @@ func (w *Watch) Stop() (receipts.Usage, error) {
 	if !w.stopped {
 		w.stopped = true
 		close(w.stop)
-		close(w.series)
 	}
 	usage := w.launch.total()
 	w.mu.Unlock()
