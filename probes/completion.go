@@ -43,6 +43,8 @@ type completionRequest struct {
 	Progress  bool     `json:"return_progress"`
 	// Fields keeps the last frame from echoing the whole prompt.
 	Fields []string `json:"response_fields"`
+	// Preserved are control tokens to print in the output.
+	Preserved []string `json:"preserved_tokens,omitempty"`
 }
 
 type completionFrame struct {
@@ -107,6 +109,9 @@ func (c *Client) complete(ctx context.Context, prompt any, request Completion) (
 	body := completionRequest{
 		sampling: request.sampling(), Prompt: prompt, Generate: request.Generate, Cache: !request.Fresh,
 		Probs: request.Probs, Progress: true, Fields: lastFrameFields,
+	}
+	if !request.Exact && request.Generate > 1 {
+		body.Preserved = thinkingTokens
 	}
 	if request.AnySlot {
 		body.Slot = -1

@@ -32,6 +32,12 @@ type Climber interface {
 	Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error)
 }
 
+// Preparer is a probe with requests to make once a launch, before the ladder's
+// prefill, which they would discard.
+type Preparer interface {
+	Prepare(ctx context.Context, s *Session) error
+}
+
 // Recorder is told what a run measures, and says what it need not.
 type Recorder interface {
 	// Need reports whether the unit is still to be measured.
@@ -63,4 +69,10 @@ type kind struct {
 // kinds lists the probes in the order in which they run.
 var kinds = []kind{
 	{"speed", newSpeed},
+	{"retrieval", newRetrieval},
+	{"fidelity", newFidelity},
+	{"tasks", newTasks},
+	{"reuse", newReuse},
+	{"load", newLoad},
+	{"transport", newTransport},
 }

@@ -19,6 +19,9 @@ type Session struct {
 	// generates should change its prompt if Replays says so.
 	Attempt int
 
+	scorer   *scorer  // the fidelity probe's
+	dialogue dialogue // the reuse probe's
+
 	recorder Recorder
 	unit     receipts.Unit
 	text     *corpus.Text

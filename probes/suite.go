@@ -68,6 +68,14 @@ func (s *Suite) Run(ctx context.Context, client *Client, works []receipts.Work, 
 	if err != nil {
 		return err
 	}
+	for _, kind := range kinds {
+		needed := slices.ContainsFunc(units, func(t task) bool { return t.Probe == kind.name })
+		if preparer, ok := s.probes[kind.name].(Preparer); ok && needed {
+			if err := preparer.Prepare(ctx, session); err != nil {
+				return err
+			}
+		}
+	}
 	if err := session.prepare(ctx, climbing, units); err != nil {
 		return err
 	}

@@ -1,0 +1,102 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sourcegraph/conc/pool"
+
+	"llamasweep/probes/corpus"
+	"llamasweep/receipts"
+)
+
+const maxStreams = 256
+
+// load sends bursts of streams that start together, each with its own prompt.
+type load struct {
+	streams                   []int
+	prompt, generate, repeats int
+}
+
+func newLoad(w receipts.Workload) (Probe, error) {
+	p := w.Probes.Load
+	if p == nil {
+		return nil, nil
+	}
+	streams := distinct(p.Streams)
+	if len(streams) > 0 && (streams[0] < 1 || streams[len(streams)-1] > maxStreams) {
+		return nil, fmt.Errorf("streams must each be from 1 to %d", maxStreams)
+	}
+	return load{streams, cmp.Or(int(p.Prompt), 512), cmp.Or(int(p.Generate), 128), cmp.Or(p.Repeats, 3)}, nil
+}
+
+func (p load) Work(_ []int, asked receipts.Settings) receipts.Work {
+	work := receipts.Work{Method: fmt.Sprint(p.prompt, p.generate), Repeats: p.repeats}
+	streams := p.streams
+	if len(streams) == 0 {
+		const automatic = 4 // slots that llama-server makes when left to choose
+		streams = []int{valueOr(asked.Slots, 0)}
+		if streams[0] < 1 {
+			streams[0] = automatic
+		}
+	}
+	for _, n := range streams {
+		work.Items = append(work.Items, strconv.Itoa(n))
+	}
+	return work
+}
+
+func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
+	streams, _ := strconv.Atoi(unit.Item) // Work wrote it
+	size := s.room(p.prompt, p.generate+chatOverhead)
+	passages, err := s.passages(ctx, streams, size)
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	options := Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
+	m, err := burst(ctx, s, passages, options)
+	if Garbled(err) {
+		options.ASCII = true
+		m, err = burst(ctx, s, passages, options)
+	}
+	if size < p.prompt {
+		m.Flags = append(m.Flags, flagShortened)
+	}
+	return m, err
+}
+
+func burst(ctx context.Context, s *Session, passages []string, options Options) (receipts.Measurement, error) {
+	replies := make([]*Reply, len(passages))
+	streams := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	start := time.Now()
+	for i, passage := range passages {
+		seed := uint64(s.unit.Repeat*maxStreams + i)
+		prompt := s.label(s.unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
+		streams.Go(func(ctx context.Context) (err error) {
+			replies[i], err = s.Chat(ctx, Chat{Options: options, Messages: User(prompt), Thinking: s.Thinking})
+			return err
+		})
+	}
+	var m receipts.Measurement
+	if err := streams.Wait(); err != nil {
+		return m, err
+	}
+	m.Load = &receipts.Load{WallMS: milliseconds(time.Since(start))}
+	for _, reply := range replies {
+		m.Load.Streams = append(m.Load.Streams, reply.Request)
+		m.Problems, m.Flags = append(m.Problems, reply.Problems...), append(m.Flags, reply.Flags...)
+		for i := 1; i < len(reply.Pieces); i++ {
+			m.Load.GapsMS = append(m.Load.GapsMS, float32(milliseconds(reply.Pieces[i].At-reply.Pieces[i-1].At)))
+		}
+	}
+	m.Problems, m.Flags = distinct(m.Problems), distinct(m.Flags)
+	return m, nil
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}

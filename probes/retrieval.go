@@ -1,0 +1,144 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+// retrieval asks at each depth for facts from all through the text.
+type retrieval struct{ facts, generate, repeats int }
+
+func newRetrieval(w receipts.Workload) (Probe, error) {
+	p := w.Probes.Retrieval
+	if p == nil {
+		return nil, nil
+	}
+	facts := cmp.Or(p.Facts, 8)
+	return retrieval{facts, answerBudget(p.Generate, w.Thinking, 256+32*facts), cmp.Or(p.Repeats, 1)}, nil
+}
+
+func (p retrieval) Work(depths []int, _ receipts.Settings) receipts.Work {
+	return receipts.Work{Method: fmt.Sprint(p.facts, p.generate), Depths: depths, Repeats: p.repeats}
+}
+
+func (p retrieval) Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error) {
+	facts, err := p.choose(ctx, s, unit)
+	if err != nil {
+		return 0, err
+	}
+	return s.EndingLength(ctx, question(facts))
+}
+
+func (p retrieval) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
+	facts, err := p.choose(ctx, s, unit)
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	opened, err := s.opensThinking(ctx)
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	reply, err := s.Ask(ctx, question(facts), Options{Generate: s.room(p.generate, unit.Depth), Sampling: s.Sampling})
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	text, answer := reply.answer(opened)
+	m := reply.Measurement()
+	m.Retrieval = grade(text, facts, unit.Depth)
+	m.Retrieval.Answer = answer
+	return m, nil
+}
+
+// choose picks facts from the text that is left once the question has its place.
+func (p retrieval) choose(ctx context.Context, s *Session, unit receipts.Unit) ([]PlacedFact, error) {
+	facts, err := s.Facts(ctx, unit.Depth)
+	if err != nil {
+		return nil, err
+	}
+	for ; len(facts) > 0; facts = facts[:len(facts)-1] {
+		chosen := spread(facts, p.facts, unit.Repeat)
+		ending, err := s.EndingLength(ctx, question(chosen))
+		if err != nil || chosen[len(chosen)-1].Position+ending <= unit.Depth {
+			return chosen, err
+		}
+	}
+	return nil, fmt.Errorf("%w: it holds no fact to retrieve; use a depth of 1k or more", ErrTooShallow)
+}
+
+// spread takes a fact from each of n equal stretches, another for each repeat.
+func spread(facts []PlacedFact, n, repeat int) []PlacedFact {
+	if len(facts) <= n {
+		return facts
+	}
+	_, turn := math.Modf(0.5 + float64(repeat-1)*math.Phi)
+	chosen := make([]PlacedFact, n)
+	for i := range chosen {
+		chosen[i] = facts[int((float64(i)+0.1+0.8*turn)*float64(len(facts))/float64(n))]
+	}
+	return chosen
+}
+
+// question asks in alphabetical order, which says nothing of where to look.
+func question(facts []PlacedFact) string {
+	members := make([]string, len(facts))
+	for i, fact := range facts {
+		members[i] = fmt.Sprintf(`%q: "..."`, fact.Name)
+	}
+	slices.Sort(members)
+	return "Find these access codes in the text above. Reply with only this JSON object, filled in: {" + strings.Join(members, ", ") + "}"
+}
+
+// grade accepts JSON inside a code fence. In an answer that is not JSON, a fact
+// is found if its value stands whole after its name and before the next one.
+func grade(text string, facts []PlacedFact, depth int) *receipts.Retrieval {
+	var values map[string]any
+	bare := strings.TrimPrefix(strings.Trim(text, "` \t\r\n"), "json")
+	result := &receipts.Retrieval{ValidJSON: json.Unmarshal([]byte(bare), &values) == nil && values != nil}
+	for _, fact := range facts {
+		found := values[fact.Name] == fact.Value
+		if !result.ValidJSON {
+			found = states(text, fact, facts)
+		}
+		result.Facts = append(result.Facts, receipts.Fact{Position: float64(fact.Position) / float64(depth), Found: found})
+	}
+	return result
+}
+
+func states(text string, fact PlacedFact, all []PlacedFact) bool {
+	for _, after := range strings.Split(text, fact.Name)[1:] {
+		for _, other := range all {
+			after, _, _ = strings.Cut(after, other.Name)
+		}
+		words := strings.FieldsFunc(after, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`*.,:;=|()[]{}", r) })
+		if slices.Contains(words, fact.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+// opensThinking reports whether the chat template ends inside the thinking.
+func (s *Session) opensThinking(ctx context.Context) (bool, error) {
+	if s.OpenAI {
+		return false, nil
+	}
+	closing, err := s.detokenize(ctx, s.prompts.closing)
+	return slices.ContainsFunc(thinkingOpeners, func(mark string) bool {
+		return strings.HasSuffix(strings.TrimSpace(closing), mark)
+	}), err
+}
+
+func (c *Client) detokenize(ctx context.Context, tokens []int) (string, error) {
+	var answer struct {
+		Content string `json:"content"`
+	}
+	err := c.call(ctx, "/detokenize", map[string][]int{"tokens": tokens}, &answer)
+	return answer.Content, err
+}

@@ -1,0 +1,169 @@
+package probes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"llamasweep/receipts"
+)
+
+// scorer reads a server's next-token distributions, with its quirks undone.
+//
+// A server gives the probability of the token that it picks, so the text's own
+// next token is forced on it. The quirks are those of ik_llama.cpp, but they are
+// found by trial, so that a build which mends them is read rightly too.
+type scorer struct {
+	// byGrammar forces the token by a grammar, where a bias would show in the
+	// probabilities.
+	byGrammar bool
+	// tailTwice is set where the unlisted tokens count twice in the sum that
+	// probabilities are divided by.
+	tailTwice bool
+}
+
+// Prepare leaves the session without a scorer if the server allows none.
+func (p fidelity) Prepare(ctx context.Context, s *Session) error {
+	if s.OpenAI {
+		return nil
+	}
+	for _, candidate := range []scorer{{}, {byGrammar: true}} {
+		ok, err := candidate.calibrate(ctx, s)
+		if _, refused := errors.AsType[*ServerError](err); err != nil && !refused {
+			return err
+		}
+		if ok {
+			s.scorer = &candidate
+			return nil
+		}
+	}
+	return nil
+}
+
+// calibrate scores one prompt twice, forcing different tokens and listing
+// different numbers. It reports whether the answers can be made to agree.
+func (sc *scorer) calibrate(ctx context.Context, s *Session) (bool, error) {
+	odd := s.prompts.odd
+	short, err := sc.ask(ctx, s, odd[:1], odd[1], 1, false)
+	if err != nil {
+		return false, err
+	}
+	long, err := sc.ask(ctx, s, odd[:1], odd[2], 16, false)
+	if err != nil || short.ID != odd[1] || long.ID != odd[2] || short.Top[0].ID != long.Top[0].ID {
+		return false, err
+	}
+	apart := short.Top[0].LogProb - long.Top[0].LogProb
+	sc.tailTwice = math.Abs(apart+short.tailError()-long.tailError()) < math.Abs(apart)
+	return true, nil
+}
+
+// score returns the distribution after a prompt that goes on with next.
+func (sc *scorer) score(ctx context.Context, s *Session, prompt []int, next, top int) (receipts.Distribution, error) {
+	var d receipts.Distribution
+	// A token that is part of a character would be held back, with its scores.
+	forced := next
+	piece, err := s.detokenize(ctx, []int{next})
+	if _, refused := errors.AsType[*ServerError](err); err != nil && !refused {
+		return d, err
+	} else if piece == "" || strings.ContainsRune(piece, utf8.RuneError) {
+		forced = s.prompts.odd[0]
+	}
+	scores, err := sc.ask(ctx, s, prompt, forced, top, true)
+	if err != nil {
+		return d, err
+	}
+	shift := 0.0
+	if sc.tailTwice {
+		shift = scores.tailError()
+	}
+	for _, token := range scores.Top {
+		d.Tokens, d.LogProbs = append(d.Tokens, token.ID), append(d.LogProbs, float32(token.LogProb+shift))
+	}
+	if scores.ID == next {
+		d.Actual = new(float32(scores.LogProb + shift))
+	} else if i := slices.Index(d.Tokens, next); i >= 0 {
+		d.Actual = new(d.LogProbs[i])
+	}
+	return d, nil
+}
+
+type tokenScore struct {
+	ID      int     `json:"id"`
+	LogProb float64 `json:"logprob"`
+}
+
+// scores are those of the picked token and of the likeliest ones.
+type scores struct {
+	tokenScore
+	Top []tokenScore `json:"top_logprobs"`
+}
+
+// tailError is how much too low each log-probability is if the unlisted tokens
+// were counted twice: a true listed mass c then reads as c/(2-c).
+func (s scores) tailError() float64 {
+	listed := 0.0
+	for _, token := range s.Top {
+		listed += math.Exp(token.LogProb)
+	}
+	return math.Log(2 / (1 + min(listed, 1)))
+}
+
+// scoreRequest goes to /v1/completions, where ik_llama.cpp gives token ids too.
+type scoreRequest struct {
+	sampling
+	Prompt    []int    `json:"prompt"`
+	MaxTokens int      `json:"max_tokens"`
+	Cache     bool     `json:"cache_prompt"`
+	Slot      int      `json:"id_slot"`
+	Top       int      `json:"n_probs"`
+	LogProbs  int      `json:"logprobs"`
+	Bias      [][2]int `json:"logit_bias,omitempty"`
+}
+
+func (sc *scorer) ask(ctx context.Context, s *Session, prompt []int, forced, top int, cache bool) (scores, error) {
+	const path = "/v1/completions"
+	request := scoreRequest{sampling: Options{}.sampling(), Prompt: prompt, MaxTokens: 1, Cache: cache, Top: top, LogProbs: top}
+	if sc.byGrammar {
+		request.Grammar = fmt.Sprintf("root ::= <[%d]>", forced)
+	} else {
+		request.Bias = [][2]int{{forced, 10000}}
+	}
+	var found scores
+	start := time.Now()
+	_, err := s.Stream(ctx, path, request, found.read)
+	s.mu.Lock()
+	s.held, s.compute = hashJSON(prompt), s.compute+time.Since(start)
+	s.mu.Unlock()
+	if err == nil && len(found.Top) == 0 {
+		err = &ServerError{Path: path, Message: "it gave no log-probabilities"}
+	}
+	return found, err
+}
+
+func (s *scores) read(data []byte, _ time.Duration) (Step, error) {
+	var frame struct {
+		Choices []struct {
+			Finish   string `json:"finish_reason"`
+			LogProbs struct {
+				Content []scores `json:"content"`
+			} `json:"logprobs"`
+		} `json:"choices"`
+	}
+	if err := json.Unmarshal(data, &frame); err != nil || len(frame.Choices) == 0 {
+		return Idle, err
+	}
+	choice := frame.Choices[0]
+	if len(choice.LogProbs.Content) > 0 {
+		*s = choice.LogProbs.Content[0]
+	}
+	if choice.Finish != "" {
+		return Finished, nil
+	}
+	return Advanced, nil
+}

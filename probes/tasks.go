@@ -1,0 +1,81 @@
+package probes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+
+	"llamasweep/probes/taskfile"
+	"llamasweep/receipts"
+)
+
+// tasks sends real prompts as a chat client would.
+type tasks struct {
+	// An item is a task's id and a hash of it, so that editing a file measures
+	// only the tasks that changed.
+	items    []string
+	byItem   map[string]taskfile.Task
+	generate int
+	thinking bool
+}
+
+func newTasks(w receipts.Workload) (Probe, error) {
+	settings := w.Probes.Tasks
+	if settings == nil {
+		return nil, nil
+	}
+	all, err := taskfile.Read(string(settings.File), settings.Limit)
+	if err != nil {
+		return nil, err
+	}
+	p := tasks{byItem: map[string]taskfile.Task{}, thinking: valueOr(settings.Thinking, w.Thinking)}
+	p.generate = answerBudget(settings.Generate, p.thinking, 1024)
+	for _, task := range all {
+		item := task.ID + "@" + hashJSON(task)[:8]
+		p.items, p.byItem[item] = append(p.items, item), task
+	}
+	return p, nil
+}
+
+func (p tasks) Work([]int, receipts.Settings) receipts.Work {
+	return receipts.Work{Method: fmt.Sprint(p.generate, p.thinking), Items: p.items, Repeats: 1}
+}
+
+func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
+	task := p.byItem[unit.Item]
+	request := Chat{Options: Options{Generate: p.generate, Sampling: s.Sampling}, Thinking: p.thinking}
+	for _, message := range task.Messages {
+		encoded, _ := json.Marshal(message) // it was decoded from JSON
+		request.Messages = append(request.Messages, encoded)
+	}
+	if len(task.Tools) > 0 {
+		request.Tools, _ = json.Marshal(task.Tools)
+	}
+	reply, err := s.Chat(ctx, request)
+	if refusesTask(err) {
+		return receipts.Measurement{Findings: receipts.Findings{Task: &receipts.Task{Checked: true, Refusal: describe(err)}}}, nil
+	} else if err != nil {
+		return receipts.Measurement{}, err
+	}
+	text, answer := reply.answer(false)
+	var calls []taskfile.Call
+	for _, call := range reply.ToolCalls {
+		calls = append(calls, taskfile.Call(call))
+	}
+	m := reply.Measurement()
+	m.Task = &receipts.Task{Answer: answer, Checked: task.Checked(), ToolCalls: len(calls)}
+	m.Task.Passed = task.Checked() && !answer.OutOfBudget && task.Passes(text, calls)
+	return m, nil
+}
+
+var aboutTheTask = regexp.MustCompile(`(?i)jinja|template|tool|context size|context length`)
+
+// refusesTask tells an error about this one task, such as a prompt that is too
+// long or tools that the template lacks, from a server in trouble.
+func refusesTask(err error) bool {
+	refusal, ok := errors.AsType[*ServerError](err)
+	return ok && (Garbled(err) || refusal.Status == http.StatusBadRequest || aboutTheTask.MatchString(refusal.Message))
+}
