@@ -28,7 +28,7 @@ const (
 const (
 	// goalShare is the part of the chance of error that goes to the sweep's goal.
 	// The many other figures share the rest, so that they cannot drown it.
-	goalShare = 0.6
+	goalShare = 0.7
 	// widest is the factor beyond which an interval says nothing.
 	widest = 1000
 )

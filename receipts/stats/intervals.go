@@ -10,12 +10,13 @@ const (
 	// familyError is the chance that any interval of a family misses, at any
 	// time that it is looked at.
 	familyError = 0.05
-	// maxBorrowed caps the degrees of freedom that other contrasts lend, since
-	// their noise is only roughly this one's.
-	maxBorrowed = 20
+	// maxBorrowed is how many more degrees of freedom than its own a contrast may
+	// borrow from others. It is small because some cases are several times noisier
+	// than the rest, and a few launches cannot show which.
+	maxBorrowed = 2
 	// outlying is how many times noisier than the others a contrast must look for
 	// their noise to say nothing about it.
-	outlying = 3
+	outlying = 4
 )
 
 // Contrast asks for the difference between the means of two series.
@@ -72,9 +73,9 @@ func Intervals(family []Contrast) []Interval {
 // number of rounds. Over all numbers it sums to one, with most on the usual four.
 func spend(rounds int) float64 {
 	if rounds <= 4 {
-		return []float64{2: 0.1, 3: 0.15, 4: 0.3}[rounds]
+		return []float64{2: 0.05, 3: 0.1, 4: 0.45}[rounds]
 	}
-	return 0.45 * 4 / float64(rounds*(rounds-1))
+	return 0.4 * 4 / float64(rounds*(rounds-1))
 }
 
 // noise estimates the variance of one launch's value.
@@ -91,7 +92,7 @@ func (n noise) borrow(others noise) noise {
 	if others.freedom < 0.5 || n.variance() > outlying*others.variance() {
 		return n
 	}
-	both := n.plus(others.times(min(1, maxBorrowed/others.freedom)))
+	both := n.plus(others.times(min(1, (n.freedom+maxBorrowed)/others.freedom)))
 	return noise{max(both.squares, n.variance()*both.freedom), both.freedom}
 }
 
