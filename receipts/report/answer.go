@@ -50,6 +50,9 @@ func (f *field) card(title string, r results.Ranking) card {
 	}
 	c := card{Title: title, Figure: format(*leader.Value), Unit: unit, Case: f.link(leader.Case), Gain: f.gain(r)}
 	c.Lines = []string{capital(r.Title()) + ": " + plural(len(leader.Launches), "launch") + "."}
+	if note := leader.Case.DraftingNote(); note != "" {
+		c.Lines = append(c.Lines, capital(note)+".")
+	}
 	var tied []string
 	for _, e := range r.Entries {
 		if e.Tied {
@@ -162,7 +165,7 @@ func (f *field) remark(place int) string {
 	if hasSpeed(e.Case, onClientClock) {
 		remarks = append(remarks, "client's clock")
 	}
-	return join("; ", remarks...)
+	return join("; ", append(remarks, e.Case.DraftingNote())...)
 }
 
 func onClientClock(m *results.Measurement) bool { return m.Clock() == "client" }

@@ -27,6 +27,11 @@ type series struct {
 	Points []point
 }
 
+func (s series) through(points []point) series {
+	s.Points = points
+	return s
+}
+
 // A point has a whisker from Low to High unless they are equal.
 type point struct {
 	X, Y      float64

@@ -124,6 +124,18 @@ func (b block) empty() bool {
 	return len(b.Cards)+len(b.Charts) == 0 && b.Table == nil && b.Command == ""
 }
 
+// The numbers of rows from which a table gets a filter, and is folded away.
+const searchableRows, foldedRows = 16, 1000
+
+// listing returns the block with a table whose length follows the sweep's.
+func (b block) listing(t *table, noun string) block {
+	t.Searchable = len(t.Rows) >= searchableRows
+	if b.Table = t.trimmed(); len(t.Rows) >= foldedRows {
+		b.Folded = join(": ", b.Heading, plural(len(t.Rows), noun))
+	}
+	return b
+}
+
 // plot adds a chart, unless it has no points.
 func (b *block) plot(c chart) {
 	if fitted := c.fitted(); fitted != nil {

@@ -19,6 +19,7 @@ func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
 		r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.worker == w && !isImport(p.run) })
 	}
 	r.plans = append(r.plans, &plan{row, w, w.Run})
+	r.PlannedStages = len(r.Stages)
 	r.join()
 	r.epoch++
 }

@@ -26,6 +26,8 @@ type Results struct {
 	Stages      []receipts.Stage
 	Hooks       []Hook
 	Corrections []Correction
+	// PlannedStages counts the Stages that came before the latest plan.
+	PlannedStages int
 
 	plans       []*plan // each worker's latest and every import's, the oldest first
 	joined      []*plan // those that make up Plan, the latest first

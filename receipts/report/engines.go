@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/compare"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/stages"
+)
+
+// compared is what the compare command says of the report's cases.
+func (s *sweep) compared(by string) *compare.Comparison {
+	picked := map[string]bool{}
+	for _, c := range s.cases {
+		picked[c.ID] = true
+	}
+	// Only a filter's error or an unknown axis can fail it.
+	comparison, _ := compare.Within(s.Results, compare.Options{By: by, Filter: func(c *receipts.Case) (bool, error) { return picked[c.ID], nil }})
+	return comparison
+}
+
+func (s *sweep) engines() []block {
+	if len(s.Plan.Engines) < 2 {
+		return nil
+	}
+	comparison := s.compared(compare.ByEngine)
+	pairs := block{Intro: "Each candidate's figure over its baseline's, with the 95% interval, at the ranking depth. llamasweep compare gives every depth."}
+	t := &table{Head: append(labels("candidate", "against", "on"), figures("goal", ""), figures("prefill", ""), figures("decode", ""), figures("rounds", ""), column{Name: "also differs"})}
+	for _, p := range comparison.Pairs {
+		goal := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
+		if goal < 0 {
+			continue
+		}
+		at := p.Rows[goal]
+		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), verdict(at)}
+		cells[3].Tip = at.Metric + " at depth " + tokens(at.Depth)
+		for _, speed := range speeds {
+			wanted := results.Figure{Probe: results.Speed, Metric: speed.metric, Depth: at.Depth}
+			if i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Figure == wanted }); i >= 0 {
+				cells = append(cells, verdict(p.Rows[i]))
+			} else {
+				cells = append(cells, cell{})
+			}
+		}
+		t.add(append(cells, count(at.Rounds), cell{Text: join("; ", p.Notes...), Class: "label"})...)
+		if advice := at.Advice(); advice != "" && pairs.Notes == nil {
+			pairs.Notes = []string{"Undecided: " + advice + "."}
+		}
+	}
+	return []block{s.scores(comparison), pairs.listing(t, "pair")}
+}
+
+// hostOf names a case's host where there is a choice of hardware.
+func (s *sweep) hostOf(c *results.Case) cell {
+	if len(s.fields) < 2 {
+		return cell{}
+	}
+	return text(c.Host())
+}
+
+var verdictClasses = map[compare.Verdict]string{
+	compare.Faster: "good", compare.Better: "good", compare.Slower: "bad", compare.Worse: "bad", compare.Undecided: "idle",
+}
+
+func verdict(r *compare.Row) cell {
+	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%.3f× %s", ratio, r.Verdict) })
+	if c.Class += " " + verdictClasses[r.Verdict]; r.Low != nil {
+		c.Sub = fmt.Sprintf("%.3f to %.3f", *r.Low, *r.High)
+	}
+	return c
+}
+
+func (s *sweep) scores(comparison *compare.Comparison) block {
+	t := &table{Head: append(labels("candidate", "against", "on"), figures("score", ""), column{Name: "verdict"})}
+	for _, score := range comparison.Scores {
+		value := number(score.Value, func(v float64) string { return fmt.Sprintf("%+.3f", v) })
+		if score.Low != nil {
+			value.Sub = fmt.Sprintf("%+.3f to %+.3f", *score.Low, *score.High)
+		}
+		said := cell{Text: "No score: " + score.Reason, Class: "label idle"}
+		if time := score.Time; score.Value != nil {
+			said = cell{Text: string(time.Verdict), Class: verdictClasses[time.Verdict], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
+				figure(time.Candidate), figure(time.Baseline), plural(score.Requests, "paired request"), plural(time.Rounds, "round"))}
+		} else if score.GateFailed {
+			said.Class = "label bad"
+		}
+		var host cell
+		if len(score.Pairs) > 0 {
+			host = s.hostOf(score.Pairs[0].Candidate.Case)
+		}
+		t.add(cell{Text: score.Candidate, Class: "key"}, text(score.Baseline), host, value, said)
+	}
+	return block{Table: t.trimmed(), Intro: "A score is the share of the goal's time that a candidate saves: 0 is the baseline's speed, and 0.5 twice as fast."}
+}
+
+var stateClasses = map[stages.State]string{stages.OK: "good", stages.Failed: "bad", stages.Pending: "idle"}
+
+func (s *sweep) builds() []block {
+	t := &table{Head: append(labels("engine", "stage", "state"), figures("time", "s"), column{Name: "detail"})}
+	previous := ""
+	for _, stage := range stages.Of(s.Results) {
+		engine, detail := cell{Class: "key"}, code(stage.Detail)
+		if detail.Sub = stage.Log; stage.Engine != previous {
+			engine.Text, previous = stage.Engine, stage.Engine
+		}
+		t.add(engine, text(stage.Name), cell{Text: string(stage.State), Class: stateClasses[stage.State]},
+			cell{Text: stages.Seconds(stage), Class: "n"}, detail)
+	}
+	return []block{{Table: t.trimmed()}}
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts/results"
+)
+
+// benchProbe runs the engine's llama-bench.
+const benchProbe = "bench"
+
+// quality shows the checks that failed, and a table for each probe but speed.
+func (f *field) quality() []block {
+	failed := &table{Head: labels("case", "check")}
+	var probes []string
+	for _, c := range f.cases {
+		for _, gate := range c.FailedGates() {
+			failed.add(f.link(c), cell{Text: gate, Class: "label bad"})
+		}
+		for _, m := range c.Measurements() {
+			if m.Probe != results.Speed && m.Probe != benchProbe && m.Outside == nil && !slices.Contains(probes, m.Probe) {
+				probes = append(probes, m.Probe)
+			}
+		}
+	}
+	blocks := []block{block{Heading: "Failed checks", Intro: "A case that fails a check cannot lead."}.listing(failed, "failed check")}
+	for _, probe := range probes {
+		blocks = append(blocks, block{Heading: capital(probe)}.listing(f.figureTable(probe), "row"))
+	}
+	return blocks
+}
+
+// figureTable has a column for each of a probe's metrics, and a row for each
+// case, depth and item.
+func (f *field) figureTable(probe string) *table {
+	metrics := slices.DeleteFunc(slices.Clone(results.Metrics(probe)), func(m results.Metric) bool {
+		return strings.HasPrefix(m.Name, "draft_") || strings.HasPrefix(m.Name, "accepted_") // drafting has its own section
+	})
+	t := &table{Head: []column{{Name: "case"}, figures("depth", ""), {Name: "item"}}}
+	fixed := len(t.Head)
+	for _, metric := range metrics {
+		t.Head = append(t.Head, figures(strings.ReplaceAll(metric.Name, "_", " "), metric.Unit))
+	}
+	for _, c := range f.cases {
+		rows := map[results.Figure][]cell{}
+		for _, at := range c.Figures() {
+			i := slices.IndexFunc(metrics, func(m results.Metric) bool { return m.Name == at.Metric })
+			if at.Probe != probe || i < 0 {
+				continue
+			}
+			key := results.Figure{Depth: at.Depth, Item: at.Item}
+			if rows[key] == nil {
+				rows[key] = append([]cell{f.link(c), depth(at.Depth), text(at.Item)}, make([]cell, len(metrics))...)
+				t.add(rows[key]...)
+			}
+			rows[key][fixed+i] = number(results.Known(c.Value(at)), figure)
+		}
+	}
+	return t
+}
+
+// outside shows what other programs measured. It is never set beside server figures.
+func (f *field) outside() []block {
+	bench := block{Heading: "llama-bench", Intro: "Measured on random tokens without a server, so not comparable with the server's figures."}
+	if slices.ContainsFunc(f.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
+		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
+	}
+	printed := block{Heading: "Rows that a command printed", Intro: "A value is the median of the rows that passed. For verdicts: llamasweep compare --by solution."}
+	return []block{bench.listing(f.figureTable(benchProbe), "row"), printed.listing(f.printedRows(), "row")}
+}
+
+func (f *field) printedRows() *table {
+	type key struct{ workload, solution, metric string }
+	type sum struct {
+		values []float64
+		failed int
+		reason string
+	}
+	t := &table{Head: append(labels("case", "workload", "solution", "metric"), figures("value", ""), figures("passed", ""), figures("failed", ""), column{Name: "error"})}
+	for _, c := range f.cases {
+		var keys []key
+		sums := map[key]*sum{}
+		for _, m := range c.Measurements() {
+			o := m.Outside
+			if o == nil {
+				continue
+			}
+			k := key{o.Workload, o.Solution, o.Metric}
+			if sums[k] == nil {
+				keys, sums[k] = append(keys, k), &sum{}
+			}
+			if s, problems := sums[k], c.Problems(m); o.Value != nil && len(problems) == 0 {
+				s.values = append(s.values, *o.Value)
+			} else {
+				s.failed, s.reason = s.failed+1, cmp.Or(o.Error, join("; ", problems...))
+			}
+		}
+		for _, k := range keys {
+			s := sums[k]
+			t.add(f.link(c), text(k.workload), text(k.solution), text(k.metric), summary(s.values, figure),
+				count(len(s.values)), count(s.failed), cell{Text: s.reason, Class: "code bad"})
+		}
+	}
+	return t
+}
