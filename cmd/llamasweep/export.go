@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/receipts/export"
+	"llamasweep/receipts/public"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/serving"
 )
 
 // exportRequest is what a format is asked to write.
@@ -28,26 +30,42 @@ var exportFormats = map[string]func(io.Writer, exportRequest) error{
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export FILE|DIR",
-		Short: "Print the results in another format",
+		Short: "Print the measurements, or the best case ready to serve",
 		Example: `  llamasweep export sweep.yaml --format csv > sweep.csv
-  llamasweep export sweep.results --where 'kv == "f16"'`,
+  llamasweep export sweep.results --where 'kv == "f16"'
+  llamasweep export sweep.yaml --format llama-swap
+  llamasweep export sweep.yaml --format systemd --case 3f9a
+  llamasweep export sweep.yaml --public > catalogue.json`,
 		Args: cobra.ExactArgs(1),
 	}
 	var request exportRequest
-	formats := slices.Sorted(maps.Keys(exportFormats))
+	formats := slices.Concat(slices.Sorted(maps.Keys(exportFormats)), slices.Sorted(maps.Keys(serving.Formats)))
 	where := whereFlag(cmd)
 	format := cmd.Flags().String("format", "jsonl", "one of "+strings.Join(formats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().BoolVar(&request.all, "all", false, "in jsonl and csv, add the measurements that no longer count")
+	name := cmd.Flags().String("case", "", "only the case with this name or `id`, or an id that starts so")
+	catalogue := cmd.Flags().Bool("public", false, "print a JSON catalogue without folders, host names or text")
+	cmd.MarkFlagsMutuallyExclusive("public", "format")
+	cmd.MarkFlagsMutuallyExclusive("public", "all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		write := exportFormats[*format]
-		if write == nil {
+		if !slices.Contains(formats, *format) {
 			return usageError{fmt.Errorf("no format %q; choose one of %s", *format, strings.Join(formats, ", "))}
 		}
 		if request.results, request.cases, err = loadCases(cmd, args[0], *where); err != nil {
 			return err
 		}
-		return write(cmd.OutOrStdout(), request)
+		if *name != "" {
+			if request.cases, err = named(request.cases, *name); err != nil {
+				return err
+			}
+		}
+		if *catalogue {
+			return public.Write(cmd.OutOrStdout(), request.results, request.cases)
+		} else if write := exportFormats[*format]; write != nil {
+			return write(cmd.OutOrStdout(), request)
+		}
+		return writeServing(cmd, *format, request, *name != "")
 	}
 	return cmd
 }

@@ -25,6 +25,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One a line, in the order of the help text.
 		statusCommand(),
+		reportCommand(),
 		compareCommand(),
 		exportCommand(),
 		verifyCommand(),

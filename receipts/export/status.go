@@ -10,6 +10,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/stages"
 )
 
 // status is one object of `status --json`. Its names are a public interface.
@@ -72,29 +73,9 @@ func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
 		results.WriteTable(w, []string{"case", "settings", "host", "outcome", "detail", "log"}, rows)
 	}
 	fmt.Fprintln(w, results.Tally(cases))
-	writeStages(w, r.Stages)
+	stages.Write(w, r)
 	if len(r.Workers) > 1 || len(r.Workers) == 1 && r.Workers[0].Run.Shard != "" {
 		writeWorkers(w, r.Workers)
-	}
-}
-
-// writeStages shows the latest of each stage of each engine's build.
-func writeStages(w io.Writer, stages []receipts.Stage) {
-	var rows [][]string
-	places := map[[2]string]int{}
-	for _, stage := range stages {
-		key, outcome := [2]string{stage.Engine, stage.Name}, "failed"
-		if _, ok := places[key]; !ok {
-			places[key], rows = len(rows), append(rows, nil)
-		}
-		if stage.OK {
-			outcome = "ok"
-		}
-		rows[places[key]] = []string{stage.Engine, stage.Name, outcome, fmt.Sprintf("%.1f", stage.Seconds), stage.Detail}
-	}
-	if len(rows) > 0 {
-		fmt.Fprintln(w)
-		results.WriteTable(w, []string{"engine", "stage", "outcome", ">seconds", "detail"}, rows)
 	}
 }
 

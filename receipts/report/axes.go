@@ -47,7 +47,7 @@ func (f *field) fitMap() []block {
 		rows[key][columns[settings(across, c)]] = f.tile(c, peak(c.Usage()))
 	}
 	intro := fmt.Sprintf("Across: %s. A number is the peak %s in GiB of a case that finished. %s.",
-		across[len(across)-1].name, memory, capital(tally(f.cases)))
+		across[len(across)-1].name, memory, results.Tally(f.cases))
 	return []block{{Intro: intro, Table: t.trimmed()}}
 }
 
@@ -75,7 +75,7 @@ func sortedBy(axes []axis, cases []*results.Case) []*results.Case {
 
 func (f *field) tile(c *results.Case, peakMiB *float64) cell {
 	outcome, detail := c.Status()
-	tile, short := outcomeCell(outcome)
+	tile, short := outcomeCell(outcome), cmp.Or(looks[outcome].short, string(outcome))
 	if c.Sound() && peakMiB != nil {
 		tile.Class, short = "good", figure(*peakMiB/1024)
 	}

@@ -35,8 +35,7 @@ func (f *field) failures() []block {
 		if seen[way]++; seen[way] <= 3 && len(first.Rows) < openFailures {
 			t = first
 		}
-		state, _ := outcomeCell(outcome)
-		t.add(f.link(c), state, depth(failure.Depth), line)
+		t.add(f.link(c), outcomeCell(outcome), depth(failure.Depth), line)
 	}
 	return []block{{Table: first.trimmed()}, {Folded: plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
 }
@@ -80,7 +79,6 @@ func (f *field) row(c *results.Case, place, goal cell, remark string) row {
 		cells = append(cells, value)
 	}
 	outcome, detail := c.Status()
-	state, _ := outcomeCell(outcome)
 	notes := []string{remark, detail}
 	var loads []results.Value
 	for _, l := range c.Launches {
@@ -92,7 +90,7 @@ func (f *field) row(c *results.Case, place, goal cell, remark string) row {
 		notes = append(notes, m.Flags...)
 	}
 	usage := c.Usage()
-	return row{f.anchor(c), append(cells, state, goal,
+	return row{f.anchor(c), append(cells, outcomeCell(outcome), goal,
 		number(f.speed(c, results.PrefillTPS), figure), number(f.speed(c, results.DecodeTPS), figure), number(f.speed(c, results.TTFT), figure),
 		number(usage.PeakVRAMMiB, whole), number(usage.PeakRSSMiB, whole), number(results.Known(results.Median(loads)), figure),
 		cell{Text: c.ID, Class: "id"}, text(join("; ", distinct(notes)...)))}
@@ -127,7 +125,7 @@ func (s *sweep) hosts() []block {
 			for _, c := range f.cases {
 				value := number(f.speed(c, speed.metric), figure)
 				if !c.Sound() {
-					value, _ = outcomeCell(c.Outcome())
+					value = outcomeCell(c.Outcome())
 					value.Class += " n"
 				}
 				rows[c.ID][len(t.Head)] = value

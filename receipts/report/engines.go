@@ -4,20 +4,19 @@ import (
 	"fmt"
 	"slices"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
 )
 
 // compared is what the compare command says of the report's cases.
-func (s *sweep) compared(by string) *compare.Comparison {
-	picked := map[string]bool{}
+func (s *sweep) compared() *compare.Comparison {
+	picked := map[*results.Case]bool{}
 	for _, c := range s.cases {
-		picked[c.ID] = true
+		picked[c] = true
 	}
-	// Only a filter's error or an unknown axis can fail it.
-	comparison, _ := compare.Within(s.Results, compare.Options{By: by, Filter: func(c *receipts.Case) (bool, error) { return picked[c.ID], nil }})
+	options := compare.Options{Tolerance: results.Tolerance, Filter: func(c *results.Case) bool { return picked[c] }}
+	comparison, _ := compare.Within(s.Results, options) // only an unknown axis can fail it
 	return comparison
 }
 
@@ -25,7 +24,7 @@ func (s *sweep) engines() []block {
 	if len(s.Plan.Engines) < 2 {
 		return nil
 	}
-	comparison := s.compared(compare.ByEngine)
+	comparison := s.compared()
 	pairs := block{Intro: "Each candidate's figure over its baseline's, with the 95% interval, at the ranking depth. llamasweep compare gives every depth."}
 	t := &table{Head: append(labels("candidate", "against", "on"), figures("goal", ""), figures("prefill", ""), figures("decode", ""), figures("rounds", ""), column{Name: "also differs"})}
 	for _, p := range comparison.Pairs {

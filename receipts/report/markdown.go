@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"strings"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/public"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/serving"
 )
 
 // markdownPlaces is how much of a ranking a post holds.
@@ -58,11 +60,13 @@ func (p *post) ranking(f *field) {
 		p.paragraph("", plural(more, "more case")+" ranked lower.")
 	}
 	if leader := f.goal.Leader(); leader != nil {
-		shown := *leader.Case.Case
-		shown.Serve, shown.Env = p.filter.Argv(shown.Serve), p.filter.Env(shown.Env)
+		shown := receipts.Case{Serve: p.filter.Argv(leader.Case.Serve), Env: p.filter.Env(leader.Case.Env)}
 		p.paragraph("", join(" ", capital(f.goal.Title())+": "+f.label(leader.Case)+".", f.gain(f.goal)))
 		// An indented block has no fence that its text could close.
-		fmt.Fprintf(p, "    %s\n\n", results.Printable((&results.Case{Case: &shown}).Command()))
+		for line := range strings.SplitSeq(serving.Shell(&receipts.Plan{}, shown), "\n") {
+			p.WriteString("    " + results.Printable(line) + "\n")
+		}
+		p.WriteString("\n")
 	}
 	p.paragraph("", f.caveats()...)
 }

@@ -26,7 +26,7 @@ func (s *sweep) facts() []string {
 	for _, e := range s.Plan.Engines {
 		facts = append(facts, join(" ", e.Name, e.Version))
 	}
-	facts = append(facts, join(": ", plural(len(s.cases), "case"), tally(s.cases)))
+	facts = append(facts, results.Tally(s.cases))
 	if len(s.Workers) > 0 {
 		last := slices.MaxFunc(s.Workers, func(a, b *results.Worker) int { return a.Last.Compare(b.Last) })
 		facts = append(facts, last.Last.UTC().Format(time.DateOnly))

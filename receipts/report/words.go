@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -94,42 +95,17 @@ func hardware(m receipts.Machine) string {
 	return join("; ", gpus(m), host)
 }
 
-// outcomes are in the order in which they are counted. Tile is the short form.
-var outcomes = []struct {
-	receipts.Outcome
-	tile, class string
-}{
-	{receipts.OK, "ok", "good"},
-	{receipts.OutOfMemory, "OOM", "bad"},
-	{receipts.Pruned, "pruned", "idle"},
-	{receipts.Guard, "guard", "warn"},
-	{receipts.Crashed, "crashed", "bad"},
-	{receipts.Timeout, "timeout", "warn"},
-	{receipts.Invalid, "invalid", "warn"},
-	{receipts.Unsupported, "n/a", "idle"},
-	{receipts.Pending, "pending", "idle"},
+// looks give an outcome's class, and its short form where it needs one.
+var looks = map[receipts.Outcome]struct{ class, short string }{
+	receipts.OK:          {class: "good"},
+	receipts.OutOfMemory: {"bad", "OOM"},
+	receipts.Crashed:     {class: "bad"},
+	receipts.Guard:       {class: "warn"},
+	receipts.Timeout:     {class: "warn"},
+	receipts.Invalid:     {class: "warn"},
+	receipts.Unsupported: {"idle", "n/a"},
 }
 
-func outcomeCell(outcome receipts.Outcome) (c cell, tile string) {
-	for _, o := range outcomes {
-		if o.Outcome == outcome {
-			return cell{Text: string(outcome), Class: o.class}, o.tile
-		}
-	}
-	return text(string(outcome)), string(outcome)
-}
-
-// tally counts cases by outcome.
-func tally(cases []*results.Case) string {
-	counts := map[receipts.Outcome]int{}
-	for _, c := range cases {
-		counts[c.Outcome()]++
-	}
-	var parts []string
-	for _, o := range outcomes {
-		if n := counts[o.Outcome]; n > 0 {
-			parts = append(parts, strconv.Itoa(n)+" "+strings.ReplaceAll(string(o.Outcome), "_", " "))
-		}
-	}
-	return strings.Join(parts, ", ")
+func outcomeCell(outcome receipts.Outcome) cell {
+	return cell{Text: string(outcome), Class: cmp.Or(looks[outcome].class, "idle")}
 }

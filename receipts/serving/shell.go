@@ -12,7 +12,11 @@ import (
 // server in the folder where it was measured.
 func Shell(plan *receipts.Plan, c receipts.Case) string {
 	cmd := newCommand(plan, c)
-	return "cd " + results.Quote(cmd.dir) + " &&\n" + strings.Join(cmd.shellLines(), " \\\n  ")
+	text := strings.Join(cmd.shellLines(), " \\\n  ")
+	if cmd.dir == "" || text == "" {
+		return text
+	}
+	return "cd " + results.Quote(cmd.dir) + " &&\n" + text
 }
 
 var shellSyntax = syntax{

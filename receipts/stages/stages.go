@@ -45,7 +45,7 @@ func Of(r *results.Results) []Stage {
 		}
 		all = append(all, run(r, engine))
 		if comparison == nil {
-			comparison, _ = compare.Within(r, compare.Options{}) // only a filter or an axis can fail it
+			comparison, _ = compare.Within(r, compare.Options{Tolerance: results.Tolerance}) // only an unknown axis can fail it
 		}
 		for _, s := range comparison.Scores {
 			if s.Candidate == engine {
@@ -141,8 +141,8 @@ func Write(w io.Writer, r *results.Results) {
 		rows = append(rows, []string{s.Engine, s.Name, string(s.State), Seconds(s), s.Detail})
 	}
 	if len(rows) > 0 {
-		results.WriteTable(w, []string{"engine", "stage", "state", ">seconds", "detail"}, rows)
 		fmt.Fprintln(w)
+		results.WriteTable(w, []string{"engine", "stage", "state", ">seconds", "detail"}, rows)
 	}
 }
 

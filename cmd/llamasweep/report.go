@@ -1,0 +1,65 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts/report"
+	"llamasweep/receipts/results"
+)
+
+var reportFormats = map[string]func(io.Writer, *results.Results, []*results.Case, string) error{
+	"html": report.HTML,
+	"md":   report.Markdown,
+}
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report FILE|DIR",
+		Short: "Write the HTML report, or print a table for a post",
+		Long: `Write the HTML report into the results folder, and print its path.
+With --format md, print the ranking as Markdown, without folders or host names.`,
+		Example: `  llamasweep report sweep.yaml
+  llamasweep report sweep.yaml --where 'context >= 128k' --output deep.html
+  llamasweep report sweep.yaml --format md`,
+		Args: cobra.ExactArgs(1),
+	}
+	where := whereFlag(cmd)
+	format := cmd.Flags().String("format", "html", "html or md")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"html", "md"}, cobra.ShellCompDirectiveNoFileComp))
+	output := cmd.Flags().StringP("output", "o", "", "write to this `file`; - is standard output")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		write := reportFormats[*format]
+		if write == nil {
+			return usageError{fmt.Errorf("no format %q; choose html or md", *format)}
+		}
+		r, cases, err := loadCases(cmd, args[0], *where)
+		if err != nil {
+			return err
+		}
+		path := *output
+		switch {
+		case path == "-" || path == "" && *format == "md":
+			return write(cmd.OutOrStdout(), r, cases, *where)
+		case path == "" && *where != "":
+			path = filepath.Join(r.Dir, "filtered-"+report.FileName) // the whole report stays
+		case path == "":
+			path = filepath.Join(r.Dir, report.FileName)
+		}
+		var text bytes.Buffer
+		if err := write(&text, r, cases, *where); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text.Bytes(), 0o644); err != nil {
+			return fmt.Errorf("%w; choose another file with --output", err)
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), path)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/serving"
+)
+
+// named returns the case with a name, or with an id that starts so, on each kind of hardware.
+func named(cases []*results.Case, name string) ([]*results.Case, error) {
+	matches := func(c *results.Case) bool { return strings.HasPrefix(c.ID, name) }
+	if isName := func(c *results.Case) bool { return c.Name == name }; slices.ContainsFunc(cases, isName) {
+		matches = isName
+	}
+	cases = slices.DeleteFunc(cases, func(c *results.Case) bool { return !matches(c) })
+	if len(cases) == 0 {
+		return nil, usageError{fmt.Errorf("no case has the id or the name %q; status lists them", name)}
+	}
+	if first, last := cases[0].ID, cases[len(cases)-1].ID; first != last {
+		return nil, usageError{fmt.Errorf("%q fits several cases, such as %s and %s; give a whole id", name, first, last)}
+	}
+	return cases, nil
+}
+
+// writeServing writes the case that was named, or else the best.
+func writeServing(cmd *cobra.Command, format string, request exportRequest, chosen bool) (err error) {
+	var c *results.Case
+	var standing string
+	if chosen {
+		c = request.cases[max(slices.IndexFunc(request.cases, (*results.Case).Sound), 0)]
+		standing = serving.Standing(c)
+	} else if c, standing, err = serving.Best(request.results, request.cases); err != nil {
+		return err
+	}
+	if len(c.Serve) == 0 {
+		return fmt.Errorf("case %s has no command of ours: it was skipped, imported, or probed at a URL", c.ID)
+	}
+	text, err := serving.Formats[format](&request.results.Plan, *c.Case)
+	if err != nil {
+		return err
+	}
+	if standing != "" {
+		cmd.PrintErrln("llamasweep:", results.Printable(standing))
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), text)
+	return err
+}
