@@ -103,7 +103,7 @@ func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	}
 	start := time.Now()
 	var err error
-	if reply.Wire, err = c.Stream(ctx, "/v1/chat/completions", body, reply.readChat); err != nil {
+	if reply.Wire, err = c.Stream(ctx, "/v1/chat/completions", body, reply.observed(request.Options, reply.readChat)); err != nil {
 		return nil, err
 	}
 	if c.OpenAI {

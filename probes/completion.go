@@ -126,7 +126,7 @@ func (c *Client) complete(ctx context.Context, prompt any, request Completion) (
 	}
 	reply, start := &Reply{}, time.Now()
 	var err error
-	if reply.Wire, err = c.Stream(ctx, "/completion", body, reply.readCompletion); err != nil {
+	if reply.Wire, err = c.Stream(ctx, "/completion", body, reply.observed(request.Options, reply.readCompletion)); err != nil {
 		return nil, err
 	}
 	c.settle(reply, request.Options, time.Since(start))

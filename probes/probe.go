@@ -40,7 +40,8 @@ type Preparer interface {
 
 // Recorder is told what a run measures, and says what it need not.
 type Recorder interface {
-	// Need reports whether the unit is still to be measured.
+	// Need reports whether the unit is still to be measured. It is asked again
+	// just before the unit's turn, which is how a precision ends the repeats.
 	Need(receipts.Unit) bool
 	// Begin comes before the requests of each take of a unit, including any
 	// prefill that the unit is the first to need.

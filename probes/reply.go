@@ -20,6 +20,10 @@ type Options struct {
 	Sampling receipts.Sampling
 	// ASCII confines the output to printable ASCII, through a grammar.
 	ASCII bool
+
+	// progress and prefilled, if set, hear how many tokens have been generated,
+	// and how many of the prompt are done.
+	progress, prefilled func(done int)
 }
 
 // PieceKind says which part of an answer a piece belongs to.
@@ -80,6 +84,30 @@ func (r *Reply) cached() int { return valueOr(r.CachedTokens, 0) }
 
 func (r *Reply) problem(format string, args ...any) {
 	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
+}
+
+// observed passes the frames to read, and reports the progress that they show.
+func (r *Reply) observed(options Options, read FrameReader) FrameReader {
+	return func(data []byte, at time.Duration) (Step, error) {
+		step, err := read(data, at)
+		switch {
+		case step != Advanced:
+		case len(r.Pieces) > 0 && options.progress != nil:
+			options.progress(len(r.Pieces))
+		case len(r.Pieces) == 0 && options.prefilled != nil:
+			options.prefilled(r.batchEnds[len(r.batchEnds)-1])
+		}
+		return step, err
+	}
+}
+
+// freshPrefill is the prefill of a request that reused nothing.
+func (r *Reply) freshPrefill() *receipts.Prefill {
+	tokens := r.PromptTokens - r.cached()
+	return &receipts.Prefill{
+		Tokens: tokens, MS: r.PromptMS, WallMS: r.FirstTokenMS,
+		StepTokens: tokens, StepMS: valueOr(r.PromptMS, r.FirstTokenMS),
+	}
 }
 
 // timings is llama-server's account of a request.

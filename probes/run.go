@@ -3,13 +3,99 @@ package probes
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"llamasweep/receipts"
 )
 
 func (s *Suite) open(ctx context.Context, client *Client, recorder Recorder) (*Session, error) {
-	return nil, errors.ErrUnsupported
+	session := &Session{
+		Client: client, Sampling: s.workload.Sampling, Thinking: s.workload.Thinking,
+		recorder: recorder, text: s.text,
+	}
+	if client.OpenAI {
+		return session, nil
+	}
+	var err error
+	session.prompts, err = s.newPrompts(ctx, client)
+	return session, err
 }
-func (s *Session) prepare(ctx context.Context, climbing, needed []task) error { return nil }
-func (s *Session) take(ctx context.Context, t task) error                     { return nil }
-func newSpeed(receipts.Workload) (Probe, error)                               { return nil, nil }
+
+// prepare lays out the ladder and warms the server up. The layout follows from
+// all the climbing tasks, so that a resumed launch takes the same steps.
+func (s *Session) prepare(ctx context.Context, climbing, needed []task) (err error) {
+	if s.OpenAI {
+		s.ladder = newChatLadder(s)
+	} else if s.ladder, err = s.newTokenLadder(ctx, climbing); err != nil {
+		return err
+	}
+	deepest := slices.MaxFunc(needed, func(a, b task) int { return a.Depth - b.Depth }).Depth
+	return s.ladder.warmUp(ctx, deepest)
+}
+
+func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLadder, error) {
+	l := &tokenLadder{Session: s, stride: stride(s.Settings), reuses: true}
+	for _, task := range climbing {
+		s.unit = task.Unit
+		reach, err := task.probe.(Climber).Reach(ctx, s, task.Unit)
+		if err != nil && !spoilsUnit(err) {
+			return nil, err
+		}
+		l.reach = max(l.reach, reach)
+		l.depths = append(l.depths, task.Depth)
+		if speed, ok := task.probe.(speed); ok && speed.fresh {
+			l.reuses = false
+		}
+	}
+	l.depths = slices.Compact(l.depths)
+	return l, nil
+}
+
+// take measures a unit until the recorder is content. The climb to a depth
+// belongs to the first unit there, and is retaken with it.
+func (s *Session) take(ctx context.Context, t task) error {
+	if !s.recorder.Need(t.Unit) {
+		return nil
+	}
+	_, climbs := t.probe.(Climber)
+	climbs = climbs && t.Depth > s.depth
+	for s.unit, s.Attempt = t.Unit, 0; ; s.Attempt++ {
+		s.recorder.Begin(t.Unit)
+		measurement, err := s.measure(ctx, t, climbs)
+		if spoilsUnit(err) {
+			measurement = receipts.Measurement{Problems: []string{err.Error()}}
+		} else if err != nil {
+			return err
+		}
+		measurement.Unit = t.Unit
+		if again, err := s.recorder.Record(measurement); err != nil || !again {
+			return err
+		}
+	}
+}
+
+// spoilsUnit reports whether an error concerns one unit, and not the launch.
+func spoilsUnit(err error) bool {
+	return errors.Is(err, ErrTooShallow) || errors.Is(err, ErrShortCorpus) || errors.Is(err, errors.ErrUnsupported) || Garbled(err)
+}
+
+func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.Measurement, err error) {
+	if climbs {
+		s.depth = t.Depth
+		s.recorder.Progress(PhasePrefill, t.Depth, 0, t.Depth)
+		if err := s.ladder.climb(ctx, t.Depth); err != nil {
+			return m, err
+		}
+	}
+	s.recorder.Progress(t.Probe, t.Depth, 0, 0)
+	before, err := s.draftTotals(ctx)
+	if err != nil {
+		return m, err
+	}
+	if m, err = t.probe.Measure(ctx, s, t.Unit); err != nil || m.Request == nil {
+		return m, err
+	}
+	after, err := s.draftTotals(ctx)
+	attribute(m.Request.Draft, before, after)
+	return m, err
+}

@@ -27,19 +27,17 @@ type Session struct {
 	text     *corpus.Text
 	prompts  *prompts // nil for an OpenAI target
 	ladder   ladder
-	// rates are the decode speeds of the repeats in hand, and settled the first
-	// unit of the latest repeats that met their precision.
-	rates   []float64
-	settled receipts.Unit
+	depth    int // that the ladder has climbed to
 }
 
 // ladder brings a server to a depth and asks it questions there.
 type ladder interface {
-	// warmUp discards the slow first prefills. The launch goes no deeper than deepest.
+	// warmUp discards the slow first prefills, and learns how the server counts and
+	// reuses tokens. The launch goes no deeper than deepest.
 	warmUp(ctx context.Context, deepest int) error
-	// climb prepares the depth, unless it is the one in hand. With again, what the
-	// last call did is void, and is done once more.
-	climb(ctx context.Context, depth int, again bool) error
+	// climb prepares a depth. Given the one in hand, it voids the last climb and
+	// does it once more.
+	climb(ctx context.Context, depth int) error
 	// ask sends the text with an ending. With fresh, no cached prefix is reused.
 	ask(ctx context.Context, ending string, options Options, fresh bool) (*Reply, error)
 	// prefill is the cost of a fresh prompt of the depth in hand, nil until known.
@@ -66,6 +64,9 @@ type PlacedFact struct {
 // Facts lists, in order, the facts within the first tokens of a prompt. Those
 // that Ask will send lie within the depth less the EndingLength.
 func (s *Session) Facts(ctx context.Context, tokens int) ([]PlacedFact, error) {
+	if s.OpenAI { // stay clear of a cut whose place is not known yet
+		tokens -= int(2 * depthTolerance * float64(tokens))
+	}
 	var facts []PlacedFact
 	for i := 0; ; i++ {
 		section, ok := s.text.Section(i)
@@ -112,10 +113,18 @@ func (s *Session) Replays() bool { return s.OpenAI || s.Settings.Drafter != "" }
 // depth, and generates. It is for a Climber. If the output is Garbled, it asks
 // again for ASCII only, and the reply is flagged.
 func (s *Session) Ask(ctx context.Context, question string, options Options) (*Reply, error) {
-	reply, err := s.ladder.ask(ctx, s.ending(question, 0), options, false)
-	if Garbled(err) {
-		options.ASCII = true
-		return s.ladder.ask(ctx, s.ending(question, 1), options, false)
+	return s.askFirst(ctx, []string{question, question}, options, false)
+}
+
+// askFirst asks each question in turn until an answer is not Garbled. The last
+// is asked for ASCII only.
+func (s *Session) askFirst(ctx context.Context, questions []string, options Options, fresh bool) (reply *Reply, err error) {
+	options.progress = func(done int) { s.recorder.Progress(s.unit.Probe, s.unit.Depth, done, options.Generate) }
+	for try, question := range questions {
+		options.ASCII = options.ASCII || try == len(questions)-1
+		if reply, err = s.ladder.ask(ctx, s.ending(question, try), options, fresh); !Garbled(err) {
+			break
+		}
 	}
 	return reply, err
 }

@@ -87,11 +87,10 @@ func (s *Suite) Run(ctx context.Context, client *Client, works []receipts.Work, 
 	return nil
 }
 
-// task is a unit, with its probe and its work.
+// task is a unit, with its probe.
 type task struct {
 	receipts.Unit
 	probe Probe
-	work  *receipts.Work
 }
 
 // order lists every unit, in an order that does not depend on that of works.
@@ -110,9 +109,9 @@ func (s *Suite) order(works []receipts.Work) (climbing, others []task, err error
 			}
 			for unit := range work.Units {
 				if climbs && unit.Depth > 0 {
-					climbing = append(climbing, task{unit, probe, &work})
+					climbing = append(climbing, task{unit, probe})
 				} else {
-					others = append(others, task{unit, probe, &work})
+					others = append(others, task{unit, probe})
 				}
 			}
 		}

@@ -16,10 +16,6 @@ type Measurement struct {
 	Request *Request `json:"request,omitempty"`
 	Prefill *Prefill `json:"prefill,omitempty"`
 	Usage   Usage    `json:"usage,omitzero"`
-	// Margin is the half-width of the 95% interval of decode speed, as a share of
-	// it, over this repeat and the launch's earlier ones at the depth. It is set
-	// only for work with a Precision.
-	Margin *Share `json:"margin,omitempty"`
 
 	Findings
 }
@@ -32,11 +28,6 @@ const (
 	// because the server refused what the model wrote without one.
 	FlagASCII = "ascii_only"
 )
-
-// Settles reports whether m makes the later repeats at its depth needless.
-func (w Work) Settles(m *Measurement) bool {
-	return m.Margin != nil && *m.Margin <= w.Precision
-}
 
 // Request is one request and its answer.
 type Request struct {

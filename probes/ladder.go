@@ -1,0 +1,230 @@
+package probes
+
+import (
+	"context"
+	"slices"
+
+	"llamasweep/receipts"
+)
+
+// maxSumError is the largest estimated error of a summed prefill. A depth with
+// more is prefilled afresh.
+const maxSumError = 0.03
+
+// tokenLadder prefills one text once, and sums its steps to the cost of a fresh
+// prompt of each depth. docs/method.md gives the reasoning.
+//
+// A batch has a large fixed cost, so the steps must add up to the very batches
+// that a fresh prompt runs. The trunk therefore rises only in whole batches, and
+// the rest of a depth is a branch, which the next step discards.
+//
+// Every step stops reach tokens short of its nominal height. That keeps the steps
+// whole, and leaves a hybrid model a checkpoint before the endings.
+type tokenLadder struct {
+	*Session
+	depths []int
+	reach  int
+	stride int // the trunk's heights are multiples of it
+	// reuses is false if every request is to prefill its whole prompt, or must.
+	reuses bool
+	// tail is how many tokens at the end of every prompt the server runs as a batch
+	// of their own, to put a checkpoint before them. With recurrent, it cannot go
+	// back by less than that.
+	tail      int
+	recurrent bool
+
+	trunk, before rung // before is the trunk before the last climb
+	height        int  // of the last climb
+	cost          *receipts.Prefill
+	rewinds       int
+}
+
+// rung is a nominal height, with the cost of a fresh prompt of its tokens.
+type rung struct {
+	height int
+	ms     float64
+	// doubt is the estimated error of ms, as a number of tokens.
+	doubt int
+	step  *Reply // the request that got there
+}
+
+// stride is the length after which the pattern of a server's batches repeats.
+func stride(settings receipts.Settings) int {
+	batch := max(valueOr(settings.Batch, 2048), 1)
+	if size := ubatch(settings); batch%size == 0 {
+		return size
+	}
+	return batch
+}
+
+func ubatch(settings receipts.Settings) int {
+	return max(min(valueOr(settings.Ubatch, 512), valueOr(settings.Batch, 1<<30)), 1)
+}
+
+func (l *tokenLadder) prefill() *receipts.Prefill { return l.cost }
+
+func (l *tokenLadder) offset(ctx context.Context, section int) (int, error) {
+	return l.prompts.offset(ctx, section)
+}
+
+func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
+	if depth == l.height {
+		l.trunk = l.before
+	}
+	l.before, l.height, l.cost = l.trunk, depth, nil
+	if !l.reuses || !l.summable(rung{height: depth}) {
+		return nil
+	}
+	// A resumed launch passes the trunk's rungs for the depths that it skips.
+	for _, passed := range l.depths[:slices.Index(l.depths, depth)+1] {
+		const shortest = 256 // tokens; servers put no checkpoint in a much shorter prompt
+		if height := passed / l.stride * l.stride; height > l.trunk.height && height-l.reach >= shortest {
+			next, err := l.rise(ctx, height)
+			if err != nil {
+				return err
+			}
+			l.trunk = next
+		}
+	}
+	top := l.trunk
+	if rest := depth - top.height; rest > 0 {
+		if top, err = l.rise(ctx, depth); err != nil {
+			return err
+		}
+		if rest <= l.tail { // a fresh prompt's last batch would have taken these in
+			top.doubt += l.stride
+		}
+	}
+	if l.summable(top) {
+		l.cost = l.sum(top)
+	}
+	return nil
+}
+
+// summable reports whether a rung gives the cost of its height closely enough.
+// Its missing tokens are charged at the mean rate. Their own lies between nothing
+// (all cost is per batch) and twice that (all cost is attention).
+func (l *tokenLadder) summable(r rung) bool {
+	return float64(r.doubt+l.reach*2/3) <= maxSumError*float64(r.height)
+}
+
+func (l *tokenLadder) sum(top rung) *receipts.Prefill {
+	step := top.step
+	ms := top.ms * float64(top.height) / float64(top.height-l.reach)
+	return &receipts.Prefill{
+		Summed: true, Tokens: top.height, MS: &ms,
+		WallMS:     ms + step.FirstTokenMS - *step.PromptMS, // a prompt is sent and parsed once
+		StepTokens: step.PromptTokens - step.cached(), StepMS: *step.PromptMS,
+	}
+}
+
+// rise prefills from the trunk up to a height.
+func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
+	prompt, err := l.prompts.prefix(ctx, height-l.reach)
+	if err != nil {
+		return rung{}, err
+	}
+	var base rung
+	kept := 0
+	if l.trunk.height > 0 {
+		if base, kept, err = l.rewind(ctx, prompt); err != nil {
+			return rung{}, err
+		}
+	}
+	step, err := l.send(ctx, prompt, l.trunk.height == 0)
+	if err != nil {
+		return rung{}, err
+	}
+	if step.cached() == 0 {
+		base, kept = rung{}, 0
+	}
+	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, step: step}
+	if off := step.cached() - kept; off != 0 {
+		next.doubt += max(off, -off) + l.stride
+	}
+	if len(step.Problems) > 0 || next.ms <= 0 {
+		next.doubt += height
+	}
+	return next, nil
+}
+
+// rewind drops what the server holds beyond the trunk, by sending the trunk with
+// a wrong last token. It returns how many tokens the next step should reuse, and
+// their cost.
+//
+// Where prompts have a tail, the next step runs the trunk's tail again inside
+// its first batch. This request runs that tail alone, so its time is the part of
+// the trunk's cost to take back.
+func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept int, err error) {
+	base, end := l.trunk, l.trunk.height-l.reach
+	if l.tail == 0 {
+		_, err = l.send(ctx, l.diverge(text, end, end+1), false)
+		return base, end, err
+	}
+	at := end - l.tail
+	if l.recurrent {
+		at = end - 1 // it goes back to the checkpoint that lies before a token, not at it
+	}
+	var reply *Reply
+	for range 2 { // if the trunk's checkpoint has gone, the first request makes it anew
+		if reply, err = l.send(ctx, l.diverge(text, at, end), false); err != nil {
+			return base, 0, err
+		}
+		if reply.cached() >= end-l.tail {
+			break
+		}
+	}
+	base.ms -= *reply.PromptMS
+	return base, reply.cached(), nil
+}
+
+// diverge returns the first length tokens of text with another token at one
+// place, and never the same one twice running.
+func (l *tokenLadder) diverge(text []int, at, length int) []int {
+	prompt := slices.Clone(text[:length])
+	for prompt[at] == text[at] {
+		l.rewinds++
+		prompt[at] = l.prompts.odd[l.rewinds%len(l.prompts.odd)]
+	}
+	return prompt
+}
+
+// send prefills a prompt and generates the one token that a server insists on.
+func (l *tokenLadder) send(ctx context.Context, prompt []int, fresh bool) (*Reply, error) {
+	return l.Complete(ctx, Completion{
+		Prompt: prompt, Fresh: fresh, Force: &l.prompts.odd[0],
+		Options: Options{Generate: 1, prefilled: l.prefilled},
+	})
+}
+
+func (l *tokenLadder) prefilled(done int) {
+	if l.height > 0 {
+		l.recorder.Progress(PhasePrefill, l.height, done, l.height)
+	}
+}
+
+func (l *tokenLadder) ask(ctx context.Context, ending string, options Options, fresh bool) (*Reply, error) {
+	prompt, err := l.prompts.prompt(ctx, l.height, ending)
+	if err != nil {
+		return nil, err
+	}
+	options.prefilled = l.prefilled
+	request := Completion{Prompt: prompt, Options: options, Fresh: fresh}
+	if fresh && l.Replays() {
+		// b6441 does not draft for a request that forbids reuse, so leave it
+		// nothing to reuse instead.
+		if _, err := l.send(ctx, l.diverge(prompt, 0, 1), true); err != nil {
+			return nil, err
+		}
+		request.Fresh = false
+	}
+	reply, err := l.Complete(ctx, request)
+	if err == nil && fresh && !request.Fresh && reply.cached() > 0 { // a host cache brought it back
+		request.Fresh = true
+		reply, err = l.Complete(ctx, request)
+	}
+	if err == nil && (fresh || reply.cached() == 0) {
+		l.cost = reply.freshPrefill()
+	}
+	return reply, err
+}
