@@ -95,15 +95,16 @@ func question(facts []PlacedFact) string {
 	return "Find these access codes in the text above. Reply with only this JSON object, filled in: {" + strings.Join(members, ", ") + "}"
 }
 
-// grade accepts JSON inside a code fence. In an answer that is not JSON, a fact
-// is found if its value stands whole after its name and before the next one.
+// grade accepts JSON inside a code fence. A fact that is not a member of such an
+// object is found if its value stands whole after its name and before the next one.
 func grade(text string, facts []PlacedFact, depth int) *receipts.Retrieval {
-	var values map[string]any
+	var values map[string]json.RawMessage
 	bare := strings.TrimPrefix(strings.Trim(text, "` \t\r\n"), "json")
 	result := &receipts.Retrieval{ValidJSON: json.Unmarshal([]byte(bare), &values) == nil && values != nil}
 	for _, fact := range facts {
-		found := values[fact.Name] == fact.Value
-		if !result.ValidJSON {
+		value, given := values[fact.Name]
+		found := strings.Trim(string(value), `"`) == fact.Value // as text or as a number
+		if !given {
 			found = states(text, fact, facts)
 		}
 		result.Facts = append(result.Facts, receipts.Fact{Position: float64(fact.Position) / float64(depth), Found: found})

@@ -25,6 +25,8 @@ type exportRequest struct {
 var exportFormats = map[string]func(io.Writer, exportRequest) error{
 	"jsonl": func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all).WriteJSONL(w) },
 	"csv":   func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all).WriteCSV(w) },
+
+	"reference": func(w io.Writer, r exportRequest) error { return export.WriteReference(w, r.results, r.cases) },
 }
 
 func exportCommand() *cobra.Command {

@@ -100,22 +100,16 @@ func (r *Results) reference(unit receipts.Unit) (Reference, bool) {
 	return Reference{m.From.Case, *m.Fidelity}, true
 }
 
-// ReferenceCases keeps those of cases that the plan allows as the reference, the
-// least quantized first: the largest model, then the widest KV types.
-func (r *Results) ReferenceCases(cases []*Case) []*Case {
+// ByPrecision returns cases with the least quantized first: the largest model,
+// then the widest KV types, then the baseline.
+func (r *Results) ByPrecision(cases []*Case) []*Case {
 	modelBytes := map[string]int64{}
 	for _, model := range r.Plan.Models {
 		for _, file := range model.Files {
 			modelBytes[model.SHA256] += file.Bytes
 		}
 	}
-	named := map[string]bool{}
-	for _, id := range r.Plan.Reference.Cases {
-		named[id] = true
-	}
-	cases = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool {
-		return len(c.Depths(Fidelity)) == 0 || len(named) > 0 && !named[c.ID]
-	})
+	cases = slices.Clone(cases)
 	slices.SortStableFunc(cases, func(a, b *Case) int {
 		return cmp.Or(cmp.Compare(modelBytes[b.ModelSHA256], modelBytes[a.ModelSHA256]),
 			cmp.Compare(bits(b.Asked.KType)+bits(b.Asked.VType), bits(a.Asked.KType)+bits(a.Asked.VType)),

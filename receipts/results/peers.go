@@ -41,7 +41,10 @@ func (r *Results) peers() *peers {
 			}
 		}
 	}
-	for _, c := range r.ReferenceCases(cases) {
+	if named := r.Plan.Reference.Cases; len(named) > 0 {
+		cases = slices.DeleteFunc(cases, func(c *Case) bool { return !slices.Contains(named, c.ID) })
+	}
+	for _, c := range r.ByPrecision(cases) {
 		for _, m := range c.valid(Fidelity) {
 			if at := spotOf(m.Unit); p.references[at] == nil && m.Fidelity != nil {
 				p.references[at] = m
