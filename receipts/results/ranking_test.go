@@ -1,0 +1,122 @@
+package results_test
+
+import (
+	"math"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/results/resultstest"
+)
+
+func places(r results.Ranking) string {
+	var ids []string
+	for _, e := range r.Entries {
+		switch {
+		case e.Barred != "":
+			ids = append(ids, "("+e.Case.ID+")")
+		case e.Tied:
+			ids = append(ids, "="+e.Case.ID)
+		default:
+			ids = append(ids, e.Case.ID)
+		}
+	}
+	return strings.Join(ids, " ")
+}
+
+// study has caches that decode alike when shallow and far apart when deep.
+func study() *resultstest.Ledger {
+	l := resultstest.New()
+	cases := []receipts.Case{
+		resultstest.Case("q8", "main", "kv=q8_0", 8192, 65536, 131072), resultstest.Case("f16", "main", "kv=f16", 8192, 65536),
+		resultstest.Case("twin", "main", "kv=bf16", 8192, 65536), resultstest.Case("died", "main", "kv=f32", 8192, 65536),
+	}
+	for i := range cases {
+		cases[i].Asked.Context = new(2 * cases[i].Work[0].Depths[len(cases[i].Work[0].Depths)-1])
+	}
+	l.Planned(receipts.Plan{}, cases...)
+	for id, decode := range map[string][]float64{"q8": {33, 16.8, 9}, "f16": {30, 26.8}, "twin": {29.9, 26.7}, "died": {90}} {
+		m := l.Speeds(id, 1000, 1)[:len(decode)]
+		for i := range m {
+			m[i] = resultstest.Speed(m[i].Unit, 1000, decode[i])
+		}
+		end := receipts.End{Outcome: receipts.OK}
+		if id == "died" {
+			end.Outcome = receipts.OutOfMemory
+		}
+		l.Launch(id, 1, end, m...)
+	}
+	return l
+}
+
+func TestRankingFollowsTheGoal(t *testing.T) {
+	l := study()
+	for _, test := range []struct {
+		goal         receipts.Goal
+		places, name string
+		value        float64
+	}{
+		{receipts.Goal{}, "f16 =twin q8", "(65536 tokens in, 512 out) at depth 65536", 65.536 + 512/26.8},
+		{receipts.Goal{Prompt: 8000, Generate: 330}, "q8 f16 twin", "(8000 tokens in, 330 out) at depth 8192", 18},
+		{receipts.Goal{Prompt: 200000}, "q8 (f16) (twin)", "at depth 131072, as no case reached the goal's 200000", 131.072 + 512/9.0},
+		{receipts.Goal{Maximize: "decode"}, "f16 =twin q8", "decode speed at depth 65536", 26.8},
+		{receipts.Goal{Maximize: "prefill", Depth: 8192}, "q8 =f16 =twin", "prefill speed at depth 8192", 1000},
+		{receipts.Goal{Maximize: "context"}, "q8 f16 twin", "context", 262144},
+		{receipts.Goal{Maximize: "context", MinDecodeTPS: 10}, "f16 =twin (q8)", "context", 131072},
+	} {
+		r := l.Rank(l.Cases(), test.goal)[0]
+		if places(r) != test.places || !strings.Contains(r.Objective.String(), test.name) || math.Abs(*r.Leader().Value-test.value) > 1e-6 {
+			t.Errorf("%+v: got %s by %s, at %v", test.goal, places(r), r.Objective, *r.Leader().Value)
+		}
+	}
+}
+
+func TestLeaderIsUnconfirmedAfterOneRoundAndHardwareIsRankedApart(t *testing.T) {
+	l := study()
+	l.Measure("f16", 2, 1000, 27)
+	l.RunOn("other", "kind-other")
+	l.Measure("q8", 1, 9000, 300)
+	var text strings.Builder
+	l.WriteRankings(&text, l.Cases(), 2, func(_ *receipts.Plan, c receipts.Case) string { return "serve " + c.ID })
+	here, there, _ := strings.Cut(text.String(), "Ranked on other")
+	if !strings.Contains(here, "and 1 more\n\nCase f16 is the leader. To serve it:\n\nserve f16") || !strings.Contains(there, "Case q8 is the leader, unconfirmed") {
+		t.Errorf("got %s", &text)
+	}
+}
+
+func TestRatesAreSumsOfTokensOverSumsOfTimes(t *testing.T) {
+	s := newStory(t, func(s *story) { s.spec.Work[0].Repeats = 2 })
+	m := s.speeds()
+	m[1] = resultstest.Speed(m[1].Unit, 1000, 10)
+	for _, m := range m[2:] { // a server without timings
+		m.Request.DecodeMS, m.Request.PromptMS, m.Prefill.MS = nil, nil, nil
+		m.Request.FirstTokenMS, m.Request.LastTokenMS, m.Prefill.WallMS = 500, 2500, 2048
+	}
+	s.finish(1, m...)
+	c := s.Get("a")
+	for f, want := range map[results.Figure]float64{
+		{Metric: results.DecodeTPS, Depth: 1024}: 15, {Metric: results.DecodeTPS, Depth: 4096}: 50,
+		{Metric: results.PrefillTPS, Depth: 4096}: 2000, {Metric: results.TTFT, Depth: 4096}: 2.048,
+	} {
+		f.Probe = results.Speed
+		if values := c.Values(f); len(values) != 1 || math.Abs(values[0].Value-want) > 1e-9 {
+			t.Errorf("%v: got %v, want %v", f, values, want)
+		}
+	}
+	if live := c.Measurements(); live[0].Clock() != "server" || live[2].Clock() != "client" {
+		t.Errorf("got clocks %s and %s", live[0].Clock(), live[2].Clock())
+	}
+}
+
+func TestCommandSurvivesAShell(t *testing.T) {
+	words := []string{"", "a b", `it's`, `blk\.(1|2)=CPU`, "$HOME", "~", "*", "#", "x\ny", "{a,b}"}
+	c := results.Case{Case: &receipts.Case{
+		Env: map[string]string{"TAG": "$(no) 'x'"}, Serve: append([]string{"sh", "-c", `printf '%s|' "$TAG" "$@"`, "sh"}, words...),
+	}}
+	out, err := exec.Command("sh", "-c", c.Command()).Output()
+	if want := "$(no) 'x'|" + strings.Join(words, "|") + "|"; err != nil || string(out) != want {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
