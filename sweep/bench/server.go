@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+
+	"llamasweep/launcher"
+	"llamasweep/probes"
+	"llamasweep/receipts"
+)
+
+// command is the server's command line, as llamasweep would make it.
+func (b *bench) command(ctx context.Context) (launcher.Command, error) {
+	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "engine", Command: []string{b.engine}, Dir: b.dir}, launcher.NewHasher(ctx, nil))
+	if err != nil {
+		return launcher.Command{}, err
+	}
+	command, err := engine.Command(launcher.Recipe{
+		Model: b.model, Args: [][]string{b.args}, Axes: receipts.Axes{{Name: "context", Value: strconv.Itoa(b.context)}},
+	})
+	if err == nil && command.Case.Skip != "" {
+		err = errors.New(command.Case.Skip)
+	}
+	return command, err
+}
+
+// serve runs use against a new server.
+func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*probes.Client) error) error {
+	server, err := launcher.Start(command, filepath.Join(b.dir, "server.log"))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		<-server.Exited()
+		cancel(errors.New("the server exited"))
+	}()
+	client, err := probes.Connect(ctx, probes.Target{
+		URL: server.URL, Alias: server.Alias, APIKey: server.APIKey,
+		Tokenizer: command.Case.ID, EndTokens: command.Model.EndTokens,
+	})
+	if err == nil {
+		client.Settings = server.Engagement(receipts.Settings{}).Effective
+		client.Settings.Drafter = command.Case.Asked.Drafter
+		err = use(client)
+	}
+	_, stopErr := server.Stop()
+	if _, failure := server.Diagnose(); err != nil && failure != nil {
+		err = fmt.Errorf("%w: %s %s", err, failure.Detail, failure.Line)
+	}
+	return errors.Join(err, stopErr)
+}
