@@ -71,3 +71,8 @@ dist:
 		rm -r dist/$$name; \
 	done
 	cd dist && $(if $(filter darwin,$(OS)),shasum -a 256,sha256sum) *.tar.gz > SHA256SUMS
+
+# BENCH holds more flags, such as BENCH="-model big.gguf -trials 3".
+.PHONY: bench
+bench: build $(lastword $(ENGINES))
+	go run ./sweep/bench -llamasweep bin/llamasweep -engine $(lastword $(ENGINES)) $(BENCH)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"time"
 )
 
@@ -18,18 +17,10 @@ type Completion struct {
 	// AnySlot lets the server choose the slot. Otherwise it is the first, so that
 	// each request finds the cache that the last one left.
 	AnySlot bool
-	// Probs asks for that many of the likeliest tokens at each position.
-	Probs int
-	// Force, if not nil, is the only token that may be generated. It leaves the
-	// probabilities as they are, and keeps the output from being Garbled.
-	Force *int
-}
 
-// Prob is one candidate for a generated token.
-type Prob struct {
-	ID      *int // nil on ik_llama.cpp
-	Text    string
-	LogProb float64
+	// force, if not nil, is the only token that may be generated, so that the output
+	// cannot be Garbled.
+	force *int
 }
 
 type completionRequest struct {
@@ -38,7 +29,6 @@ type completionRequest struct {
 	Generate  int      `json:"n_predict"`
 	Cache     bool     `json:"cache_prompt"`
 	Slot      int      `json:"id_slot"`
-	Probs     int      `json:"n_probs,omitempty"`
 	LogitBias [][2]any `json:"logit_bias,omitempty"`
 	Progress  bool     `json:"return_progress"`
 	// Fields keeps the last frame from echoing the whole prompt.
@@ -53,17 +43,6 @@ type completionFrame struct {
 	Progress *struct {
 		Processed int `json:"processed"`
 	} `json:"prompt_progress"`
-	Probs []struct {
-		Top []struct {
-			ID      *int     `json:"id"`
-			Token   string   `json:"token"`
-			LogProb *float64 `json:"logprob"`
-		} `json:"top_logprobs"`
-		Forked []struct {
-			Text string  `json:"tok_str"`
-			Prob float64 `json:"prob"`
-		} `json:"probs"`
-	} `json:"completion_probabilities"`
 
 	Stop         bool     `json:"stop"`
 	StopType     string   `json:"stop_type"`
@@ -108,7 +87,7 @@ func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, erro
 func (c *Client) complete(ctx context.Context, prompt any, request Completion) (*Reply, error) {
 	body := completionRequest{
 		sampling: request.sampling(), Prompt: prompt, Generate: request.Generate, Cache: !request.Fresh,
-		Probs: request.Probs, Progress: true, Fields: lastFrameFields,
+		Progress: true, Fields: lastFrameFields,
 	}
 	if !request.Exact && request.Generate > 1 {
 		body.Preserved = thinkingTokens
@@ -121,8 +100,8 @@ func (c *Client) complete(ctx context.Context, prompt any, request Completion) (
 			body.LogitBias = append(body.LogitBias, [2]any{id, false})
 		}
 	}
-	if request.Force != nil {
-		body.LogitBias = append(body.LogitBias, [2]any{*request.Force, 1e4})
+	if request.force != nil {
+		body.LogitBias = append(body.LogitBias, [2]any{*request.force, 1e4})
 	}
 	reply, start := &Reply{}, time.Now()
 	var err error
@@ -146,12 +125,11 @@ func (r *Reply) readCompletion(data []byte, at time.Duration) (Step, error) {
 			return Idle, nil
 		}
 		r.batchEnds = append(r.batchEnds, frame.Progress.Processed)
-	case frame.Content == "" && len(frame.Tokens) == 0 && len(frame.Probs) == 0:
+	case frame.Content == "" && len(frame.Tokens) == 0:
 		return Idle, nil
 	default:
 		r.Pieces = append(r.Pieces, Piece{Content, frame.Content, at})
 		r.Tokens = append(r.Tokens, frame.Tokens...)
-		r.Probs = append(r.Probs, frame.probs()...)
 	}
 	return Advanced, nil
 }
@@ -165,9 +143,6 @@ func (r *Reply) readLastFrame(frame *completionFrame) error {
 	r.CachedTokens = new(frame.Evaluated - t.Processed)
 	r.PromptMS, r.DecodeMS, r.Draft = &t.PromptMS, &t.DecodeMS, t.draft()
 	r.Limited = frame.StopType == "limit" || frame.StoppedLimit
-	if len(r.Probs) == 0 {
-		r.Probs = frame.probs()
-	}
 	if t.Cached != nil && *t.Cached != r.cached() || r.cached() < 0 {
 		r.problem("the server reused %d tokens and processed %d of a prompt of %d", valueOr(t.Cached, 0), t.Processed, frame.Evaluated)
 	}
@@ -175,22 +150,4 @@ func (r *Reply) readLastFrame(frame *completionFrame) error {
 		r.problem("the server ran out of context, and cut the prompt or the answer")
 	}
 	return nil
-}
-
-// probs leaves out the candidates whose probability is zero.
-func (f *completionFrame) probs() [][]Prob {
-	positions := make([][]Prob, len(f.Probs))
-	for i, position := range f.Probs {
-		for _, top := range position.Top {
-			if top.LogProb != nil {
-				positions[i] = append(positions[i], Prob{top.ID, top.Token, *top.LogProb})
-			}
-		}
-		for _, top := range position.Forked {
-			if top.Prob > 0 {
-				positions[i] = append(positions[i], Prob{Text: top.Text, LogProb: math.Log(top.Prob)})
-			}
-		}
-	}
-	return positions
 }

@@ -192,7 +192,7 @@ func (l *tokenLadder) diverge(text []int, at, length int) []int {
 // send prefills a prompt and generates the one token that a server insists on.
 func (l *tokenLadder) send(ctx context.Context, prompt []int, fresh bool) (*Reply, error) {
 	return l.Complete(ctx, Completion{
-		Prompt: prompt, Fresh: fresh, Force: &l.prompts.odd[0],
+		Prompt: prompt, Fresh: fresh, force: &l.prompts.odd[0],
 		Options: Options{Generate: 1, prefilled: l.prefilled},
 	})
 }

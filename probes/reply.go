@@ -52,8 +52,6 @@ type Reply struct {
 	// that ends inside a character is left out.
 	Tokens    []int
 	ToolCalls []ToolCall
-	// Probs has an entry for each generated token, if they were asked for.
-	Probs [][]Prob
 	// Limited is set when the output budget ended the answer, and not the model.
 	Limited bool
 	// Problems and Flags are as in receipts.Measurement.

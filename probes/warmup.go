@@ -59,7 +59,7 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 		}
 		prompt = text[i*size:]
 		last, err = l.Complete(ctx, Completion{
-			Prompt: prompt, Fresh: true, Force: &l.prompts.odd[0], Options: Options{Generate: warmUpGenerate},
+			Prompt: prompt, Fresh: true, force: &l.prompts.odd[0], Options: Options{Generate: warmUpGenerate},
 		})
 		return last, err
 	})
