@@ -1,0 +1,68 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"llamasweep/launcher"
+	"llamasweep/receipts"
+)
+
+// restartPause keeps a co-tenant that exits at once from spinning.
+const restartPause = 100 * time.Millisecond
+
+// keepAlongside starts the sweep's co-tenant, if it has one, and starts it again
+// whenever it finishes. If it fails, so does the launch: the figures would be
+// those of a server that had the machine to itself. The result stops it.
+func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
+	if l.plan.Sweep.Alongside == "" {
+		return func() {}
+	}
+	log := receipts.LogPath(l.id + "-alongside")
+	job := l.shellJob(l.plan.Sweep.Alongside, l.c, l.roundVariable())
+	job.Log, job.Children = l.path(log), launcher.FollowChildren
+	ctx, cancel := context.WithCancel(ctx)
+	started := make(chan struct{}, 1)
+	var keeper conc.WaitGroup
+	keeper.Go(func() {
+		defer close(started)
+		for ; ctx.Err() == nil; sleep(ctx, restartPause) {
+			if err := l.cohabit(ctx, job, started); err != nil {
+				l.abort(&verdict{receipts.Invalid, receipts.Failure{Detail: "the alongside command failed: " + err.Error()}})
+			}
+		}
+	})
+	<-started
+	return func() {
+		cancel()
+		keeper.Wait()
+		if err := l.keepFile(log); err != nil {
+			l.Log.Warn().Msg(err.Error())
+		}
+	}
+}
+
+// cohabit runs the co-tenant once, until it exits or ctx is done.
+func (l *launch) cohabit(ctx context.Context, job launcher.Job, started chan<- struct{}) error {
+	tenant, err := launcher.Spawn(job)
+	if err != nil {
+		return err
+	}
+	l.watch.Follow(tenant.Supervisor)
+	select {
+	case started <- struct{}{}:
+	default:
+	}
+	select {
+	case <-tenant.Exited():
+	case <-ctx.Done():
+	}
+	exit, err := tenant.Stop()
+	if err == nil && !exit.OK() && !exit.Stopped {
+		return fmt.Errorf("%s: %s", exit, tenant.LastLine())
+	}
+	return err
+}

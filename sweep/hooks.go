@@ -1,0 +1,138 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"llamasweep/launcher"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// The hooks, by their keys in the sweep file.
+const (
+	before     = "before"
+	after      = "after"
+	beforeCase = "before_case"
+	afterCase  = "after_case"
+)
+
+func (r *runner) script(hook string) string {
+	hooks := r.plan.Sweep.Hooks
+	return map[string]string{before: hooks.Before, after: hooks.After, beforeCase: hooks.BeforeCase, afterCase: hooks.AfterCase}[hook]
+}
+
+// prepare runs the before hook, ahead of the run's first launch.
+func (r *runner) prepare(ctx context.Context) error {
+	if r.prepared {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(r.hookLog()), 0o755); err != nil {
+		return err
+	}
+	if err := r.promise(before, after, nil); err != nil {
+		return err
+	}
+	r.prepared = true
+	return r.hook(ctx, before, nil)
+}
+
+func (r *runner) hookLog() string {
+	return filepath.Join(r.Dir, receipts.LogPath(r.journal.worker+"-hooks"))
+}
+
+func hookRow(name string, c *results.Case, exitCode *int) receipts.Row {
+	hook := &receipts.Hook{Name: name, ExitCode: exitCode}
+	if c != nil {
+		hook.Case = c.ID
+	}
+	return receipts.Row{Hook: hook}
+}
+
+// promise records that an opening hook is about to run. From then on its closing
+// hook is owed, even if the file has only that one.
+func (r *runner) promise(opening, closing string, c *results.Case) error {
+	if r.script(opening) == "" && r.script(closing) == "" {
+		return nil
+	}
+	return r.journal.write(hookRow(opening, c, nil))
+}
+
+// hook runs a hook, if the file has it, for no longer than load_timeout. It is
+// recorded only afterwards, so that a full disk cannot keep it from running.
+func (r *runner) hook(ctx context.Context, name string, c *results.Case, env ...string) error {
+	if r.script(name) == "" {
+		return nil
+	}
+	if limit := duration(r.plan.Record.Guards.LoadTimeout); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was still running after load_timeout, %s", limit))
+		defer cancel()
+	}
+	job := r.shellJob(r.script(name), c, env...)
+	job.Log, job.Children = r.hookLog(), launcher.LeaveChildren
+	exit, err := launcher.Run(ctx, job)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		err = fmt.Errorf("the %s hook failed: %w", name, err)
+	}
+	if exit.Code == nil {
+		exit.Code = new(-1)
+	}
+	return errors.Join(err, r.journal.write(hookRow(name, c, exit.Code)))
+}
+
+// closingHook runs a hook even if the run was interrupted.
+func (r *runner) closingHook(ctx context.Context, name string, c *results.Case, env ...string) error {
+	return r.hook(context.WithoutCancel(ctx), name, c, env...)
+}
+
+// runOwedHooks runs the closing hooks that a killed run on this machine never reached.
+func (r *runner) runOwedHooks(ctx context.Context) {
+	for _, pair := range [][2]string{{beforeCase, afterCase}, {before, after}} {
+		if owed := r.unclosed(pair[0], pair[1]); owed != nil && r.script(pair[1]) != "" {
+			r.Log.Warn().Msgf("the last run was cut off, and its %s hook is owed; running it now", pair[1])
+			if err := r.closingHook(ctx, pair[1], r.journal.Case(owed.Case, r.run.Machine.Kind)); err != nil {
+				r.Log.Warn().Msg(err.Error())
+			}
+		}
+	}
+}
+
+// unclosed returns this worker's opening hook that no closing hook has followed, or nil.
+func (r *runner) unclosed(opening, closing string) (open *receipts.Hook) {
+	for _, hook := range r.journal.Hooks {
+		if hook.Worker == r.journal.worker && hook.Name == opening {
+			open = &hook.Hook
+		} else if hook.Worker == r.journal.worker && hook.Name == closing {
+			open = nil
+		}
+	}
+	return open
+}
+
+var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
+
+// shellJob runs the user's shell text. The values of the case, which may be nil,
+// reach it as variables and are never spliced into it.
+func (r *runner) shellJob(script string, c *results.Case, env ...string) launcher.Job {
+	env = append(env, "LLAMASWEEP_RESULTS="+r.Dir)
+	if c != nil {
+		env = append(env, "LLAMASWEEP_CASE="+c.ID, "LLAMASWEEP_ENGINE="+c.Engine)
+		for _, axis := range c.Axes {
+			name := strings.Trim(notInVariable.ReplaceAllString(strings.ToUpper(axis.Name), "_"), "_")
+			env = append(env, "LLAMASWEEP_"+name+"="+axis.Value)
+		}
+	}
+	return launcher.Job{Argv: []string{"sh", "-c", script}, Dir: r.plan.Sweep.Dir, Env: env}
+}
+
+func (l *launch) roundVariable() string { return "LLAMASWEEP_ROUND=" + strconv.Itoa(l.round) }

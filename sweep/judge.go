@@ -1,0 +1,116 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"syscall"
+
+	"llamasweep/launcher"
+	"llamasweep/probes"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+var errExited = errors.New("the server exited")
+
+// trouble is all that is known of why a launch fell short.
+type trouble struct {
+	// cause is what ended the work; nil if it was finished.
+	cause error
+	// outcome and diagnosis are what the log and the exit say, if anything.
+	outcome   receipts.Outcome
+	diagnosis *receipts.Failure
+	// ours is a failure to keep the results, which ends the run.
+	ours error
+}
+
+func startTrouble(err error) trouble {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return trouble{cause: err, ours: err}
+	}
+	return trouble{cause: &verdict{receipts.Crashed, receipts.Failure{Detail: "it could not be started: " + err.Error(), Again: true}}}
+}
+
+// ledgerError is a row that could not be written.
+type ledgerError struct{ error }
+
+// verdict is our own reason to end a launch.
+type verdict struct {
+	outcome receipts.Outcome
+	failure receipts.Failure
+}
+
+func (v *verdict) Error() string { return v.failure.Detail }
+
+func broke(breach receipts.Breach) *verdict {
+	return &verdict{receipts.Guard, receipts.Failure{Detail: results.Describe(breach), Breach: &breach}}
+}
+
+func timedOut(guard string, limit receipts.Seconds, what string) *verdict {
+	return &verdict{receipts.Timeout, receipts.Failure{
+		Detail: fmt.Sprintf("%s %s (%s)", what, duration(limit), guard),
+		Breach: &receipts.Breach{Guard: guard, Limit: float64(limit), Value: float64(limit)},
+	}}
+}
+
+// judge gives the launch its outcome.
+func (l *launch) judge(ctx context.Context, t trouble) {
+	if t.cause == nil {
+		return
+	}
+	v := l.explain(t)
+	failure := &v.failure
+	failure.Depth = l.currentStep().Depth
+	switch {
+	case failure.Cause == receipts.Killed && l.end.Signal == "SIGKILL" && l.watch.OOMKilled():
+		v.outcome, failure.Cause, failure.Device = receipts.OutOfMemory, "", "host"
+		failure.Detail = "the kernel killed the server for lack of memory"
+	case failure.Cause == receipts.PortInUse, l.monitor.Lost(l.c.Env) != nil:
+		failure.Again = true
+	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection:
+		failure.Again = !l.lastAttempt // three times over, it is no accident
+	}
+	short := v.outcome == receipts.OutOfMemory ||
+		failure.Breach != nil && (failure.Breach.Guard == "min_free_vram" || failure.Breach.Guard == "min_free_ram")
+	if short && l.robbed() {
+		failure.Again, failure.Detail = true, failure.Detail+", while another process was taking memory"
+	}
+	l.fail(ctx, v.outcome, failure)
+}
+
+// fail ends the launch with a failure, unless it only failed because the run was stopped.
+func (l *launch) fail(ctx context.Context, outcome receipts.Outcome, failure *receipts.Failure) {
+	if ctx.Err() != nil {
+		outcome, failure = receipts.Interrupted, &receipts.Failure{Detail: "the run was stopped", Depth: failure.Depth, Again: true}
+	}
+	failure.Detail = launcher.Redact(failure.Detail)
+	l.end.Outcome, l.end.Failure = outcome, failure
+}
+
+// explain picks the best account of a failure. The log outranks what a client
+// saw: a stall or an error frame is often the echo of an allocation that failed.
+func (l *launch) explain(t trouble) verdict {
+	var own *verdict
+	var refusal *probes.ServerError
+	errors.As(t.cause, &own)
+	detail := t.cause.Error()
+	switch {
+	case own != nil && own.outcome != receipts.Timeout:
+		return *own
+	case errors.Is(t.cause, probes.ErrNotOurs):
+		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.PortInUse, Detail: detail}}
+	case t.diagnosis != nil:
+		return verdict{t.outcome, *t.diagnosis}
+	case own != nil:
+		return *own
+	case errors.Is(t.cause, probes.ErrStalled):
+		return *timedOut("stall_timeout", l.plan.Record.Guards.StallTimeout, "the server made no progress for")
+	case errors.Is(t.cause, probes.ErrBroken):
+		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.Connection, Detail: detail}}
+	case errors.As(t.cause, &refusal) && refusal.Status == http.StatusBadRequest:
+		return verdict{receipts.Invalid, receipts.Failure{Detail: detail}}
+	}
+	return verdict{receipts.Crashed, receipts.Failure{Detail: detail}}
+}

@@ -1,0 +1,224 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"llamasweep/guards"
+	"llamasweep/launcher"
+	"llamasweep/probes"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+const (
+	// releaseTimeout bounds the wait for a stopped server's VRAM.
+	releaseTimeout = 30 * time.Second
+	// deathTimeout is how long a server whose connection broke gets to die of
+	// its own fault, so that the fault is recorded and not our signal.
+	deathTimeout = time.Second
+)
+
+// launch is one start of a case's server, from the before_case hook to after_case.
+type launch struct {
+	*runner
+	c           *results.Case
+	round       int
+	work        []receipts.Work
+	lastAttempt bool
+
+	id    string
+	free  receipts.Free // just before
+	watch *guards.Watch
+	// abort ends the launch's requests, for a reason that judge understands.
+	abort    context.CancelCauseFunc
+	recorded int // measurements that count
+	end      receipts.End
+
+	mutex sync.Mutex
+	step  Step // guarded by mutex
+}
+
+// attempt runs the launch and records its end. An error ends the run.
+func (l *launch) attempt(ctx context.Context) error {
+	if err := l.promise(beforeCase, afterCase, l.c); err != nil {
+		return err
+	}
+	hookErr := l.hook(ctx, beforeCase, l.c, l.roundVariable())
+	if hookErr == nil && l.plan.engine(l.c.Case).URL == "" {
+		l.free = l.awaitRoom(ctx, l.c.Env)
+	}
+	start := time.Now()
+	l.id = fmt.Sprintf("%s-%06d", l.journal.worker, len(l.journal.Launches)+1)
+	l.end = receipts.End{Launch: l.id, Outcome: receipts.OK}
+	err := l.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: l.c.ID, Round: l.round, Free: l.free}})
+	if err == nil {
+		if hookErr != nil {
+			l.fail(ctx, receipts.Crashed, &receipts.Failure{Detail: hookErr.Error(), Again: true})
+		} else if err = l.guarded(ctx); err != nil {
+			l.end.Outcome, l.end.Failure = receipts.Interrupted, &receipts.Failure{Detail: err.Error(), Again: true}
+		}
+		l.end.WallSeconds = time.Since(start).Seconds()
+		err = errors.Join(err, l.journal.write(receipts.Row{End: &l.end}))
+	}
+	if err := l.closingHook(ctx, afterCase, l.c, l.roundVariable(), "LLAMASWEEP_OUTCOME="+string(l.end.Outcome)); err != nil {
+		l.Log.Warn().Msg(err.Error())
+	}
+	l.noteFree()
+	return err
+}
+
+// guarded does the launch's work under the guards, and fills in its End. An
+// error is ours, such as a full disk, and not the case's.
+func (l *launch) guarded(parent context.Context) error {
+	path := l.path(receipts.SamplesPath(l.id))
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	series, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(parent)
+	l.abort, l.watch = abort, l.monitor.Watch(l.plan.Record.Guards, l.c.Env, series)
+	l.setStep(Step{Phase: phaseLoad})
+	var overseer conc.WaitGroup
+	overseer.Go(func() { l.oversee(ctx) })
+	trouble := l.serve(ctx)
+	abort(nil)
+	overseer.Wait()
+
+	var watchErr error
+	l.end.Usage, watchErr = l.watch.Stop()
+	if !l.watch.WaitReleased(parent, releaseTimeout) && parent.Err() == nil {
+		l.Log.Warn().Msgf("VRAM had not come back %s after the server ended", releaseTimeout)
+	}
+	l.judge(parent, trouble)
+	return errors.Join(trouble.ours, watchErr, series.Sync(), series.Close(),
+		l.keepFile(receipts.SamplesPath(l.id)), l.keepFile(receipts.LogPath(l.id)))
+}
+
+// path locates a file of the results.
+func (l *launch) path(relative string) string { return filepath.Join(l.Dir, relative) }
+
+// keepFile adds a file of the results to the End row, if the launch made it.
+func (l *launch) keepFile(relative string) error {
+	file, err := receipts.HashFile(l.Dir, relative)
+	if err == nil {
+		l.end.Files = append(l.end.Files, file)
+	} else if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// serve starts the server, probes it and stops it.
+func (l *launch) serve(ctx context.Context) (t trouble) {
+	started := time.Now()
+	server, err := launcher.Start(*l.plan.byID[l.c.ID], l.path(receipts.LogPath(l.id)))
+	if err != nil {
+		return startTrouble(err)
+	}
+	if server.PID != 0 {
+		l.watch.Follow(server.Supervisor)
+	}
+	go func() {
+		select {
+		case <-server.Exited():
+			l.abort(errExited)
+		case <-ctx.Done():
+		}
+	}()
+	t.cause = l.probe(ctx, server, started)
+	if errors.Is(t.cause, probes.ErrBroken) {
+		sleep(ctx, deathTimeout)
+	}
+	stopping := time.Now()
+	exit, err := server.Stop()
+	l.end.EngineSeconds += time.Since(stopping).Seconds()
+	l.end.ExitCode, l.end.Signal = exit.Code, exit.Signal
+	if errors.Is(err, launcher.ErrUnkillable) {
+		l.Log.Warn().Msgf("the server, process %d, is stuck: %v", server.PID, err)
+	} else {
+		t.ours = err
+	}
+	if ledger := (ledgerError{}); errors.As(t.cause, &ledger) {
+		t.ours = ledger.error
+	}
+	if t.cause != nil {
+		t.outcome, t.diagnosis = server.Diagnose()
+	}
+	return t
+}
+
+// probe waits for the server, proves that it runs as asked, and measures it.
+func (l *launch) probe(ctx context.Context, server *launcher.Server, started time.Time) error {
+	client, err := l.connect(ctx, server)
+	loaded := time.Since(started)
+	l.end.EngineSeconds = loaded.Seconds()
+	if err != nil {
+		return err
+	}
+	engagement := server.Engagement(receipts.Settings{SlotContext: client.SlotContext, Slots: client.Slots})
+	ready := receipts.Ready{Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes}
+	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {
+		return ledgerError{err}
+	}
+	if engagement.Failure != nil {
+		return &verdict{receipts.Invalid, *engagement.Failure}
+	}
+	if engagement.Effective.Ubatch != nil {
+		client.Settings.Batch, client.Settings.Ubatch = engagement.Effective.Batch, engagement.Effective.Ubatch
+	}
+	defer l.keepAlongside(ctx)()
+	firstToken := client.EngineTime()
+	recorder := &recorder{launch: l, ctx: ctx}
+	err = l.plan.suite.Run(ctx, client, l.work, recorder)
+	recorder.closeWindow()
+	l.end.EngineSeconds += (client.EngineTime() - firstToken).Seconds()
+	return err
+}
+
+// connect waits for the server's first token for as long as its load advances.
+func (l *launch) connect(ctx context.Context, server *launcher.Server) (*probes.Client, error) {
+	limits := l.plan.Record.Guards
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	activity := func() int64 { return server.Progress() + l.watch.Activity() }
+	go func() {
+		if stalls(ctx, duration(limits.LoadTimeout), activity) {
+			cancel(timedOut("load_timeout", limits.LoadTimeout, "the server was not ready, and made no progress for"))
+		}
+	}()
+	target := probes.Target{
+		URL: server.URL, APIKey: server.APIKey, Alias: server.Alias, OpenAI: server.API == launcher.OpenAIAPI,
+		Shared: server.PID == 0, EndTokens: l.plan.byID[l.c.ID].Model.EndTokens, Settings: l.c.Asked,
+		StallTimeout: duration(limits.StallTimeout), Alive: server.Progress,
+	}
+	if !target.Shared && l.c.ModelSHA256 != "" {
+		target.Tokenizer = l.c.EngineSHA256 + l.c.ModelSHA256
+	}
+	return probes.Connect(ctx, target)
+}
+
+// stalls returns true once a counter has stood still for the limit, and false
+// when ctx is done. A limit of zero is none.
+func stalls(ctx context.Context, limit time.Duration, counter func() int64) bool {
+	last, moved := counter(), time.Now()
+	for limit > 0 && ctx.Err() == nil {
+		if now := counter(); now != last {
+			last, moved = now, time.Now()
+		} else if time.Since(moved) > limit {
+			return true
+		}
+		sleep(ctx, min(limit/10, time.Second))
+	}
+	return false
+}

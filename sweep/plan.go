@@ -1,0 +1,261 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/rs/zerolog"
+	"github.com/sourcegraph/conc/iter"
+
+	"llamasweep/launcher"
+	"llamasweep/matrices"
+	"llamasweep/probes"
+	"llamasweep/receipts"
+)
+
+// Plan is a sweep file resolved against this machine's engines and models.
+type Plan struct {
+	Sweep *matrices.Sweep
+	// Record is the plan as the ledger keeps it.
+	Record receipts.Plan
+	// Commands are the cases, in the order of Record.Cases.
+	Commands []*launcher.Command
+
+	byID  map[string]*launcher.Command
+	suite *probes.Suite
+}
+
+// Read parses a sweep file. Any error is a *matrices.Error.
+func Read(path string) (*matrices.Sweep, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, mistake(path, err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, matrices.MaxFileBytes+1))
+	if err != nil {
+		return nil, mistake(path, err)
+	}
+	return matrices.Parse(path, data)
+}
+
+func mistake(file string, err error) error {
+	return &matrices.Error{File: file, Problems: []matrices.Problem{{Cause: err.Error()}}}
+}
+
+// planner gathers a plan, and all the mistakes that stand in its way.
+type planner struct {
+	*Plan
+	log      zerolog.Logger
+	engines  map[*matrices.Engine]*launcher.Engine
+	problems []matrices.Problem
+	seen     map[matrices.Problem]bool
+}
+
+// NewPlan inspects a sweep's engines, hashes its files and lists its cases. It
+// loads no model. Mistakes come back together in a *matrices.Error.
+func NewPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger) (*Plan, error) {
+	p := planner{
+		Plan: &Plan{Sweep: s, byID: map[string]*launcher.Command{}, Record: receipts.Plan{
+			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
+			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
+		}},
+		log:     log,
+		engines: map[*matrices.Engine]*launcher.Engine{},
+		seen:    map[matrices.Problem]bool{},
+	}
+	var err error
+	if p.suite, err = probes.New(s.Workload); err != nil {
+		p.fail(0, err)
+	}
+	p.inspect(ctx)
+	p.addCases()
+	if len(p.problems) == 0 && len(p.Commands) == 0 {
+		p.fail(0, errors.New("exclude removes every case"))
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if len(p.problems) > 0 {
+		return nil, &matrices.Error{File: s.File, Problems: p.problems}
+	}
+	return p.Plan, nil
+}
+
+// first reports whether a message is new: many cases share each one.
+func (p *planner) first(line int, text string) bool {
+	key := matrices.Problem{Line: line, Cause: text}
+	seen := p.seen[key]
+	p.seen[key] = true
+	return !seen
+}
+
+func (p *planner) fail(line int, err error) {
+	if p.first(line, err.Error()) {
+		p.problems = append(p.problems, matrices.Problem{Line: line, Cause: err.Error()})
+	}
+}
+
+func (p *planner) inspect(ctx context.Context) {
+	hasher := launcher.NewHasher(ctx, hashProgress(p.log))
+	for _, e := range p.Sweep.Engines {
+		engine, err := launcher.Inspect(ctx, p.spec(e), hasher)
+		if err != nil {
+			p.fail(e.Line, err)
+			continue
+		}
+		p.engines[e] = engine
+		p.Record.Engines = append(p.Record.Engines, engine.Engine)
+	}
+}
+
+func (p *planner) spec(e *matrices.Engine) launcher.Spec {
+	spec := launcher.Spec{
+		Name: e.Name, Command: e.Command, Binary: string(e.Binary), API: e.API, URL: e.URL, APIKey: e.APIKey,
+		Stop: e.Stop, Dir: p.Sweep.Dir, Native: e.Defaults == "native", DraftArgs: e.DraftArgs, ExpectLog: e.ExpectLog,
+		Env: map[string]string{}, Axes: map[string][]string{},
+	}
+	maps.Copy(spec.Env, p.Sweep.Env)
+	maps.Copy(spec.Env, e.Env)
+	for axis, flags := range e.Flags {
+		spec.Axes[axis] = flags
+	}
+	return spec
+}
+
+// hashProgress announces each file that is large enough to be waited for.
+func hashProgress(log zerolog.Logger) func(path string, done, total int64) {
+	announced := map[string]bool{}
+	return func(path string, _, total int64) {
+		if total >= 1<<30 && !announced[path] {
+			announced[path] = true
+			log.Info().Msgf("hashing %s (%.1f GiB); the hash is kept for next time", path, float64(total)/(1<<30))
+		}
+	}
+}
+
+// candidate is what becomes of one point.
+type candidate struct {
+	command *launcher.Command // nil if the point is left out
+	dropped []string
+	err     error
+}
+
+func (p *planner) addCases() {
+	points := p.Sweep.Expand()
+	for i, c := range iter.Map(points, p.resolve) {
+		point := &points[i]
+		if c.err != nil {
+			p.fail(point.Line, c.err)
+		}
+		if c.command == nil {
+			continue
+		}
+		p.checkFlags(point, c.command.Lacks)
+		for _, note := range c.dropped {
+			if p.first(0, note) {
+				p.log.Warn().Msg(note + "; it is left out there")
+			}
+		}
+		p.add(c.command)
+	}
+}
+
+// resolve is called for many points at once.
+func (p *planner) resolve(point *matrices.Point) candidate {
+	engine := p.engines[point.Engine]
+	if engine == nil {
+		return candidate{}
+	}
+	command, err := engine.Command(launcher.Recipe{
+		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env,
+		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
+	})
+	if err != nil {
+		return candidate{err: err}
+	}
+	c := &command.Case
+	verdict := p.Sweep.Check(*point, c.Asked, *command.Model)
+	if verdict.Excluded {
+		return candidate{}
+	}
+	c.Name, c.Baseline, c.Skip = point.Name, point.Baseline, cmp.Or(c.Skip, verdict.Skip)
+	if tenant := p.Sweep.Alongside; tenant != "" { // it decides the numbers as much as a flag does
+		c.ID, c.Family = salted(c.ID, tenant), salted(c.Family, tenant)
+	}
+	if c.Skip == "" && p.suite != nil {
+		for _, probe := range verdict.Probes {
+			c.Work = append(c.Work, p.suite.Work(probe.Probe, probe.Depths, c.Asked))
+		}
+	}
+	return candidate{command: &command, dropped: verdict.Dropped}
+}
+
+// salted derives a hash of the same length from a hash and some text.
+func salted(hash, text string) string {
+	sum := sha256.Sum256([]byte(hash + "\n" + text))
+	return hex.EncodeToString(sum[:])[:len(hash)]
+}
+
+// checkFlags reports those of the flags that no engine of the sweep has.
+func (p *planner) checkFlags(point *matrices.Point, lacked []string) {
+	if len(p.engines) < len(p.Sweep.Engines) {
+		return // the engine that could not be asked may have them
+	}
+	for _, flag := range lacked {
+		if p.first(-1, flag) {
+			if err := launcher.UnknownFlag(flag, slices.Collect(maps.Values(p.engines))); err != nil {
+				p.fail(point.LineOf(flag), err)
+			}
+		}
+	}
+}
+
+// add lists a case, unless an earlier one has the same command line.
+func (p *planner) add(command *launcher.Command) {
+	c := &command.Case
+	if earlier := p.byID[c.ID]; earlier != nil {
+		p.merge(earlier, command)
+		return
+	}
+	p.byID[c.ID], p.Commands, p.Record.Cases = command, append(p.Commands, command), append(p.Record.Cases, c.ID)
+	model := command.Model
+	if model.SHA256 != "" && !slices.ContainsFunc(p.Record.Models, func(m receipts.Model) bool { return m.SHA256 == model.SHA256 }) {
+		p.Record.Models = append(p.Record.Models, *model)
+	}
+}
+
+// merge makes one case of two with the same command line. It keeps the labels
+// and the work of both.
+func (p *planner) merge(earlier, later *launcher.Command) {
+	if earlier.Case.Skip != "" && later.Case.Skip == "" {
+		*earlier, *later = *later, *earlier
+	}
+	kept, other := &earlier.Case, &later.Case
+	kept.Name, kept.Baseline = cmp.Or(kept.Name, other.Name), kept.Baseline || other.Baseline
+	for _, work := range other.Work {
+		if !slices.ContainsFunc(kept.Work, func(w receipts.Work) bool { return w.Probe == work.Probe }) {
+			kept.Work = append(kept.Work, work)
+		}
+	}
+	if kept.Engine != other.Engine {
+		note := fmt.Sprintf("engines %s and %s are the same program with the same flags, which runs once; "+
+			"to measure both, give one an env variable of its own", kept.Engine, other.Engine)
+		if p.first(0, note) {
+			p.log.Warn().Msg(note)
+		}
+	}
+}
+
+// engine returns what the sweep file says of a case's engine.
+func (p *Plan) engine(c *receipts.Case) *matrices.Engine {
+	return p.Sweep.Engines[slices.IndexFunc(p.Sweep.Engines, func(e *matrices.Engine) bool { return e.Name == c.Engine })]
+}

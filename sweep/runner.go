@@ -1,0 +1,253 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"llamasweep/guards"
+	"llamasweep/matrices"
+	"llamasweep/receipts"
+	"llamasweep/receipts/report"
+	"llamasweep/receipts/results"
+)
+
+// Options say how to run a sweep.
+type Options struct {
+	// Dir is the results folder; empty means ResultsDir.
+	Dir     string
+	Version string
+	// Where is an expression that picks the cases to run.
+	Where string
+	// Redo is an expression that picks cases to measure again, for Reason.
+	Redo, Reason string
+	// Rounds replaces the sweep file's, unless it is zero.
+	Rounds  int
+	Retry   bool
+	NoPrune bool
+	Shard   Shard
+	// Deadline is when to stop, unless it is zero.
+	Deadline time.Time
+
+	Log zerolog.Logger
+	// Progress may be nil. It is called a few times a second during a launch,
+	// and must not block.
+	Progress func(Progress)
+}
+
+// Summary is where a run left things.
+type Summary struct {
+	Results *results.Results
+	// Cases are those that the run was responsible for.
+	Cases []*results.Case
+	// Report is the path of the report, if it could be written.
+	Report string
+}
+
+// A SelectorError is a mistake in Options.Where or Options.Redo.
+type SelectorError struct{ error }
+
+// errOutOfTime is the cause of a context that reached Options.Deadline.
+var errOutOfTime = errors.New("the time allowed ran out")
+
+// runner is one invocation's hold on a results folder.
+type runner struct {
+	Options
+	plan    *Plan
+	journal *journal
+	monitor *guards.Monitor
+	run     receipts.Run
+	inputs  inputs
+	// cases are those that this run may launch, in the plan's order.
+	cases []*results.Case
+	// settled are the cases that failed in this run, or that it gave up on.
+	settled map[*results.Case]bool
+	// streak holds the latest cases in a row to fail in the same way.
+	streak streak
+	// room is the free memory that this run has come to expect.
+	room     receipts.Free
+	prepared bool // the before hook has been started
+	progress Progress
+}
+
+// Run measures whatever the sweep's results lack. The summary is nil if the run
+// could not begin; otherwise it is valid even with an error.
+func Run(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, error) {
+	return conduct(ctx, s, options, "run", (*runner).runMissing)
+}
+
+// conduct plans a sweep, opens its results, and lets strategy launch cases. It
+// sees to the hooks, the deadline and the report.
+func conduct(ctx context.Context, s *matrices.Sweep, options Options, command string, strategy func(*runner, context.Context) error) (*Summary, error) {
+	r := &runner{Options: options, monitor: guards.Open(os.Environ()), settled: map[*results.Case]bool{}}
+	r.run = receipts.Run{Command: command, Version: r.Version, Machine: r.monitor.Machine(), Shard: r.Shard.String(), Job: slurmJob()}
+	if err := r.open(ctx, s); err != nil {
+		return nil, err
+	}
+	err := r.begin(ctx)
+	if err == nil {
+		err = r.withDeadline(ctx, strategy)
+	}
+	if r.prepared {
+		err = errors.Join(err, r.closingHook(ctx, after, nil))
+	}
+	err = errors.Join(err, r.journal.writer.Close())
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = fmt.Errorf("%w; nothing that was measured is lost: free some space and run again", err)
+	}
+	return &Summary{r.journal.Results, r.cases, r.saveReport()}, cmp.Or(err, r.shortfall())
+}
+
+// open does all that can be refused before anything is written, then locks the results.
+func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
+	if err := r.monitor.Enforceable(s.OwnGuards); err != nil {
+		return mistake(s.File, err)
+	}
+	if r.plan, err = NewPlan(ctx, s, r.Log); err != nil {
+		return err
+	}
+	for _, text := range []string{r.Where, r.Redo} {
+		if _, err := r.plan.Selector(text); err != nil {
+			return err
+		}
+	}
+	r.plan.Record.Rounds, r.plan.Record.NoPrune = cmp.Or(r.Rounds, s.Rounds), r.NoPrune
+	if r.Dir, err = filepath.Abs(cmp.Or(r.Dir, ResultsDir(s.File))); err != nil {
+		return err
+	}
+	r.journal, err = openJournal(r.Dir, r.run)
+	return err
+}
+
+// Selector compiles an expression over the plan's cases.
+func (p *Plan) Selector(text string) (*matrices.Selector, error) {
+	var cases []receipts.Case
+	for i := 0; text != "" && i < len(p.Commands); i++ {
+		cases = append(cases, p.Commands[i].Case)
+	}
+	selector, err := matrices.NewSelector(text, cases)
+	if err != nil {
+		return nil, SelectorError{err}
+	}
+	return selector, nil
+}
+
+// begin brings the ledger up to date, and picks this run's cases.
+func (r *runner) begin(ctx context.Context) (err error) {
+	r.inputs = watchInputs(r.plan)
+	r.runOwedHooks(ctx)
+	if err := r.journal.adopt(r.plan, r.run); err != nil {
+		return err
+	}
+	if reason := r.monitor.Unmeasured(); reason != "" {
+		r.Log.Info().Msg("VRAM is unmeasured: " + reason)
+	}
+	r.noteFree()
+	for _, id := range r.Shard.pick(r.plan) {
+		r.cases = append(r.cases, r.journal.Case(id, r.run.Machine.Kind))
+	}
+	if r.cases, err = r.matching("--where", r.Where); err != nil || r.Redo == "" {
+		return err
+	}
+	return r.supersede()
+}
+
+// matching returns those of the run's cases that an expression picks.
+func (r *runner) matching(flag, text string) ([]*results.Case, error) {
+	if text == "" {
+		return r.cases, nil
+	}
+	selector, err := r.plan.Selector(text)
+	if err != nil {
+		return nil, err
+	}
+	picked := slices.DeleteFunc(slices.Clone(r.cases), func(c *results.Case) bool { return !selector.Match(*c.Case, c.Outcome()) })
+	if len(picked) == 0 && r.Shard.Count == 0 {
+		return nil, SelectorError{fmt.Errorf("%s %q matches no case; 'llamasweep status' lists them", flag, text)}
+	}
+	return picked, nil
+}
+
+// supersede records the correction that --redo asks for.
+func (r *runner) supersede() error {
+	cases, err := r.matching("--redo", r.Redo)
+	if err != nil {
+		return err
+	}
+	correction := receipts.Correction{Selector: r.Redo, Reason: r.Reason}
+	for _, c := range cases {
+		for _, l := range c.Launches {
+			if !l.Superseded {
+				correction.Launches = append(correction.Launches, l.ID)
+			}
+		}
+	}
+	if len(correction.Launches) == 0 {
+		return nil
+	}
+	return r.journal.write(receipts.Row{Correction: &correction})
+}
+
+func (r *runner) withDeadline(ctx context.Context, strategy func(*runner, context.Context) error) error {
+	if !r.Deadline.IsZero() {
+		// Stopping a server and running the hooks take a little time too.
+		reserve := min(time.Until(r.Deadline)/50, 30*time.Second)
+		r.Deadline = r.Deadline.Add(-reserve).Round(0) // by the wall clock, which runs on through a suspend
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, r.Deadline, errOutOfTime)
+		defer cancel()
+	}
+	err := strategy(r, ctx)
+	if errors.Is(err, errOutOfTime) {
+		r.Log.Info().Msg("stopped in time; run again to go on")
+		return nil
+	}
+	return err
+}
+
+// saveReport writes the report, unless there is one already and nothing is new.
+func (r *runner) saveReport() string {
+	path := filepath.Join(r.Dir, report.FileName)
+	if _, err := os.Stat(path); err == nil && r.journal.opening != nil {
+		return path
+	}
+	path, err := report.Save(r.Dir)
+	if err != nil {
+		r.Log.Warn().Msgf("no report was written: %v", err)
+		return ""
+	}
+	return path
+}
+
+// shortfall is the error of a run that ended without doing its job.
+func (r *runner) shortfall() error {
+	givenUp := 0
+	for c := range r.settled {
+		if c.Outcome() == receipts.Pending {
+			givenUp++
+		}
+	}
+	if givenUp > 0 {
+		return fmt.Errorf("%d of the cases could not be measured, through no fault of their own; run again to go on", givenUp)
+	}
+	if len(r.cases) > 0 && !slices.ContainsFunc(r.cases, (*results.Case).Sound) {
+		return errors.New("no case succeeded")
+	}
+	return nil
+}
+
+// slurmJob is Slurm's id for this process's job, or "".
+func slurmJob() string {
+	if array := os.Getenv("SLURM_ARRAY_JOB_ID"); array != "" {
+		return array + "_" + os.Getenv("SLURM_ARRAY_TASK_ID")
+	}
+	return os.Getenv("SLURM_JOB_ID")
+}

@@ -1,0 +1,89 @@
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/sweep/forecast"
+)
+
+// maxShards is far above any real cluster's share of one sweep.
+const maxShards = 10_000
+
+// Shard is one of Count shares of a sweep, counted from 1. Zero is the whole.
+// It is a flag's value, written I/N.
+type Shard struct{ Index, Count int }
+
+func (s Shard) String() string {
+	if s.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.Index, s.Count)
+}
+
+// Set parses I/N.
+func (s *Shard) Set(text string) error {
+	index, count, _ := strings.Cut(text, "/")
+	s.Index, _ = strconv.Atoi(index) // what is no number is out of range
+	s.Count, _ = strconv.Atoi(count)
+	if s.Index < 1 || s.Index > s.Count || s.Count > maxShards {
+		return fmt.Errorf("write I/N, such as 1/2, with I from 1 to N and N at most %d", maxShards)
+	}
+	return nil
+}
+
+// Type names the value in help texts.
+func (Shard) Type() string { return "I/N" }
+
+// pick returns the ids of the shard's cases, in the plan's order. It looks at the
+// plan alone, so workers that share no folder still agree. Cases with equal axes,
+// which compare pairs across engines, stay together.
+func (s Shard) pick(plan *Plan) []string {
+	if s.Count == 0 {
+		return plan.Record.Cases
+	}
+	groups := map[string]int{}
+	var costs []float64
+	groupOf := make([]int, len(plan.Commands))
+	for i, command := range plan.Commands {
+		var axes []string
+		for _, axis := range command.Case.Axes {
+			axes = append(axes, axis.Name+"="+axis.Value)
+		}
+		slices.Sort(axes)
+		key := strings.Join(axes, "\n")
+		if _, known := groups[key]; !known {
+			groups[key], costs = len(costs), append(costs, 0)
+		}
+		if groupOf[i] = groups[key]; command.Case.Skip == "" {
+			costs[groupOf[i]] += forecast.Cost(&command.Case, *command.Model)
+		}
+	}
+	owners := deal(costs, s.Count)
+	var ids []string
+	for i, id := range plan.Record.Cases {
+		if owners[groupOf[i]] == s.Index-1 {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// deal gives each job to one of the workers: the longest first, each to the
+// worker with the least so far.
+func deal(costs []float64, workers int) (owners []int) {
+	order := make([]int, len(costs))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(costs[b], costs[a]) })
+	loads, owners := make([]float64, workers), make([]int, len(costs))
+	for _, job := range order {
+		owners[job] = slices.Index(loads, slices.Min(loads))
+		loads[owners[job]] += costs[job]
+	}
+	return owners
+}
