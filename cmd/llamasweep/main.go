@@ -9,6 +9,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"llamasweep/matrices"
+	"llamasweep/sweep"
 )
 
 const (
@@ -43,7 +46,7 @@ func exitCode(ctx context.Context, err error) int {
 		return exitInterrupted
 	}
 	fmt.Fprintln(os.Stderr, "llamasweep:", err)
-	if errors.As(err, new(usageError)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(*matrices.Error)) || errors.As(err, new(sweep.SelectorError)) {
 		return exitUsage
 	}
 	return exitFailed

@@ -24,12 +24,15 @@ func programVersion() string {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One a line, in the order of the help text.
+		planCommand(),
+		runCommand(),
 		statusCommand(),
 		reportCommand(),
 		compareCommand(),
 		exportCommand(),
 		verifyCommand(),
 		mergeCommand(),
+		demoCommand(),
 	}
 }
 

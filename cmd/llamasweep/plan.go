@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/sweep"
+)
+
+func planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "List the cases and their exact command lines, loading no model",
+		Example: `  llamasweep plan sweep.yaml
+  llamasweep plan sweep.yaml --json --where 'context > 64k'`,
+		Args: cobra.ExactArgs(1),
+	}
+	var dir string
+	outFlag(cmd, &dir)
+	where := whereFlag(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := sweep.Read(args[0])
+		if err != nil {
+			return err
+		}
+		screen := newScreen()
+		plan, err := sweep.NewPlan(cmd.Context(), s, screen.logger())
+		screen.close()
+		if err != nil {
+			return err
+		}
+		preview, err := plan.Preview(cmp.Or(dir, sweep.ResultsDir(args[0])), *where)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
+		if !*asJSON {
+			writePlan(out, preview, s.Rounds)
+		} else if err := writePlanJSON(out, preview); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+	return cmd
+}
+
+type planRow struct {
+	Case            string            `json:"case"`
+	Name            string            `json:"name,omitempty"`
+	Engine          string            `json:"engine"`
+	Axes            receipts.Axes     `json:"axes"`
+	Argv            []string          `json:"argv"`
+	Env             map[string]string `json:"env"`
+	Skip            string            `json:"skip,omitempty"`
+	Depths          map[string][]int  `json:"depths,omitempty"` // by probe
+	Outcome         receipts.Outcome  `json:"outcome"`
+	ExpectedVRAMMiB *float64          `json:"expected_vram_mib"`
+	ExpectedSeconds *float64          `json:"expected_s"`
+}
+
+func writePlanJSON(w io.Writer, preview sweep.Preview) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	noEnv, depths := map[string]string{}, map[string][]int{}
+	for _, c := range preview.Cases {
+		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Env, c.Skip, depths, c.Outcome, c.VRAMMiB, c.Seconds}
+		if row.Env == nil {
+			row.Env = noEnv
+		}
+		clear(depths)
+		for _, work := range c.Work {
+			if len(work.Depths) > 0 {
+				depths[work.Probe] = work.Depths
+			}
+		}
+		if err := encoder.Encode(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
+	skipped := 0
+	for _, c := range preview.Cases {
+		fmt.Fprintf(w, "%s  %s\n", c.ID, results.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
+		if c.Skip != "" {
+			skipped++
+			fmt.Fprintf(w, "    skip: %s\n", results.Printable(c.Skip))
+			continue
+		}
+		fmt.Fprintf(w, "    %s\n    %s\n", results.Printable(commandLine(c.Case)), results.Printable(describeWork(c)))
+	}
+	fmt.Fprintf(w, "\nCases: %d to measure, %d skipped. Rounds: %d.", len(preview.Cases)-skipped, skipped, rounds)
+	if left := preview.SecondsLeft; left != nil && *left > 0 {
+		fmt.Fprintf(w, " Expected time left: %s.", roughly(time.Duration(*left)*time.Second))
+	}
+	fmt.Fprintln(w)
+}
+
+// commandLine is the command as it is measured, quoted for a shell.
+func commandLine(c *receipts.Case) string {
+	words := make([]string, 0, len(c.Env)+len(c.Argv))
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		words = append(words, name+"="+results.Quote(c.Env[name]))
+	}
+	for _, arg := range c.Argv {
+		words = append(words, results.Quote(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+func describeWork(c sweep.Expectation) string {
+	var parts []string
+	for _, work := range c.Work {
+		if len(work.Depths) > 0 {
+			parts = append(parts, fmt.Sprint(work.Probe, " at ", work.Depths))
+		} else {
+			parts = append(parts, work.Probe)
+		}
+	}
+	if c.VRAMMiB != nil {
+		parts = append(parts, fmt.Sprintf("about %.0f MiB of VRAM", *c.VRAMMiB))
+	}
+	if c.Seconds != nil {
+		parts = append(parts, "about "+roughly(time.Duration(*c.Seconds)*time.Second)+" a launch")
+	}
+	if c.Outcome != receipts.Pending {
+		parts = append(parts, strings.TrimSuffix(string(c.Outcome)+": "+c.Detail, ": "))
+	}
+	return strings.Join(parts, "; ")
+}

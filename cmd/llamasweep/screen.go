@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"llamasweep/receipts/results"
+	"llamasweep/sweep"
+)
+
+const (
+	// plainInterval is the time between progress lines when stderr is no terminal.
+	plainInterval = 10 * time.Second
+	clearLine     = "\r\x1b[K"
+)
+
+// screen writes log lines and progress to stderr. A terminal that is paused or a
+// pipe that nobody reads never holds up the sweep: what does not fit is dropped.
+type screen struct {
+	live   bool // progress is one line, redrawn
+	output chan string
+	closed chan struct{}
+	shown  time.Time // of the last plain progress line
+}
+
+func newScreen() *screen {
+	s := &screen{
+		live:   term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb",
+		output: make(chan string, 4096), closed: make(chan struct{}), shown: time.Now(),
+	}
+	go func() {
+		defer close(s.closed)
+		for text := range s.output {
+			fmt.Fprint(os.Stderr, text)
+		}
+	}()
+	return s
+}
+
+func (s *screen) print(text string) {
+	if s.live {
+		text = clearLine + text
+	}
+	select {
+	case s.output <- text:
+	default:
+	}
+}
+
+func (s *screen) close() {
+	s.print("")
+	close(s.output)
+	<-s.closed
+}
+
+// Write takes a log line.
+func (s *screen) Write(line []byte) (int, error) {
+	s.print(string(line))
+	return len(line), nil
+}
+
+func (s *screen) logger() zerolog.Logger {
+	return zerolog.New(zerolog.ConsoleWriter{
+		Out: s, TimeFormat: time.TimeOnly, NoColor: !s.live || os.Getenv("NO_COLOR") != "",
+		FormatMessage: func(message any) string { return results.Printable(fmt.Sprint(message)) },
+	}).With().Timestamp().Logger()
+}
+
+func (s *screen) progress(p sweep.Progress) {
+	switch {
+	case s.live && len(s.output) == 0:
+		width, _, err := term.GetSize(int(os.Stderr.Fd()))
+		if err != nil || width < 2 {
+			width = 80
+		}
+		s.print(text.Snip(progressLine(p), width-1, "…"))
+	case !s.live && time.Since(s.shown) >= plainInterval:
+		s.shown = time.Now()
+		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + "\n")
+	}
+}
+
+// progressLine ends with the case, whose name is what a narrow terminal can best spare.
+func progressLine(p sweep.Progress) string {
+	phase := p.Phase
+	if p.Depth > 0 {
+		phase += fmt.Sprintf(" at %d", p.Depth)
+	}
+	if p.Total > 0 {
+		phase += fmt.Sprintf(" %d/%d", p.Done, p.Total)
+	}
+	parts := []string{phase}
+	if vram := p.Sample.VRAMMiB; vram != nil {
+		parts = append(parts, fmt.Sprintf("VRAM %.1fG", *vram/1024))
+	}
+	if rss := p.Sample.RSSMiB; rss != nil {
+		parts = append(parts, fmt.Sprintf("RSS %.1fG", *rss/1024))
+	}
+	if p.Rounds > 1 {
+		parts = append(parts, fmt.Sprintf("round %d/%d", p.Round, p.Rounds))
+	}
+	left := fmt.Sprintf("%d to go", p.Waiting)
+	if !p.Finish.IsZero() {
+		left += ", " + roughly(time.Until(p.Finish)) + " left"
+	}
+	return strings.Join(append(parts, left, results.Printable(p.Case)), " | ")
+}
+
+// roughly gives an expected time no more exactly than it is known.
+func roughly(d time.Duration) string {
+	if d < 2*time.Minute {
+		return max(d, time.Second).Round(time.Second).String()
+	}
+	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
+}
