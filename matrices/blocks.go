@@ -2,6 +2,7 @@ package matrices
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -146,13 +147,21 @@ func (r *reader) checkBlocks(s *Sweep) {
 	}
 }
 
-// modelFlags tell a server where its model is, in place of the model key.
-var modelFlags = []string{"-m", "--model", "-hf", "-hfr", "--hf-repo", "-mu", "--model-url", "-dr", "--docker-repo"}
+// These tell a server where its model is, in place of the model key.
+var (
+	modelFlags     = []string{"-m", "--model", "-hf", "-hfr", "--hf-repo", "-mu", "--model-url", "-dr", "--docker-repo"}
+	modelVariables = []string{"LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO", "LLAMA_ARG_MODEL_URL"}
+)
 
-func namesModel(words []string, env Env) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(modelFlags, strings.ReplaceAll(word, "_", "-")) }) ||
-		env["LLAMA_ARG_MODEL"]+env["LLAMA_ARG_HF_REPO"]+env["LLAMA_ARG_MODEL_URL"] != ""
+// NamesModel reports whether arguments or NAME=value entries name a model.
+func NamesModel(args, env []string) bool {
+	return slices.ContainsFunc(slices.Concat(args, env), func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		return slices.Contains(modelFlags, strings.ReplaceAll(name, "_", "-")) || slices.Contains(modelVariables, name)
+	})
 }
+
+func namesModel(args []string, env Env) bool { return NamesModel(args, slices.Collect(maps.Keys(env))) }
 
 func (a axis) namesModel() bool {
 	return a.name == "model" || slices.Contains(modelFlags, a.name) ||

@@ -1,6 +1,7 @@
 package matrices
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +21,7 @@ var (
 	// typography is what word processors and web pages make of flags and quotes.
 	typography   = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])|(\x{a0})`)
 	placeholder  = regexp.MustCompile(`(?:^|[^$])\{([A-Za-z_][\w.]*)\}`)
-	variable     = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
+	variable     = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*(?::-[^}]*)?\})`)
 	variableName = whole(`[A-Za-z_]\w*`)
 	// foldedBreak is a line continuation after YAML has joined the lines.
 	foldedBreak = regexp.MustCompile(`\s\\\s`)
@@ -90,9 +91,13 @@ func splitWords(text string) ([]string, error) {
 // checkWord refuses what a shell would turn into something that was not meant.
 func checkWord(word *syntax.Word) (err error) {
 	syntax.Walk(word, func(node syntax.Node) bool {
-		switch node.(type) {
+		switch node := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
 			err = errors.New("commands in $(…) or backticks are never run; write the value, or use a $VARIABLE")
+		case *syntax.ParamExp:
+			if node.Repl != nil || node.Exp != nil && node.Exp.Op != syntax.DefaultUnsetOrNull {
+				err = errors.New("a variable is written $NAME, ${NAME} or ${NAME:-fallback}")
+			}
 		}
 		return err == nil
 	})
@@ -124,16 +129,18 @@ func expandHome(text string) string {
 	return text
 }
 
-// expandText expands ~, $NAME and ${NAME} in a value that is not split. $$ is a
-// dollar sign.
+// expandText expands ~, $NAME, ${NAME} and ${NAME:-fallback} in a value that is
+// not split. $$ is a dollar sign.
 func expandText(text string) (expanded string, err error) {
 	expanded = variable.ReplaceAllStringFunc(expandHome(text), func(reference string) string {
 		if reference == "$$" {
 			return "$"
 		}
-		name := strings.Trim(reference, "${}")
+		name, fallback, hasFallback := strings.Cut(strings.Trim(reference, "${}"), ":-")
 		value, ok := os.LookupEnv(name)
-		if !ok {
+		if hasFallback {
+			return cmp.Or(value, fallback)
+		} else if !ok {
 			err = unsetError(name)
 		}
 		return value

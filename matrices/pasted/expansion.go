@@ -1,0 +1,139 @@
+package pasted
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func textVariable(value string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+// Get implements expand.Environ.
+func (s *script) Get(name string) expand.Variable {
+	variable, ok := s.variables[name]
+	if !ok && (name == "@" || name == "*") {
+		s.shared.note("The script's own arguments ($@) were taken to be none.")
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: []string{}}
+	}
+	if value, inherited := s.LookupEnv(name); !ok && inherited {
+		variable = textVariable(value)
+	}
+	if s.budget -= len(variable.Str) + len(strings.Join(variable.List, " ")); s.budget < 0 {
+		s.err = errTooLong
+		return textVariable("")
+	}
+	return variable
+}
+
+// Each implements expand.Environ.
+func (s *script) Each(func(string, expand.Variable) bool) {}
+
+// Set implements expand.WriteEnviron, for ${NAME:=value}.
+func (s *script) Set(name string, variable expand.Variable) error {
+	s.variables[name] = variable
+	return nil
+}
+
+func (s *script) fields(words ...*syntax.Word) (fields []string) {
+	for _, word := range words {
+		fields = append(fields, s.expand(word, func(config *expand.Config) ([]string, error) { return expand.Fields(config, word) })...)
+	}
+	return fields
+}
+
+func (s *script) literal(word *syntax.Word) string {
+	return strings.Join(s.expand(word, func(config *expand.Config) ([]string, error) {
+		value, err := expand.Literal(config, word)
+		return []string{value}, err
+	}), "")
+}
+
+// expand expands one word. What cannot be known becomes an unknown variable, which
+// is a mistake only if it reaches the server's command line.
+func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, error)) []string {
+	if word == nil {
+		return nil
+	}
+	line := word.Pos().Line()
+	unknown := func(why string) []string {
+		return []string{s.shared.unknown(fmt.Sprint("line", line), why)}
+	}
+	if why := s.unknowable(word); why != "" {
+		return unknown(why)
+	}
+	config := &expand.Config{Env: s, NoUnset: true, CmdSubst: s.substitute}
+	var unsetNames []string
+	defer func() {
+		for _, name := range unsetNames {
+			delete(s.variables, name)
+		}
+	}()
+	for {
+		fields, err := how(config)
+		var unset expand.UnsetParameterError
+		if errors.As(err, &unset) && len(unsetNames) < 10 {
+			unsetNames = append(unsetNames, unset.Node.Param.Value)
+			s.forget(unset.Node.Param.Value, "is not set")
+		} else if err != nil {
+			return unknown(err.Error())
+		} else {
+			return fields
+		}
+	}
+}
+
+// unknowable says why expanding a word would give a wrong value or cost too much.
+func (s *script) unknowable(word *syntax.Word) (why string) {
+	if probe := *word; syntax.SplitBraces(&probe) {
+		for _, part := range probe.Parts {
+			if _, ok := part.(*syntax.BraceExp); ok {
+				return "has unquoted {…,…}, which a shell splits into several words"
+			}
+		}
+	}
+	syntax.Walk(word, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.ProcSubst:
+			why = errCommand.Error()
+		case *syntax.ParamExp:
+			if node.Repl != nil {
+				why = "edits a variable with ${NAME/…/…}"
+			}
+		case *syntax.ArithmExp: // where an unset name would count as 0
+			syntax.Walk(node.X, func(node syntax.Node) bool {
+				if name, ok := node.(*syntax.Lit); ok && syntax.ValidName(name.Value) {
+					if v := s.Get(name.Value); !v.IsSet() || strings.Contains(v.Str, Mark) {
+						why = "calculates with $" + name.Value + ", whose value is not known"
+					}
+				} else if _, ok := node.(*syntax.CmdSubst); ok {
+					why = errCommand.Error()
+				}
+				return true
+			})
+		}
+		return why == ""
+	})
+	return why
+}
+
+var errCommand = errors.New("uses the output of a command, and nothing is ever run")
+
+// substitute answers $(dirname PATH), with which scripts find their own folder.
+func (s *script) substitute(output io.Writer, substitution *syntax.CmdSubst) error {
+	if len(substitution.Stmts) == 1 {
+		if command, ok := substitution.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(command.Args) == 2 && command.Args[0].Lit() == "dirname" {
+			if path := s.literal(command.Args[1]); !strings.Contains(path, Mark) {
+				_, err := io.WriteString(output, filepath.Dir(path))
+				return err
+			}
+		}
+	}
+	return errCommand
+}

@@ -1,0 +1,225 @@
+// Package pasted finds the llama-server command in what people already run: a
+// shell command or script, a Windows command, a llama-swap config, a systemd unit
+// or a router preset. It never executes any of it.
+package pasted
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"llamasweep/matrices"
+)
+
+// Input is a text and its surroundings.
+type Input struct {
+	Data []byte
+	// Path is the absolute name of the text's file, if it has one.
+	Path string
+	// Name picks one of several entries.
+	Name string
+	// Dir is where a command starts unless it says otherwise.
+	Dir       string
+	LookupEnv func(string) (string, bool)
+	// ReadFile reads the files of variables that a unit names.
+	ReadFile func(string) ([]byte, error)
+	// Option looks a preset's key up among the flags of the server.
+	Option func(key string) (Option, error)
+}
+
+// Option is a flag of the server. Flag is empty if there is no such flag.
+type Option struct {
+	Flag       string
+	TakesValue bool
+}
+
+// Command is a server's command line. A variable whose value the text does not
+// give stands in it as Variable(name), and Unknown says why.
+type Command struct {
+	// Program is the server after any wrappers. It is empty if the text does not
+	// name a program that can run here.
+	Program []string
+	Args    []string
+	Env     []string // NAME=value, each name once
+	Dir     string
+	// Stop is set for a container, whose paths are not this machine's.
+	Stop []string
+	// Unit is the systemd service that runs the command, with --user if it needs it.
+	Unit    []string
+	Unknown map[string]string
+	// Notes tell the user what was left out or changed.
+	Notes []string
+}
+
+// Mark encloses the name of a variable in a word. No real word can hold it.
+const Mark = "\x00"
+
+// Variable returns the text that stands for a variable within a word.
+func Variable(name string) string { return Mark + name + Mark }
+
+var (
+	fenced      = regexp.MustCompile("(?s)(?:^|\n)```\\w*\n(.*?)\n```")
+	quoteMarks  = regexp.MustCompile(`(?m)^> ?`)
+	prompt      = regexp.MustCompile(`(?m)^(?:\(\S+\) )?(?:\S+@\S+[$#]|\$) `)
+	lineEnds    = regexp.MustCompile(`(?m)[ \t\r]+$`)
+	typographic = strings.NewReplacer("\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'")
+)
+
+// formats are tried in order on the tidied text.
+var formats = []struct {
+	sign *regexp.Regexp
+	read func(Input, string) (*Command, error)
+}{
+	{regexp.MustCompile(`\A#!`), readShell},
+	{regexp.MustCompile(`(?m)^\s*ExecStart\s*=`), readUnit},
+	{regexp.MustCompile(`(?m)^"?models"?:`), readSwap},
+	{regexp.MustCompile(`(?m)^services:`), refuseCompose},
+	{regexp.MustCompile(`(?m)^\[[^ \]][^\]]*\] *(?:[;#].*)?$`), readPreset},
+	{regexp.MustCompile("(?im)^@echo | [\\^`]$|(?:^|[ \"])(?:[a-z]:|\\.)\\\\\\w|llama-server\\.exe"), readWindows},
+	{regexp.MustCompile(``), readShell},
+}
+
+// Read finds the command. Its errors name what could not be read, and why.
+func Read(in Input) (*Command, error) {
+	if len(in.Data) > matrices.MaxFileBytes {
+		return nil, errors.New("it is over the limit of 1 MiB; give only the command that starts the server")
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(in.Data))
+	if err != nil || strings.Contains(text, Mark) {
+		return nil, errors.New("it is not UTF-8 text; give a command, a script or a config file")
+	}
+	text = tidy(text)
+	for _, format := range formats {
+		if format.sign.MatchString(text) {
+			return format.read(in, text)
+		}
+	}
+	panic("the last format matches every text")
+}
+
+// tidy removes what Markdown, a terminal or a web page put around a command.
+func tidy(text string) string {
+	text = lineEnds.ReplaceAllString(typographic.Replace(text), "")
+	if strings.HasPrefix(strings.TrimSpace(text), ">") {
+		text = quoteMarks.ReplaceAllString(text, "")
+	}
+	if block := fenced.FindStringSubmatch(text); block != nil && !strings.HasPrefix(text, "#!") {
+		text = block[1]
+	}
+	if bare := strings.TrimSpace(text); len(bare) > 1 && bare[0] == '`' && bare[len(bare)-1] == '`' {
+		text = strings.Trim(bare, "`")
+	}
+	return prompt.ReplaceAllString(text, "")
+}
+
+func refuseCompose(Input, string) (*Command, error) {
+	return nil, errors.New("a Compose file cannot be read; give the same service as a \"docker run\" command")
+}
+
+// pick returns the entry that name chooses, or the only one.
+func pick(kind, name string, names []string) (int, error) {
+	switch i := slices.Index(names, name); {
+	case len(names) == 0:
+		return 0, fmt.Errorf("it has no %s", kind)
+	case i >= 0:
+		return i, nil
+	case name != "":
+		return 0, fmt.Errorf("it has no %s %q%s", kind, name, matrices.Suggest(name, names))
+	case len(names) > 1:
+		return 0, fmt.Errorf("it has more than one %s; pick one with --name: %s", kind, strings.Join(names, ", "))
+	}
+	return 0, nil
+}
+
+// lookup returns a variable that the command sets, or else inherits.
+func (c *Command) lookup(in Input, name string) (string, bool) {
+	for _, entry := range c.Env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value, true
+		}
+	}
+	return in.LookupEnv(name)
+}
+
+func (c *Command) setenv(entry string) {
+	name, _, _ := strings.Cut(entry, "=")
+	c.Env = append(slices.DeleteFunc(c.Env, func(other string) bool { return strings.HasPrefix(other, name+"=") }), entry)
+}
+
+// unknown records why a variable has no value, and returns what stands for it.
+func (c *Command) unknown(name, why string) string {
+	if c.Unknown == nil {
+		c.Unknown = map[string]string{}
+	}
+	c.Unknown[name] = why
+	return Variable(name)
+}
+
+func (c *Command) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(c.Notes, note) {
+		c.Notes = append(c.Notes, note)
+	}
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) || strings.HasPrefix(path, Mark) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// split divides a line at spaces outside quotes, for the formats that no shell
+// reads. A backslash is dropped only where escapes says that it protects the next
+// character; quote is the open quote, or 0.
+func split(line, quotes string, escapes func(quote, next byte) bool) ([]string, error) {
+	var words []string
+	var word []byte
+	var quote byte
+	started := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && i+1 < len(line) && escapes(quote, line[i+1]):
+			i++
+			word, started = append(word, line[i]), true
+		case quote == 0 && strings.IndexByte(quotes, c) >= 0:
+			quote, started = c, true
+		case c == quote && quote != 0:
+			quote = 0
+		case quote != 0 || c != ' ' && c != '\t' && c != '\n':
+			word, started = append(word, c), true
+		case started:
+			words, word, started = append(words, string(word)), word[:0], false
+		}
+	}
+	if quote != 0 {
+		return nil, fmt.Errorf("a %c quote is never closed", quote)
+	}
+	if started {
+		words = append(words, string(word))
+	}
+	return words, nil
+}
+
+var errTooLong = errors.New("its variables expand beyond the limit of 1 MiB")
+
+// substitute replaces each match by what value returns for its groups.
+func substitute(text string, pattern *regexp.Regexp, value func(groups []string) string) (string, error) {
+	size := len(text)
+	text = pattern.ReplaceAllStringFunc(text, func(match string) string {
+		replacement := value(pattern.FindStringSubmatch(match))
+		if size += len(replacement); size > matrices.MaxFileBytes {
+			return ""
+		}
+		return replacement
+	})
+	if size > matrices.MaxFileBytes {
+		return "", errTooLong
+	}
+	return text, nil
+}

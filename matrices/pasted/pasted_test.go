@@ -1,0 +1,124 @@
+package pasted
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+func input(text, name string) Input {
+	return Input{
+		Data: []byte(text), Name: name, Dir: "/cwd", Path: "/home/u/.config/systemd/user/llm.service",
+		LookupEnv: func(name string) (string, bool) { return "/home/u", name == "HOME" },
+		ReadFile: func(path string) ([]byte, error) {
+			if path != "/etc/llm.env" {
+				return nil, os.ErrNotExist
+			}
+			return []byte("# tuning\nMORE=\"-t 6 --jinja\"\nN=9000\n"), nil
+		},
+		Option: func(key string) (Option, error) {
+			return map[string]Option{"c": {"-c", true}, "fa": {"-fa", true}, "model": {"--model", true},
+				"kvu": {"-kvu", false}, "mmap": {"--mmap", false}, "no-mmap": {"--no-mmap", false}}[key], nil
+		},
+	}
+}
+
+// show writes a command as "dir: env ; program ; args", with | between words and
+// <NAME> for an unknown variable.
+func show(c *Command) string {
+	text := fmt.Sprintf("%s: %s ; %s ; %s", c.Dir, strings.Join(c.Env, "|"), strings.Join(c.Program, "|"), strings.Join(c.Args, "|"))
+	for name := range c.Unknown {
+		text = strings.ReplaceAll(text, Variable(name), "<"+name+">")
+	}
+	return text
+}
+
+var readable = []struct{ text, name, want string }{
+	{text: `A=1 env B="x y" nice -n -5 bin/llama-server -m a.gguf --cache-ram -1 >log 2>&1 &`,
+		want: "/cwd: A=1|B=x y ; nice|-n|-5|bin/llama-server ; -m|a.gguf|--cache-ram|-1"},
+	{text: "$ llama-server -m ~/a.gguf \\ \r\n -ot \"b\\.1=CPU\" -ot c\\.2=CPU -ot 'd\\.(3|4)=CPU' -c $((4*1024)) | tee log\r\n",
+		want: `/cwd:  ; llama-server ; -m|/home/u/a.gguf|-ot|b\.1=CPU|-ot|c.2=CPU|-ot|d\.(3|4)=CPU|-c|4096`},
+	{text: "\ufeffI run this:\n```bash\nllama serve -hf o/r:Q4\n  -fa\n  -c 0\n```\nIt's slow.", want: "/cwd:  ; llama|serve ; -hf|o/r:Q4|-fa|-c|0"},
+	{text: "> `./fork -m a.gguf \\\n> -rtr`", want: "/cwd:  ; ./fork ; -m|a.gguf|-rtr"},
+	{text: "systemd-run --unit llama-server llama-server-cuda -m a", want: "/cwd:  ; systemd-run|--unit|llama-server|llama-server-cuda ; -m|a"},
+	{text: `#!/bin/bash
+pkill llama-server || true
+cd "$(dirname "$0")/.." && export GPU=1
+STAMP=$(date); : "${CTX:=2048}"
+ARGS=(-m "my model.gguf"); ARGS+=(-c "${1:-$CTX}")
+if [ -z "$QUIET" ]; then LOG=1; fi
+exec ./llama-server "${ARGS[@]}" --api-key "$KEY" -lv $LOG -t $(nproc) "$@"`,
+		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line7>"},
+	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line1>"},
+	{text: "case $1 in\n a) C=1; llama-server -m a -c $C;;\n b) C=2; llama-server -m b -c $C;;\nesac", name: "3", want: "/cwd:  ; llama-server ; -m|b|-c|2"},
+	{text: "docker run -dit --name x -p 80:80 --gpus all -e K=1 -v /m:/m img -m /m/a.gguf -e --port 80",
+		want: "/cwd:  ; docker|run|--rm|--name|llamasweep-{port}|--gpus|all|-e|K=1|-v|/m:/m|-p|127.0.0.1:{port}:{port}|img|--host|0.0.0.0|--port|{port} ; -m|/m/a.gguf|-e"},
+	{text: "podman run --network host img --host 0.0.0.0 -m a",
+		want: "/cwd:  ; podman|run|--rm|--name|llamasweep-{port}|--network|host|img|--host|127.0.0.1|--port|{port} ; -m|a"},
+	{text: "@echo off\r\nset \"M=D:\\new models\\t.gguf\"\r\nset CUDA_VISIBLE_DEVICES=1\r\nrem it's on\r\nstart \"llama-server\" .\\llama-server.exe ^\r\n -m \"%m%\" -c %CTX% ^\r\n --json \"{\\\"a\\\":1}\"\r\npause",
+		want: `/cwd: CUDA_VISIBLE_DEVICES=1 ;  ; -m|/mnt/d/new models/t.gguf|-c|<CTX>|--json|{"a":1}`},
+	{text: "PS C:\\x> & .\\b\\llama-server.exe `\n -m .\\m\\a.gguf -ot \"b\\.1$=CPU\"\n--json '{\\\"a\\\": 1}'", want: `/cwd:  ;  ; -m|./m/a.gguf|-ot|b\.1$=CPU|--json|{"a": 1}`},
+	{text: `
+macros: {n: 1, the-bin: "/b/llama-server-x --port ${PORT}", size: "-c ${n}"}
+models:
+  other: {cmd: x}
+  mine:
+    macros: {n: 2}
+    env: [A=1]
+    cmd: |
+      ${the-bin} \
+      # ${unused}
+      -m '${env.HOME}/a b' ${size} -ot (1|2)=CPU -a ${MODEL_ID} --api-key ${env.KEY}`, name: "mine",
+		want: "/cwd: A=1 ; /b/llama-server-x ; --port|8080|-m|/home/u/a b|-c|2|-ot|(1|2)=CPU|-a|mine|--api-key|<KEY>"},
+	{text: "[Service]\nEnvironmentFile=/etc/llm.env\nEnvironment=N=1 \"S=a b\"\nWorkingDirectory=~\nExecStart=-%h/llama-server \\\n# off\n -c ${N} -a ${S} -ot b\\.1=CPU $MORE ${GONE}",
+		want: `/home/u: S=a b|MORE=-t 6 --jinja|N=9000 ; /home/u/llama-server ; -c|9000|-a|a b|-ot|b\.1=CPU|-t|6|--jinja|<GONE>`},
+	{text: "[Service]\nEnvironment=N=7\nExecStart=/bin/bash -lc 'cd /b && exec ./llama-server -c $N -m ${M}'", want: "/b: N=7 ; ./llama-server ; -c|7|-m|<M>"},
+	{text: "version = 1\n[*]\nfa = on ; note\nkvu = on\nc = 1\n[o/r:Q8_0]\nc = 2\nno-mmap = 0\nLLAMA_ARG_X = 0\nload-on-startup = true\n[w]\nmodel = w", name: "o/r:Q8_0",
+		want: "/cwd: LLAMA_ARG_X=0 ;  ; -hf|o/r:Q8_0|-fa|on|-kvu|-c|2|--mmap"},
+}
+
+func TestRead(t *testing.T) {
+	for _, c := range readable {
+		command, err := Read(input(c.text, c.name))
+		if err != nil {
+			t.Errorf("%s\n%v", c.text, err)
+		} else if got := show(command); got != c.want {
+			t.Errorf("%s\ngot  %q\nwant %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                     "no command in it",
+		"llama-cli -m a.gguf":                  "no command in it",
+		"llama-server -m 'a":                   "line 1:17",
+		"llama-server –m a":                    "typographic dash",
+		"ssh box llama-server -m a":            "over ssh",
+		"llama-server -m a\nllama-server -m b": "--name: 1, 2",
+		"GGUF\x03\x00\x00":                     "not UTF-8 text",
+		"services:\n  a: {image: x}":           "Compose",
+		"models: {a: {cmd: x}, b: {cmd: y}}":   "--name: a, b",
+		"models: {a: {cmd: '${a}', macros: {a: '${a}'}}}":                              "refers to itself",
+		"models: {a: {cmd: '${a}', macros: {a: '" + strings.Repeat("${a}", 9) + "'}}}": "limit of 1 MiB",
+		"A=x\n" + strings.Repeat("A=$A$A\n", 60):                                       "limit of 1 MiB",
+		"[a]\nnope = 1":                                                                `line 2: the server has no flag for the key "nope"`,
+		"[a]\nkvu = 3":                                                                 "is a switch",
+	} {
+		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, c := range readable {
+		f.Add(c.text, c.name)
+	}
+	f.Fuzz(func(t *testing.T, text, name string) {
+		if c, err := Read(input(text, name)); err == nil && c == nil {
+			t.Fatal("neither a command nor an error")
+		}
+	})
+}
