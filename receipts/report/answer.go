@@ -31,7 +31,37 @@ func (f *field) answer() []block {
 			b.Cards = append(b.Cards, f.card("Fastest "+name+" at "+tokens(speed.Objective.At), speed))
 		}
 	}
-	return []block{b, ranking}
+	return []block{b, ranking, f.byContext()}
+}
+
+// byContext ranks each context by itself: whoever needs a long one cannot serve
+// the leader, and cases rank differently at depth.
+func (f *field) byContext() block {
+	i := slices.IndexFunc(f.axes, func(a axis) bool { return a.name == "context" })
+	if i < 0 {
+		return block{}
+	}
+	context := f.axes[i]
+	memory, peak := f.memory()
+	t := &table{Head: []column{{Name: "context"}, {Name: "leader"}, figures("at depth", ""),
+		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures(memory, "MiB")}}
+	for _, value := range context.values {
+		cases := slices.DeleteFunc(slices.Clone(f.cases), func(c *results.Case) bool { return context.of(c) != value })
+		for _, r := range f.Rank(cases, f.Plan.Goal) {
+			if leader := r.Leader(); leader != nil && r.Objective.Maximize != "context" {
+				cells := []cell{{Text: context.show(value), Class: "key"}, f.link(leader.Case), depth(r.Objective.At)}
+				t.add(append(append(cells, speedCells(r.Objective, leader.Case)...), number(peak(leader.Case.Usage()), whole))...)
+			}
+		}
+	}
+	if len(t.Rows) < 2 {
+		return block{}
+	}
+	return block{Heading: "The leader of each context", Table: t.trimmed()}
+}
+
+func speedCells(o results.Objective, c *results.Case) []cell {
+	return []cell{number(results.Known(o.Speed(c, results.PrefillTPS)), figure), number(results.Known(o.Speed(c, results.DecodeTPS)), figure)}
 }
 
 // goalOf gives the name, the unit and the spelling of what an objective ranks by.
@@ -63,7 +93,7 @@ func (f *field) card(title string, r results.Ranking) card {
 		tied = append(tied[:2], strconv.Itoa(more)+" more")
 	}
 	if len(tied) > 0 {
-		c.Lines = append(c.Lines, "Tied with "+strings.Join(tied, "; ")+".")
+		c.Lines = append(c.Lines, "Tied: "+strings.Join(tied, "; ")+".")
 	}
 	return c
 }
@@ -73,7 +103,10 @@ func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 // difference names a case by where it departs from another.
 func (s *sweep) difference(c, from *results.Case) string {
 	axes := slices.DeleteFunc(s.without(), func(a axis) bool { return a.of(c) == a.of(from) })
-	return cmp.Or(c.Name, settings(axes, c), s.label(c))
+	if changed := settings(axes, c); c.Name == "" && changed != "" {
+		return "with " + changed
+	}
+	return cmp.Or(c.Name, s.label(c))
 }
 
 // baseline returns the entry that gains are measured against, and its name: the
@@ -116,7 +149,7 @@ func (f *field) gain(r results.Ranking) string {
 		more, less = "more context", "less context"
 	}
 	_, unit, format := goalOf(r.Objective)
-	than := fmt.Sprintf(" than %s (%s %s)", name, format(*base.Value), unit)
+	than := fmt.Sprintf(" than %s (%s\u00a0%s)", name, format(*base.Value), unit)
 	if ratio < 1 {
 		return percent(1-ratio) + " " + less + than + ", which cannot lead: " + base.Barred + "."
 	}
@@ -138,10 +171,8 @@ func (f *field) places(limit int) *table {
 		if o.Maximize == "prefill" || o.Maximize == "decode" {
 			goal = cell{} // it has a column of its own
 		}
-		t.add(f.place(place), f.link(e.Case), goal,
-			number(results.Known(o.Speed(e.Case, results.PrefillTPS)), figure),
-			number(results.Known(o.Speed(e.Case, results.DecodeTPS)), figure),
-			number(peak(e.Case.Usage()), whole), count(len(e.Launches)), text(f.remark(place)))
+		t.add(slices.Concat([]cell{f.place(place), f.link(e.Case), goal}, speedCells(o, e.Case),
+			[]cell{number(peak(e.Case.Usage()), whole), count(len(e.Launches)), {Text: f.remark(place), Class: "remark"}})...)
 	}
 	return t.trimmed()
 }

@@ -155,8 +155,13 @@ func summary(values []float64, format func(float64) string) cell {
 // speedChange is coloured only where several pairs all point the same way.
 func (f *field) speedChange(pairs []pair, metric string) cell {
 	ratios := over(pairs, func(c *results.Case) *float64 { return f.speed(c, metric) }, func(from, to float64) float64 { return to / from })
-	c := summary(ratios, change)
-	if len(ratios) > 1 && math.Abs(stats.Median(ratios)-1) > results.Tolerance {
+	if len(ratios) == 0 {
+		return cell{}
+	}
+	c, median := summary(ratios, change), stats.Median(ratios)
+	end := 50 + int(50*min(max(math.Log2(median), -1), 1)) // half or twice the speed fills its side
+	c.Bar = &bar{min(end, 50), max(end, 50)}
+	if len(ratios) > 1 && math.Abs(median-1) > results.Tolerance {
 		if slices.Min(ratios) > 1 {
 			c.Class += " good"
 		} else if slices.Max(ratios) < 1 {

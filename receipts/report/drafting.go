@@ -116,7 +116,7 @@ func (d *drafter) acceptance() []point {
 func (f *field) drafting() []block {
 	drafters, at := f.drafters(), f.goal.Objective.At
 	gain, off := scale{Label: "% decode speed"}, []rule{{0, "drafting off"}}
-	byDraft := chart{Title: "Gain by draft depth, at " + tokens(at), X: scale{Label: "draft depth", Whole: true, Tight: true}, Y: gain, Rules: off}
+	byDraft := chart{Title: "Gain by draft depth, at " + tokens(at), X: scale{Label: "draft depth", Whole: true}, Y: gain, Rules: off}
 	byContext := chart{Title: "Gain by context depth", X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: gain, Rules: off}
 	byPosition := chart{Title: "Acceptance by position", X: scale{Label: "position in the draft", Whole: true, Tight: true}, Y: scale{Label: "% of drafts"}}
 	var b block
@@ -134,7 +134,9 @@ func (f *field) drafting() []block {
 		byContext.Series, byPosition.Series = append(byContext.Series, line), append(byPosition.Series, line.through(d.acceptance()))
 	}
 	for _, way := range slices.Sorted(maps.Keys(ways)) {
-		byDraft.Series = slices.Insert(byDraft.Series, 0, series{Class: "rest", Line: true, Points: ways[way]})
+		if points := ways[way]; len(points) > 0 {
+			byDraft.Series = slices.Insert(byDraft.Series, 0, series{Class: "rest", Line: true, Points: append([]point{{}}, points...)})
+		}
 	}
 	b.plot(byDraft)
 	b.plot(byContext)

@@ -25,14 +25,16 @@ func (s *sweep) engines() []block {
 		return nil
 	}
 	comparison := s.compared()
-	pairs := block{Intro: "Each candidate's figure over its baseline's, with the 95% interval, at the ranking depth. llamasweep compare gives every depth."}
-	t := &table{Head: append(labels("candidate", "against", "on"), figures("goal", ""), figures("prefill", ""), figures("decode", ""), figures("rounds", ""), column{Name: "also differs"})}
+	pairs := block{Intro: "How each candidate's figure differs from its baseline's, with the 95% interval, at the ranking depth. llamasweep compare gives every depth."}
+	goal := results.Objective{Goal: s.Plan.Goal}.Metric().Name
+	t := &table{Head: append(labels("candidate", "against", "on"),
+		figures("goal", goal), figures("prefill", "speed"), figures("decode", "speed"), figures("rounds", ""), column{Name: "note"})}
 	for _, p := range comparison.Pairs {
-		goal := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
-		if goal < 0 {
+		i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
+		if i < 0 {
 			continue
 		}
-		at := p.Rows[goal]
+		at := p.Rows[i]
 		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), verdict(at)}
 		cells[3].Tip = at.Metric + " at depth " + tokens(at.Depth)
 		for _, speed := range speeds {
@@ -43,7 +45,7 @@ func (s *sweep) engines() []block {
 				cells = append(cells, cell{})
 			}
 		}
-		t.add(append(cells, count(at.Rounds), cell{Text: join("; ", p.Notes...), Class: "label"})...)
+		t.add(append(cells, count(at.Rounds), cell{Text: join("; ", p.Notes...), Class: "remark"})...)
 		if advice := at.Advice(); advice != "" && pairs.Notes == nil {
 			pairs.Notes = []string{"Undecided: " + advice + "."}
 		}
@@ -64,9 +66,9 @@ var verdictClasses = map[compare.Verdict]string{
 }
 
 func verdict(r *compare.Row) cell {
-	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%.3f× %s", ratio, r.Verdict) })
+	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, change(ratio)) })
 	if c.Class += " " + verdictClasses[r.Verdict]; r.Low != nil {
-		c.Sub = fmt.Sprintf("%.3f to %.3f", *r.Low, *r.High)
+		c.Sub = change(*r.Low) + " to " + change(*r.High)
 	}
 	return c
 }

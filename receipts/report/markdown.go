@@ -68,15 +68,15 @@ func (p *post) ranking(f *field) {
 		}
 		p.WriteString("\n")
 	}
-	p.paragraph("", f.caveats()...)
+	p.paragraph("", strings.Join(f.caveats(), " "))
 }
 
 func (p *post) paragraph(prefix string, parts ...string) {
 	for i, part := range parts {
 		parts[i] = p.text(part)
 	}
-	if len(parts) > 0 {
-		p.WriteString(prefix + strings.Join(parts, " · ") + "\n\n")
+	if text := join(" · ", parts...); text != "" {
+		p.WriteString(prefix + text + "\n\n")
 	}
 }
 

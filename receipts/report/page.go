@@ -71,7 +71,11 @@ type cell struct {
 	Sort  string // a number to sort by, in place of the text
 	Link  string // the id of a case
 	Tip   string
+	Bar   *bar
 }
+
+// A bar runs from the middle of a cell's gauge, in percent of its width.
+type bar struct{ From, To int }
 
 func text(s string) cell { return cell{Text: s} }
 func code(s string) cell { return cell{Text: s, Class: "code"} }

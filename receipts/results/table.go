@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -123,18 +122,6 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// Command is the case's environment and Serve command, as one line for a shell.
-func (c *Case) Command() string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		words = append(words, Quote(name)+"="+Quote(c.Env[name]))
-	}
-	for _, word := range c.Serve {
-		words = append(words, Quote(word))
-	}
-	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)

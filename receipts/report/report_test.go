@@ -1,0 +1,234 @@
+package report_test
+
+import (
+	"html"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/report"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/results/resultstest"
+)
+
+var (
+	sectionPattern = regexp.MustCompile(`(?s)<section id="(\w+)">(.*?)</section>`)
+	tagPattern     = regexp.MustCompile(`(<[^>]*>|\s|\x{a0})+`)
+)
+
+// read returns the words of a report's header and of each section, by id.
+func read(t *testing.T, r *results.Results) (words map[string]string, order []string) {
+	t.Helper()
+	var page strings.Builder
+	must(t, report.HTML(&page, r, r.Cases(), ""))
+	plain := func(markup string) string { return html.UnescapeString(tagPattern.ReplaceAllString(markup, " ")) }
+	_, body, _ := strings.Cut(page.String(), "<header>")
+	header, _, _ := strings.Cut(body, "</header>")
+	words = map[string]string{"header": plain(header)}
+	for _, section := range sectionPattern.FindAllStringSubmatch(body, -1) {
+		words[section[1]], order = plain(section[2]), append(order, section[1])
+	}
+	return words, order
+}
+
+func says(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("%q is missing from:\n%.3000s", phrase, text)
+		}
+	}
+}
+
+func TestTheReportOfANight(t *testing.T) {
+	r := load(t, night(t, 4, 4))
+	words, order := read(t, r)
+	want := []string{"answer", "depth", "memory", "fit", "axes", "engines", "drafting", "timelines", "failures", "cases", "provenance"}
+	if !slices.Equal(order, want) {
+		t.Errorf("sections %q, want %q", order, want)
+	}
+	says(t, words["header"], "RTX 3090 24 GiB", "flash.gguf", "192 cases: 100 ok, 92 out_of_memory")
+	says(t, words["answer"], "Best for the goal 56.7 s a request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
+		"119% faster than what you run today (124 s)", "Tied: with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
+		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
+		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
+	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
+	// The fixture's fork prefills 15% faster, and four times the ubatch twice as fast.
+	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 +100%", "44 → 42 +4.8%")
+	says(t, words["engines"], "fork upstream +0.108", "faster (+15%)")
+	says(t, words["drafting"], "Gain by draft depth", "Gain by context depth", "Acceptance by position", "seen on generated text",
+		"fork mtp, draft depth 2 speed generated 112k +19%")
+	says(t, words["timelines"], "round 1, ok, peak VRAM 24.0 GiB", "486 more launches")
+	says(t, words["failures"], "cudaMalloc failed: allocating 2945.60 MiB on device 0", "more failures")
+	says(t, words["provenance"], r.Workers[0].Head.Hash)
+}
+
+func TestSaveShowsTheHeadOfTheLedgerAsItStands(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{}, resultstest.Case("a", "up", "", 512))
+	dir := l.Write(t)
+	path, err := report.Save(dir)
+	must(t, err)
+	page, err := os.ReadFile(path)
+	must(t, err)
+	says(t, string(page), load(t, dir).Workers[0].Head.Hash, "Not measured in full, and so not ranked: 1 of 1 case.")
+}
+
+func TestLabelsAreHonestAndEmptySectionsLeftOut(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Models: []receipts.Model{{Name: receipts.SyntheticModel}}}, resultstest.Case("a", "up", "", 512))
+	measured := l.Speeds("a", 100, 10)
+	measured[0].Request.PromptMS, measured[0].Request.DecodeMS, measured[0].Prefill.MS, measured[0].Prefill.Summed = nil, nil, nil, false
+	l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, measured...)
+	words, order := read(t, l.Results)
+	if want := []string{"answer", "depth", "cases", "provenance"}; !slices.Equal(order, want) {
+		t.Errorf("sections %q, want %q", order, want)
+	}
+	says(t, words["header"], "speeds mean nothing")
+	says(t, words["answer"], "Leader, unconfirmed: 1 launch.", "Client's clock")
+	if strings.Contains(words["answer"], "summed") || strings.Contains(words["cases"], "VRAM") {
+		t.Errorf("it claims what was not measured:\n%s\n%s", words["answer"], words["cases"])
+	}
+}
+
+func TestTheGainOverTheBaseline(t *testing.T) {
+	for want, decode := range map[string]float64{
+		"25% faster than what you run today (8.00 tokens/s).": 8,
+		"Tied with what you run today.":                       9.9,
+		"This is what you run today.":                         12,
+		"what you run today has no figure here":               0,
+	} {
+		l := resultstest.New()
+		today := resultstest.Case("today", "up", "kv=f16", 512)
+		today.Baseline = true
+		l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "decode"}}, today, resultstest.Case("new", "up", "kv=q8_0", 512))
+		if l.Measure("new", 1, 100, 10); decode > 0 {
+			l.Measure("today", 1, 100, decode)
+		}
+		words, _ := read(t, l.Results)
+		goal, _, _ := strings.Cut(words["answer"], "Fastest prefill")
+		says(t, goal, want)
+	}
+}
+
+func TestHardwareIsRankedApartAndShownSideBySide(t *testing.T) {
+	l := resultstest.New()
+	cases := []receipts.Case{resultstest.Case("a", "up", "kv=f16", 512), resultstest.Case("b", "up", "kv=q8_0", 512)}
+	l.Planned(receipts.Plan{}, cases...)
+	l.Measure("a", 1, 100, 20)
+	l.Measure("b", 1, 100, 10)
+	l.RunOn("rack", "kind-rack")
+	l.Planned(receipts.Plan{}, cases...)
+	l.Launch("a", 1, receipts.End{Outcome: receipts.OutOfMemory})
+	l.Measure("b", 1, 900, 90)
+	words, _ := read(t, l.Results)
+	box, rack, _ := strings.Cut(words["answer"], "rack")
+	says(t, box, "s a request kv=f16")
+	says(t, rack, "s a request kv=q8_0")
+	says(t, words["hosts"], "kv=f16 100 out_of_memory 20.0 out_of_memory kv=q8_0 100 900 10.0 90.0")
+	if strings.Contains(words["header"], "shared a host") {
+		t.Error("workers on two hosts are said to share one")
+	}
+}
+
+func TestWorkersThatSharedAHost(t *testing.T) {
+	for seconds, shared := range map[float64]bool{600: true, 2: false} {
+		l := resultstest.New()
+		l.Planned(receipts.Plan{}, resultstest.Case("a", "up", "kv=f16", 512), resultstest.Case("b", "up", "kv=q8_0", 512))
+		l.Launch("a", 1, receipts.End{Outcome: receipts.OK, WallSeconds: seconds}, l.Speeds("a", 100, 10)...)
+		l.Worker = "box-shard2"
+		l.Record(receipts.Row{Run: l.Workers[0].Run})
+		l.Measure("b", 1, 100, 10)
+		if words, _ := read(t, l.Results); strings.Contains(words["header"], "shared a host") != shared {
+			t.Errorf("with a first launch of %v s: %s", seconds, words["header"])
+		}
+	}
+}
+
+// everything has one of each kind of record, and puts text wherever a user's or
+// a server's can be.
+func everything(text string) *resultstest.Ledger {
+	l := resultstest.New()
+	a, b := resultstest.Case("a", "up", "", 512), resultstest.Case("b", text, "", 512)
+	a.Name, a.Axes, b.Axes, a.Env = text, receipts.Axes{{Name: text, Value: text}}, receipts.Axes{{Name: text, Value: "1"}}, map[string]string{"GGML_X": text}
+	a.Serve = append(a.Serve, "-ot", text)
+	for _, probe := range []string{"retrieval", "command", "bench"} {
+		a.Work = append(a.Work, receipts.Work{Probe: probe, Repeats: 1})
+	}
+	wrong := resultstest.Case("c", "up", "kv=q2", 512)
+	wrong.Work = a.Work[:2]
+	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: text, Name: "resolve", OK: true, Detail: text}},
+		receipts.Row{Stage: &receipts.Stage{Engine: text, Name: "build", Detail: "no compiler", Seconds: 12, Files: []receipts.File{{Path: "logs/build.log"}}}})
+	l.Planned(receipts.Plan{Name: text}, a, b, wrong)
+	superseded := l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, resultstest.Speed(unit("speed", "method", 512, ""), 7777, 7777))
+	l.Record(receipts.Row{Correction: &receipts.Correction{Selector: text, Reason: "a game was running", Launches: []string{superseded}}})
+	speed := resultstest.Speed(unit("speed", "method", 512, ""), 100, 10)
+	retrieval := func(found bool) receipts.Measurement {
+		return receipts.Measurement{Unit: unit("retrieval", "", 0, ""), Findings: receipts.Findings{Retrieval: &receipts.Retrieval{Facts: []receipts.Fact{{Found: found}}}}}
+	}
+	printed := func(item string, o receipts.Outside) receipts.Measurement {
+		return receipts.Measurement{Unit: unit("command", "", 0, item), Findings: receipts.Findings{Outside: &o}}
+	}
+	l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, speed, retrieval(true), resultstest.Speed(unit("bench", "", 0, ""), 555, 55),
+		printed("", receipts.Outside{Workload: "gemm", Solution: "tiled", Metric: "ms", Value: new(1.5)}),
+		printed("2", receipts.Outside{Workload: "gemm", Solution: text, Metric: "ms", Error: "wrong result"}))
+	l.Launch("b", 1, receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Detail: text, Line: text}})
+	l.Launch("c", 1, receipts.End{Outcome: receipts.OK}, resultstest.Speed(speed.Unit, 200, 20), retrieval(false))
+	return l
+}
+
+func unit(probe, method string, depth int, item string) receipts.Unit {
+	return receipts.Unit{Probe: probe, Method: method, Depth: depth, Item: item, Repeat: 1}
+}
+
+func TestQualityBuildsCorrectionsAndOutsideBenchmarks(t *testing.T) {
+	words, _ := read(t, everything("mine").Results)
+	says(t, words["quality"], "kv=q2 retrieval: 0 of 1 facts right", "found share")
+	says(t, words["builds"], "mine resolve ok", "build failed 12.0 no compiler logs/build.log")
+	says(t, words["engines"], "No score: its build stage failed")
+	says(t, words["corrections"], "a game was running")
+	says(t, words["outside"], "llama-bench", "55.0", "gemm tiled ms 1.50 1 0", "gemm mine ms 0 1 wrong result")
+	says(t, words["answer"], "Best for the goal 56.3 s a request mine:") // not the faster case that answers wrongly
+	for id, text := range words {
+		if strings.Contains(text, "7777") {
+			t.Errorf("section %s shows a superseded figure", id)
+		}
+	}
+}
+
+func TestMarkdownKeepsNamesAsText(t *testing.T) {
+	l := everything("a|b `c` <i>*d*</i> [e](f) @g #1\n# h")
+	var post strings.Builder
+	must(t, report.Markdown(&post, l.Results, l.Cases(), ""))
+	says(t, post.String(), "### a\\|b \\`c\\` \\<i\\>\\*d\\*\\</i\\> \\[e\\](f) @&#8288;g \\#&#8288;1 \\#&#8288; h\n",
+		"| # | case | request s | prefill tokens/s | decode tokens/s | launches | note |", "| 56.3 | 100 | 10.0 | 1 | leader, unconfirmed |")
+	for line := range strings.Lines(post.String()) {
+		if bars := strings.Count(line, "|") - strings.Count(line, `\|`); line[0] == '|' && bars != 8 {
+			t.Errorf("a row has %d cells: %s", bars-1, line)
+		}
+	}
+}
+
+// BenchmarkHTML fails if ten times the cases cost much over ten times as much.
+func BenchmarkHTML(b *testing.B) {
+	var times [2]time.Duration
+	dirs := [2]string{night(b, 21, 1), night(b, 210, 1)}
+	for b.Loop() {
+		for i, dir := range dirs {
+			began := time.Now()
+			r := load(b, dir)
+			must(b, report.HTML(io.Discard, r, r.Cases(), ""))
+			times[i] += time.Since(began)
+		}
+	}
+	growth := float64(times[1]) / float64(times[0])
+	b.ReportMetric(times[0].Seconds()/float64(b.N), "s/1008cases")
+	if b.ReportMetric(growth, "x/10xcases"); growth > 20 {
+		b.Errorf("ten times the cases take %.0f times as long", growth)
+	}
+}
