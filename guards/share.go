@@ -33,7 +33,7 @@ type share struct {
 // names a process that we can see.
 func (s *share) place(now memory, t *tree) {
 	for pid := range now.holders {
-		if s.placed[pid] || len(t.roots) == 0 {
+		if s.placed[pid] || t.changed.IsZero() {
 			continue
 		}
 		if !t.members[pid] && !t.others[pid] {

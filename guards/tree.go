@@ -1,6 +1,7 @@
 package guards
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,7 +52,9 @@ func (t *tree) remote() bool { return t.client && len(t.containers) == 0 }
 
 func (t *tree) follow(supervisor int) {
 	t.roots = append(t.roots, supervisor)
-	t.changed, t.others = time.Now(), nil
+	t.changed = time.Now()
+	// A scan may have come between its start and now.
+	maps.DeleteFunc(t.others, func(pid int, _ bool) bool { return pid > supervisor })
 }
 
 // refresh scans for new members: often while they are starting, then every two seconds.
@@ -88,6 +91,9 @@ func (t *tree) scan() {
 		others[pid] = true
 	}
 	t.others = others
+	server := t.roots[0]
+	// A co-tenant may be started thousands of times, and ids are used again.
+	t.roots = slices.DeleteFunc(t.roots, func(pid int) bool { return !others[pid] && pid != server })
 }
 
 // adoptsContainer takes for ours the first container that starts after a client of

@@ -12,6 +12,7 @@ type Findings struct {
 	Load      *Load      `json:"load,omitempty"`
 	Transport *Transport `json:"transport,omitempty"`
 	Outside   *Outside   `json:"outside,omitempty"`
+	Bench     *Bench     `json:"bench,omitempty"`
 }
 
 // Answer is how a generation that was free to stop came to its end.
@@ -134,4 +135,15 @@ type Outside struct {
 	Metric   string   `json:"metric"`
 	Value    *float64 `json:"value,omitempty"` // nil on a failed row
 	Error    string   `json:"error,omitempty"`
+	Higher   bool     `json:"higher_is_better,omitempty"`
+	// Last marks the last row of a program that ended well. It completes the
+	// probe's work, whose items are not known in advance.
+	Last bool `json:"last,omitempty"`
+}
+
+// Bench is one repetition of a llama-bench test, on random tokens.
+type Bench struct {
+	PromptTokens    int   `json:"prompt_tokens,omitempty"`
+	GeneratedTokens int   `json:"generated_tokens,omitempty"`
+	Nanoseconds     int64 `json:"ns"`
 }

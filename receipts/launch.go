@@ -38,6 +38,9 @@ type Launch struct {
 	Round int    `json:"round"`
 	// Free is the memory that was free just before.
 	Free Free `json:"free"`
+	// Program is the outside benchmark that ran in place of the server, if one did,
+	// with its secrets replaced.
+	Program []string `json:"program,omitempty"`
 }
 
 // Ready is written once the server has produced a token.

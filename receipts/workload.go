@@ -1,5 +1,7 @@
 package receipts
 
+import "errors"
+
 // Workload is what a sweep sends to its servers. The JSON names are the sweep
 // file's keys.
 type Workload struct {
@@ -28,6 +30,8 @@ type Probes struct {
 	Reuse     *ReuseProbe     `json:"reuse,omitempty"`
 	Load      *LoadProbe      `json:"load,omitempty"`
 	Transport *TransportProbe `json:"transport,omitempty"`
+	Command   *CommandProbe   `json:"command,omitempty"`
+	Bench     *BenchProbe     `json:"bench,omitempty"`
 }
 
 // Scope is what every probe's settings share.
@@ -131,4 +135,40 @@ type TransportProbe struct {
 	Generate Tokens  `json:"generate,omitempty"`
 	// MaxSilence limits the longest wait for a byte, as a proxy's timeout would.
 	MaxSilence Seconds `json:"max_silence,omitempty"`
+}
+
+// CommandProbe runs an outside benchmark, and records the JSON lines that it prints.
+// A field inside another is named with dots, as timing.median_us.
+type CommandProbe struct {
+	Scope
+	Run      Words    `json:"run" required:"true" min:"1" doc:"The program and its arguments. {AXIS}, {model}, {engine_dir}, {url} and {artifacts} are filled in."`
+	Server   bool     `json:"server,omitempty" doc:"Run it against the case's server, and not in its place."`
+	Metric   string   `json:"metric,omitempty" doc:"The field that holds a row's figure. Without one, the program's own run time is recorded."`
+	Better   string   `json:"better,omitempty" default:"lower" enum:"lower,higher" doc:"The way in which the metric improves."`
+	Workload []string `json:"workload,omitempty" default:"workload" min:"1" doc:"The fields that together name a row's workload."`
+	Solution string   `json:"solution,omitempty" doc:"The field that names what was tried on the workload; solution, if rows have it."`
+	Status   string   `json:"status,omitempty" doc:"The field that says whether a row passed; status, if rows have it."`
+	Passed   []string `json:"passed,omitempty" default:"[passed, pass, ok, success, true]" min:"1" doc:"The statuses that mean that it did."`
+	Error    string   `json:"error,omitempty" doc:"The field that says why it did not; the first whose name begins with error, if rows have one."`
+	// Artifacts are plain strings because they are patterns, with placeholders.
+	Artifacts []string `json:"artifacts,omitempty" doc:"Files that it writes, to be kept with the results. They may hold * and placeholders."`
+}
+
+// BenchProbe runs the llama-bench that lies beside the engine.
+type BenchProbe struct {
+	Scope
+	Prompt   Tokens `json:"prompt" default:"512" doc:"The tokens to prefill; 0 for no such test."`
+	Generate Tokens `json:"generate" default:"128" doc:"The tokens to generate; 0 for no such test."`
+	// After is not called Depths because, unlike a server's, these may be 0.
+	After   []Tokens `json:"depths,omitempty" default:"0" min:"1" doc:"The tokens already in the context when a test begins."`
+	Repeats int      `json:"repeats,omitempty" default:"3" min:"1" max:"1000"`
+	Args    Words    `json:"args,omitempty" doc:"More flags for llama-bench."`
+}
+
+// Check refuses settings that measure nothing.
+func (b *BenchProbe) Check() error {
+	if b.Prompt == 0 && b.Generate == 0 {
+		return errors.New("prompt and generate are both 0, so there is nothing to measure")
+	}
+	return nil
 }

@@ -33,6 +33,7 @@ func commands() []*cobra.Command {
 		verifyCommand(),
 		mergeCommand(),
 		demoCommand(),
+		importCommand(),
 	}
 }
 

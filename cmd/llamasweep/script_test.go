@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -18,6 +19,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	testdata, _ := filepath.Abs("../../testdata")
 	servers := map[string]string{}
 	for _, build := range enginetest.Builds {
 		servers["B"+strconv.Itoa(build)] = enginetest.Server(t, build)
@@ -27,6 +29,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("TESTDATA", testdata)
 			for build, path := range servers {
 				env.Setenv(build, path)
 			}

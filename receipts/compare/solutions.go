@@ -55,7 +55,11 @@ func compareSolutions(solutions [][]*results.Measurement, pairOf func(baseline, 
 			continue
 		}
 		figure := results.Figure{Probe: first.Probe, Metric: o.Metric, Item: o.Workload}
-		p.addRow(figure, results.Metric{Name: o.Metric, Better: results.Lower, Timed: true}, base, outsideValues(solution))
+		metric := results.Metric{Name: o.Metric, Better: results.Lower, Timed: true}
+		if o.Higher {
+			metric.Better = results.Higher
+		}
+		p.addRow(figure, metric, base, outsideValues(solution))
 	}
 }
 

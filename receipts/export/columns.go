@@ -61,7 +61,7 @@ var baseColumns = []column{
 func probeColumns(m *results.Measurement) []column {
 	var columns []column
 	if m.Outside != nil {
-		columns = append(columns, outsideColumns...)
+		return outsideColumns
 	}
 	for _, definition := range results.Metrics(m.Probe) {
 		columns = append(columns, metric(definition.Name))
@@ -73,6 +73,7 @@ var outsideColumns = []column{
 	outside("workload", func(o *receipts.Outside) any { return o.Workload }),
 	outside("solution", func(o *receipts.Outside) any { return nonZero(o.Solution) }),
 	outside("metric", func(o *receipts.Outside) any { return o.Metric }),
+	outside("status", func(o *receipts.Outside) any { return map[bool]string{true: "passed", false: "failed"}[o.Value != nil] }),
 	outside("value", func(o *receipts.Outside) any { return known(o.Value) }),
 	errorColumn,
 }

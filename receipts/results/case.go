@@ -44,6 +44,9 @@ func (c *Case) index(m *Measurement) {
 		c.latest = map[unitKey]*Measurement{}
 	}
 	c.latest[m.key()] = m
+	if key, ok := m.completes(); ok {
+		c.latest[key] = m
+	}
 }
 
 func (c *Case) reindex() {
@@ -71,11 +74,11 @@ func (c *Case) Host() string {
 // Rounds is how many rounds the plan asks of the case. It may have run more.
 func (c *Case) Rounds() int { return max(c.results.rounds[c.ID], 1) }
 
-// Deepest is the deepest depth that any of the case's probes asks for.
+// Deepest is the deepest depth that any of the case's probes asks of its server.
 func (c *Case) Deepest() int {
 	deepest := 0
 	for _, work := range c.Work {
-		if n := len(work.Depths); n > 0 {
+		if n := len(work.Depths); n > 0 && work.Probe != benchProbe {
 			deepest = max(deepest, work.Depths[n-1])
 		}
 	}
@@ -185,13 +188,17 @@ func (c *Case) preciseBefore(round int, unit receipts.Unit) bool {
 }
 
 // Usage is the worst that the measurements that count, and their launches, saw.
-// Its energy is left out.
+// Its energy is left out, and so are outside programs if a server was measured.
 func (c *Case) Usage() receipts.Usage {
-	var worst receipts.Usage
+	worst := map[bool]receipts.Usage{} // by whether a server ran
 	for _, m := range c.Measurements() {
-		worst = worse(worse(worst, m.Usage), c.derived.wholeUsage[m.From])
+		served := m.From.Program == nil
+		worst[served] = worse(worse(worst[served], m.Usage), c.derived.wholeUsage[m.From])
 	}
-	return worst
+	if usage, ok := worst[true]; ok {
+		return usage
+	}
+	return worst[false]
 }
 
 func worse(a, b receipts.Usage) receipts.Usage {

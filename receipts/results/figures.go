@@ -62,19 +62,20 @@ func (c *Case) Values(f Figure) []Value {
 	if metric.AllItems {
 		return c.perRound(metric.Pool, f.Probe)
 	}
-	return c.perLaunch(metric.Pool, func(m *Measurement) bool {
-		return m.Depth == f.Depth && m.Probe == f.Probe && (!metric.PerItem || m.Item == f.Item)
-	})
+	live := c.Measurements()
+	if metric.PerItem {
+		live = c.ofItem(f.Item)
+	}
+	return c.perLaunch(live, metric.Pool, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
 }
 
 // Value returns the median of Values.
 func (c *Case) Value(f Figure) (float64, bool) { return Median(c.Values(f)) }
 
 // perLaunch pools, launch by launch, the valid measurements that match.
-func (c *Case) perLaunch(pool Pool, match func(*Measurement) bool) []Value {
+func (c *Case) perLaunch(live []*Measurement, pool Pool, match func(*Measurement) bool) []Value {
 	var values []Value
 	var group []*Measurement
-	live := c.Measurements()
 	for i, m := range live {
 		if match(m) && len(c.Problems(m)) == 0 {
 			group = append(group, m)

@@ -89,7 +89,7 @@ func (o Objective) request() (prompt, answer int) {
 
 // Values returns Metric for each launch of a case that measured it.
 func (o Objective) Values(c *Case) []Value {
-	return c.perLaunch(o.Metric().Pool, func(m *Measurement) bool { return m.Depth == o.At && m.Probe == Speed })
+	return c.perLaunch(c.Measurements(), o.Metric().Pool, func(m *Measurement) bool { return m.Depth == o.At && m.Probe == Speed })
 }
 
 // Better is the way in which Value improves.

@@ -50,14 +50,15 @@ func Metrics(probe string) []Metric { return metrics[probe] }
 
 // metrics is the table of every probe's metrics.
 var metrics = map[string][]Metric{
-	Speed:      slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
-	Retrieval:  retrievalMetrics,
-	Fidelity:   fidelityMetrics,
-	Tasks:      taskMetrics,
-	reuseProbe: reuseMetrics,
-	loadProbe:  loadMetrics,
-	Transport:  transportMetrics,
-	"bench":    {prefillMetric, decodeMetric},
+	Speed:        slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
+	Retrieval:    retrievalMetrics,
+	Fidelity:     fidelityMetrics,
+	Tasks:        taskMetrics,
+	reuseProbe:   reuseMetrics,
+	loadProbe:    loadMetrics,
+	Transport:    transportMetrics,
+	commandProbe: commandMetrics,
+	benchProbe:   benchMetrics,
 }
 
 var (

@@ -13,8 +13,9 @@ const maxMachineDowns = 2
 
 // derived caches what follows from a case's own rows and the plan.
 type derived struct {
-	epoch int // the Results.epoch that it holds for; 0 if stale
-	live  []*Measurement
+	epoch  int // the Results.epoch that it holds for; 0 if stale
+	live   []*Measurement
+	byItem map[string][]*Measurement // live, once asked for
 	// wholeUsage holds the usage, loading included, of the launches that it
 	// describes fairly: they ended well and did nothing that no longer counts.
 	wholeUsage   map[*Launch]receipts.Usage
@@ -113,7 +114,7 @@ func (c *Case) neverDrafted() bool {
 	}
 	generated := false
 	for _, m := range c.derived.live {
-		if m.Request == nil || m.Probe == "bench" {
+		if m.Request == nil {
 			continue
 		}
 		if m.Request.Draft != nil && m.Request.Draft.Tokens > 0 {
