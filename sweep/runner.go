@@ -18,6 +18,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/report"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/slurm"
 )
 
 // Options say how to run a sweep.
@@ -88,7 +89,7 @@ func Run(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, err
 // sees to the hooks, the deadline and the report.
 func conduct(ctx context.Context, s *matrices.Sweep, options Options, command string, strategy func(*runner, context.Context) error) (*Summary, error) {
 	r := &runner{Options: options, monitor: guards.Open(os.Environ()), settled: map[*results.Case]bool{}}
-	r.run = receipts.Run{Command: command, Version: r.Version, Machine: r.monitor.Machine(), Shard: r.Shard.String(), Job: slurmJob()}
+	r.run = receipts.Run{Command: command, Version: r.Version, Machine: r.monitor.Machine(), Shard: r.Shard.String(), Job: slurm.OwnJob()}
 	if err := r.open(ctx, s); err != nil {
 		return nil, err
 	}
@@ -197,6 +198,13 @@ func (r *runner) supersede() error {
 }
 
 func (r *runner) withDeadline(ctx context.Context, strategy func(*runner, context.Context) error) error {
+	if r.run.Job != "" {
+		if end, err := slurm.EndTime(ctx, r.run.Job); err != nil {
+			r.Log.Warn().Msgf("the job's time limit is unknown: %v", err)
+		} else if !end.IsZero() && (r.Deadline.IsZero() || end.Before(r.Deadline)) {
+			r.Deadline = end
+		}
+	}
 	if !r.Deadline.IsZero() {
 		// Stopping a server and running the hooks take a little time too.
 		reserve := min(time.Until(r.Deadline)/50, 30*time.Second)
@@ -242,12 +250,4 @@ func (r *runner) shortfall() error {
 		return errors.New("no case succeeded")
 	}
 	return nil
-}
-
-// slurmJob is Slurm's id for this process's job, or "".
-func slurmJob() string {
-	if array := os.Getenv("SLURM_ARRAY_JOB_ID"); array != "" {
-		return array + "_" + os.Getenv("SLURM_ARRAY_TASK_ID")
-	}
-	return os.Getenv("SLURM_JOB_ID")
 }

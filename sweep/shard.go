@@ -10,8 +10,8 @@ import (
 	"llamasweep/sweep/forecast"
 )
 
-// maxShards is far above any real cluster's share of one sweep.
-const maxShards = 10_000
+// MaxShards is far above any real cluster's share of one sweep.
+const MaxShards = 10_000
 
 // Shard is one of Count shares of a sweep, counted from 1. Zero is the whole.
 // It is a flag's value, written I/N.
@@ -29,8 +29,8 @@ func (s *Shard) Set(text string) error {
 	index, count, _ := strings.Cut(text, "/")
 	s.Index, _ = strconv.Atoi(index) // what is no number is out of range
 	s.Count, _ = strconv.Atoi(count)
-	if s.Index < 1 || s.Index > s.Count || s.Count > maxShards {
-		return fmt.Errorf("write I/N, such as 1/2, with I from 1 to N and N at most %d", maxShards)
+	if s.Index < 1 || s.Index > s.Count || s.Count > MaxShards {
+		return fmt.Errorf("write I/N, such as 1/2, with I from 1 to N and N at most %d", MaxShards)
 	}
 	return nil
 }

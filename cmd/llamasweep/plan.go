@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep"
@@ -35,9 +36,7 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		screen := newScreen()
-		plan, err := sweep.NewPlan(cmd.Context(), s, screen.logger())
-		screen.close()
+		plan, err := newPlan(cmd, s)
 		if err != nil {
 			return err
 		}
@@ -54,6 +53,12 @@ func planCommand() *cobra.Command {
 		return out.Flush()
 	}
 	return cmd
+}
+
+func newPlan(cmd *cobra.Command, s *matrices.Sweep) (*sweep.Plan, error) {
+	screen := newScreen()
+	defer screen.close()
+	return sweep.NewPlan(cmd.Context(), s, screen.logger())
 }
 
 type planRow struct {

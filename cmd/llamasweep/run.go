@@ -34,9 +34,13 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&options.Reason, "reason", "", "the `TEXT` that the report gives for --redo")
 	flags.Var(&options.Shard, "shard", "run one of N shares of the sweep, as a worker of its own")
 	cmd.MarkFlagsRequiredTogether("redo", "reason")
+	cluster := slurmFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("rounds") && (options.Rounds < 1 || options.Rounds > 1000) {
 			return usageError{errors.New("--rounds must be from 1 to 1000")}
+		}
+		if cluster.submit || cluster.dryRun || flags.Changed("workers") {
+			return cluster.run(cmd, args[0], options.Dir)
 		}
 		return shared.run(cmd, args[0])
 	}

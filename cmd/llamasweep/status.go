@@ -2,9 +2,11 @@ package main
 
 import (
 	"bufio"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/export"
 	"llamasweep/receipts/serving"
 )
@@ -24,7 +26,9 @@ func statusCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, cases, err := loadCases(cmd, args[0], *where)
-		if err != nil {
+		if errors.Is(err, receipts.ErrNoLedger) && !*asJSON && writeJobs(cmd, cmd.OutOrStdout(), args[0]) {
+			return nil // no worker has started yet
+		} else if err != nil {
 			return err
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
@@ -34,6 +38,7 @@ func statusCommand() *cobra.Command {
 			}
 		} else {
 			export.WriteStatus(out, r, cases)
+			writeJobs(cmd, out, args[0])
 			r.WriteRankings(out, cases, statusRanked, serving.Shell)
 		}
 		return out.Flush()
