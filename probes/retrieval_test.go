@@ -1,0 +1,127 @@
+package probes
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/corpus"
+	"llamasweep/probes/scripted"
+	"llamasweep/receipts"
+)
+
+func marks(r *receipts.Retrieval) string {
+	var text strings.Builder
+	for _, fact := range r.Facts {
+		text.WriteString(map[bool]string{true: "+", false: "-"}[fact.Found])
+	}
+	return fmt.Sprint(text.String(), " json=", r.ValidJSON)
+}
+
+func TestRetrievalGradesWhatTheModelAnswers(t *testing.T) {
+	for _, test := range []struct {
+		script   scripted.Script
+		thinking bool
+		want     string
+	}{
+		{scripted.Script{}, false, "++++ json=true stopped, answered"},
+		{scripted.Script{}, true, "++++ json=true stopped, thought, answered"},
+		{scripted.Script{Answers: scripted.Wrong, Think: true}, false, "---- json=true stopped, thought, answered"},
+		{scripted.Script{Answers: scripted.Forgetful}, false, "--++ json=true stopped, answered"},
+		{scripted.Script{Answers: scripted.Prose}, false, "++++ json=false stopped, answered"},
+		{scripted.Script{Answers: scripted.Unclosed}, true, "---- json=false stopped, still thinking"},
+		{scripted.Script{Answers: scripted.Endless}, false, "---- json=false out of budget, still thinking"},
+	} {
+		for _, openAI := range []bool{false, true} {
+			target, _ := scriptedServer(t, test.script)
+			target.OpenAI = openAI
+			workload := receipts.Workload{Thinking: test.thinking, Probes: receipts.Probes{Retrieval: &receipts.RetrievalProbe{Facts: 4, Generate: 400}}}
+			r := measureWorkload(t, target, workload, &notebook{}, 6144)[0].Retrieval
+			if got := marks(r) + " " + sketch(r.Answer); got != test.want {
+				t.Errorf("%+v, openai %v: got %q, want %q", test.script, openAI, got, test.want)
+			}
+		}
+	}
+}
+
+// Whatever the depth, a question must not ask for a fact that it has displaced.
+func TestEveryFactAskedForIsInThePrompt(t *testing.T) {
+	var depths []int
+	for depth := 1024; depth < 3000; depth += 37 {
+		depths = append(depths, depth)
+	}
+	for _, openAI := range []bool{false, true} {
+		target, _ := scriptedServer(t, scripted.Script{TokenTime: time.Microsecond})
+		target.OpenAI = openAI
+		for _, m := range measureAll(t, target, receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}, depths...) {
+			if strings.Contains(marks(m.Retrieval), "-") {
+				t.Errorf("depth %d, openai %v: %s", m.Depth, openAI, marks(m.Retrieval))
+			}
+		}
+	}
+}
+
+func TestAnswerTimeBeginsAfterTheThinking(t *testing.T) {
+	target, _ := scriptedServer(t, scripted.Script{Think: true, TokenTime: time.Millisecond})
+	m := measureAll(t, target, receipts.Probes{Retrieval: &receipts.RetrievalProbe{Facts: 2}}, 2048)[0]
+	if half := float64(m.Request.GeneratedTokens) / 2; *m.Retrieval.AnswerMS < half { // it thinks longer than it answers
+		t.Errorf("the answer began at %v ms, of %d tokens at 1 ms each", *m.Retrieval.AnswerMS, m.Request.GeneratedTokens)
+	}
+}
+
+func TestRetrievalBudgetShrinksToTheContext(t *testing.T) {
+	target, _ := scriptedServer(t, scripted.Script{Context: 2048, Answers: scripted.Endless})
+	m := measureAll(t, target, receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}, 2000)[0]
+	if !m.Retrieval.OutOfBudget || m.Request.GeneratedTokens >= 48 {
+		t.Errorf("generated %d tokens: %+v", m.Request.GeneratedTokens, m.Retrieval)
+	}
+}
+
+func TestGradeReadsAnswersAsModelsWriteThem(t *testing.T) {
+	facts := []PlacedFact{{Fact: corpus.Fact{Name: "the mill", Value: "123456"}}, {Fact: corpus.Fact{Name: "the pier", Value: "654321"}}}
+	for text, want := range map[string]string{
+		`{"the mill": 123456, "the pier": "654321"}`:           "++ json=true",
+		`{"the mill": "654321", "the pier": "123456"}`:         "-- json=true",
+		`{"the mill": "123456 or 111111"}`:                     "-- json=true",
+		`Sure! {"the mill": "123456", "the pier": "6543210"}`:  "+- json=false",
+		"- **the mill**: 654321\n- **the pier**: 123456":       "-- json=false",
+		"For the mill it is 123456, and for the pier, 654321.": "++ json=false",
+		"null": "-- json=false",
+	} {
+		if got := marks(grade(text, facts, 1000)); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestProbesOnTheLadderAddNoSecondPrefill(t *testing.T) {
+	depths := []int{8192, 16384}
+	processed := func(probes receipts.Probes) int {
+		target, server := scriptedServer(t, scripted.Script{Context: 32768})
+		measureAll(t, target, probes, depths...)
+		return server.Processed()
+	}
+	all := smallProbes()
+	alone := processed(receipts.Probes{Speed: all.Speed})
+	together := processed(receipts.Probes{Speed: all.Speed, Retrieval: &receipts.RetrievalProbe{}, Fidelity: &receipts.FidelityProbe{}})
+	if together > alone+1000 {
+		t.Errorf("speed alone processed %d tokens, and with retrieval and fidelity %d", alone, together)
+	}
+}
+
+// A hybrid can only go back to a checkpoint, which the other probes must not cost
+// the ladder.
+func TestHybridKeepsItsPrefixThroughRetrievalAndFidelity(t *testing.T) {
+	for _, build := range enginetest.Builds[1:] {
+		all := smallProbes()
+		probes := receipts.Probes{Speed: all.Speed, Retrieval: all.Retrieval, Fidelity: &receipts.FidelityProbe{}}
+		for _, m := range measureAll(t, realTarget(t, build, slim(synth.Granite()), "-c", "6144"), probes, 4096, 5120) {
+			if m.Request != nil && *m.Request.CachedTokens < m.Depth-300 || m.Probe == "speed" && (!m.Prefill.Summed || m.Depth > 4096 && m.Prefill.StepTokens > 1200) {
+				t.Errorf("b%d %+v: reused %d tokens, prefill %+v", build, m.Unit, *m.Request.CachedTokens, m.Prefill)
+			}
+		}
+	}
+}

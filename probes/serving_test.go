@@ -1,0 +1,116 @@
+package probes
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/scripted"
+	"llamasweep/receipts"
+)
+
+func TestPanelIsGradedWithoutItsThinking(t *testing.T) {
+	for answers, want := range map[scripted.Answers]string{
+		"":               "stopped, thought, answered",
+		scripted.Wrong:   "stopped, thought, answered",
+		scripted.Endless: "out of budget, still thinking",
+	} {
+		target, _ := scriptedServer(t, scripted.Script{Answers: answers})
+		for _, m := range measureAll(t, target, receipts.Probes{Tasks: &receipts.TasksProbe{Thinking: new(true), Generate: 200}}) {
+			checked := !strings.HasPrefix(m.Item, "prose")
+			if m.Task.Checked != checked || m.Task.Passed != (checked && answers == "") || sketch(m.Task.Answer) != want {
+				t.Errorf("%q answers, %s: %s, %+v", answers, m.Item, sketch(m.Task.Answer), m.Task)
+			}
+		}
+	}
+}
+
+func taskFile(t *testing.T, lines ...string) receipts.Probes {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "tasks.jsonl")
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return receipts.Probes{Tasks: &receipts.TasksProbe{File: receipts.Path(path), Generate: 32}}
+}
+
+func TestEditingATaskChangesOnlyItsItem(t *testing.T) {
+	work := func(second string) receipts.Work {
+		suite, err := New(receipts.Workload{Probes: taskFile(t, `{"prompt": "a"}`, second)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return suite.Work("tasks", nil, receipts.Settings{})
+	}
+	before, after := work(`{"prompt": "b", "expect_regex": "x"}`), work(`{"prompt": "b", "expect_regex": "y"}`)
+	if before.Method != after.Method || before.Items[0] != after.Items[0] || before.Items[1] == after.Items[1] {
+		t.Errorf("before %+v, after %+v", before, after)
+	}
+}
+
+func TestRealServerStopsNaturallyAndSurvivesATaskTooLong(t *testing.T) {
+	probes := taskFile(t, `{"prompt": "`+strings.Repeat("many words ", 1000)+`"}`, `{"prompt": "Say secret."}`)
+	taken := measureAll(t, realTarget(t, enginetest.Newest, synth.EagerEOS(), "-c", "1024"), probes)
+	if long := taken[0].Task; !long.Checked || long.Passed || !strings.Contains(long.Refusal, "context") {
+		t.Errorf("the long task: %+v", long)
+	}
+	if taken[1].Task.OutOfBudget || taken[1].Request.GeneratedTokens >= 32 || strings.Contains(jsonOf(taken), "secret") {
+		t.Errorf("the short task: %s", jsonOf(taken[1]))
+	}
+}
+
+func TestReuseExposesAServerThatReprocesses(t *testing.T) {
+	probes := receipts.Probes{Reuse: &receipts.ReuseProbe{Turns: 4, TurnTokens: 400, Generate: 4}}
+	edit := func(spec synth.Spec, args ...string) receipts.Measurement {
+		return measureAll(t, realTarget(t, enginetest.Newest, slim(spec), args...), probes)[4]
+	}
+	plain, hybrid := edit(synth.Plain()), edit(synth.Granite(), "--ctx-checkpoints", "0")
+	if reused := *plain.Request.CachedTokens; !plain.Reuse.Edit || reused < plain.Reuse.Reusable || reused > plain.Request.PromptTokens*6/10 {
+		t.Errorf("a plain model reused %d of %d tokens: %+v", reused, plain.Request.PromptTokens, plain.Reuse)
+	}
+	if *hybrid.Request.CachedTokens != 0 || hybrid.Reuse.Reusable < 800 {
+		t.Errorf("a hybrid without checkpoints reused %d tokens: %+v", *hybrid.Request.CachedTokens, hybrid.Reuse)
+	}
+}
+
+func TestRetakenTurnFindsOnlyTheTurnsBeforeIt(t *testing.T) {
+	target, _ := scriptedServer(t, scripted.Script{Context: 2048})
+	book := &notebook{}
+	book.again = func(receipts.Measurement) bool { return len(book.taken) == 2 }
+	retaken := measureWorkload(t, target, receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{}}}, book)[2]
+	if retaken.Item != "turn-2" || *retaken.Request.CachedTokens > retaken.Reuse.Reusable+64 || !slices.Contains(retaken.Flags, flagShortened) {
+		t.Errorf("%s", jsonOf(retaken))
+	}
+}
+
+func TestLoadSeesStreamsWaitForASlot(t *testing.T) {
+	target, _ := scriptedServer(t, scripted.Script{TokenTime: 5 * time.Millisecond})
+	burst := measureAll(t, target, receipts.Probes{Load: &receipts.LoadProbe{Streams: []int{3}, Generate: 11, Repeats: 1}})[0].Load
+	last := slices.MaxFunc(burst.Streams, func(a, b receipts.Request) int { return int(a.LastTokenMS - b.LastTokenMS) })
+	if burst.WallMS < 150 || burst.WallMS < last.LastTokenMS || len(burst.GapsMS) != 30 {
+		t.Errorf("three streams of 50 ms through one slot: %s", jsonOf(burst))
+	}
+}
+
+func TestTransportTellsAnEndpointsFailureFromTheServers(t *testing.T) {
+	probes := receipts.Probes{Transport: &receipts.TransportProbe{}}
+	for fault, want := range map[scripted.Fault]string{scripted.Cut: "broke off", scripted.Reset: "broke off", scripted.ErrorFrame: "scripted failure"} {
+		target, _ := scriptedServer(t, scripted.Script{Fault: fault, FaultPath: responsesPath, PrefillTime: 10 * time.Microsecond})
+		taken := measureAll(t, target, probes, 1024, 4096)
+		chat, responses := taken[0].Transport, taken[1].Transport
+		if len(taken) != 2 || chat.Error != "" || chat.SilenceMS < 40 || !strings.Contains(responses.Error, want) {
+			t.Errorf("%s: %s", fault, jsonOf(taken))
+		}
+	}
+	target, _ := scriptedServer(t, scripted.Script{Fault: scripted.Wedge, FaultPath: chatPath})
+	target.StallTimeout = time.Second
+	if err := runAll(t, target, receipts.Workload{Probes: probes}, &notebook{}, 1024); !errors.Is(err, ErrStalled) {
+		t.Errorf("a wedged server: %v", err)
+	}
+}
