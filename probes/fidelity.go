@@ -9,6 +9,9 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"llamasweep/receipts"
 )
 
@@ -101,7 +104,8 @@ func readReference(path string) (*receipts.SavedReference, error) {
 	}
 	defer file.Close()
 	var saved receipts.SavedReference
-	err = json.NewDecoder(io.LimitReader(file, maxReferenceBytes)).Decode(&saved)
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	err = json.NewDecoder(io.LimitReader(text, maxReferenceBytes)).Decode(&saved)
 	if err != nil || saved.Format != receipts.Format || len(saved.Depths) == 0 {
 		return nil, fmt.Errorf("it is not a whole file of at most %d MiB from `llamasweep export --format reference`", maxReferenceBytes>>20)
 	}

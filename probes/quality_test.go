@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -57,10 +56,6 @@ func measureWorkload(t *testing.T, target Target, workload receipts.Workload, bo
 		}
 	}
 	return book.taken
-}
-
-func ofProbe(taken []receipts.Measurement, probe string) []receipts.Measurement {
-	return slices.DeleteFunc(slices.Clone(taken), func(m receipts.Measurement) bool { return m.Probe != probe })
 }
 
 // sketch is an answer in a few words, to compare with what a test expects.

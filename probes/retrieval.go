@@ -72,15 +72,17 @@ func (p retrieval) choose(ctx context.Context, s *Session, unit receipts.Unit) (
 	return nil, fmt.Errorf("%w: it holds no fact to retrieve; use a depth of 1k or more", ErrTooShallow)
 }
 
-// spread takes a fact from each of n equal stretches, another for each repeat.
+// spread takes a fact from each of n equal stretches of the text, as far as they
+// have one. Each repeat aims at another place in them.
 func spread(facts []PlacedFact, n, repeat int) []PlacedFact {
-	if len(facts) <= n {
-		return facts
-	}
+	chosen := make([]PlacedFact, min(n, len(facts)))
+	stretch := float64(facts[len(facts)-1].Position) / float64(len(chosen))
 	_, turn := math.Modf(0.5 + float64(repeat-1)*math.Phi)
-	chosen := make([]PlacedFact, n)
 	for i := range chosen {
-		chosen[i] = facts[int((float64(i)+0.1+0.8*turn)*float64(len(facts))/float64(n))]
+		aim := int((float64(i) + 0.1 + 0.8*turn) * stretch)
+		at, _ := slices.BinarySearchFunc(facts, aim, func(fact PlacedFact, aim int) int { return fact.Position - aim })
+		at = min(at, len(facts)-(len(chosen)-i)) // leave enough for the later stretches
+		chosen[i], facts = facts[at], facts[at+1:]
 	}
 	return chosen
 }

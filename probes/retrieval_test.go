@@ -115,11 +115,11 @@ func TestProbesOnTheLadderAddNoSecondPrefill(t *testing.T) {
 // A hybrid can only go back to a checkpoint, which the other probes must not cost
 // the ladder.
 func TestHybridKeepsItsPrefixThroughRetrievalAndFidelity(t *testing.T) {
-	for _, build := range enginetest.Builds[1:] {
+	for _, build := range []int{7700, enginetest.Newest} { // they keep 8 and 32 checkpoints
 		all := smallProbes()
 		probes := receipts.Probes{Speed: all.Speed, Retrieval: all.Retrieval, Fidelity: &receipts.FidelityProbe{}}
-		for _, m := range measureAll(t, realTarget(t, build, slim(synth.Granite()), "-c", "6144"), probes, 4096, 5120) {
-			if m.Request != nil && *m.Request.CachedTokens < m.Depth-300 || m.Probe == "speed" && (!m.Prefill.Summed || m.Depth > 4096 && m.Prefill.StepTokens > 1200) {
+		for _, m := range measureAll(t, realTarget(t, build, slim(synth.Granite()), "-c", "6144"), probes, 4096, 4608) {
+			if m.Request != nil && *m.Request.CachedTokens < m.Depth-300 || m.Probe == "speed" && (!m.Prefill.Summed || m.Depth > 4096 && m.Prefill.StepTokens > 700) {
 				t.Errorf("b%d %+v: reused %d tokens, prefill %+v", build, m.Unit, *m.Request.CachedTokens, m.Prefill)
 			}
 		}

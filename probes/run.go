@@ -35,6 +35,7 @@ func (s *Session) prepare(ctx context.Context, climbing, needed []task) (err err
 
 func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLadder, error) {
 	l := &tokenLadder{Session: s, stride: stride(s.Settings), reuses: true}
+	s.ladder = l // a Reach may ask where the facts lie
 	for _, task := range climbing {
 		s.unit = task.Unit
 		reach, err := task.probe.(Climber).Reach(ctx, s, task.Unit)

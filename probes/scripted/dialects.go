@@ -16,11 +16,7 @@ type (
 )
 
 func (native) token(g *generation, i int) object {
-	frame := object{"content": g.text(i), "tokens": g.output[i : i+1], "stop": false, "tokens_predicted": i + 1}
-	if g.Probs > 0 {
-		frame["completion_probabilities"] = distribution(g.prompt, g.output[i], g.Probs, g.script.Blur)
-	}
-	return frame
+	return object{"content": g.text(i), "tokens": g.output[i : i+1], "stop": false, "tokens_predicted": i + 1}
 }
 
 func (native) last(g *generation) object {
@@ -33,7 +29,7 @@ func (native) last(g *generation) object {
 func (completions) token(g *generation, i int) object {
 	choice := object{"text": g.text(i)}
 	if g.Probs > 0 {
-		choice["logprobs"] = object{"content": distribution(g.prompt, g.output[i], g.Probs, g.script.Blur)}
+		choice["logprobs"] = object{"content": g.distribution(g.output[i])}
 	}
 	return object{"model": g.script.Alias, "choices": []object{choice}}
 }

@@ -28,6 +28,7 @@ type request struct {
 	CachePrompt     *bool           `json:"cache_prompt"`
 	IgnoreEOS       bool            `json:"ignore_eos"`
 	LogitBias       json.RawMessage `json:"logit_bias"`
+	Grammar         string          `json:"grammar"`
 	Probs           int             `json:"n_probs"`
 }
 
@@ -81,8 +82,11 @@ func (r request) limit() int {
 	return cmp.Or(r.Predict, r.MaxTokens, r.MaxOutputTokens, 4096)
 }
 
-// forced is the token that a large positive bias selects, or 0.
-func (r request) forced() int {
+// forced is the token that a grammar or a large positive bias selects, or 0.
+func (r request) forced() (token int) {
+	if _, err := fmt.Sscanf(r.Grammar, "root ::= <[%d]>", &token); err == nil {
+		return token
+	}
 	var biases [][2]float64
 	if json.Unmarshal(r.LogitBias, &biases) == nil && len(biases) == 1 && biases[0][1] >= 100 {
 		return int(biases[0][0])

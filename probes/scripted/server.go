@@ -28,6 +28,9 @@ type Script struct {
 	NoResponses bool
 	// Blur moves each log-probability by up to this much, as quantizing does.
 	Blur float64
+	// ForkProbs reports probabilities as ik_llama.cpp does: a bias shows in them,
+	// and the unlisted tokens count twice.
+	ForkProbs bool
 	// TokenTime and PrefillTime are per token. The server takes at least that
 	// long, and its timings report exactly that.
 	TokenTime, PrefillTime time.Duration

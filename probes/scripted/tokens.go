@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"hash/fnv"
 	"math"
 	"regexp"
@@ -62,21 +63,31 @@ func seedOf(text string) uint64 {
 
 // distribution is what n_probs asks for. The likely tokens are the letters, in
 // an order that depends on the prompt, each half as likely as the one before.
-func distribution(prompt []int, chosen, top int, blur float64) []object {
+func (g *generation) distribution(chosen int) []object {
 	const letters = 26
-	first := int(seedOf(detokenize(prompt[max(0, len(prompt)-8):])) % letters)
-	logits, sum := make([]float64, letters), 0.0
-	for rank := range logits {
-		logits[rank] = -float64(rank)*math.Ln2 + blur*math.Cos(float64(first+3*rank))
-		sum += math.Exp(logits[rank])
+	type score struct {
+		ID      int     `json:"id"`
+		LogProb float64 `json:"logprob"`
 	}
-	likeliest := make([]object, letters)
-	for rank, logit := range logits {
-		id := 'a' + (first+rank)%letters
-		likeliest[rank] = object{"id": id, "token": piece(id), "logprob": logit - math.Log(sum)}
+	blur := g.script.Blur
+	first := int(seedOf(detokenize(g.prompt[max(0, len(g.prompt)-8):])) % letters)
+	top, sum := make([]score, letters), 0.0
+	for rank := range top {
+		top[rank] = score{'a' + (first+rank)%letters, -float64(rank+1)*math.Ln2 + blur*math.Cos(float64(first+3*rank))}
+		sum += math.Exp(top[rank].LogProb)
 	}
-	slices.SortFunc(likeliest, func(a, b object) int {
-		return int(math.Copysign(1, b["logprob"].(float64)-a["logprob"].(float64)))
-	})
-	return []object{{"id": chosen, "token": piece(chosen), "logprob": -3 - blur, "top_logprobs": likeliest[:min(top, letters)]}}
+	slices.SortFunc(top, func(a, b score) int { return cmp.Compare(b.LogProb, a.LogProb) })
+	top, unlisted := top[:min(g.Probs, letters)], top[min(g.Probs, letters):]
+	if g.script.ForkProbs {
+		for _, token := range unlisted {
+			sum += math.Exp(token.LogProb)
+		}
+		if len(g.LogitBias) > 0 {
+			top[0] = score{chosen, 0}
+		}
+	}
+	for i := range top {
+		top[i].LogProb -= math.Log(sum)
+	}
+	return []object{{"id": chosen, "logprob": -3 - blur - math.Log(sum), "top_logprobs": top}}
 }

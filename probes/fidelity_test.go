@@ -1,0 +1,71 @@
+package probes
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/scripted"
+	"llamasweep/receipts"
+)
+
+func fidelityOnly(settings receipts.FidelityProbe) receipts.Workload {
+	return receipts.Workload{Probes: receipts.Probes{Fidelity: &settings}}
+}
+
+func TestFidelityOfTextWhoseTokensSplitCharacters(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "text.txt")
+	if err := os.WriteFile(path, []byte(strings.Repeat("港の霧 and the fog\n", 200)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	workload := fidelityOnly(receipts.FidelityProbe{Positions: 24})
+	workload.Corpus = []receipts.Path{receipts.Path(path)}
+	if f := measureWorkload(t, realTarget(t, enginetest.Newest, slim(synth.Plain())), workload, &notebook{}, 256)[0].Fidelity; !f.Whole() || len(f.Positions) != 24 {
+		t.Errorf("%s", jsonOf(f))
+	}
+}
+
+func TestFidelityUndoesAForksQuirks(t *testing.T) {
+	take := func(script scripted.Script) receipts.Distribution {
+		target, _ := scriptedServer(t, script)
+		return measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 1, Top: 2}), &notebook{}, 256)[0].Fidelity.Positions[0]
+	}
+	for _, d := range []receipts.Distribution{take(scripted.Script{}), take(scripted.Script{ForkProbs: true})} {
+		for want, logProb := range map[float64]float32{0.5: d.LogProbs[0], 0.25: d.LogProbs[1], math.Exp(-3): *d.Actual} {
+			if got := math.Exp(float64(logProb)); math.Abs(got-want) > 1e-6 {
+				t.Errorf("a probability of %v, want %v", got, want)
+			}
+		}
+	}
+}
+
+func TestFidelityReferenceFileIsCheckedBeforeAnyLaunch(t *testing.T) {
+	target, _ := scriptedServer(t, scripted.Script{})
+	taken := *measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &notebook{}, 256)[0].Fidelity
+	saved := func(change func(*receipts.Fidelity)) string {
+		changed := taken
+		change(&changed)
+		return jsonOf(receipts.SavedReference{Format: receipts.Format, Depths: map[int]receipts.Fidelity{256: changed}})
+	}
+	whole := saved(func(*receipts.Fidelity) {})
+	for want, text := range map[string]string{
+		"":                 "\ufeff" + whole,
+		"not a whole file": whole[:len(whole)/2],
+		"another text":     saved(func(f *receipts.Fidelity) { f.TextSHA256 = "other" }),
+		"has 1 positions":  saved(func(f *receipts.Fidelity) { f.Positions = f.Positions[:1] }),
+		"incomplete":       saved(func(f *receipts.Fidelity) { f.Positions = make([]receipts.Distribution, 2) }),
+	} {
+		path := filepath.Join(t.TempDir(), "reference.json")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		suite, _ := New(fidelityOnly(receipts.FidelityProbe{Positions: 2, ReferenceFile: receipts.Path(path)}))
+		if _, err := suite.SavedReference(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
