@@ -78,6 +78,9 @@ func NewPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger) (*Plan,
 	}
 	p.inspect(ctx)
 	p.addCases()
+	if err := p.resolveReference(); err != nil {
+		p.fail(0, err)
+	}
 	if len(p.problems) == 0 && len(p.Commands) == 0 {
 		p.fail(0, errors.New("exclude removes every case"))
 	}
@@ -195,6 +198,9 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		for _, probe := range verdict.Probes {
 			c.Work = append(c.Work, p.suite.Work(probe.Probe, probe.Depths, c.Asked))
 		}
+	}
+	if engine.API == "openai" {
+		verdict.Dropped = append(verdict.Dropped, dropRefused(c)...)
 	}
 	return candidate{command: &command, dropped: verdict.Dropped}
 }
