@@ -86,6 +86,10 @@ func (e *Engine) Check() error {
 		if len(e.Command) == 0 && (e.Source == nil || e.Source.Binary == "") {
 			return errors.New("needs a command, a url, or a source with a binary")
 		}
+		if s, names := e.Source, placeholdersIn(e.Command); s != nil && len(e.Command) > 0 &&
+			(s.Binary == "" || !slices.Contains(names, "binary")) && (s.Digest == "" || !slices.Contains(names, "digest")) {
+			return errors.New("its command would not run what is built; put {binary} or {digest} in it, whichever the source gives")
+		}
 		return nil
 	}
 	if address, err := url.Parse(e.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {

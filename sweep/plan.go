@@ -56,6 +56,7 @@ type planner struct {
 	*Plan
 	log      zerolog.Logger
 	engines  map[*matrices.Engine]*launcher.Engine
+	builds   builds
 	problems []matrices.Problem
 	seen     map[matrices.Problem]bool
 }
@@ -63,12 +64,17 @@ type planner struct {
 // NewPlan inspects a sweep's engines, hashes its files and lists its cases. It
 // loads no model. Mistakes come back together in a *matrices.Error.
 func NewPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger) (*Plan, error) {
+	return newPlan(ctx, s, log, builds{})
+}
+
+func newPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger, done builds) (*Plan, error) {
 	p := planner{
 		Plan: &Plan{Sweep: s, byID: map[string]*launcher.Command{}, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
 		}},
 		log:     log,
+		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
 		seen:    map[matrices.Problem]bool{},
 	}
@@ -110,6 +116,10 @@ func (p *planner) fail(line int, err error) {
 func (p *planner) inspect(ctx context.Context) {
 	hasher := launcher.NewHasher(ctx, hashProgress(p.log))
 	for _, e := range p.Sweep.Engines {
+		if e.Source != nil {
+			p.inspectSource(ctx, e, hasher)
+			continue
+		}
 		engine, err := launcher.Inspect(ctx, p.spec(e), hasher)
 		if err != nil {
 			p.fail(e.Line, err)
@@ -176,7 +186,7 @@ func (p *planner) addCases() {
 func (p *planner) resolve(point *matrices.Point) candidate {
 	engine := p.engines[point.Engine]
 	if engine == nil {
-		return candidate{}
+		return p.unbuilt(point)
 	}
 	command, err := engine.Command(launcher.Recipe{
 		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env,

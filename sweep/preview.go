@@ -23,6 +23,8 @@ type Expectation struct {
 	Outcome          receipts.Outcome
 	Detail           string
 	VRAMMiB, Seconds *float64
+	// Unbuilt is set if the case has no command yet, as its engine is still to be built.
+	Unbuilt bool
 }
 
 // Preview sets the cases that match an expression against the results in dir,
@@ -46,6 +48,8 @@ func (p *Plan) Preview(dir, where string) (preview Preview, err error) {
 		var c *results.Case
 		if e.Skip != "" {
 			e.Outcome = receipts.Unsupported
+		} else if len(e.Argv) == 0 && p.engine(e.Case).Source != nil {
+			e.Unbuilt, e.Detail = true, notBuilt
 		} else if view != nil {
 			c = view.Case(e.ID, kind)
 			e.Outcome, e.Detail = c.Status()

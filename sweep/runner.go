@@ -107,7 +107,8 @@ func conduct(ctx context.Context, s *matrices.Sweep, options Options, command st
 	return &Summary{r.journal.Results, r.cases, r.saveReport()}, cmp.Or(err, r.shortfall())
 }
 
-// open does all that can be refused before anything is written, then locks the results.
+// open does all that can be refused before anything is written, then locks
+// the results and builds the engines from source.
 func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 	if err := r.monitor.Enforceable(s.OwnGuards); err != nil {
 		return mistake(s.File, err)
@@ -124,8 +125,13 @@ func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 	if r.Dir, err = filepath.Abs(cmp.Or(r.Dir, ResultsDir(s.File))); err != nil {
 		return err
 	}
-	r.journal, err = openJournal(r.Dir, r.run)
-	return err
+	if r.journal, err = openJournal(r.Dir, r.run); err != nil {
+		return err
+	}
+	if err := r.buildEngines(ctx); err != nil {
+		return errors.Join(err, r.journal.writer.Close())
+	}
+	return nil
 }
 
 // Selector compiles an expression over the plan's cases.

@@ -71,6 +71,7 @@ type planRow struct {
 	Skip            string            `json:"skip,omitempty"`
 	Depths          map[string][]int  `json:"depths,omitempty"` // by probe
 	Outcome         receipts.Outcome  `json:"outcome"`
+	Detail          string            `json:"detail,omitempty"`
 	ExpectedVRAMMiB *float64          `json:"expected_vram_mib"`
 	ExpectedSeconds *float64          `json:"expected_s"`
 }
@@ -80,7 +81,7 @@ func writePlanJSON(w io.Writer, preview sweep.Preview) error {
 	encoder.SetEscapeHTML(false)
 	noEnv, depths := map[string]string{}, map[string][]int{}
 	for _, c := range preview.Cases {
-		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Env, c.Skip, depths, c.Outcome, c.VRAMMiB, c.Seconds}
+		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds}
 		if row.Env == nil {
 			row.Env = noEnv
 		}
@@ -104,6 +105,10 @@ func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
 		if c.Skip != "" {
 			skipped++
 			fmt.Fprintf(w, "    skip: %s\n", results.Printable(c.Skip))
+			continue
+		}
+		if c.Unbuilt {
+			fmt.Fprintf(w, "    %s\n", c.Detail)
 			continue
 		}
 		fmt.Fprintf(w, "    %s\n    %s\n", results.Printable(commandLine(c.Case)), results.Printable(describeWork(c)))

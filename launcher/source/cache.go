@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -111,20 +110,20 @@ func (b *build) shell(command string) launcher.Job {
 }
 
 func (b *build) hash(ctx context.Context) (string, error) {
-	var details []string
+	detail := ""
 	if b.Spec.Binary != "" {
 		file, err := receipts.HashFile(b.path(treeDir), b.Spec.Binary)
 		if err != nil {
 			return "", fmt.Errorf("the build left no file at binary: %w", err)
 		}
-		details = append(details, file.Path+", SHA-256 "+file.SHA256)
+		detail = file.Path + " has SHA-256 " + file.SHA256 + "; "
 	}
 	digest, err := b.imageDigest(ctx)
 	if err != nil {
 		return "", err
 	}
 	b.identify(digest)
-	return strings.Join(slices.DeleteFunc(append(details, digest), func(s string) bool { return s == "" }), "; "), nil
+	return detail + "build " + b.Identity, nil
 }
 
 var digestPattern = regexp.MustCompile(`^(\S+[:@])?[0-9a-f]{12,}$`)
@@ -156,5 +155,5 @@ func (b *build) identify(digest string) {
 	if b.Spec.Binary != "" {
 		b.Built.Binary = b.path(treeDir, b.Spec.Binary)
 	}
-	b.Built.Digest, b.Identity = digest, b.key()+digest
+	b.Built.Digest, b.Identity = digest, strings.TrimSpace(b.key()+" "+digest)
 }

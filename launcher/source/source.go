@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,13 +45,26 @@ type Built struct {
 	Identity string
 }
 
+// Recorded reports whether an engine's latest stage is the one that ended this build.
+func (b Built) Recorded(engine string, stages []receipts.Stage) bool {
+	for _, stage := range slices.Backward(stages) {
+		if stage.Engine == engine {
+			return stage.OK && strings.HasSuffix(stage.Detail, b.Identity)
+		}
+	}
+	return false
+}
+
 // Builder builds engines into a cache that several processes may share.
 type Builder struct {
 	Cache string
 	// Results is the results folder that keeps the stages' logs.
 	Results string
-	// Begin, which may be nil, is told of each stage as it starts.
-	Begin func(engine, stage string)
+	// Offline keeps Cached from asking a remote repository whether a ref has moved.
+	Offline bool
+	// Begin, which may be nil, is told when a build command starts, and where its
+	// output goes meanwhile.
+	Begin func(engine, log string)
 	// Record takes each stage's receipt as it ends.
 	Record func(receipts.Stage) error
 }
@@ -106,8 +120,8 @@ func (b Builder) Build(ctx context.Context, spec Spec) (Built, error) {
 
 // take runs a step and records it.
 func (b Builder) take(ctx context.Context, job *build, s step) error {
-	if b.Begin != nil {
-		b.Begin(job.Engine, s.name)
+	if s.name == "build" && b.Begin != nil && !job.finished() {
+		b.Begin(job.Engine, job.path(logFile))
 	}
 	job.log = ""
 	began := time.Now()
@@ -153,11 +167,15 @@ func (b Builder) keep(stage string, log []byte) (receipts.File, error) {
 }
 
 // Cached returns an engine's build if it is finished and its patch is allowed. It
-// fetches nothing, writes no receipt and runs none of the user's commands.
+// writes no receipt and runs none of the user's commands.
 func (b Builder) Cached(ctx context.Context, spec Spec) (Built, bool) {
 	job := b.start(spec)
+	resolve := job.mirror.fetch
+	if b.Offline {
+		resolve = job.mirror.lookUp
+	}
 	var err error
-	if job.Commit, err = job.mirror.lookUp(ctx, job.Ref); err != nil {
+	if job.Commit, err = resolve(ctx, job.Ref); err != nil {
 		return Built{}, false
 	}
 	if spec.Patch != "" {

@@ -1,0 +1,153 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"llamasweep/launcher"
+	"llamasweep/launcher/source"
+	"llamasweep/matrices"
+	"llamasweep/receipts"
+)
+
+// A build is how an engine from source stands. It is zero until it was tried.
+type build struct {
+	*source.Built
+	failure error
+}
+
+// builds holds what a run made of each engine from source.
+type builds map[*matrices.Engine]build
+
+func sourceSpec(e *matrices.Engine) source.Spec {
+	s := e.Source
+	return source.Spec{
+		Engine: e.Name, Repo: s.Repo, Ref: s.Ref, Patch: string(s.Patch), AllowPaths: s.AllowPaths,
+		Build: s.Build, Binary: s.Binary, Digest: s.Digest,
+	}
+}
+
+func newBuilder() (source.Builder, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return source.Builder{}, fmt.Errorf("builds need a cache folder: %w", err)
+	}
+	return source.Builder{Cache: filepath.Join(cache, "llamasweep", "source")}, nil
+}
+
+// buildEngines builds every engine from source, and plans again with them. A
+// failed stage fails only its engine.
+func (r *runner) buildEngines(ctx context.Context) error {
+	s := r.plan.Sweep
+	if !slices.ContainsFunc(s.Engines, func(e *matrices.Engine) bool { return e.Source != nil }) {
+		return nil
+	}
+	builder, err := newBuilder()
+	if err != nil {
+		return err
+	}
+	builder.Results = r.Dir
+	builder.Record = func(stage receipts.Stage) error { return r.journal.write(receipts.Row{Stage: &stage}) }
+	builder.Begin = func(engine, log string) { r.Log.Info().Msgf("building engine %s; its output goes to %s", engine, log) }
+	if !r.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, r.Deadline, fmt.Errorf("%w while building; run again to go on", errOutOfTime))
+		defer cancel()
+	}
+	done := builds{}
+	for _, e := range s.Engines {
+		if e.Source == nil {
+			continue
+		}
+		if done[e], err = r.buildEngine(ctx, builder, sourceSpec(e)); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	plan, err := newPlan(ctx, s, r.Log, done)
+	if err == nil {
+		plan.Record.Rounds, plan.Record.NoPrune = r.plan.Record.Rounds, r.plan.Record.NoPrune
+		r.plan = plan
+	}
+	return err
+}
+
+func (r *runner) buildEngine(ctx context.Context, builder source.Builder, spec source.Spec) (build, error) {
+	if built, ok := builder.Cached(ctx, spec); ok && built.Recorded(spec.Engine, r.journal.Stages) {
+		return build{Built: &built}, nil
+	}
+	built, err := builder.Build(ctx, spec)
+	if failed := (*source.StageError)(nil); errors.As(err, &failed) {
+		r.Log.Warn().Msgf("engine %s will not run: %v; see %s", spec.Engine, failed, filepath.Join(r.Dir, failed.Files[0].Path))
+		return build{failure: failed}, nil
+	}
+	return build{Built: &built}, err
+}
+
+// inspectSource inspects an engine from source if it is built. Otherwise the
+// engine stays in the plan, and its cases say why they have no command.
+func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine, hasher *launcher.Hasher) {
+	b, tried := p.builds[e]
+	if builder, err := newBuilder(); err != nil {
+		p.fail(e.Line, err)
+	} else if !tried {
+		builder.Offline = true
+		if built, ok := builder.Cached(ctx, sourceSpec(e)); ok {
+			b.Built = &built
+		}
+	}
+	record := receipts.Engine{Name: e.Name, API: e.API}
+	if b.Built != nil {
+		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), *b.Built), hasher); err == nil {
+			p.engines[e], record = engine, engine.Engine
+			record.Version = strings.TrimSpace(fmt.Sprintf("%s built from %.12s", record.Version, b.Commit))
+		} else {
+			b.failure = fmt.Errorf("what was built does not run: %w", err)
+		}
+	}
+	p.builds[e], p.Record.Engines = b, append(p.Record.Engines, record)
+}
+
+func withBuild(spec launcher.Spec, built source.Built) launcher.Spec {
+	fill := func(words []string) []string {
+		replacer := strings.NewReplacer("{binary}", built.Binary, "{digest}", built.Digest)
+		filled := make([]string, len(words))
+		for i, word := range words {
+			filled[i] = replacer.Replace(word)
+		}
+		return filled
+	}
+	spec.Identity, spec.Stop = built.Identity, fill(spec.Stop)
+	if len(spec.Command) == 0 {
+		spec.Command = []string{built.Binary}
+	} else {
+		spec.Command, spec.Binary = fill(spec.Command), cmp.Or(spec.Binary, built.Binary)
+	}
+	return spec
+}
+
+// notBuilt is the detail of a case whose engine has yet to be built.
+const notBuilt = "not built yet: plan builds nothing, and run builds the engine first"
+
+// unbuilt stands in for a point whose engine from source cannot be asked. It has
+// no command, and is skipped if the build failed.
+func (p *planner) unbuilt(point *matrices.Point) candidate {
+	b, fromSource := p.builds[point.Engine]
+	if !fromSource || p.Sweep.Check(*point, receipts.Settings{}, receipts.Model{}).Excluded {
+		return candidate{}
+	}
+	if _, err := os.Stat(point.Model); err != nil && point.Model != "" {
+		return candidate{err: fmt.Errorf("model: %w", err)} // better now than after the build
+	}
+	c := receipts.Case{Name: point.Name, Engine: point.Engine.Name, Axes: point.Axes, Baseline: point.Baseline}
+	c.ID = salted("000000000000", fmt.Sprintf("%q %q %q", c.Engine, c.Name, c.Axes))
+	if b.failure != nil {
+		c.Skip = b.failure.Error()
+	}
+	return candidate{command: &launcher.Command{Case: c, Model: &receipts.Model{}}}
+}
