@@ -76,3 +76,9 @@ dist:
 .PHONY: bench
 bench: build $(lastword $(ENGINES))
 	go run ./sweep/bench -llamasweep bin/llamasweep -engine $(lastword $(ENGINES)) $(BENCH)
+
+# Replays tune, TPE and random search on landscapes with noise. It needs no GPU.
+SEEDS ?= 100
+.PHONY: bench-tune
+bench-tune:
+	go test ./sweep/tune -run '^$$' -bench Replay -benchtime 1x -timeout 0 -seeds $(SEEDS)

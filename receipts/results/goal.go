@@ -63,7 +63,7 @@ func (o Objective) RequestSeconds(measurements []*Measurement) (float64, bool) {
 	if !ok1 || !ok2 {
 		return 0, false
 	}
-	prompt, answer := o.request()
+	prompt, answer := o.Request()
 	return float64(prompt)/prefill + float64(answer)/decode, true
 }
 
@@ -72,7 +72,7 @@ func (o Objective) RequestSeconds(measurements []*Measurement) (float64, bool) {
 func (o Objective) Seconds(measurements []*Measurement) (float64, bool) {
 	metric := o.Metric()
 	value, ok := metric.Pool(measurements)
-	switch prompt, answer := o.request(); metric.Name {
+	switch prompt, answer := o.Request(); metric.Name {
 	case PrefillTPS:
 		return float64(prompt) / value, ok
 	case DecodeTPS:
@@ -81,9 +81,9 @@ func (o Objective) Seconds(measurements []*Measurement) (float64, bool) {
 	return value, ok
 }
 
-// request gives the goal's token counts. A prompt deeper than anything measured
+// Request gives the goal's token counts. A prompt deeper than anything measured
 // is cut to At, since speeds do not carry over to greater depths.
-func (o Objective) request() (prompt, answer int) {
+func (o Objective) Request() (prompt, answer int) {
 	return min(cmp.Or(int(o.Prompt), o.At), o.At), cmp.Or(int(o.Generate), typicalAnswer)
 }
 
@@ -143,7 +143,7 @@ func (o Objective) String() string {
 	}
 	text := fmt.Sprintf("%s speed at depth %d", o.Maximize, o.At)
 	if o.Maximize == "" {
-		prompt, answer := o.request()
+		prompt, answer := o.Request()
 		text = fmt.Sprintf("the time of a request (%d tokens in, %d out) at depth %d", prompt, answer, o.At)
 	}
 	if want := int(cmp.Or(o.Depth, o.Prompt)); want > o.At {

@@ -53,6 +53,9 @@ func (f *Forecast) gather() {
 	}
 }
 
+// Index returns a case's place in Cases.
+func (f *Forecast) Index(c *results.Case) int { return f.index[c] }
+
 // launches yields the launches that can teach, each with its case's index.
 func (f *Forecast) launches(yield func(int, *results.Launch) bool) {
 	for i, c := range f.known {

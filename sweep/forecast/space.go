@@ -23,15 +23,16 @@ type Dimension struct {
 // Rank returns where the i-th case lies in the dimension, or NaN.
 func (d *Dimension) Rank(i int) float64 { return d.Ranks[d.Levels[i]] }
 
-// Distance is 0 if two cases agree in the dimension, and at most 1.
-func (d *Dimension) Distance(i, j int) float64 {
+// Gap is 0 if two cases agree in the dimension, and at most 1. Ordered is set
+// if it is a difference of ranks.
+func (d *Dimension) Gap(i, j int) (gap float64, ordered bool) {
 	if d.Levels[i] == d.Levels[j] {
-		return 0
+		return 0, false
 	}
 	if gap := math.Abs(d.Rank(i) - d.Rank(j)); !math.IsNaN(gap) {
-		return gap
+		return gap, true
 	}
-	return 1
+	return 1, false
 }
 
 // dimensions finds what the cases differ in. To lack an axis is one of its levels.

@@ -1,0 +1,200 @@
+// Package tune finds the best case of a sweep without measuring them all. It is
+// a function of the results and the time left, so it keeps no state: it resumes
+// anywhere, and uses what any run measured.
+//
+// A model of speed over the axes and depth, with the forecast of what fits,
+// picks the launch that should teach the most for its time. When nothing
+// untried is likely to be better, or time runs short, the finalists are
+// confirmed. The verdict rests on measurements alone.
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/sweep/forecast"
+)
+
+// Stage is the purpose of a trial.
+type Stage string
+
+// The stages.
+const (
+	Screen  Stage = "screen"  // a shallow prompt
+	Measure Stage = "measure" // at the goal's depth
+	Confirm Stage = "confirm" // a finalist's round
+)
+
+// Trial is a launch to make. Of Work, only the units that the round lacks are due.
+type Trial struct {
+	Stage Stage
+	Case  *results.Case
+	Round int
+	Work  []receipts.Work
+}
+
+// Search is where the tuning stands. Make a new one after each launch.
+type Search struct {
+	results   *results.Results
+	objective results.Objective
+	forecast  *forecast.Forecast
+	cases     []*results.Case
+	// candidates are the cases that nothing rules out, the most promising first.
+	candidates      []*candidate
+	prefill, decode *surface
+	// deepest is the greatest depth at which the goal reads a speed, and
+	// shallowest the least that says anything about it.
+	deepest, shallowest int
+}
+
+// candidate is a case that may yet win.
+type candidate struct {
+	*results.Case
+	index int
+	// target is the depth at which the goal reads its speeds.
+	target int
+	// tier is the logarithm of its context if that is the goal. A higher tier
+	// beats any speed.
+	tier float64
+	// rounds counts those in which it was measured at its target.
+	rounds int
+	// chance is that of its fitting, passing every check and keeping the goal's
+	// minimum speeds.
+	chance float64
+	// short is set while its launches fall just below a minimum speed of the goal.
+	short bool
+	estimate
+}
+
+// New studies the results for the best of some planned cases, all on one kind of hardware.
+func New(r *results.Results, kind string, cases []*results.Case) *Search {
+	s := &Search{results: r, forecast: forecast.New(r, kind), cases: cases}
+	runnable := slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Skip != "" })
+	s.objective = results.NewObjective(r.Plan.Goal, runnable)
+	for _, c := range runnable {
+		s.deepest = max(s.deepest, s.target(c))
+		if c.Asked.Ubatch != nil {
+			s.shallowest = max(s.shallowest, *c.Asked.Ubatch) // a shorter prompt hides what ubatch does
+		}
+	}
+	s.fit()
+	trust := s.trust()
+	for _, c := range runnable {
+		if s.ruledOut(c) == "" {
+			s.consider(c, trust)
+		}
+	}
+	slices.SortStableFunc(s.candidates, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(b.tier, a.tier), cmp.Compare(a.loss, b.loss))
+	})
+	return s
+}
+
+// target returns the depth at which the goal reads a case's speeds, or 0 if the
+// case does not have it.
+func (s *Search) target(c *results.Case) int {
+	depths := c.Depths(results.Speed)
+	switch {
+	case s.objective.Maximize == "context" && len(depths) > 0:
+		return depths[len(depths)-1]
+	case slices.Contains(depths, s.objective.At):
+		return s.objective.At
+	}
+	return 0
+}
+
+// ruledOut says why a case cannot win, in words that follow a count, or is "".
+func (s *Search) ruledOut(c *results.Case) string {
+	outcome := c.Outcome()
+	switch {
+	case outcome != receipts.OK && outcome != receipts.Pending:
+		return string(outcome)
+	case s.target(c) == 0:
+		return "without the goal's depth"
+	case len(c.Launches) == 0:
+		return ""
+	case c.Failure() != nil:
+		return string(c.Failure().End.Outcome)
+	case len(c.FailedGates()) > 0:
+		return "failed a quality check"
+	case s.tooSlow(c):
+		return "below the goal's minimum speed"
+	}
+	return ""
+}
+
+// tooSlow reports whether a case misses a minimum speed of the goal. A miss that
+// noise could explain counts once it is the median of several launches.
+func (s *Search) tooSlow(c *results.Case) bool {
+	lenient := s.objective
+	if len(s.rounds(c, s.target(c))) < floorRounds {
+		lenient.MinDecodeTPS *= 1 - 2*results.Tolerance
+		lenient.MinPrefillTPS *= 1 - 2*results.Tolerance
+	}
+	return lenient.Shortfall(c) != ""
+}
+
+func (s *Search) consider(c *results.Case, trust func(index int) float64) {
+	x := &candidate{Case: c, index: s.forecast.Index(c), target: s.target(c), chance: 1}
+	x.rounds = len(s.rounds(c, x.target))
+	if context, ok := s.objective.Value(c); ok && s.objective.Maximize == "context" {
+		x.tier = math.Log(context)
+	}
+	if !c.Sound() {
+		x.chance = s.forecast.Fits(c) * trust(x.index)
+	}
+	// Hopeless cases stay, for when nothing else is left.
+	x.chance = max(x.chance, 1e-9)
+	x.estimate = s.estimate(x.index, x.target)
+	if x.short = x.rounds > 0 && s.objective.Shortfall(c) != ""; x.rounds == 0 || x.short {
+		x.chance *= s.keepsFloors(x.estimate)
+	}
+	s.candidates = append(s.candidates, x)
+}
+
+func speeds(c *results.Case, metric string, depth int) []results.Value {
+	if len(c.Launches) == 0 {
+		return nil
+	}
+	return c.Values(results.Figure{Probe: results.Speed, Metric: metric, Depth: depth})
+}
+
+// rounds lists those in which a case was measured at a depth.
+func (s *Search) rounds(c *results.Case, depth int) (rounds []int) {
+	metric := results.DecodeTPS
+	if s.objective.Maximize == "prefill" {
+		metric = results.PrefillTPS
+	}
+	for _, v := range speeds(c, metric, depth) {
+		if !slices.Contains(rounds, v.Launch.Round) {
+			rounds = append(rounds, v.Launch.Round)
+		}
+	}
+	return rounds
+}
+
+// Next returns the launch to make with so many seconds left of a budget, both
+// of which may be infinite. It is nil when the work or the time is over.
+func (s *Search) Next(left, budget float64) *Trial {
+	if left <= 0 {
+		return nil
+	}
+	if trial := s.required(); trial != nil && s.seconds(trial) <= left {
+		return trial
+	}
+	if trial, _ := s.explore(left - s.reserve(budget)); trial != nil {
+		return trial
+	}
+	return s.confirm(left)
+}
+
+// seconds is a trial's expected time, or 0 while nothing is known.
+func (s *Search) seconds(t *Trial) float64 {
+	if seconds := s.forecast.Seconds(t.Case, t.Work); seconds != nil {
+		return *seconds
+	}
+	return 0
+}

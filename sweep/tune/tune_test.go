@@ -1,0 +1,209 @@
+package tune_test
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/results/resultstest"
+	"llamasweep/sweep/replay"
+	"llamasweep/sweep/tune"
+)
+
+var forever = math.Inf(1)
+
+func TestReplaySlice(t *testing.T) {
+	const seeds = 4
+	var ours, tpe, random, games int
+	for _, l := range replay.Practice() {
+		hits, _ := playTune(l, seeds, 0.1)
+		if hits < seeds-1 {
+			t.Errorf("%s: a good pick for %d of %d seeds", l.Name, hits, seeds)
+		}
+		ours, games = ours+hits, games+seeds
+	}
+	l := replay.Practice()[0]
+	fifth := slices.Index(budgets, 0.2)
+	tpe, random = playRival(l, seeds, (*rival).tpe)[fifth], playRival(l, seeds, (*rival).random)[fifth]
+	if early, _ := playTune(l, seeds, 0.04); early < max(tpe, random) || 10*ours < 9*games {
+		t.Errorf("good picks: %d of %d in all; on %s %d in a fifth of the time that gave TPE %d and random search %d", ours, games, l.Name, early, tpe, random)
+	}
+}
+
+// small has 24 cases. Fewer experts on the CPU and a larger ubatch are faster;
+// q8_0 is faster on a short prompt and slower on a long one.
+func small(goal receipts.Goal, change func(replay.Point, int, *replay.Truth)) *replay.Landscape {
+	return &replay.Landscape{
+		Matrix: "context=65536 n_cpu_moe=0,8,16,24 kv=q8_0,f16 ubatch=512,1024,2048", Goal: goal,
+		Depths: func(int) []int { return []int{4096, 16384, 57344} }, Repeats: 2, Generate: 128, Layers: 32, ModelMiB: 16000, FreeMiB: 16000,
+		Truth: func(p replay.Point, depth int) replay.Truth {
+			t := replay.Truth{Overhead: 20, Prefill: 20 * math.Sqrt(p.Number("ubatch")), Decode: 1000 / (10 + p.Number("n_cpu_moe")), VRAM: 17000 - 400*p.Number("n_cpu_moe")}
+			if p["kv"] == "q8_0" {
+				t.Decode *= 1.2 - 0.7*float64(depth)/57344
+			}
+			if change != nil {
+				change(p, depth, &t)
+			}
+			return t
+		},
+	}
+}
+
+func label(v tune.Verdict) string {
+	if v.Best == nil {
+		return "nothing"
+	}
+	return v.Best.Case.Label()
+}
+
+func TestGoals(t *testing.T) {
+	for want, goal := range map[string]receipts.Goal{
+		"n_cpu_moe=8 kv=f16 ubatch=2048":  {Generate: 4096},
+		"n_cpu_moe=8 kv=q8_0 ubatch=2048": {Prompt: 4096},
+		"n_cpu_moe=8 kv=f16":              {Maximize: "decode"},
+		"n_cpu_moe=8 kv=q8_0":             {Maximize: "decode", Depth: 4096},
+		"ubatch=2048":                     {Maximize: "prefill"},
+	} {
+		v := newGame(small(goal, nil), 1).tune(forever)
+		if !strings.Contains(label(v), want) || !v.Winner || v.Open > 0 || !v.Best.Case.Finished(1) {
+			t.Errorf("goal %+v: got %s, winner %v, %d open; want %s", goal, label(v), v.Winner, v.Open, want)
+		}
+	}
+}
+
+func TestLargestContextThatKeepsASpeed(t *testing.T) {
+	l := small(receipts.Goal{Maximize: "context", MinDecodeTPS: 45}, func(p replay.Point, _ int, t *replay.Truth) {
+		t.VRAM += p.Number("context") / 64 // 128k needs 8 layers on the CPU, and 256k needs 16
+	})
+	l.Matrix = "context=32768,65536,131072,262144 n_cpu_moe=0,8,16,24 kv=f16 ubatch=1024,2048"
+	l.Depths = func(context int) []int { return []int{4096, context / 2} }
+	if v := newGame(l, 1).tune(forever); !strings.Contains(label(v), "context=131072 n_cpu_moe=8") || !v.Winner {
+		t.Errorf("got %s, winner %v", label(v), v.Winner)
+	}
+	l.Goal.MinDecodeTPS = 500
+	if v := newGame(l, 1).tune(forever); v.Best != nil || v.Counts["not measured"] == 0 {
+		t.Errorf("with an impossible speed: got %s after %v", label(v), v.Counts)
+	}
+}
+
+func TestTheWinnerSurvivedItsDeepestPrompt(t *testing.T) {
+	v := newGame(small(receipts.Goal{Prompt: 4096}, func(p replay.Point, depth int, t *replay.Truth) {
+		t.Crashes = p["kv"] == "q8_0" && depth > 16384
+	}), 1).tune(forever)
+	if want := "n_cpu_moe=8 kv=f16 ubatch=2048"; !strings.Contains(label(v), want) || v.Counts["crashed"] == 0 {
+		t.Errorf("got %s after %v; want %s", label(v), v.Counts, want)
+	}
+}
+
+func TestGuardsAreConstraints(t *testing.T) {
+	l := small(receipts.Goal{Maximize: "decode"}, nil)
+	l.Guards.MinFreeVRAM = 3000
+	if v := newGame(l, 1).tune(forever); !strings.Contains(label(v), "n_cpu_moe=16 kv=f16") {
+		t.Errorf("got %s", label(v))
+	}
+}
+
+func TestNothingFits(t *testing.T) {
+	l := small(receipts.Goal{}, nil)
+	l.FreeMiB = 2000
+	g := newGame(l, 1)
+	if v := g.tune(forever); v.Best != nil || v.Open > 0 || len(g.Launches) > 3 {
+		t.Errorf("got %s after %d launches, with %d open", label(v), len(g.Launches), v.Open)
+	}
+}
+
+func TestAShortBudgetNamesNoWinnerAndResumes(t *testing.T) {
+	g := newGame(small(receipts.Goal{Generate: 4096}, nil), 1)
+	v := g.tune(200)
+	var text strings.Builder
+	v.Write(&text, "serve")
+	if v.Best == nil || v.Winner || v.Open == 0 || !strings.Contains(text.String(), "leader, unconfirmed") || !strings.Contains(text.String(), "stopped early") {
+		t.Errorf("after 200 s:\n%s", &text)
+	}
+	if v = g.tune(forever); !v.Winner {
+		t.Fatalf("no winner after resuming: %+v", v)
+	}
+	launches := len(g.Launches)
+	if again := g.tune(forever); len(g.Launches) != launches || label(again) != label(v) {
+		t.Errorf("a finished search made %d more launches, and picked %s", len(g.Launches)-launches, label(again))
+	}
+}
+
+func TestAWholeRunLeavesOnlyConfirming(t *testing.T) {
+	g := newGame(small(receipts.Goal{Maximize: "prefill"}, nil), 1)
+	for _, c := range g.All {
+		g.Run(c, 1, c.Work[0])
+	}
+	v := g.tune(forever)
+	confirmed := g.Launches[len(g.All):]
+	for i, l := range confirmed {
+		if l.Round < 2 || i > 1 && l.Case == confirmed[i-1].Case && l.Case == confirmed[i-2].Case {
+			t.Errorf("launch %d is round %d of case %s: repeated, or not interleaved", i, l.Round, l.Case)
+		}
+	}
+	// Only ubatch matters to prefill, so the five others with the largest are as good.
+	if !v.Winner || len(v.Tied) < 3 || slices.ContainsFunc(v.Tied, func(e tune.Entry) bool { return !strings.Contains(e.Axes.String(), "ubatch=2048") }) {
+		t.Errorf("winner %v, tied %v", v.Winner, v.Tied)
+	}
+}
+
+func TestTheBaselineGoesFirstAndIsShown(t *testing.T) {
+	g := newGame(small(receipts.Goal{}, nil), 1)
+	baseline := g.All[len(g.All)-3]
+	baseline.Baseline = true
+	if v := g.tune(forever); g.Launches[0].Case != baseline.ID || v.Baseline == nil || v.Baseline.Value < 1.5*v.Best.Value {
+		t.Errorf("first launched %s; baseline %+v", g.Launches[0].Case, v.Baseline)
+	}
+}
+
+func TestFidelityNeedsItsReferenceAndGatesTheWinner(t *testing.T) {
+	l := resultstest.New()
+	var cases []receipts.Case
+	for _, kv := range []string{"q4_0", "f16"} {
+		c := resultstest.Case(kv, "engine", "kv="+kv, 1024)
+		c.Asked.KType, c.Asked.VType = kv, kv
+		c.Work = append(c.Work, receipts.Work{Probe: results.Fidelity, Method: "method", Depths: []int{1024}, Repeats: 1})
+		cases = append(cases, c)
+	}
+	l.Planned(receipts.Plan{Workload: receipts.Workload{Probes: receipts.Probes{Fidelity: &receipts.FidelityProbe{MaxKL: 0.01}}}}, cases...)
+	launch := func(c *results.Case, round int) {
+		speed, likeliest := 100.0, float32(-0.1)
+		if c.ID == "q4_0" {
+			speed, likeliest = 200, -1
+		}
+		rows := l.Speeds(c.ID, 10*speed, speed)
+		rest := float32(math.Log(1 - math.Exp(float64(likeliest))))
+		rows[1].Fidelity = &receipts.Fidelity{Positions: []receipts.Distribution{{Tokens: []int{1, 2}, LogProbs: []float32{likeliest, rest}}}}
+		l.Launch(c.ID, round, receipts.End{Outcome: receipts.OK}, rows...)
+	}
+	search := func() *tune.Search { return tune.New(l.Results, "kind-box", l.On("kind-box")) }
+	launch(l.Get("q4_0"), 1)
+	launch(l.Get("q4_0"), 2)
+	if search().Verdict().Winner {
+		t.Error("a case won with only itself as the reference")
+	}
+	for trial := search().Next(forever, forever); trial != nil; trial = search().Next(forever, forever) {
+		launch(trial.Case, trial.Round)
+	}
+	if v := search().Verdict(); !v.Winner || v.Best.ID != "f16" || v.Counts["failed a quality check"] != 1 {
+		t.Errorf("got %+v", v)
+	}
+}
+
+// BenchmarkStep times one decision among 100,000 cases, after 60 launches.
+func BenchmarkStep(b *testing.B) {
+	l := small(receipts.Goal{}, nil)
+	ten := "=1,2,3,4,5,6,7,8,9,10"
+	l.Matrix = "context=65536 n_cpu_moe=0,6,12,18,24 kv=q8_0,f16 ubatch=128,256,384,512,768,1024,1536,2048,3072,4096 a" + ten + " b" + ten + " c" + ten
+	m := l.Start(1)
+	for i := range 60 {
+		c := m.All[i*1663]
+		m.Run(c, 1, c.Work[0])
+	}
+	for b.Loop() {
+		tune.New(m.Results, replay.Kind, m.All).Next(forever, forever)
+	}
+}

@@ -1,0 +1,192 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// Verdict is what the measurements say, and what they leave open.
+type Verdict struct {
+	Goal string `json:"goal"`
+	// Metric names the entries' values.
+	Metric string `json:"metric"`
+	// Best has done all of its work and passed every check; nil if none has.
+	Best *Entry `json:"best"`
+	// Winner is set once Best has held its place over more than one round.
+	Winner bool `json:"winner"`
+	// Tied are the cases that their launches do not tell apart from Best.
+	Tied     []Entry `json:"tied"`
+	Baseline *Entry  `json:"baseline"`
+	// Counts says how many cases stand where, those never launched among them.
+	Counts map[string]int `json:"counts"`
+	// Open counts the cases that the search would still try, given time.
+	Open int `json:"open"`
+}
+
+// Entry is a case that was measured at the goal's depth.
+type Entry struct {
+	Case   *results.Case `json:"-"`
+	ID     string        `json:"case"`
+	Engine string        `json:"engine"`
+	Axes   receipts.Axes `json:"axes"`
+	// Value is the median over its launches.
+	Value  float64 `json:"value"`
+	Rounds int     `json:"rounds"`
+	// Survived is set if it has been through its deepest prompt and all its probes.
+	Survived bool `json:"survived"`
+}
+
+// Verdict names the best case so far.
+func (s *Search) Verdict() Verdict {
+	v := Verdict{Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Counts: s.counts()}
+	_, v.Open = s.explore(math.Inf(1))
+	if i := slices.IndexFunc(s.cases, func(c *results.Case) bool { return c.Baseline }); i >= 0 {
+		v.Baseline = s.entry(s.cases[i])
+	}
+	best := s.best()
+	if best == nil {
+		return v
+	}
+	v.Best = s.entry(best.Case)
+	v.Winner = best.rounds >= minRounds && s.missingReference() == nil
+	for _, x := range s.candidates {
+		if x != best && x.rounds > 0 && !x.short && x.tier == best.tier && s.shortfall(x, best) <= s.blur(x, best) {
+			v.Tied = append(v.Tied, *s.entry(x.Case))
+		}
+	}
+	slices.SortStableFunc(v.Tied, func(a, b Entry) int { return int(s.objective.Metric().Better) * cmp.Compare(b.Value, a.Value) })
+	return v
+}
+
+// entry returns nil for a case without a figure.
+func (s *Search) entry(c *results.Case) *Entry {
+	value, ok := results.Median(s.objective.Values(c))
+	if !ok {
+		return nil
+	}
+	return &Entry{c, c.ID, c.Engine, c.Axes, value, len(s.rounds(c, s.target(c))), c.Sound()}
+}
+
+// best returns the case with the best median of those that survived. One lucky
+// launch does not beat a case that was confirmed.
+func (s *Search) best() (best *candidate) {
+	rounds := 0
+	for _, x := range s.candidates {
+		switch {
+		case !x.Sound() || x.short || s.entry(x.Case) == nil:
+		case best == nil:
+			best, rounds = x, min(x.rounds, minRounds)
+		case x.tier == best.tier && x.rounds >= rounds && s.shortfall(x, best) < 0:
+			best = x
+		}
+	}
+	return best
+}
+
+// shortfall is the logarithm of how much worse a case measured than another.
+func (s *Search) shortfall(x, other *candidate) float64 {
+	a, b := s.entry(x.Case), s.entry(other.Case)
+	if a == nil {
+		return math.Inf(1)
+	}
+	return float64(s.objective.Metric().Better) * math.Log(b.Value/a.Value)
+}
+
+// blur is the shortfall that two cases' launches cannot tell from none: twice its
+// standard error, from the noise seen over all cases, and at least the tolerance.
+func (s *Search) blur(a, b *candidate) float64 {
+	deviation := 0.0
+	for k, surface := range s.surfaces() {
+		deviation += b.shares[k] * math.Sqrt(surface.noise(1))
+	}
+	return max(results.Tolerance, 2*deviation*math.Sqrt(1/float64(a.rounds)+1/float64(b.rounds)))
+}
+
+// Where a case stands, if nothing rules it out.
+const (
+	measured    = "measured at the goal's depth"
+	screened    = "only screened"
+	notMeasured = "not measured"
+)
+
+func (s *Search) counts() map[string]int {
+	counts := map[string]int{}
+	for _, c := range s.cases {
+		stands := notMeasured
+		if len(s.rounds(c, s.target(c))) > 0 {
+			stands = measured
+		} else if len(c.Measurements()) > 0 {
+			stands = screened
+		}
+		counts[cmp.Or(s.ruledOut(c), stands)]++
+	}
+	return counts
+}
+
+// maxShown bounds the tied cases that Write lists.
+const maxShown = 9
+
+// Write prints the verdict for people, with the command that serves Best.
+func (v Verdict) Write(w io.Writer, command string) {
+	if v.Best == nil {
+		fmt.Fprintf(w, "No case has both met the goal and survived its deepest prompt. The goal is %s.\n", v.Goal)
+	} else {
+		title := "leader, unconfirmed"
+		if v.Winner {
+			title = "winner"
+		}
+		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
+		v.writeTable(w, title)
+		fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", v.Best.ID, title, command)
+	}
+	var parts []string
+	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", v.Counts[stands], stands))
+	}
+	fmt.Fprintf(w, "\nCases: %s.\n", strings.Join(parts, ", "))
+	switch {
+	case v.Open > 0:
+		fmt.Fprintf(w, "The search stopped early: %d more may be worth trying. Run tune again to go on.\n", v.Open)
+	case v.Best != nil && !v.Winner:
+		fmt.Fprintln(w, "Run tune again to confirm the leader.")
+	case v.Counts[notMeasured]+v.Counts[screened] > 0:
+		fmt.Fprintln(w, "Those not measured at the goal's depth are expected, not proved, to be no better or not to fit. `run` measures them all.")
+	}
+}
+
+func (v Verdict) writeTable(w io.Writer, title string) {
+	entries := append([]Entry{*v.Best}, v.Tied[:min(len(v.Tied), maxShown)]...)
+	ranked := len(entries)
+	if v.Baseline != nil && !slices.ContainsFunc(entries, func(e Entry) bool { return e.Case.Baseline }) {
+		entries = append(entries, *v.Baseline)
+	}
+	rows := make([][]string, len(entries))
+	for i, e := range entries {
+		var notes []string
+		if i == 0 {
+			notes = append(notes, title)
+		} else if i < ranked {
+			notes = append(notes, "tied")
+		}
+		if e.Case.Baseline {
+			notes = append(notes, "baseline")
+		}
+		if !e.Survived {
+			notes = append(notes, "has not passed all its depths and probes")
+		}
+		rows[i] = []string{e.ID, e.Case.Label(), results.Number(&e.Value), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
+	}
+	results.WriteTable(w, []string{"case", "settings", ">" + strings.ReplaceAll(v.Metric, "_", " "), ">rounds", "note"}, rows)
+	if more := len(v.Tied) - maxShown; more > 0 {
+		fmt.Fprintf(w, "and %d more tied\n", more)
+	}
+}
