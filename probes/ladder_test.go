@@ -2,106 +2,171 @@ package probes
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )
 
-// notebook is a Recorder. Its functions may be nil.
-type notebook struct {
-	need  func(receipts.Unit) bool
-	again func(receipts.Measurement) bool
-	taken []receipts.Measurement
-}
+// meter replaces a real server's prefill times with the cost of the batches that
+// it really ran, priced as with experts on the CPU: most of it is per batch.
+type meter struct{ tokens atomic.Int64 }
 
-func (n *notebook) Need(unit receipts.Unit) bool { return n.need == nil || n.need(unit) }
-func (*notebook) Begin(receipts.Unit)            {}
-func (*notebook) Progress(string, int, int, int) {}
+var promptMS = regexp.MustCompile(`"prompt_ms":[^,]*`)
 
-func (n *notebook) Record(m receipts.Measurement) (bool, error) {
-	n.taken = append(n.taken, m)
-	return n.again != nil && n.again(m), nil
-}
-
-func speedOnly(settings receipts.SpeedProbe) receipts.Workload {
-	return receipts.Workload{Probes: receipts.Probes{Speed: &settings}}
-}
-
-// runSpeed runs a workload's speed probe against a target.
-func runSpeed(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
-	t.Helper()
-	suite, err := New(workload)
+func (m *meter) reprice(stream []byte) []byte {
+	reply, err := parse(stream, (*Reply).readCompletion)
 	if err != nil {
-		t.Fatal(err)
+		return stream
 	}
-	client, err := Connect(t.Context(), target)
-	if err != nil {
-		return err
-	}
-	return suite.Run(t.Context(), client, []receipts.Work{suite.Work("speed", depths, target.Settings)}, book)
-}
-
-// measureSpeed is runSpeed for a run that must succeed, with valid measurements.
-func measureSpeed(t *testing.T, target Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
-	t.Helper()
-	if err := runSpeed(t, target, speedOnly(settings), book, depths...); err != nil {
-		t.Fatal(err)
-	}
-	for _, m := range book.taken {
-		if len(m.Problems) > 0 || m.Request.GeneratedTokens != int(settings.Generate) {
-			t.Fatalf("%+v: generated %+v, with problems %q", m.Unit, m.Request, m.Problems)
+	m.tokens.Add(int64(reply.PromptTokens - reply.cached()))
+	cost, at := 0.0, reply.cached()
+	for _, end := range reply.batchEnds {
+		for ; at < end; at = min(at+256, end) {
+			tokens := float64(min(256, end-at))
+			cost += 400 + tokens*(1+float64(at)/2000)
 		}
 	}
-	return book.taken
+	return promptMS.ReplaceAll(stream, fmt.Appendf(nil, `"prompt_ms":%f`, cost))
 }
 
-// slim makes a model quick to prefill.
-func slim(spec synth.Spec) synth.Spec {
-	spec.Width, spec.HeadWidth, spec.FeedForward, spec.Heads, spec.KVHeads = 64, 32, 32, 2, 1
-	return spec
-}
-
-func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) Target {
-	t.Helper()
-	args = append([]string{"-b", "512", "-ub", "256", "--alias", "ours"}, args...)
-	if build > 6441 {
-		args = append(args, "--cache-ram", "0")
-	}
-	return Target{
-		URL: enginetest.Start(t, build, enginetest.Model(t, spec), args...), Alias: "ours", EndTokens: []int{2},
-		StallTimeout: time.Minute, Settings: receipts.Settings{Batch: new(512), Ubatch: new(256)},
-	}
-}
-
-func TestLadderOnEveryBuildAndKindOfCache(t *testing.T) {
-	specs := []synth.Spec{synth.Plain(), synth.Granite(), synth.Sliding()}
+func TestSumsMatchFreshPromptsOnEveryBuildAndKindOfCache(t *testing.T) {
 	depths := []int{300, 1650, 2048, 2400}
 	for _, build := range enginetest.Builds {
-		for _, spec := range specs {
+		for _, spec := range []synth.Spec{synth.Plain(), synth.Granite(), synth.Sliding()} {
 			t.Run(fmt.Sprint(build, spec.Architecture), func(t *testing.T) {
-				target := realTarget(t, build, slim(spec))
-				taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 2}, &notebook{}, depths...)
-				var hashes []string
-				for _, m := range taken {
-					t.Logf("%d %d cached %d %+v", m.Depth, m.Repeat, *m.Request.CachedTokens, m.Prefill)
-					hashes = append(hashes, m.Request.PromptSHA256)
-					// b6441 keeps no checkpoints of a hybrid, and 300 is too shallow to sum.
-					sums := m.Depth > 300 && (build > 6441 || spec.Architecture != synth.GraniteHybrid)
-					if m.Request.PromptTokens != m.Depth || m.Prefill.Tokens != m.Depth || m.Prefill.Summed != sums {
-						t.Errorf("depth %d: a prompt of %d tokens, prefill %+v", m.Depth, m.Request.PromptTokens, m.Prefill)
-					}
-					if redone := m.Depth - *m.Request.CachedTokens; sums && redone > 160 {
-						t.Errorf("depth %d: a repeat prefilled %d tokens", m.Depth, redone)
-					}
+				t.Parallel()
+				var meter meter
+				target := through(t, realTarget(t, build, slim(spec)), meter.reprice)
+				// b6441 keeps no checkpoints of a hybrid, so it reuses nothing.
+				reuses := build > 6441 || spec.Architecture != synth.GraniteHybrid
+				ladder := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 2}, &notebook{}, depths...)
+				if tokens := meter.tokens.Load(); reuses && tokens > 2*2400+600 {
+					t.Errorf("the ladder prefilled %d tokens", tokens)
 				}
-				if slices.Sort(hashes); len(slices.Compact(hashes)) != 2*len(depths) {
-					t.Errorf("%d measurements with %d prompts", len(taken), len(slices.Compact(hashes)))
+				fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 1, Prefill: "fresh"}, &notebook{}, depths...)
+				for i, want := range fresh {
+					first, second := ladder[2*i], ladder[2*i+1]
+					if first.Request.PromptSHA256 != want.Request.PromptSHA256 || first.Request.PromptSHA256 == second.Request.PromptSHA256 {
+						t.Errorf("depth %d: a prompt must depend on the repeat, and not on the method", want.Depth)
+					}
+					if want.Prefill.Summed || *want.Request.CachedTokens != 0 || second.Request.PromptTokens != want.Depth {
+						t.Errorf("depth %d: fresh %+v, ladder %+v", want.Depth, want.Request, second.Request)
+					}
+					got := second.Prefill
+					if sums := reuses && want.Depth > 300; got.Summed != sums || got.Tokens != want.Depth || math.Abs(*got.MS / *want.Prefill.MS - 1) > maxSumError {
+						t.Errorf("depth %d: %.0f ms, summed %v; fresh %.0f ms", want.Depth, *got.MS, got.Summed, *want.Prefill.MS)
+					}
 				}
 			})
+		}
+	}
+}
+
+func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
+	var meter meter
+	target := through(t, realTarget(t, 7700, slim(synth.Granite())), meter.reprice)
+	// b7700 runs the last 64 tokens apart, so a fresh 1810 has no batch for the 18 past 1792.
+	taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 1810, 2304)
+	fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1, Prefill: "fresh"}, &notebook{}, 2304)
+	if taken[0].Prefill.Summed || *taken[0].Request.CachedTokens != 0 {
+		t.Errorf("depth 1810 was summed: %+v", taken[0].Prefill)
+	}
+	if got, want := *taken[1].Prefill.MS, *fresh[0].Prefill.MS; !taken[1].Prefill.Summed || math.Abs(got/want-1) > maxSumError {
+		t.Errorf("the next depth took %.0f ms, and %.0f afresh", got, want)
+	}
+}
+
+func TestResumeClimbsOnlyAsFarAsNeeded(t *testing.T) {
+	var meter meter
+	target := through(t, realTarget(t, enginetest.Newest, slim(synth.Hybrid())), meter.reprice)
+	settings, depths := receipts.SpeedProbe{Generate: 4, Repeats: 2}, []int{1600, 2100, 3900}
+	whole := measureSpeed(t, target, settings, &notebook{}, depths...)
+	want := whole[3]
+
+	meter.tokens.Store(0)
+	rest := measureSpeed(t, target, settings, &notebook{need: func(u receipts.Unit) bool { return u == want.Unit }}, depths...)
+	if len(rest) != 1 || rest[0].Request.PromptSHA256 != want.Request.PromptSHA256 || *rest[0].Prefill.MS != *want.Prefill.MS {
+		t.Errorf("resumed %+v, want only %+v", rest, want)
+	}
+	if tokens := meter.tokens.Load(); tokens > 3100 {
+		t.Errorf("prefilled %d tokens for a depth of 2100", tokens)
+	}
+
+	meter.tokens.Store(0)
+	if none := measureSpeed(t, target, settings, &notebook{need: func(receipts.Unit) bool { return false }}, depths...); len(none) > 0 || meter.tokens.Load() > 20 {
+		t.Errorf("with nothing to do: %d measurements, %d tokens", len(none), meter.tokens.Load())
+	}
+}
+
+func TestRetakeRepeatsTheDisturbedPrefill(t *testing.T) {
+	var meter meter
+	var disturbed atomic.Bool
+	target := through(t, realTarget(t, enginetest.Newest, slim(synth.Hybrid())), func(stream []byte) []byte {
+		if stream = meter.reprice(stream); disturbed.Load() {
+			return promptMS.ReplaceAll(stream, []byte(`"prompt_ms":99999`))
+		}
+		return stream
+	})
+	settings, depths := receipts.SpeedProbe{Generate: 4, Repeats: 1}, []int{1600, 2400, 2816}
+	calm := measureSpeed(t, target, settings, &notebook{}, depths...)
+
+	retaken := map[int]bool{}
+	taken := measureSpeed(t, target, settings, &notebook{again: func(m receipts.Measurement) bool {
+		again := !retaken[m.Depth]
+		retaken[m.Depth] = true
+		disturbed.Store(!again) // every depth's first take but the shallowest's
+		return again
+	}}, depths...)
+	for i, want := range calm {
+		first, second := taken[2*i], taken[2*i+1]
+		if i > 0 && *first.Prefill.MS == *want.Prefill.MS {
+			t.Fatalf("depth %d was not disturbed", want.Depth)
+		}
+		if *second.Prefill.MS != *want.Prefill.MS || second.Request.PromptSHA256 != want.Request.PromptSHA256 {
+			t.Errorf("depth %d: retaken at %.0f ms, want %.0f and the same prompt", want.Depth, *second.Prefill.MS, *want.Prefill.MS)
+		}
+	}
+}
+
+func TestSamePromptTwiceDoesNotAbortAHybrid(t *testing.T) {
+	client, err := Connect(t.Context(), realTarget(t, enginetest.Newest, slim(synth.Hybrid())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if _, err := client.Complete(t.Context(), Completion{Prompt: slices.Repeat([]int{300, 301}, 100), Options: Options{Generate: 1}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if client.EngineTime() <= 0 || *client.SlotContext != 4096 || *client.Slots != 1 {
+		t.Errorf("engine time %v, context %d, slots %d", client.EngineTime(), *client.SlotContext, *client.Slots)
+	}
+}
+
+func TestWarmUpEndsWhenTwoAgreeOrItsBudgetIsSpent(t *testing.T) {
+	for _, test := range []struct {
+		times           []float64
+		deepest, passes int
+	}{
+		{[]float64{120, 100, 101, 100}, 100_000, 3},
+		{[]float64{100, 120, 100, 120, 100, 120}, 100_000, warmUpPasses},
+		{[]float64{120, 100, 101}, 8000, 2},
+		{[]float64{400, 150, 100, 90, 90}, 8000, 4}, // weights are being paged in
+		{[]float64{120, 100}, 2000, 1},
+	} {
+		passes := 0
+		err := (&Session{recorder: &notebook{}}).warm(1000, test.deepest, func(i int) (*Reply, error) {
+			passes++
+			return &Reply{Request: receipts.Request{PromptTokens: 1000, PromptMS: &test.times[i]}}, nil
+		})
+		if err != nil || passes != test.passes {
+			t.Errorf("%v to depth %d: %d passes, want %d (%v)", test.times, test.deepest, passes, test.passes, err)
 		}
 	}
 }

@@ -1,0 +1,109 @@
+package probes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"llamasweep/probes/scripted"
+	"llamasweep/receipts"
+)
+
+func TestFaultsHaveTheirOwnErrors(t *testing.T) {
+	is := func(want error) func(error) bool { return func(err error) bool { return errors.Is(err, want) } }
+	for fault, right := range map[scripted.Fault]func(error) bool{
+		scripted.Wedge: is(ErrStalled), scripted.Cut: is(ErrBroken), scripted.Reset: is(ErrBroken),
+		scripted.ErrorFrame: func(err error) bool { return errors.As(err, new(*ServerError)) },
+	} {
+		for _, openAI := range []bool{false, true} {
+			t.Run(fmt.Sprint(fault, openAI), func(t *testing.T) {
+				t.Parallel()
+				target := scriptedTarget(t, scripted.New(scripted.Script{Fault: fault, FaultDepth: 3000}))
+				target.OpenAI, target.StallTimeout = openAI, time.Second
+				book := &notebook{}
+				err := runSpeed(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
+				if !right(err) || len(book.taken) != 1 {
+					t.Errorf("%d measurements, then %v", len(book.taken), err)
+				}
+			})
+		}
+	}
+}
+
+func TestOnlyProgressHoldsOffAStall(t *testing.T) {
+	const timeout = 500 * time.Millisecond
+	for _, test := range []struct {
+		name, line  string // %[1]d counts the lines
+		alive, slow bool
+		stalls      bool
+	}{
+		{name: "pings", line: ": %[1]d", stalls: true},
+		{name: "stuck batch", line: `data: {"prompt_progress":{"processed":5,"time_ms":%[1]d}}`, stalls: true},
+		{name: "batches", line: `data: {"prompt_progress":{"processed":%[1]d}}`},
+		{name: "log", line: ": %[1]d", alive: true},
+		{name: "earlier prefills were as slow", line: ": %[1]d", slow: true},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			var lines atomic.Int64
+			client := &Client{http: &http.Client{}, Target: scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				for start := time.Now(); time.Since(start) < 3*timeout && r.Context().Err() == nil; time.Sleep(timeout / 50) {
+					fmt.Fprintf(w, test.line+"\n\n", lines.Add(1))
+					w.(http.Flusher).Flush()
+				}
+				fmt.Fprint(w, `data: {"stop":true,"tokens_evaluated":1,"timings":{"prompt_n":1}}`+"\n\n")
+			}))}
+			client.StallTimeout = timeout
+			if test.alive {
+				client.Alive = lines.Load
+			}
+			if test.slow {
+				client.pace = pace{3 * timeout, 200}
+			}
+			_, err := client.Complete(t.Context(), Completion{Prompt: []int{1}})
+			if test.stalls && !errors.Is(err, ErrStalled) || !test.stalls && err != nil {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestConnect(t *testing.T) {
+	server := scripted.New(scripted.Script{APIKey: "key"})
+	var polls atomic.Int64
+	target := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if polls.Add(1) < 5 {
+			http.Error(w, "Loading model", http.StatusServiceUnavailable)
+			return
+		}
+		server.ServeHTTP(w, r)
+	}))
+	if _, err := Connect(t.Context(), target); err == nil || !strings.Contains(err.Error(), "401: Invalid API Key") {
+		t.Errorf("without the key: %v", err)
+	}
+	target.APIKey = "key"
+	if _, err := Connect(t.Context(), target); err != nil || server.Processed() == 0 {
+		t.Errorf("%v, after %d tokens", err, server.Processed())
+	}
+	target.Alias = "ours"
+	for _, target.URL = range []string{target.URL, scriptedTarget(t, http.NotFoundHandler()).URL} {
+		if _, err := Connect(t.Context(), target); !errors.Is(err, ErrNotOurs) {
+			t.Errorf("with another server: %v", err)
+		}
+	}
+
+	exited := errors.New("exited")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	loading := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		cancel(exited)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	if _, err := Connect(ctx, loading); !errors.Is(err, exited) {
+		t.Errorf("after the server exited: %v", err)
+	}
+}

@@ -1,0 +1,107 @@
+package probes
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+	"time"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/receipts"
+)
+
+// notebook is a Recorder. Its functions may be nil.
+type notebook struct {
+	need  func(receipts.Unit) bool
+	again func(receipts.Measurement) bool
+	taken []receipts.Measurement
+}
+
+func (n *notebook) Need(unit receipts.Unit) bool { return n.need == nil || n.need(unit) }
+func (*notebook) Begin(receipts.Unit)            {}
+func (*notebook) Progress(string, int, int, int) {}
+
+func (n *notebook) Record(m receipts.Measurement) (bool, error) {
+	n.taken = append(n.taken, m)
+	return n.again != nil && n.again(m), nil
+}
+
+func speedOnly(settings receipts.SpeedProbe) receipts.Workload {
+	return receipts.Workload{Probes: receipts.Probes{Speed: &settings}}
+}
+
+// runSpeed runs a workload's speed probe against a target.
+func runSpeed(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
+	t.Helper()
+	suite, err := New(workload)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, err := Connect(t.Context(), target)
+	if err != nil {
+		return err
+	}
+	return suite.Run(t.Context(), client, []receipts.Work{suite.Work("speed", depths, target.Settings)}, book)
+}
+
+// measureSpeed is runSpeed for a run that must succeed, with valid measurements.
+func measureSpeed(t *testing.T, target Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
+	t.Helper()
+	if err := runSpeed(t, target, speedOnly(settings), book, depths...); err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range book.taken {
+		if len(m.Problems) > 0 || m.Request.GeneratedTokens != int(settings.Generate) {
+			t.Fatalf("%+v: generated %+v, with problems %q", m.Unit, m.Request, m.Problems)
+		}
+	}
+	return book.taken
+}
+
+// slim makes a model quick to prefill.
+func slim(spec synth.Spec) synth.Spec {
+	spec.Width, spec.HeadWidth, spec.FeedForward, spec.Heads, spec.KVHeads = 64, 32, 32, 2, 1
+	return spec
+}
+
+func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) Target {
+	t.Helper()
+	args = append([]string{"-fa", "off", "-b", "512", "-ub", "256", "--alias", "ours"}, args...)
+	if build > 6441 {
+		args = append(args, "--cache-ram", "0")
+	}
+	return Target{
+		URL: enginetest.Start(t, build, enginetest.Model(t, spec), args...), Alias: "ours", EndTokens: []int{2},
+		StallTimeout: time.Minute, Settings: receipts.Settings{Batch: new(512), Ubatch: new(256)},
+	}
+}
+
+// through puts a proxy before a target, which passes each completion's whole
+// stream through edit.
+func through(t *testing.T, target Target, edit func(stream []byte) []byte) Target {
+	t.Helper()
+	address, err := url.Parse(target.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(address)
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	proxy.ModifyResponse = func(response *http.Response) error {
+		if response.Request.URL.Path != "/completion" {
+			return nil
+		}
+		defer response.Body.Close()
+		stream, err := io.ReadAll(response.Body)
+		response.Body = io.NopCloser(bytes.NewReader(edit(stream)))
+		return err
+	}
+	server := httptest.NewServer(proxy)
+	t.Cleanup(server.Close)
+	target.URL = server.URL
+	return target
+}

@@ -1,0 +1,217 @@
+package probes
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/corpus"
+	"llamasweep/probes/scripted"
+	"llamasweep/receipts"
+)
+
+func scriptedTarget(t *testing.T, handler http.Handler) Target {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return Target{URL: server.URL, Alias: "scripted"}
+}
+
+func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
+	for _, build := range enginetest.Builds {
+		t.Run(fmt.Sprint(build), func(t *testing.T) {
+			t.Parallel()
+			target := realTarget(t, build, slim(synth.EagerEOS()))
+			settings := receipts.SpeedProbe{Generate: 24, Repeats: 2}
+			measureSpeed(t, target, settings, &notebook{}, 400)
+
+			target.OpenAI, target.URL = true, target.URL+"/v1/"
+			for _, m := range measureSpeed(t, target, settings, &notebook{}, 400, 2000) {
+				r := m.Request
+				if math.Abs(float64(r.PromptTokens-m.Depth)) > max(12, 0.02*float64(m.Depth)) || m.Prefill.Tokens < m.Depth*9/10 {
+					t.Errorf("depth %d: a prompt of %d tokens, %d prefilled", m.Depth, r.PromptTokens, m.Prefill.Tokens)
+				}
+				if r.PromptMS != nil || m.Prefill.MS != nil || m.Prefill.Summed || r.FirstTokenMS <= 0 || r.LastTokenMS < r.FirstTokenMS {
+					t.Errorf("depth %d: figures must be on our clock: %+v %+v", m.Depth, r, m.Prefill)
+				}
+				if m.Repeat == 2 && valueOr(r.CachedTokens, 0) < m.Depth/2 {
+					t.Errorf("depth %d: the second repeat reused %v tokens", m.Depth, valueOr(r.CachedTokens, 0))
+				}
+			}
+		})
+	}
+}
+
+func TestEarlyStopIsAProblem(t *testing.T) {
+	target := realTarget(t, 8646, synth.EagerEOS()) // its ignore_eos does nothing
+	target.EndTokens = nil
+	book := &notebook{}
+	if err := runSpeed(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), book, 200); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.ContainsFunc(book.taken, func(m receipts.Measurement) bool { return strings.Contains(fmt.Sprint(m.Problems), "not 200") }) {
+		t.Errorf("no problem among %+v", book.taken)
+	}
+}
+
+func TestDraftsAreCountedAndNeverReplayed(t *testing.T) {
+	draft := []string{"-md", enginetest.Model(t, synth.Draft()), "--draft-p-min", "0", "--draft-max", "3"}
+	for _, test := range []struct {
+		build int
+		spec  synth.Spec
+		args  []string
+	}{
+		{6441, synth.Plain(), draft}, // it drafts only where reuse is allowed
+		{enginetest.Newest, synth.MTP(), []string{"--spec-type", "draft-mtp", "--spec-draft-n-max", "2", "--spec-draft-p-min", "0", "--metrics"}},
+	} {
+		target := realTarget(t, test.build, test.spec, test.args...)
+		target.Settings.Drafter = "other"
+		book := &notebook{}
+		book.again = func(receipts.Measurement) bool { return len(book.taken) == 1 }
+		prompts := map[string]bool{}
+		for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 16, Repeats: 2, Prefill: "fresh"}, book, 200) {
+			prompts[m.Request.PromptSHA256] = true
+			if d := m.Request.Draft; d == nil || d.Accepted > d.Tokens || *m.Request.CachedTokens != 0 {
+				t.Errorf("b%d: draft %+v of %+v", test.build, d, m.Request)
+			}
+		}
+		if len(prompts) != 3 {
+			t.Errorf("b%d: two repeats and a retake had %d prompts", test.build, len(prompts))
+		}
+	}
+}
+
+func TestAcceptanceByPositionComesFromMetrics(t *testing.T) {
+	target := scriptedTarget(t, scripted.New(scripted.Script{DraftDepth: 3}))
+	target.Settings.Drafter = "mtp"
+	for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 40, Repeats: 2}, &notebook{}, 600) {
+		d, accepted := m.Request.Draft, 0
+		for _, count := range d.AcceptedAt {
+			accepted += count
+		}
+		if d.Steps == nil || *d.Steps*3 != d.Tokens || accepted != d.Accepted || accepted == 0 {
+			t.Errorf("draft %+v", d)
+		}
+		if len(m.Flags) > 0 {
+			t.Errorf("output that does not repeat has flags %q", m.Flags)
+		}
+	}
+}
+
+func TestLoopsAreFlagged(t *testing.T) {
+	flagged := func(text string) bool {
+		reply := &Reply{}
+		for _, word := range strings.Fields(text)[:128] {
+			reply.Pieces = append(reply.Pieces, Piece{Text: word})
+		}
+		(&Client{}).settle(reply, Options{}, 0)
+		return slices.Contains(reply.Flags, receipts.FlagLooping)
+	}
+	prose := corpus.Generate(3).Prefix(2000)
+	if flagged(prose) || !flagged(prose[:200]+strings.Repeat(prose[200:300], 20)) {
+		t.Error("a loop, and only a loop, must be flagged")
+	}
+}
+
+func TestGarbledOutputCostsNothing(t *testing.T) {
+	real := realTarget(t, enginetest.Newest, slim(synth.Plain()))
+	for garbles, ascii := range map[int64]bool{1: false, 3: true} {
+		var seen atomic.Int64
+		target := through(t, real, func(stream []byte) []byte {
+			if bytes.Contains(stream, []byte(`"predicted_n":12`)) && seen.Add(1) <= garbles {
+				return []byte(`data: {"error":{"code":500,"message":"Failed to parse input at pos 0","type":"server_error"}}` + "\n\n")
+			}
+			return stream
+		})
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &notebook{}, 1600)
+		if slices.Contains(taken[0].Flags, receipts.FlagASCII) != ascii || !taken[0].Prefill.Summed {
+			t.Errorf("after %d garbled answers: %+v", garbles, taken[0])
+		}
+	}
+}
+
+func TestImpossibleDepthsSpoilOnlyThemselves(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "notes.txt")
+	if err := os.WriteFile(file, []byte("</s>"+corpus.Generate(5).Prefix(1500)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	workload := speedOnly(receipts.SpeedProbe{Generate: 4, Repeats: 1})
+	workload.Corpus = []receipts.Path{receipts.Path(file)}
+	target := realTarget(t, enginetest.Newest, slim(synth.Plain()))
+	for _, target.OpenAI = range []bool{false, true} {
+		book := &notebook{}
+		if err := runSpeed(t, target, workload, book, 16, 600, 4000); err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range []string{"too shallow", "[]", "add files to corpus"} {
+			if got := fmt.Sprint(book.taken[i].Problems); !strings.Contains(got, want) {
+				t.Errorf("openai %v, depth %d: problems %s, want %s", target.OpenAI, book.taken[i].Depth, got, want)
+			}
+		}
+	}
+}
+
+func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
+	var calls atomic.Int64
+	server := scripted.New(scripted.Script{})
+	target := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/tokenize" {
+			calls.Add(1)
+		}
+		server.ServeHTTP(w, r)
+	}))
+	suite, err := New(speedOnly(receipts.SpeedProbe{}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var counts []int64
+	for _, target.Tokenizer = range []string{"a", "a", "b"} {
+		client, err := Connect(t.Context(), target)
+		if err == nil {
+			err = suite.Run(t.Context(), client, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &notebook{})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		counts = append(counts, calls.Swap(0))
+	}
+	if counts[1] != 1 || counts[2] != counts[0] {
+		t.Errorf("calls to /tokenize by launch: %v", counts)
+	}
+}
+
+func TestMethodIgnoresDepthsAndCounts(t *testing.T) {
+	method := func(edit func(*receipts.Workload), depths ...int) string {
+		workload := speedOnly(receipts.SpeedProbe{})
+		edit(&workload)
+		suite, err := New(workload)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return suite.Work("speed", depths, receipts.Settings{}).Method
+	}
+	base := method(func(*receipts.Workload) {}, 1024)
+	if method(func(w *receipts.Workload) { w.Probes.Speed.Repeats, w.Probes.Speed.Precision = 9, 0.02 }, 512, 2048) != base {
+		t.Error("depths and counts changed the method")
+	}
+	for i, edit := range []func(*receipts.Workload){
+		func(w *receipts.Workload) { w.Probes.Speed.Generate = 64 },
+		func(w *receipts.Workload) { w.Probes.Speed.Prefill = "fresh" },
+		func(w *receipts.Workload) { w.Sampling.Temperature = 1 },
+		func(w *receipts.Workload) { w.Thinking = true },
+		func(w *receipts.Workload) { w.Corpus = []receipts.Path{"speed.go"} },
+	} {
+		if method(edit, 1024) == base {
+			t.Errorf("edit %d left the method as it was", i)
+		}
+	}
+}
