@@ -98,7 +98,7 @@ func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	if request.Exact {
 		body.LogitBias = map[int]int{}
 		for _, id := range c.EndTokens {
-			body.LogitBias[id] = -100 // the API's lowest
+			body.LogitBias[id] = -10000 // vLLM clamps it to OpenAI's -100, which llama-server takes literally
 		}
 	}
 	start := time.Now()
