@@ -74,11 +74,14 @@ var namedAxes = map[string]func(string) (string, error){
 }
 
 var (
-	loadModes = []string{"auto", "none", "mmap", "mlock", "mmap+mlock", "dio"}
-	kvTypes   = []string{"f16", "bf16", "f32", "q8_0", "q6_0", "q5_1", "q5_0", "q4_0", "q4_1", "iq4_nl", "q8_KV"}
-	kvType    = whole(`[A-Za-z]\w*`)
-	rawFlag   = whole(`--?[A-Za-z][\w.-]*`)
-	interval  = whole(`(-?[\d.]*\d[kK]?) *\.\. *(-?[\d.]*\d[kK]?)(?: +step +(\S+))?`)
+	loadModes  = []string{"auto", "none", "mmap", "mlock", "mmap+mlock", "dio"}
+	kvTypes    = []string{"f16", "bf16", "f32", "q8_0", "q6_0", "q5_1", "q5_0", "q4_0", "q4_1", "iq4_nl", "q8_KV"}
+	kvType     = whole(`[A-Za-z]\w*`)
+	rawFlag    = whole(`--?[A-Za-z][\w.-]*`)
+	looseList  = whole(`[\d.]+(?:, +[\d.]+)+`)
+	numberPair = whole(`[\d.]+,[\d.]+`)
+	grouped    = whole(`\d{1,3},\d{3}`)
+	interval   = whole(`(-?[\d.]*\d[kK]?) *\.\. *(-?[\d.]*\d[kK]?)(?: +step +(\S+))?`)
 )
 
 // CheckAxis returns a value of a named axis as a sweep would spell it.
@@ -165,6 +168,7 @@ func (r *reader) axis(key, node *yaml.Node, path string) axis {
 		r.fail(key.Line, "%s maps a label to its flags, as in {plain: \"\", pinned: --mlock}", path)
 		return a
 	} else {
+		r.check(node.Line, path, checkCommas(a.name, node))
 		for _, item := range items(node) {
 			a.spans = append(a.spans, r.span(a.name, item, path))
 		}
@@ -173,6 +177,28 @@ func (r *reader) axis(key, node *yaml.Node, path string) axis {
 		r.fail(key.Line, "%s has no values", path)
 	}
 	return a
+}
+
+// checkCommas refuses numbers whose commas may not mean what YAML makes of them:
+// [8,192, 16,384], a tensor split of [3,1], or 8, 12 without brackets.
+func checkCommas(name string, node *yaml.Node) error {
+	if node.Style == 0 && namedAxes[name] == nil && looseList.MatchString(node.Value) {
+		return fmt.Errorf("write a list as [%s], or quote it if it is one value", node.Value)
+	}
+	joined, spaced := "", false
+	for i := 1; i < len(node.Content); i++ {
+		left, right := node.Content[i-1], node.Content[i]
+		pair := left.Value + "," + right.Value
+		if left.Line != right.Line || left.Column+len(left.Value)+1 != right.Column {
+			spaced = true
+		} else if namedAxes[name] == nil && numberPair.MatchString(pair) || grouped.MatchString(pair) {
+			joined = pair
+		}
+	}
+	if joined != "" && (spaced || name == "-ts" || name == "--tensor-split") {
+		return fmt.Errorf("%s is ambiguous: put a space after the comma for two values, or else quote it or drop the comma", joined)
+	}
+	return nil
 }
 
 // unlabelled reads the args of an include entry: a label of the matrix's args

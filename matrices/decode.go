@@ -229,6 +229,8 @@ func (r *reader) scalar(node *yaml.Node, path string) (string, bool) {
 		r.fail(node.Line, "%s: expected one value, not a mapping; quote a value that starts with { or holds \": \"", path)
 	case strings.ContainsRune(node.Value, 0):
 		r.fail(node.Line, "%s holds a NUL character; write backslashes in 'single quotes'", path)
+	case node.Style == 0 && (strings.HasPrefix(node.Value, "“") || strings.HasPrefix(node.Value, "‘")):
+		r.fail(node.Line, "%s starts with a typographic quote; retype it as a plain one", path)
 	default:
 		return node.Value, true
 	}

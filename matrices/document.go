@@ -20,6 +20,8 @@ const (
 // document parses data into a tree without aliases, merge keys or repeated keys.
 // It returns nil if the file cannot be read any further.
 func (r *reader) document(data []byte) *yaml.Node {
+	// A file copied from a web page has no-break spaces, and may have kept its fence.
+	data = fence.ReplaceAll(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")), nil)
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var next yaml.Node
@@ -46,7 +48,10 @@ func (r *reader) document(data []byte) *yaml.Node {
 	}
 }
 
-var syntaxPlace = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var (
+	fence       = regexp.MustCompile("(?m)^```\\w*")
+	syntaxPlace = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+)
 
 // syntaxAdvice pairs a part of the YAML library's message with its usual cause.
 var syntaxAdvice = [][2]string{

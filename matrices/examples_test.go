@@ -78,9 +78,9 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 // TestManual reads each YAML block of the manual as a sweep file.
 func TestManual(t *testing.T) {
 	validate, blocks := validator(t), 0
-	fence := regexp.MustCompile("(?ms)^( *)```ya?ml\n(.*?)^ *```")
+	block := regexp.MustCompile("(?ms)^( *)```ya?ml\n(.*?)^ *```")
 	for path, page := range files(t, "../README.md", "../docs/*.md") {
-		for _, at := range fence.FindAllStringSubmatchIndex(page, -1) {
+		for _, at := range block.FindAllStringSubmatchIndex(page, -1) {
 			blocks++
 			indent, text := page[at[2]:at[3]], page[at[4]:at[5]]
 			if !strings.Contains("\n"+text, "\n"+indent+"model:") {

@@ -86,6 +86,22 @@ corpus: notes.txt
 	equal(t, s.Corpus, []receipts.Path{"/sweeps/notes.txt"})
 }
 
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const clean = "model: m\nargs: -a 1\n  -b 2\nmatrix:\n  ubatch: [128, 256]\n"
+	for _, text := range []string{
+		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"```yaml\n" + clean + "```\n",
+		"---\n" + clean + "---\n",
+		strings.ReplaceAll(clean, " ", "\u00a0"),
+		strings.ReplaceAll(clean, "-a 1", `-a 1 \`),
+		strings.ReplaceAll(clean, ", ", ","),
+	} {
+		s := parse(t, text)
+		equal(t, s.Args, receipts.Words{"-a", "1", "-b", "2"})
+		equal(t, listing(s), []string{"llama-server ubatch=128", "llama-server ubatch=256"})
+	}
+}
+
 func TestEachRefIsAnEngine(t *testing.T) {
 	s := parse(t, `
 model: m.gguf
@@ -159,6 +175,10 @@ func TestMistakes(t *testing.T) {
 		"matrix: {threads: 1..8 step 0}":                   "step must be at least 1",
 		"matrix: {--temp: 0.1..0.9}":                       "whole numbers",
 		"matrix: {-ts: [[3,1], [1,1]]}":                    "quote a value that starts with [",
+		"matrix: {-ts: [3,1]}":                             "3,1 is ambiguous",
+		"matrix: {context: [8,192, 16,384]}":               "16,384 is ambiguous",
+		"matrix:\n  --threads: 8, 12":                      "write a list as [8, 12]",
+		"draft_model: “a.gguf”":                            "typographic quote",
 		"matrix: {args: [--mlock]}":                        "maps a label",
 		"matrix: {load_mode: mmpa}":                        `did you mean "mmap"`,
 		"matrix: {threads: 1..1000, -a: 1..101}":           "101000 cases",

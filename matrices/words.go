@@ -19,12 +19,10 @@ import (
 var (
 	flagWithValue = regexp.MustCompile(`^--?[A-Za-z][\w-]* +\S`)
 	// typography is what word processors and web pages make of flags and quotes.
-	typography   = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])|(\x{a0})`)
+	typography   = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])`)
 	placeholder  = regexp.MustCompile(`(?:^|[^$])\{([A-Za-z_][\w.]*)\}`)
 	variable     = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*(?::-[^}]*)?\})`)
 	variableName = whole(`[A-Za-z_]\w*`)
-	// foldedBreak is a line continuation after YAML has joined the lines.
-	foldedBreak = regexp.MustCompile(`\s\\\s`)
 )
 
 // words reads a command line. Text is split as a shell would; each item of a
@@ -67,12 +65,17 @@ func placeholdersIn(words []string) (names []string) {
 // splitWords expands quotes, ~ and variables. It matches no file names and runs
 // nothing.
 func splitWords(text string) ([]string, error) {
-	text = foldedBreak.ReplaceAllString(text, " ")
 	var fields []string
 	config := &expand.Config{Env: expand.FuncEnviron(os.Getenv), NoUnset: true}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot split it as a shell would (%w); quote any word that holds ( ) | & ; < or >", err)
+		}
+		// YAML joins lines, which leaves the backslash that continued one before a space.
+		if first, ok := word.Parts[0].(*syntax.Lit); ok {
+			if first.Value = strings.TrimPrefix(first.Value, `\ `); first.Value == "" && len(word.Parts) == 1 {
+				continue
+			}
 		}
 		if err := checkWord(word); err != nil {
 			return nil, err
@@ -104,7 +107,7 @@ func checkWord(word *syntax.Word) (err error) {
 	for _, part := range word.Parts {
 		if literal, ok := part.(*syntax.Lit); ok {
 			if match := typography.FindStringSubmatch(literal.Value); match != nil {
-				return fmt.Errorf("holds the typographic character %+q; retype it as a plain dash, quote or space", match[1]+match[2])
+				return fmt.Errorf("holds the typographic character %+q; retype it as a plain dash or quote", match[1])
 			}
 		}
 	}

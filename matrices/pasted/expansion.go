@@ -63,7 +63,7 @@ func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, e
 	}
 	line := word.Pos().Line()
 	unknown := func(why string) []string {
-		return []string{s.shared.unknown(fmt.Sprint("line", line), why)}
+		return []string{s.shared.unknown(fmt.Sprint("line ", line), why)}
 	}
 	if why := s.unknowable(word); why != "" {
 		return unknown(why)

@@ -49,8 +49,8 @@ STAMP=$(date); : "${CTX:=2048}"
 ARGS=(-m "my model.gguf"); ARGS+=(-c "${1:-$CTX}")
 if [ -z "$QUIET" ]; then LOG=1; fi
 exec ./llama-server "${ARGS[@]}" --api-key "$KEY" -lv $LOG -t $(nproc) "$@"`,
-		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line7>"},
-	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line1>"},
+		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line 7>"},
+	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line 1>"},
 	{text: "case $1 in\n a) C=1; llama-server -m a -c $C;;\n b) C=2; llama-server -m b -c $C;;\nesac", name: "3", want: "/cwd:  ; llama-server ; -m|b|-c|2"},
 	{text: "docker run -dit --name x -p 80:80 --gpus all -e K=1 -v /m:/m img -m /m/a.gguf -e --port 80",
 		want: "/cwd:  ; docker|run|--rm|--name|llamasweep-{port}|--gpus|all|-e|K=1|-v|/m:/m|-p|127.0.0.1:{port}:{port}|img|--host|0.0.0.0|--port|{port} ; -m|/m/a.gguf|-e"},

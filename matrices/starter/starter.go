@@ -1,0 +1,289 @@
+// Package starter writes a first sweep file that fits a night, for a model or for
+// the command that someone runs today. Facts about both are its input.
+package starter
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"llamasweep/matrices/pasted"
+	"llamasweep/receipts"
+)
+
+// Facts are what is known of the machine, the engine and the model.
+type Facts struct {
+	Machine receipts.Machine
+	// FreeVRAMMiB is over all GPUs, and zero if unknown.
+	FreeVRAMMiB float64
+	Home        string
+	Model       Model
+	// CanMTP and CanFit are set if the engine is known to draft with an MTP head,
+	// and to fit a model to the GPU by default.
+	CanMTP, CanFit bool
+	// Secrets returns the secrets among the words of a command, longest first.
+	Secrets func(words ...string) []string
+	// Notes go at the top of the file.
+	Notes []string
+}
+
+// Model is what a model's headers say; all but Path is zero if they were not read.
+type Model struct {
+	receipts.Model
+	Path   string // empty if the arguments name the model
+	Shards int
+	// WeightsMiB includes ExpertsMiB. CacheMiB is the f16 KV cache of one token.
+	WeightsMiB, ExpertsMiB, CacheMiB float64
+}
+
+const (
+	// nightCases is about how many deep cases run in a night.
+	nightCases = 48
+	// The defaults of every llama-server seen.
+	usualBatch, usualUbatch = 2048, 512
+	// The contexts to try when the user has named none.
+	cpuContext, usualContext, longContext = 8 << 10, 32 << 10, 128 << 10
+	// reserveMiB is a guess at the VRAM for compute buffers and the desktop.
+	reserveMiB = 2048
+)
+
+// axis is a line of the matrix. Today is the baseline's value, if it needs one.
+type axis struct {
+	name, today, comment string
+	values               []string
+}
+
+// draft is a sweep file before it is written.
+type draft struct {
+	Facts
+	command pasted.Command
+	axes    []axis
+	// today is set for a sweep around a command in use.
+	today bool
+	// sized is set if every case has a known context.
+	sized bool
+}
+
+// add adds an axis, unless it is empty or the night would be too short.
+func (d *draft) add(a axis) {
+	cases := len(a.values)
+	for _, other := range d.axes {
+		cases *= len(other.values)
+	}
+	if len(a.values) > 0 && cases <= nightCases {
+		d.axes = append(d.axes, a)
+	}
+}
+
+// ForModel writes a sweep for a model. Engine is empty for llama-server on PATH.
+func ForModel(facts Facts, engine []string) (string, error) {
+	d := &draft{Facts: facts, command: pasted.Command{Program: engine}, sized: true}
+	contexts := []int{d.fitContext(cpuContext)}
+	if d.hasGPU() {
+		contexts = []int{d.fitContext(usualContext), d.fitContext(longContext)}
+	}
+	d.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
+	offloads := d.addPlacement(contexts[0], slices.Max(contexts))
+	d.add(ubatchAxis(0, contexts[0], usualUbatch, 4*usualUbatch))
+	d.addDrafting(receipts.Settings{})
+	d.add(kvAxis(receipts.Settings{}))
+	if offloads {
+		d.add(d.threadsAxis(nil))
+	}
+	return d.write()
+}
+
+// addPlacement decides what goes on the GPU, from the least that could do at the
+// short context to what should do at the long one. It reports whether the CPU has
+// weights to work on.
+func (d *draft) addPlacement(short, long int) (offloads bool) {
+	m := d.Model
+	if !d.hasGPU() {
+		d.Notes = append(d.Notes, "No GPU was found, so this sweep is sized for the CPU.")
+		return true
+	}
+	lacking := func(context int, cacheShare float64) float64 {
+		return m.WeightsMiB + m.CacheMiB*float64(context)*cacheShare + reserveMiB - d.FreeVRAMMiB
+	}
+	// moved is how many layers of that size must leave the GPU.
+	moved := func(lackingMiB, allMiB float64) int {
+		return min(max(int(lackingMiB/allMiB*float64(m.Layers)+1), 0), m.Layers)
+	}
+	least, most := lacking(short, 0.5), lacking(long, 1)
+	switch {
+	case d.FreeVRAMMiB == 0 || m.Layers == 0 || most <= 0 || m.ExpertsMiB == 0 && least <= 0:
+		d.command.Args = []string{"-ngl", "999"}
+		return false
+	case m.ExpertsMiB > 0:
+		d.command.Args = []string{"-ngl", "999"}
+		low, high := moved(least, m.ExpertsMiB), moved(most+reserveMiB, m.ExpertsMiB)
+		d.add(axis{name: "n_cpu_moe", values: counts(low, (low+high)/2, high), comment: "layers with experts on the CPU; the memory edge should lie in here"})
+	default:
+		low, high := moved(least, m.WeightsMiB), moved(most, m.WeightsMiB+m.CacheMiB*float64(long))
+		d.add(axis{name: "gpu_layers", values: counts(m.Layers-low, m.Layers-(low+high)/2, m.Layers-high), comment: "the memory edge should lie in here"})
+	}
+	return true
+}
+
+// ForCommand writes a sweep around a command, whose settings are asked. The
+// command itself is the baseline.
+func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (string, error) {
+	d := &draft{Facts: facts, command: command, today: true}
+	d.Notes = slices.Concat(command.Notes, facts.Notes)
+	context := d.addContext(asked)
+	offloads := !d.hasGPU()
+	layers := cmp.Or(d.Model.Layers, 1<<10)
+	switch moe, gpu := value(asked.CPUMoE), value(asked.GPULayers); {
+	case moe > 0:
+		fewer, other := min(moe, layers)-2, min(moe+2, layers)
+		if moe >= layers { // more would change nothing
+			other = fewer - 2
+		}
+		d.add(around("n_cpu_moe", moe, "fewer is faster, until VRAM runs out", max(fewer, 0), max(other, 0)))
+		offloads = true
+	case gpu > 0 && gpu < d.Model.Layers && !offloads:
+		d.add(around("gpu_layers", gpu, "more is faster, until VRAM runs out", max(gpu-2, 0), gpu+2))
+		offloads = true
+	}
+	d.addUbatch(asked, context)
+	d.addDrafting(asked)
+	d.add(kvAxis(asked))
+	if offloads || asked.Threads != nil {
+		d.add(d.threadsAxis(asked.Threads))
+	}
+	if d.CanFit && d.hasGPU() && asked.GPULayers != nil {
+		d.add(axis{name: "--fit", values: []string{"off"}, comment: "so that a case that does not fit says so"})
+	}
+	return d.write()
+}
+
+// addContext returns the context of every case, or 0 if only the server knows it.
+func (d *draft) addContext(asked receipts.Settings) int {
+	context := value(asked.Context)
+	switch {
+	case asked.Context == nil:
+		context = d.fitContext(usualContext)
+		d.Notes = append(d.Notes, "Your command sets no context, so the server chooses one. Every case here, the baseline too, uses "+
+			tokens(context)[0]+"; change it to what you use.")
+	case context == 0:
+		context = d.Model.TrainContext
+	}
+	if d.sized = context > 0; d.sized {
+		text := tokens(context)
+		d.add(axis{name: "context", today: text[0], values: text})
+	}
+	return context
+}
+
+func (d *draft) addUbatch(asked receipts.Settings, context int) {
+	batch, ubatch := cmp.Or(value(asked.Batch), usualBatch), cmp.Or(value(asked.Ubatch), usualUbatch)
+	limit := cmp.Or(context, longContext)
+	today := min(ubatch, batch, limit)
+	if asked.Ubatch != nil && today < ubatch {
+		d.Notes = append(d.Notes, "Your ubatch of "+strconv.Itoa(ubatch)+" is above the batch or the context, so the server really uses "+strconv.Itoa(today)+".")
+	}
+	if asked.Batch != nil {
+		limit = min(limit, batch)
+	}
+	sizes := []int{today}
+	for _, size := range []int{today * 2, today * 4, today / 2, today / 4} {
+		if size <= min(limit, 8<<10) && size >= 32 && len(sizes) < 3 {
+			sizes = append(sizes, size)
+		}
+	}
+	d.add(ubatchAxis(today, limit, sizes...))
+}
+
+func ubatchAxis(today, limit int, sizes ...int) axis {
+	for i := range sizes {
+		sizes[i] = min(sizes[i], limit)
+	}
+	a := axis{name: "ubatch", values: tokens(sizes...), comment: "larger prefills faster and takes more memory"}
+	if today > 0 {
+		a.today = tokens(today)[0]
+	}
+	return a
+}
+
+func (d *draft) addDrafting(asked receipts.Settings) {
+	const comment = "tokens drafted at a time; 0 is off"
+	name := map[string]string{"mtp": "mtp", "model": "draft"}[asked.Drafter]
+	switch depth := value(asked.DraftDepth); {
+	case name != "" && depth > 0:
+		other := depth + 1
+		if depth > 4 {
+			other = depth / 2
+		}
+		d.add(around(name, depth, comment, 0, other))
+	case name != "": // the baseline keeps the engine's own depth
+		d.add(axis{name: name, values: counts(0, 2, 4), comment: comment})
+	case asked.Drafter == "" && d.Model.MTPLayers > 0 && d.CanMTP:
+		d.add(axis{name: "mtp", today: "0", values: counts(0, 2), comment: comment})
+	}
+}
+
+func kvAxis(asked receipts.Settings) axis {
+	if asked.FlashAttn == "off" {
+		return axis{}
+	}
+	today := cmp.Or(asked.KType, "f16")
+	if v := cmp.Or(asked.VType, "f16"); v != today {
+		today += "/" + v
+	}
+	other := "q8_0"
+	if today == other {
+		other = "f16"
+	}
+	return axis{name: "kv", today: today, values: []string{today, other}, comment: "q8_0 takes half the memory of f16, and may be slower at depth"}
+}
+
+func (d *draft) threadsAxis(today *int) axis {
+	cores, comment := d.Machine.Cores, "this machine has "+strconv.Itoa(d.Machine.Cores)+" cores"
+	fewer := max(cores*3/4, 1)
+	switch {
+	case cores < 2:
+		return axis{}
+	case value(today) == 0:
+		return axis{name: "threads", values: counts(fewer, cores), comment: comment}
+	case *today == cores:
+		return around("threads", cores, comment, fewer)
+	}
+	return around("threads", *today, comment, cores)
+}
+
+func around(name string, today int, comment string, others ...int) axis {
+	return axis{name: name, today: strconv.Itoa(today), values: counts(append(others, today)...), comment: comment}
+}
+
+func (f Facts) hasGPU() bool { return len(f.Machine.GPUs) > 0 || f.Machine.OS == "darwin/arm64" }
+
+func (f Facts) fitContext(context int) int {
+	return min(context, cmp.Or(f.Model.TrainContext, context))
+}
+
+func value(n *int) int {
+	if n == nil {
+		return 0
+	}
+	return *n
+}
+
+// counts spells numbers in rising order, each once.
+func counts(numbers ...int) (texts []string) {
+	slices.Sort(numbers)
+	for _, n := range slices.Compact(numbers) {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	return texts
+}
+
+// tokens is counts with k for round numbers.
+func tokens(numbers ...int) []string {
+	texts := counts(numbers...)
+	for i, text := range texts {
+		if n, _ := strconv.Atoi(text); n > 0 && n%1024 == 0 {
+			texts[i] = strconv.Itoa(n/1024) + "k"
+		}
+	}
+	return texts
+}
