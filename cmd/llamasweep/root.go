@@ -26,6 +26,7 @@ func commands() []*cobra.Command {
 		// One a line, in the order of the help text.
 		planCommand(),
 		runCommand(),
+		tuneCommand(),
 		statusCommand(),
 		reportCommand(),
 		compareCommand(),

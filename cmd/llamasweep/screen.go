@@ -105,11 +105,13 @@ func progressLine(p sweep.Progress) string {
 	if p.Rounds > 1 {
 		parts = append(parts, fmt.Sprintf("round %d/%d", p.Round, p.Rounds))
 	}
-	left := fmt.Sprintf("%d to go", p.Waiting)
-	if !p.Finish.IsZero() {
-		left += ", " + roughly(time.Until(p.Finish)) + " left"
+	if p.Waiting > 0 {
+		parts = append(parts, fmt.Sprintf("%d to go", p.Waiting))
 	}
-	return strings.Join(append(parts, left, results.Printable(p.Case)), " | ")
+	if !p.Finish.IsZero() {
+		parts = append(parts, roughly(time.Until(p.Finish))+" left")
+	}
+	return strings.Join(append(parts, results.Printable(p.Case)), " | ")
 }
 
 // roughly gives an expected time no more exactly than it is known.

@@ -10,6 +10,7 @@ package tune
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -23,9 +24,9 @@ type Stage string
 
 // The stages.
 const (
-	Screen  Stage = "screen"  // a shallow prompt
-	Measure Stage = "measure" // at the goal's depth
-	Confirm Stage = "confirm" // a finalist's round
+	Screen  Stage = "screening"  // a shallow prompt
+	Measure Stage = "measuring"  // at the goal's depth
+	Confirm Stage = "confirming" // a finalist's round
 )
 
 // Trial is a launch to make. Of Work, only the units that the round lacks are due.
@@ -34,6 +35,14 @@ type Trial struct {
 	Case  *results.Case
 	Round int
 	Work  []receipts.Work
+}
+
+func (t *Trial) String() string {
+	depth := 0
+	for _, work := range t.Work {
+		depth = slices.Max(append([]int{depth}, work.Depths...))
+	}
+	return fmt.Sprintf("%s to depth %d", t.Stage, depth)
 }
 
 // Search is where the tuning stands. Make a new one after each launch.

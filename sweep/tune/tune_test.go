@@ -119,7 +119,7 @@ func TestAShortBudgetNamesNoWinnerAndResumes(t *testing.T) {
 	g := newGame(small(receipts.Goal{Generate: 4096}, nil), 1)
 	v := g.tune(200)
 	var text strings.Builder
-	v.Write(&text, "serve")
+	v.Write(&text)
 	if v.Best == nil || v.Winner || v.Open == 0 || !strings.Contains(text.String(), "leader, unconfirmed") || !strings.Contains(text.String(), "stopped early") {
 		t.Errorf("after 200 s:\n%s", &text)
 	}

@@ -21,6 +21,8 @@ type Verdict struct {
 	Metric string `json:"metric"`
 	// Best has done all of its work and passed every check; nil if none has.
 	Best *Entry `json:"best"`
+	// Command serves Best. It is the caller's to set.
+	Command string `json:"command,omitempty"`
 	// Winner is set once Best has held its place over more than one round.
 	Winner bool `json:"winner"`
 	// Tied are the cases that their launches do not tell apart from Best.
@@ -135,8 +137,8 @@ func (s *Search) counts() map[string]int {
 // maxShown bounds the tied cases that Write lists.
 const maxShown = 9
 
-// Write prints the verdict for people, with the command that serves Best.
-func (v Verdict) Write(w io.Writer, command string) {
+// Write prints the verdict for people.
+func (v Verdict) Write(w io.Writer) {
 	if v.Best == nil {
 		fmt.Fprintf(w, "No case has both met the goal and survived its deepest prompt. The goal is %s.\n", v.Goal)
 	} else {
@@ -146,7 +148,7 @@ func (v Verdict) Write(w io.Writer, command string) {
 		}
 		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
 		v.writeTable(w, title)
-		fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", v.Best.ID, title, command)
+		fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", v.Best.ID, title, v.Command)
 	}
 	var parts []string
 	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
