@@ -46,7 +46,7 @@ type chatRequest struct {
 	conversation
 	Model         string      `json:"model"`
 	MaxTokens     int         `json:"max_tokens"`
-	LogitBias     map[int]int `json:"logit_bias,omitempty"`
+	LogitBias     map[int]int `json:"logit_bias"` // never left out: see completionRequest
 	Cache         *bool       `json:"cache_prompt,omitempty"`
 	StreamOptions struct {
 		Usage bool `json:"include_usage"`
@@ -83,7 +83,7 @@ type chatDelta struct {
 // PromptMS or DecodeMS, whatever the server sends.
 func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	body := chatRequest{
-		sampling: request.sampling(), Model: c.Model, MaxTokens: request.Generate,
+		sampling: request.sampling(), Model: c.Model, MaxTokens: request.Generate, LogitBias: map[int]int{},
 		conversation: conversation{request.Messages, request.Tools, templateSettings{request.Thinking}},
 	}
 	body.StreamOptions.Usage = true
@@ -96,7 +96,6 @@ func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	c.held = reply.PromptSHA256
 	c.mu.Unlock()
 	if request.Exact {
-		body.LogitBias = map[int]int{}
 		for _, id := range c.EndTokens {
 			body.LogitBias[id] = -10000 // vLLM clamps it to OpenAI's -100, which llama-server takes literally
 		}
@@ -109,6 +108,7 @@ func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	if c.OpenAI {
 		reply.PromptMS, reply.DecodeMS = nil, nil
 	}
+	reply.Limited = reply.Limited || reply.GeneratedTokens >= request.Generate // ik_llama.cpp says "stop" even then
 	if reply.PromptTokens == 0 {
 		reply.problem("the server reported no usage, so its token counts are unknown")
 	}

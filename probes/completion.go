@@ -25,11 +25,12 @@ type Completion struct {
 
 type completionRequest struct {
 	sampling
-	Prompt    any      `json:"prompt"`
-	Generate  int      `json:"n_predict"`
-	Cache     bool     `json:"cache_prompt"`
-	Slot      int      `json:"id_slot"`
-	LogitBias [][2]any `json:"logit_bias,omitempty"`
+	Prompt   any  `json:"prompt"`
+	Generate int  `json:"n_predict"`
+	Cache    bool `json:"cache_prompt"`
+	Slot     int  `json:"id_slot"`
+	// LogitBias is sent even when empty, or ik_llama.cpp keeps the last request's.
+	LogitBias [][2]any `json:"logit_bias"`
 	Progress  bool     `json:"return_progress"`
 	// Fields keeps the last frame from echoing the whole prompt.
 	Fields []string `json:"response_fields"`
@@ -87,7 +88,7 @@ func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, erro
 func (c *Client) complete(ctx context.Context, prompt any, request Completion) (*Reply, error) {
 	body := completionRequest{
 		sampling: request.sampling(), Prompt: prompt, Generate: request.Generate, Cache: !request.Fresh,
-		Progress: true, Fields: lastFrameFields,
+		Progress: true, Fields: lastFrameFields, LogitBias: [][2]any{},
 	}
 	if !request.Exact && request.Generate > 1 {
 		body.Preserved = thinkingTokens

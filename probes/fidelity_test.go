@@ -34,7 +34,7 @@ func TestFidelityUndoesAForksQuirks(t *testing.T) {
 		target, _ := scriptedServer(t, script)
 		return measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 1, Top: 2}), &notebook{}, 256)[0].Fidelity.Positions[0]
 	}
-	for _, d := range []receipts.Distribution{take(scripted.Script{}), take(scripted.Script{ForkProbs: true})} {
+	for _, d := range []receipts.Distribution{take(scripted.Script{}), take(scripted.Script{Fork: true})} {
 		for want, logProb := range map[float64]float32{0.5: d.LogProbs[0], 0.25: d.LogProbs[1], math.Exp(-3): *d.Actual} {
 			if got := math.Exp(float64(logProb)); math.Abs(got-want) > 1e-6 {
 				t.Errorf("a probability of %v, want %v", got, want)

@@ -128,6 +128,23 @@ func plausible(m receipts.Measurement, build int) bool {
 	return m.Prefill != nil
 }
 
+func TestAForksQuirksChangeNoAnswer(t *testing.T) {
+	probes := smallProbes()
+	probes.Retrieval.Generate, probes.Tasks.Generate, probes.Fidelity = 100, 20, nil
+	outcomes := func(script scripted.Script) (all string) {
+		target, _ := scriptedServer(t, script)
+		for _, m := range measureAll(t, target, probes, 4096) {
+			if all += essence(m); m.Task != nil {
+				all += sketch(m.Task.Answer)
+			}
+		}
+		return all
+	}
+	if fork, upstream := outcomes(scripted.Script{Fork: true}), outcomes(scripted.Script{}); fork != upstream {
+		t.Errorf("fork     %s\nupstream %s", fork, upstream)
+	}
+}
+
 func TestEachUnitResumesAlone(t *testing.T) {
 	workload := receipts.Workload{Probes: smallProbes()}
 	target, _ := scriptedServer(t, scripted.Script{Slots: 2})

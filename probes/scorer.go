@@ -50,17 +50,19 @@ func (p fidelity) Prepare(ctx context.Context, s *Session) error {
 // different numbers. It reports whether the answers can be made to agree.
 func (sc *scorer) calibrate(ctx context.Context, s *Session) (bool, error) {
 	odd := s.prompts.odd
-	short, err := sc.ask(ctx, s, odd[:1], odd[1], 1, false)
+	short, err := sc.ask(ctx, s, odd[:3], odd[1], 1, false)
 	if err != nil {
 		return false, err
 	}
-	long, err := sc.ask(ctx, s, odd[:1], odd[2], 16, false)
+	long, err := sc.ask(ctx, s, odd[:3], odd[2], maxTop, false)
 	if err != nil || short.ID != odd[1] || long.ID != odd[2] || short.Top[0].ID != long.Top[0].ID {
 		return false, err
 	}
 	apart := short.Top[0].LogProb - long.Top[0].LogProb
-	sc.tailTwice = math.Abs(apart+short.tailError()-long.tailError()) < math.Abs(apart)
-	return true, nil
+	mended := apart + short.tailError() - long.tailError()
+	sc.tailTwice = math.Abs(mended) < math.Abs(apart)
+	const noise = 0.01 // nats, between two runs of one prompt
+	return min(math.Abs(mended), math.Abs(apart)) < noise, nil
 }
 
 // score returns the distribution after a prompt that goes on with next.
@@ -123,12 +125,14 @@ type scoreRequest struct {
 	Slot      int      `json:"id_slot"`
 	Top       int      `json:"n_probs"`
 	LogProbs  int      `json:"logprobs"`
-	Bias      [][2]int `json:"logit_bias,omitempty"`
+	Bias      [][2]int `json:"logit_bias"` // never left out: see completionRequest
 }
 
 func (sc *scorer) ask(ctx context.Context, s *Session, prompt []int, forced, top int, cache bool) (scores, error) {
 	const path = "/v1/completions"
-	request := scoreRequest{sampling: Options{}.sampling(), Prompt: prompt, MaxTokens: 1, Cache: cache, Top: top, LogProbs: top}
+	request := scoreRequest{
+		sampling: Options{}.sampling(), Prompt: prompt, MaxTokens: 1, Cache: cache, Top: top, LogProbs: top, Bias: [][2]int{},
+	}
 	if sc.byGrammar {
 		request.Grammar = fmt.Sprintf("root ::= <[%d]>", forced)
 	} else {

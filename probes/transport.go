@@ -72,7 +72,7 @@ func (p transport) send(ctx context.Context, s *Session, path, prompt string) (*
 	var body any = responsesRequest{options.sampling(), s.Model, prompt, p.generate}
 	read := reply.readResponse
 	if path == chatPath {
-		chat := chatRequest{sampling: options.sampling(), Model: s.Model, MaxTokens: p.generate}
+		chat := chatRequest{sampling: options.sampling(), Model: s.Model, MaxTokens: p.generate, LogitBias: map[int]int{}}
 		chat.Messages, chat.Template.Thinking, chat.StreamOptions.Usage = User(prompt), s.Thinking, true
 		body, read = chat, reply.readChat
 	}

@@ -31,7 +31,7 @@ func (g *generation) compose(limit int) {
 	case g.script.Answers == Endless:
 		g.output = tokenize(g.opening(prompt) + strings.Repeat(" and so on", limit))
 		g.thought = len(g.output)
-	case g.IgnoreEOS || len(g.LogitBias) > 0:
+	case g.IgnoreEOS || g.biased():
 		g.output = tokenize(nonsense(prompt, limit))
 	default:
 		g.output = append(g.reply(prompt), endToken)

@@ -60,7 +60,10 @@ func (chat) token(g *generation, i int) object {
 	return object{"model": g.script.Alias, "choices": []object{{"delta": delta}}}
 }
 
-func (chat) last(g *generation) object { return completions{}.last(g) }
+func (chat) last(g *generation) object {
+	g.limited = g.limited && !g.script.Fork
+	return completions{}.last(g)
+}
 
 func (responses) token(g *generation, i int) object {
 	return object{"type": "response.output_text.delta", "delta": g.text(i)}

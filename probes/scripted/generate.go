@@ -80,6 +80,7 @@ func (s *Server) generator(path string, dialect dialect) {
 		case <-r.Context().Done():
 			return
 		}
+		s.keepBias(g)
 		g.compose(min(body.limit(), room))
 		s.account(g)
 		if body.Stream {
@@ -88,6 +89,15 @@ func (s *Server) generator(path string, dialect dialect) {
 			json.NewEncoder(w).Encode(dialect.last(g))
 		}
 	})
+}
+
+func (s *Server) keepBias(g *generation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.script.Fork && g.LogitBias == nil {
+		g.LogitBias = s.bias
+	}
+	s.bias = g.LogitBias
 }
 
 // account reuses what the prompt shares with the last request, and counts the work.

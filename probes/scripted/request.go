@@ -82,6 +82,8 @@ func (r request) limit() int {
 	return cmp.Or(r.Predict, r.MaxTokens, r.MaxOutputTokens, 4096)
 }
 
+func (r request) biased() bool { return len(r.LogitBias) > len("[]") }
+
 // forced is the token that a grammar or a large positive bias selects, or 0.
 func (r request) forced() (token int) {
 	if _, err := fmt.Sscanf(r.Grammar, "root ::= <[%d]>", &token); err == nil {

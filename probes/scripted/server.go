@@ -28,9 +28,10 @@ type Script struct {
 	NoResponses bool
 	// Blur moves each log-probability by up to this much, as quantizing does.
 	Blur float64
-	// ForkProbs reports probabilities as ik_llama.cpp does: a bias shows in them,
-	// and the unlisted tokens count twice.
-	ForkProbs bool
+	// Fork has the quirks of ik_llama.cpp. A bias lasts until a request gives
+	// another, and shows in probabilities, where unlisted tokens count twice. A chat
+	// that reaches its limit says that it stopped.
+	Fork bool
 	// TokenTime and PrefillTime are per token. The server takes at least that
 	// long, and its timings report exactly that.
 	TokenTime, PrefillTime time.Duration
@@ -65,6 +66,7 @@ type Server struct {
 
 	mu        sync.Mutex
 	cache     []int
+	bias      json.RawMessage
 	processed int
 	drafts    drafts
 }

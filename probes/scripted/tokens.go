@@ -78,11 +78,11 @@ func (g *generation) distribution(chosen int) []object {
 	}
 	slices.SortFunc(top, func(a, b score) int { return cmp.Compare(b.LogProb, a.LogProb) })
 	top, unlisted := top[:min(g.Probs, letters)], top[min(g.Probs, letters):]
-	if g.script.ForkProbs {
+	if g.script.Fork {
 		for _, token := range unlisted {
 			sum += math.Exp(token.LogProb)
 		}
-		if len(g.LogitBias) > 0 {
+		if g.biased() {
 			top[0] = score{chosen, 0}
 		}
 	}

@@ -73,8 +73,8 @@ func TestRefusals(t *testing.T) {
 		`{"prompt":"a","expect_regex":"\b"}`: "backspace",
 		`{"prompt":"a","expect_tool":"f"}`:   "needs tools",
 		`{"messages": "a"}`:                  "messages cannot hold a JSON string",
-		`{"messages": [{"from": "human"}]}`:  "message 1 needs a role",
-		"{\"prompt\": \"caf\xe9\"}":          "not UTF-8",
+		`{"messages": [{"role": "User", "content": "a"}]}`: "message 1 needs a role",
+		"{\"prompt\": \"caf\xe9\"}":                        "not UTF-8",
 
 		`{"messages": [{"role": "assistant", "content": "a"}]}`: "nothing to answer",
 		strings.Repeat(`{"id": "x", "prompt": "a"}`+"\n", 2):    `:2: an earlier task has the id "x"`,

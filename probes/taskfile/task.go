@@ -131,6 +131,9 @@ func checkKeys(data []byte) error {
 	return nil
 }
 
+// Chat templates drop a message of any other role without a word.
+var roles = []string{"system", "developer", "user", "assistant", "tool"}
+
 func (r record) conversation() ([]Object, error) {
 	if (strings.TrimSpace(r.Prompt) == "") == (len(r.Messages) == 0) {
 		return nil, errors.New("a task needs either prompt or messages")
@@ -142,8 +145,8 @@ func (r record) conversation() ([]Object, error) {
 		return []Object{{"role": "user", "content": r.Prompt}}, nil
 	}
 	for i, message := range r.Messages {
-		if role, _ := message["role"].(string); role == "" || message["content"] == nil && message["tool_calls"] == nil {
-			return nil, fmt.Errorf("message %d needs a role and content", i+1)
+		if role, _ := message["role"].(string); !slices.Contains(roles, role) || message["content"] == nil && message["tool_calls"] == nil {
+			return nil, fmt.Errorf("message %d needs a role (%s) and content", i+1, strings.Join(roles, ", "))
 		}
 	}
 	// A server would take it as the start of its own answer, and stop at once.
