@@ -12,7 +12,7 @@ VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo u
 
 export LLAMASWEEP_ENGINES := $(CACHE)
 
-.PHONY: build demo test tools browser lint dist
+.PHONY: build demo test tools browser lint dist chaos soak test-slurm
 .DELETE_ON_ERROR:
 
 build:
@@ -26,7 +26,7 @@ test: tools lint
 	go test -timeout 30m ./...
 
 lint: $(LINT)
-	go vet ./...
+	go vet -tags slurm ./...
 	go build ./...
 	CGO_ENABLED=0 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
@@ -47,14 +47,19 @@ $(ENGINES): $(CACHE)/b%/bin/llama-server:
 $(LINT):
 	$(call install,golangci-lint=$(LINT_VERSION))
 
+# $(call debian,PROGRAMS,PACKAGES) installs Debian's packages unless all the programs are there.
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+define debian
+@for program in $(1); do PATH="$$PATH:/usr/sbin" command -v $$program >/dev/null && continue; \
+	command -v apt-get >/dev/null || { echo "The tests need $$program on PATH." >&2; exit 1; }; \
+	$(SUDO) apt-get update -qq && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $(2) || exit; \
+done
+endef
+
 # The report's tests open it in a browser.
-browser: SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 browser:
-ifeq ($(shell command -v chromium),)
-	@command -v apt-get >/dev/null || { echo "The tests need chromium on PATH." >&2; exit 1; }
-	$(SUDO) apt-get update -qq
-	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium
-endif
+	$(call debian,chromium,chromium)
 
 # NVML needs cgo, so the Linux archive is built on Linux, for that machine's processor.
 PLATFORMS := $(if $(filter linux,$(OS)),linux-$(shell go env GOARCH)) darwin-arm64 darwin-amd64
@@ -82,3 +87,16 @@ SEEDS ?= 100
 .PHONY: bench-tune
 bench-tune:
 	go test ./sweep/tune -run '^$$' -bench Replay -benchtime 1x -timeout 0 -seeds $(SEEDS)
+
+# Kills llamasweep or its server at 200 random points. SEED picks the points.
+SEED ?= 1
+chaos: $(ENGINES)
+	go test ./cmd/llamasweep -run TestChaos -v -count 1 -timeout 1h -kills 200 -seed $(SEED)
+
+soak: $(ENGINES)
+	go test ./sweep -run TestSoak -v -count 1 -timeout 1h -launches 2000
+
+# Runs a sweep on a two-node Slurm that the test starts on loopback.
+test-slurm: $(ENGINES)
+	$(call debian,sbatch slurmctld slurmd munged,slurmctld slurmd slurm-client munge)
+	go test ./cmd/llamasweep -tags slurm -run TestSlurm -v -count 1

@@ -1,0 +1,111 @@
+package sweep
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
+	"llamasweep/matrices"
+	"llamasweep/receipts"
+)
+
+var soakLaunches = flag.Int("launches", 40, "how many launches TestSoak makes")
+
+// smallSweep is a quick sweep of a real server. The text adds to its file.
+func smallSweep(t *testing.T, text string) *matrices.Sweep {
+	t.Helper()
+	s, err := matrices.Parse(filepath.Join(t.TempDir(), "s.yaml"), fmt.Appendf(nil,
+		"model: %q\nengines: {real: %q}\nargs: -t 1 -c 512\nprobes: {speed: {depths: [192], generate: 4, repeats: 1}}\n%s",
+		enginetest.Model(t, synth.Draft()), enginetest.Server(t, enginetest.Newest), text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// goDown leaves the ledger as a machine does that fails during a launch of the case.
+func goDown(t *testing.T, summary *Summary, id string) {
+	t.Helper()
+	run := *summary.Results.Workers[0].Run
+	run.Machine.BootID = "an earlier boot"
+	j, err := openJournal(summary.Results.Dir, run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer j.writer.Close()
+	if err := j.write(receipts.Row{Launch: &receipts.Launch{ID: fmt.Sprint("down", len(j.Launches)), Case: id, Round: 1}}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestACaseThatTookTheMachineDownRunsLastAndAtMostTwice(t *testing.T) {
+	s := smallSweep(t, "matrix: {ubatch: [32, 64, 128]}\nrounds: 2")
+	planned, _ := Run(t.Context(), s, Options{Deadline: time.Now()})
+	once, twice, never := planned.Cases[0].ID, planned.Cases[1].ID, planned.Cases[2].ID
+	for _, id := range []string{once, twice, twice} {
+		goDown(t, planned, id)
+	}
+	summary, err := Run(t.Context(), s, Options{Retry: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var order []string
+	for _, l := range summary.Results.Launches[3:] {
+		order = append(order, l.Case)
+	}
+	if want := []string{never, never, once, once}; !slices.Equal(order, want) || summary.Cases[1].Outcome() != receipts.Crashed {
+		t.Errorf("launched %v, want %v; the case that went down twice is %s", order, want, summary.Cases[1].Outcome())
+	}
+}
+
+// holdings is what the process holds between launches.
+type holdings struct{ heapKiB, goroutines, descriptors int }
+
+func hold(t *testing.T) holdings {
+	time.Sleep(200 * time.Millisecond) // for goroutines that are on their way out
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	open, err := os.ReadDir("/dev/fd")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return holdings{int(memory.HeapAlloc >> 10), runtime.NumGoroutine(), len(open)}
+}
+
+func TestSoak(t *testing.T) {
+	const keptKiB = 4 // what the view of the results may keep of a launch
+	s := smallSweep(t, "matrix: {ubatch: [32, 64, 128, 256]}\nhooks: {after_case: 'true'}")
+	rounds := *soakLaunches / 4
+	var early, late holdings
+	summary, err := conduct(t.Context(), s, Options{Rounds: rounds}, "run", func(r *runner, ctx context.Context) error {
+		for round := 1; round <= rounds; round++ {
+			if err := r.runRound(ctx, r.cases, round); err != nil {
+				return err
+			}
+			if round == 2 {
+				early = hold(t)
+			}
+		}
+		late = hold(t)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	launches := len(summary.Results.Launches)
+	t.Logf("after 8 launches: %+v; after %d: %+v", early, launches, late)
+	if launches < *soakLaunches || late.goroutines > early.goroutines || late.descriptors > early.descriptors ||
+		late.heapKiB > early.heapKiB+keptKiB*launches+128 {
+		t.Fail()
+	}
+}
