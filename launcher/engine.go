@@ -1,9 +1,15 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
 
+	"llamasweep/launcher/dialect"
 	"llamasweep/receipts"
 )
 
@@ -48,99 +54,62 @@ type Spec struct {
 // Engine is an inspected engine. It is safe for concurrent use.
 type Engine struct {
 	receipts.Engine
+	// Dialect is the engine's flags. It accepts any, unless the engine is a
+	// llama-server that we launch.
+	Dialect *dialect.Dialect
+
+	spec   Spec
+	hasher *Hasher
+	// prefix is the command up to the server's own flags, and fixed is the rest.
+	prefix, fixed []string
+	container     *container
+	gpu           gpuSupport
+	configs       []receipts.File // settings files that the server reads unasked
+	inherited     map[string]string
+	secrets       redactor
+	words         memo[wordKey, *word]
+	environments  memo[string, *caseEnv]
+	namedModels   memo[string, *receipts.Model]
 }
 
 // Inspect identifies an engine and learns its flags. It loads no model.
 func Inspect(ctx context.Context, spec Spec, hasher *Hasher) (*Engine, error) {
-	return nil, errors.ErrUnsupported
+	e := &Engine{
+		Engine: receipts.Engine{Name: spec.Name, API: cmp.Or(spec.API, LlamaAPI)},
+		spec:   spec, hasher: hasher, Dialect: dialect.Open(), inherited: inheritedTuning(),
+	}
+	own := secretsIn(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
+	e.secrets = longSecrets(slices.Concat(own, inheritedSecrets(), []string{spec.APIKey}), minStraySecret)
+	if spec.URL != "" {
+		e.SHA256 = sumOfText(e.API, Redact(e.secrets.apply(serverURL(spec.URL))), spec.Identity)
+		return e, nil
+	}
+	if err := e.identify(ctx); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
-// Recipe is one case's settings.
-type Recipe struct {
-	// Model is a file, or a folder for an OpenAI engine. It may be empty if the
-	// arguments name one, as -hf does.
-	Model, DraftModel string
-	// Args are layers of arguments, the sweep's and then the engine's. A later flag
-	// replaces an earlier one, except that lists such as -ot add up.
-	Args [][]string
-	// Bundles are the arguments that axes chose. They replace flags in Args.
-	Bundles [][]string
-	// Axes are all the case's axes. Those named model, args and env.NAME only fill
-	// placeholders, since the other fields hold their effect.
-	Axes receipts.Axes
-	// Env is all that the sweep file sets for this case, Spec.Env included.
-	Env map[string]string
-}
+// serverURL returns the root of a server, given that or the base URL of its OpenAI API.
+func serverURL(url string) string { return strings.TrimSuffix(strings.TrimRight(url, "/"), "/v1") }
 
-// Command is a case ready to launch.
-type Command struct {
-	// Case lacks Name, Baseline and Work. Its slices and map are shared: read only.
-	Case receipts.Case
-	// Model is the model that the final arguments name. It is never nil.
-	Model *receipts.Model
-	// Lacks holds the user's flags that this engine does not have; see UnknownFlag.
-	Lacks []string
-}
-
-// Command translates a recipe for the engine. What the engine cannot do becomes
-// Case.Skip; an error is a mistake in the recipe, or a file that cannot be read.
-func (e *Engine) Command(recipe Recipe) (Command, error) { return Command{}, errors.ErrUnsupported }
+// launchesLlama reports whether we write the engine's command line.
+func (e *Engine) launchesLlama() bool { return e.API == LlamaAPI && e.spec.URL == "" }
 
 // UnknownFlag returns nil if any of the engines has the flag, and otherwise an
 // error that names the nearest one, or what replaced it.
-func UnknownFlag(flag string, engines []*Engine) error { return errors.ErrUnsupported }
-
-// Hasher hashes files, and remembers them by inode, size and time of change.
-type Hasher struct{}
-
-// NewHasher returns a Hasher that works until ctx is done. Progress, which may be
-// nil, is called one call at a time while files are really being read.
-func NewHasher(ctx context.Context, progress func(path string, done, total int64)) *Hasher {
-	return &Hasher{}
+func UnknownFlag(flag string, engines []*Engine) error {
+	advice, nearest := "", math.MaxInt
+	for _, e := range engines {
+		if e.Dialect.Knows(flag) {
+			return nil
+		}
+		if text, distance := e.Dialect.Advice(flag); distance < nearest {
+			advice, nearest = text, distance
+		}
+	}
+	if advice == "" {
+		return errors.New("no engine has the flag " + flag)
+	}
+	return fmt.Errorf("no engine has the flag %s: %s", flag, advice)
 }
-
-// File hashes one file.
-func (h *Hasher) File(path string) (receipts.File, error) {
-	return receipts.File{}, errors.ErrUnsupported
-}
-
-// Model hashes a model, be it a GGUF file with its shards or a folder, and reads its header.
-func (h *Hasher) Model(path string) (receipts.Model, error) {
-	return receipts.Model{}, errors.ErrUnsupported
-}
-
-// Server is a launched case. For an engine with a URL, PID and Supervisor are 0.
-type Server struct {
-	*Process
-	URL    string
-	API    string
-	Alias  string // the name that proves the server ours; empty if it takes none
-	APIKey string
-}
-
-// Start launches a case on a fresh loopback port, and returns without waiting
-// for it to be ready. The caller must close its connections, then call Stop.
-func Start(command Command, logPath string) (*Server, error) { return nil, errors.ErrUnsupported }
-
-// Progress counts the signs of real work in the log. Polling and floods do not count.
-func (s *Server) Progress() int64 { return 0 }
-
-// Engagement is what a server really runs.
-type Engagement struct {
-	Effective receipts.Settings
-	Notes     []string
-	// Failure is set if the case is invalid: it runs, but not as asked.
-	Failure *receipts.Failure
-}
-
-// Engagement reads the settings back from the log, adds those that the server
-// reported over HTTP, and checks them against the case. Call it after the first token.
-func (s *Server) Engagement(reported receipts.Settings) Engagement { return Engagement{} }
-
-// Diagnose says what went wrong, from the whole log and then from how the server
-// ended. Call it after Stop. It returns "" and nil if it finds nothing wrong: we
-// stopped the server, and its log shows no fault that it did not recover from.
-func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) { return "", nil }
-
-func isNumber(string) bool { return false }
-func isFlag(string) bool   { return false }

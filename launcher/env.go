@@ -1,9 +1,12 @@
 package launcher
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts"
 )
 
 // hiddenSettings are the prefixes of inherited variables that would change a
@@ -60,3 +63,55 @@ func entries(variables map[string]string) []string {
 // inheritedSecrets are the secrets in our own environment, which ${NAME} in a
 // sweep file may have copied anywhere.
 func inheritedSecrets() redactor { return longSecrets(secretsIn(nil, os.Environ()), minStraySecret) }
+
+// inheritedTuning returns the variables of our own environment that cases record.
+func inheritedTuning() map[string]string {
+	tuning := map[string]string{}
+	for _, entry := range environment(nil) {
+		name, value, _ := strings.Cut(entry, "=")
+		if (hasAnyPrefix(name, tuningPrefixes) || slices.Contains(placeVariables, name)) && !isSecret(name, value) {
+			tuning[name] = value
+		}
+	}
+	return tuning
+}
+
+// caseEnv is the environment of a case, which most cases share with many others.
+type caseEnv struct {
+	entries  []string // what the sweep file sets, with the real secrets
+	names    []string
+	shown    map[string]string // with what is inherited, and without secrets
+	identity string
+	files    []receipts.File
+}
+
+// env returns variables as sorted NAME=value entries, with their placeholders filled.
+func (f *filler) env(variables map[string]string) []string { return f.words(entries(variables)) }
+
+func (e *Engine) environment(set, unset []string) (*caseEnv, error) {
+	set = slices.DeleteFunc(set, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(unset, name)
+	})
+	return e.environments.get(strings.Join(set, "\x00"), func() (*caseEnv, error) {
+		env, values := &caseEnv{entries: set, shown: map[string]string{}}, maps.Clone(e.inherited)
+		for _, entry := range set {
+			name, value, _ := strings.Cut(entry, "=")
+			env.names, values[name] = append(env.names, name), value
+		}
+		var identity []string
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			w, err := e.word(name, values[name])
+			if err != nil {
+				return nil, err
+			}
+			env.shown[name] = w.shown
+			counts := slices.Contains(env.names, name) || !slices.Contains(placeVariables, name)
+			if counts && e.spec.URL == "" && name != "LLAMA_ARG_MODEL" { // the model counts already
+				identity, env.files = append(identity, name, w.identity), append(env.files, w.files...)
+			}
+		}
+		env.identity = sumOfText(identity...)
+		return env, nil
+	})
+}

@@ -23,11 +23,11 @@ const (
 
 // lineObserver reads a job's output as it comes.
 type lineObserver interface {
-	// line sees each line, secrets included, and reports whether it must be kept
+	// Line sees each line, secrets included, and reports whether it must be kept
 	// even in a flood.
-	line(text string) (keep bool)
-	// partial sees the unfinished last line whenever it has grown.
-	partial(text []byte)
+	Line(text string) (keep bool)
+	// Partial sees the unfinished last line whenever it has grown.
+	Partial(text []byte)
 }
 
 // outputLog writes a job's output to its log file.
@@ -88,7 +88,7 @@ func (l *outputLog) write(chunk []byte) {
 	}
 	l.pending = append(l.pending[:0], rest...)
 	if l.watch != nil && len(rest) > 0 {
-		l.watch.partial(l.pending)
+		l.watch.Partial(l.pending)
 	}
 	_ = l.out.Flush()
 }
@@ -97,7 +97,7 @@ func (l *outputLog) emit(line string) {
 	keep := false
 	if text := strings.TrimSpace(line); text != "" {
 		l.last = text
-		keep = l.watch != nil && l.watch.line(text)
+		keep = l.watch != nil && l.watch.Line(text)
 	}
 	line = l.redactor.apply(line)
 	if l.written < logHeadBytes || keep {

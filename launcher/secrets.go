@@ -53,11 +53,7 @@ func secretsIn(argv, env []string) []string {
 		if name, value, ok := strings.Cut(word, "="); ok {
 			add(name, value)
 		}
-		if i > 0 && isFlag(argv[i-1]) && !isFlag(word) && !strings.Contains(argv[i-1], "=") {
-			add(argv[i-1], word)
-		} else {
-			add("", word)
-		}
+		add(flagBefore(argv, i), word)
 	}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")

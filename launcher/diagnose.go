@@ -1,0 +1,62 @@
+package launcher
+
+import (
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"llamasweep/launcher/serverlog"
+	"llamasweep/receipts"
+)
+
+// outsideSignals are sent to a process; none arises from its own faults.
+var outsideSignals = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT"}
+
+// Diagnose says what went wrong, from the whole log and then from how the server
+// ended. Call it after Stop. It returns "" and nil if it finds nothing wrong: we
+// stopped the server, and its log shows no fault that it did not recover from.
+func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
+	var fault *serverlog.Fault
+	s.log.inspect(func() { fault = s.facts.Fault() })
+	exit := Exit{Stopped: true}
+	select {
+	case <-s.exited:
+		exit = s.exit
+	default:
+	}
+	if fault != nil {
+		fault.Line = s.log.quote(fault.Line)
+		if fault.Device != "" {
+			fault.Detail += " on " + fault.Device
+		}
+		return fault.Outcome, &fault.Failure
+	}
+	if exit.Stopped {
+		return "", nil
+	}
+	failure := &receipts.Failure{Detail: "the server ended with " + exit.String(), Line: s.LastLine()}
+	switch signal := exit.signal(); {
+	case slices.Contains(outsideSignals, signal):
+		failure.Cause, failure.Detail, failure.Line = receipts.Killed, "the server was ended by "+signal+" from outside", ""
+	case exit.OK() && s.facts.Loaded().Settings.Slots != nil:
+		// A llama-server that has loaded exits cleanly only on TERM or INT.
+		failure.Cause, failure.Detail = receipts.Killed, "the server was told to exit from outside"
+	case signal == "SIGSEGV" && s.API == LlamaAPI && s.facts.Loaded().Settings.Slots == nil:
+		// Several builds crash right after a failed allocation. A thread writes their
+		// log, and on a busy machine it may not have got that far.
+		failure.Cause, failure.Detail = receipts.LogLost, "the server crashed while loading (SIGSEGV), before its log said why"
+	case signal == "SIGILL":
+		failure.Detail = "the engine was built for another CPU (SIGILL)"
+	}
+	return receipts.Crashed, failure
+}
+
+// signal returns the signal that ended the job. A shell reports its child's as
+// 128 plus the number.
+func (e Exit) signal() string {
+	if e.Code != nil && *e.Code > 128 {
+		return unix.SignalName(syscall.Signal(*e.Code - 128))
+	}
+	return e.Signal
+}

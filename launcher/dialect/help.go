@@ -1,0 +1,198 @@
+// Package dialect learns a llama-server's flags from its help, and translates a
+// case's settings into them. It is pure, and never looks at a version number.
+package dialect
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxOptionIndent separates the lines that list flags from descriptions, which
+// may mention flags too.
+const maxOptionIndent = 16
+
+// Dialect is what one engine accepts. It is safe for concurrent use.
+type Dialect struct {
+	flags map[string]*flag // by every spelling
+	roles [roleCount]*option
+	// open is set for an engine that is not a llama-server: any flag goes.
+	open bool
+	// stages is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
+	stages bool
+	// stageNames holds what --spec-type calls each drafter.
+	stageNames     map[string]string
+	defaultBatch   int
+	defaultContext string
+	pins           []pin
+}
+
+// option is one setting, which several flags may name or negate.
+type option struct {
+	on, off *flag // either may be nil
+	role    role
+	hint    string // the placeholder of its value
+	text    string // its description, on one line
+	preset  string // the default that the description states
+	// place orders options in a case's identity. Options whose order among
+	// themselves matters share one.
+	place   string
+	adds    bool     // repeating it adds to a list
+	allowed []string // its values, if the help lists them
+}
+
+// flag is one meaning of a flag, under any of its spellings.
+type flag struct {
+	*option
+	name    string // the spelling that we write
+	arity   int    // as far as the help shows; forks leave placeholders out
+	removed bool
+	listed  bool
+}
+
+var (
+	columnGap    = regexp.MustCompile(`[^,\s]\s\s`)
+	defaultValue = regexp.MustCompile(`default: '?([^\s,)']+)`)
+	allowedTypes = regexp.MustCompile(`allowed values: ([\w, ]+)`)
+	typeName     = regexp.MustCompile(`[a-z][a-z0-9-]*`)
+)
+
+// Open returns the dialect of a server whose flags are passed on unread.
+func Open() *Dialect { return &Dialect{open: true} }
+
+// Parse reads the output of --help. It returns nil if that lists no flags of a
+// llama-server.
+func Parse(help string) *Dialect {
+	d := &Dialect{flags: map[string]*flag{}}
+	var spec string
+	var text []string
+	indented := false
+	for line := range strings.Lines(help) {
+		body := strings.TrimSpace(line)
+		first, _, _ := strings.Cut(body, " ")
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		if indent > maxOptionIndent || !IsFlag(first) {
+			text = append(text, body)
+			continue
+		}
+		d.addEntry(spec, strings.Join(text, " "))
+		spec, text, indented = body, text[:0], indent > 0
+		if gap := columnGap.FindStringIndex(body); gap != nil {
+			spec, text = body[:gap[0]+1], append(text, strings.TrimSpace(body[gap[0]+1:]))
+		}
+	}
+	d.addEntry(spec, strings.Join(text, " "))
+	if d.flags["--model"] == nil && d.flags["-m"] == nil {
+		return nil
+	}
+	if indented {
+		for _, spec := range unlisted {
+			d.addEntry(spec, "")
+		}
+	}
+	d.joinNegations()
+	d.assignRoles()
+	d.readValues()
+	d.choosePins()
+	return d
+}
+
+// addEntry adds one entry, such as "-kvo, --kv-offload, -nkvo, --no-kv-offload".
+// A short name means what the long name after it does.
+func (d *Dialect) addEntry(spec, text string) {
+	o := &option{text: text}
+	if match := defaultValue.FindStringSubmatch(text); match != nil {
+		o.preset = match[1]
+	}
+	var names []string
+	for part := range strings.SplitSeq(spec, ", ") {
+		name, hint, _ := strings.Cut(strings.TrimSpace(part), " ")
+		name = strings.TrimSuffix(name, ",")
+		if stem, plural := strings.CutSuffix(name, "(s)"); plural {
+			names, name = append(names, stem), stem+"s"
+		}
+		if IsFlag(name) {
+			names, o.hint = append(names, name), strings.TrimSpace(hint)
+		}
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return d.flags[name] != nil }) {
+		return // ik lists some flags again for its other programs
+	}
+	arity := len(strings.Fields(o.hint))
+	if strings.ContainsAny(o.hint, "<[{(") {
+		arity = 1
+	}
+	side := &o.on
+	for _, name := range slices.Backward(names) {
+		if strings.HasPrefix(name, "--no-") {
+			side = &o.off
+		} else if strings.HasPrefix(name, "--") {
+			side = &o.on
+		}
+		if *side == nil {
+			*side = &flag{option: o, name: name, arity: arity, listed: true, removed: strings.Contains(text, "has been removed")}
+		}
+		d.flags[name], o.place = *side, (*side).name
+	}
+}
+
+// joinNegations makes one option of --x and --no-x where they are listed apart.
+// --no-host is not the opposite of --host, which takes an address.
+func (d *Dialect) joinNegations() {
+	for name, off := range d.flags {
+		stem, negative := strings.CutPrefix(name, "--no-")
+		if on := d.flags["--"+stem]; negative && on != nil && off.on == nil && on.off == nil && (on.arity == 0 || on.switches()) {
+			off.option, on.off = on.option, off
+		}
+	}
+}
+
+// readValues reads the values and defaults that translating depends on.
+func (d *Dialect) readValues() {
+	if types := d.roles[specType]; types != nil && types.on != nil {
+		d.stages, d.stageNames = strings.Contains(types.hint, ":"), map[string]string{}
+		names := types.hint
+		if !strings.Contains(names, "none") { // a mere placeholder
+			names = types.text
+		}
+		for _, name := range typeName.FindAllString(names, -1) {
+			if drafter := drafterOf(name); d.stageNames[drafter] == "" && (d.stages || name != "draft") {
+				d.stageNames[drafter] = name
+			}
+		}
+	}
+	for _, r := range []role{kType, vType} {
+		if o := d.roles[r]; o != nil {
+			if match := allowedTypes.FindStringSubmatch(o.text); match != nil {
+				o.allowed = strings.Fields(strings.ReplaceAll(match[1], ",", " "))
+			}
+		}
+	}
+	d.defaultBatch, d.defaultContext = usualBatch, cmp.Or(d.roles[context].byDefault(), "0")
+	if size := wholeNumber(d.roles[batch].byDefault()); size != nil {
+		d.defaultBatch = *size
+	}
+}
+
+// switches reports whether the option's value is on or off.
+func (o *option) switches() bool { return strings.Contains(o.hint, "on|off") }
+
+// byDefault returns the default that the help states, or "".
+func (o *option) byDefault() string {
+	if o == nil {
+		return ""
+	}
+	return o.preset
+}
+
+// IsFlag reports whether a word of a command line has the shape of a flag, and
+// not that of a value such as -1 or "--ubatch-size 512".
+func IsFlag(word string) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(word, "-"), "-")
+	if name == word || name == "" || name[0]|0x20 < 'a' || name[0]|0x20 > 'z' {
+		return false
+	}
+	name, _, _ = strings.Cut(name, "=")
+	return !strings.Contains(name, " ")
+}

@@ -1,0 +1,238 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+)
+
+// Use says which of a case's two command lines an argument belongs to.
+type Use uint8
+
+// The uses.
+const (
+	Always Use = iota
+	Measuring
+	Serving
+)
+
+// origin is where an argument came from. A later one overrides an earlier one.
+type origin uint8
+
+const (
+	fromEnv origin = iota
+	fromArgs
+	fromAxis
+)
+
+// Arg is a flag with its values. Name is empty for words that follow no flag, and
+// ends in = if the value is joined to it.
+type Arg struct {
+	Name   string
+	Values []string
+	Use    Use
+
+	flag   *flag
+	origin origin
+}
+
+// Meaning is the same for every spelling of the flag.
+func (a Arg) Meaning() string { return a.flag.name }
+
+// Sizes reports whether the argument is one of those in whose value the cases of
+// a family differ.
+func (a Arg) Sizes() bool {
+	return slices.Contains([]role{context, batch, ubatch, kType, vType, cpuMoE, gpuLayers}, a.flag.role)
+}
+
+// NamesModel reports whether the argument's value is the model's path.
+func (a Arg) NamesModel() bool { return a.flag.role == model }
+
+// Compare orders arguments so that a stable sort keeps every order that matters.
+func Compare(a, b Arg) int { return strings.Compare(a.flag.place, b.flag.place) }
+
+func (a Arg) value() string {
+	if len(a.Values) == 0 {
+		return ""
+	}
+	return a.Values[0]
+}
+
+// enabled reads a switch, whether it is spelled --x, --no-x or --x off.
+func (a Arg) enabled() bool {
+	if a.origin == fromEnv && strings.HasPrefix(a.Name, "LLAMA_ARG_NO_") {
+		return isOff(a.value())
+	}
+	return a.flag != a.flag.off && !isOff(a.value())
+}
+
+func isOff(value string) bool {
+	return value == "off" || value == "0" || value == "false" || value == "disabled"
+}
+
+// Line is a translated case.
+type Line struct {
+	Args  []Arg
+	Asked receipts.Settings
+	// Skip is why the engine cannot run the case, and Lacks are the user's flags
+	// that it does not have.
+	Skip  string
+	Lacks []string
+	// Unset are variables of the request that must not reach the server.
+	Unset []string
+	// Model is a path, unless Remote is set: then the engine downloads it.
+	Model  string
+	Remote bool
+	// Fits is set if the engine may change its settings to fit in memory.
+	Fits bool
+	// Offloads is set unless the case keeps the model off the GPU.
+	Offloads           bool
+	APIPrefix, KeyFile string
+
+	dialect *Dialect
+	env     []Arg // the variables that act as flags
+	err     error
+}
+
+func (l *Line) skip(format string, args ...any) {
+	if l.Skip == "" {
+		l.Skip = fmt.Sprintf(format, args...)
+	}
+}
+
+func (l *Line) fail(format string, args ...any) { l.err = cmp.Or(l.err, fmt.Errorf(format, args...)) }
+
+// get returns the argument or variable that decides a role, or nil.
+func (l *Line) get(r role) *Arg {
+	for _, args := range [][]Arg{l.Args, l.env} {
+		for i := len(args) - 1; i >= 0; i-- {
+			if args[i].flag.role == r {
+				return &args[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Line) value(r role) string {
+	if arg := l.get(r); arg != nil {
+		return arg.value()
+	}
+	return ""
+}
+
+// drop removes roles, from the environment too.
+func (l *Line) drop(roles ...role) {
+	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return slices.Contains(roles, arg.flag.role) })
+	l.env = slices.DeleteFunc(l.env, func(arg Arg) bool {
+		dropped := slices.Contains(roles, arg.flag.role)
+		if dropped {
+			l.Unset = append(l.Unset, arg.Name)
+		}
+		return dropped
+	})
+}
+
+// same reports whether two arguments set the same thing.
+func same(a, b *Arg) bool {
+	return a.flag.option == b.flag.option || !a.flag.listed && a.flag.name == b.flag.name && a.Name != ""
+}
+
+// put adds an argument in the place of those among the first `earlier` that set the
+// same thing, and returns how many of those remain. The place matters beside -ot.
+func (l *Line) put(arg Arg, earlier int) int {
+	placed := false
+	for i := 0; i < earlier; i++ {
+		old := &l.Args[i]
+		switch {
+		case !same(old, &arg), arg.flag.adds && arg.origin == fromArgs && old.origin == fromArgs:
+		case old.origin > arg.origin:
+			return earlier
+		case !placed && !arg.flag.adds && arg.flag.role != specType:
+			*old, placed = arg, true
+		default:
+			l.Args = slices.Delete(l.Args, i, i+1)
+			i, earlier = i-1, earlier-1
+		}
+	}
+	if !placed {
+		l.Args = append(l.Args, arg)
+	}
+	return earlier
+}
+
+// set gives a role a value on behalf of an axis.
+func (l *Line) set(r role, axis string, values ...string) {
+	o := l.dialect.roles[r]
+	if o == nil || o.on == nil {
+		name, _, _ := strings.Cut(spellings[r], " ")
+		l.skip("%s needs %s, which this engine lacks", axis, name)
+		return
+	}
+	l.put(Arg{Name: o.on.name, Values: values, flag: o.on, origin: fromAxis}, len(l.Args))
+}
+
+// addLayer adds words as typed, overriding the layers before. Within the layer a
+// flag may be repeated, since a fork's flag may be a list.
+func (l *Line) addLayer(words []string, from origin) {
+	earlier := len(l.Args)
+	for len(words) > 0 {
+		var arg Arg
+		arg, words = l.next(words)
+		arg.origin = from
+		if r := arg.flag.role; r != noRole && r != specType {
+			count := len(l.Args)
+			earlier -= count - l.put(arg, count)
+		} else {
+			earlier = l.put(arg, earlier)
+		}
+	}
+}
+
+// next takes one argument off words.
+func (l *Line) next(words []string) (arg Arg, rest []string) {
+	d := l.dialect
+	if !IsFlag(words[0]) {
+		if !d.open {
+			l.fail("the argument %q follows no flag", words[0])
+		}
+		return Arg{Values: words[:1], flag: &flag{option: &option{}}}, words[1:]
+	}
+	if name, value, joined := strings.Cut(words[0], "="); joined && d.open {
+		return Arg{Name: name + "=", Values: []string{value}, flag: l.lookUp(name)}, words[1:]
+	} else if joined { // which llama-server rejects
+		return Arg{Name: name, Values: []string{value}, flag: l.lookUp(name)}, words[1:]
+	}
+	arg = Arg{Name: words[0], flag: l.lookUp(words[0])}
+	end := 1
+	for end < len(words) && (!IsFlag(words[end]) || end <= arg.flag.arity && !arg.flag.switches() && d.find(words[end]) == nil) {
+		end++
+	}
+	arg.Values = words[1:end:end]
+	return arg, words[end:]
+}
+
+// lookUp returns a user's flag, which the engine need not have.
+func (l *Line) lookUp(name string) *flag {
+	if f := l.dialect.find(name); f != nil {
+		return f
+	}
+	f := &flag{option: &option{place: name}, name: name}
+	f.on = f
+	return f
+}
+
+// check notes a flag that the engine lacks.
+func (l *Line) check(arg Arg) {
+	if l.dialect.open || arg.flag.listed && !arg.flag.removed || arg.Name == "" {
+		return
+	}
+	l.Lacks = append(l.Lacks, arg.Name)
+	if advice := l.dialect.replacement(arg.Name); advice != "" {
+		l.skip("this engine has no %s: %s", arg.Name, advice)
+	}
+	l.skip("this engine has no %s", arg.Name)
+}

@@ -1,0 +1,141 @@
+package launcher
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"llamasweep/launcher/serverlog"
+	"llamasweep/receipts"
+)
+
+// lateLog is how long an expected line may lag behind the first token, as it does
+// when a wrapper relays the output.
+const lateLog = time.Second
+
+// Engagement is what a server really runs.
+type Engagement struct {
+	Effective receipts.Settings
+	Notes     []string
+	// Failure is set if the case is invalid: it runs, but not as asked.
+	Failure *receipts.Failure
+}
+
+// Engagement reads the settings back from the log, adds those that the server
+// reported over HTTP, and checks them against the case. Call it after the first
+// token, which shows that the server survived any failure logged so far.
+func (s *Server) Engagement(reported receipts.Settings) Engagement {
+	var g Engagement
+	missing := s.missingLines()
+	s.log.inspect(func() {
+		loaded := s.facts.Loaded()
+		g = engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+		recovered, warnings := s.facts.Survived()
+		if recovered != "" {
+			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.log.quote(recovered))
+		}
+		for _, line := range warnings {
+			g.Notes = append(g.Notes, "the server warned: "+s.log.quote(line))
+		}
+	})
+	if len(missing) > 0 {
+		g.fail("", "the log lacks the expected %q", s.log.quote(missing[0]))
+	}
+	if g.Failure != nil {
+		g.Failure.Line = s.log.quote(g.Failure.Line)
+	}
+	return g
+}
+
+func (s *Server) missingLines() (missing []string) {
+	for deadline := time.Now().Add(lateLog); ; time.Sleep(lateLog / 100) {
+		if s.log.inspect(func() { missing = s.facts.Missing() }); len(missing) == 0 || time.Now().After(deadline) {
+			return missing
+		}
+	}
+}
+
+// needsGPU reports whether the case should have its model on a GPU.
+func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
+	hidden := slices.ContainsFunc(s.command.env.entries, func(entry string) bool {
+		return strings.HasSuffix(entry, "_VISIBLE_DEVICES=") || strings.HasSuffix(entry, "_VISIBLE_DEVICES=-1")
+	})
+	gpu := s.command.engine.gpu
+	if gpu == vulkanBuild && s.command.Case.Asked.GPULayers == nil {
+		gpu = cpuBuild // nothing says that the GPU was meant
+	}
+	return s.command.offloads && !hidden && (loaded.GPUBuild || gpu.expected())
+}
+
+func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported receipts.Settings, needsGPU bool) Engagement {
+	g := Engagement{Effective: loaded.Settings}
+	got := &g.Effective
+	got.SlotContext, got.Slots = cmp.Or(reported.SlotContext, got.SlotContext), cmp.Or(reported.Slots, got.Slots)
+	got.Context = cmp.Or(got.Context, reported.Context)
+	if loaded.Drafts {
+		got.Drafter = asked.Drafter
+	}
+
+	if below(got.SlotContext, asked.SlotContext) {
+		g.fail(loaded.Capped, "the context per slot is %d, not %d", *got.SlotContext, *asked.SlotContext)
+	}
+	if differs(got.Slots, asked.Slots) {
+		g.fail("", "it has %d slots, not %d", *got.Slots, *asked.Slots)
+	}
+	g.checkBatches(asked)
+	for _, kv := range [][3]string{{"K", got.KType, asked.KType}, {"V", got.VType, asked.VType}} {
+		if kv[1] != "" && kv[2] != "" && !strings.EqualFold(kv[1], kv[2]) {
+			g.fail("", "the %s cache is %s, not %s", kv[0], kv[1], kv[2])
+		}
+	}
+	if pair := asked.FlashAttn + " " + got.FlashAttn; pair == "on off" || pair == "off on" {
+		g.fail("", "flash attention is %s, not %s", got.FlashAttn, asked.FlashAttn)
+	}
+	g.checkGPU(asked, loaded, needsGPU)
+	if asked.Drafter != "" && loaded.NoDraft != "" {
+		g.fail(loaded.NoDraft, "the server switched drafting off")
+	}
+	return g
+}
+
+// checkBatches allows a batch that was cut to the context, which no prompt exceeds.
+func (g *Engagement) checkBatches(asked receipts.Settings) {
+	got := g.Effective
+	if differs(got.Ubatch, asked.Ubatch) {
+		g.fail("", "the ubatch is %d, not %d", *got.Ubatch, *asked.Ubatch)
+	}
+	switch {
+	case !differs(got.Batch, asked.Batch):
+	case below(got.Batch, asked.Batch) && !below(got.Batch, cmp.Or(asked.Context, got.Context)):
+		g.Notes = append(g.Notes, fmt.Sprintf("the batch was cut from %d to the context, %d", *asked.Batch, *got.Batch))
+	default:
+		g.fail("", "the batch is %d, not %d", *got.Batch, *asked.Batch)
+	}
+}
+
+func (g *Engagement) checkGPU(asked receipts.Settings, loaded serverlog.Loaded, needsGPU bool) {
+	switch layers := g.Effective.GPULayers; {
+	case layers == nil:
+	case *layers == 0 && needsGPU:
+		g.fail(loaded.NoGPU, "this GPU build fell back to the CPU; to measure that, ask for 0 GPU layers")
+	case *layers == 0 && below(layers, asked.GPULayers):
+		g.Notes = append(g.Notes, "GPU layers were asked for, but the engine has no GPU to use: it runs on the CPU")
+	case below(layers, asked.GPULayers) && *layers < loaded.Layers-1: // builds differ on counting the output layer
+		g.fail("", "%d layers are on the GPU, not %d", *layers, min(*asked.GPULayers, loaded.Layers))
+	}
+}
+
+// fail adds a reason to the failure, which keeps the first line given.
+func (g *Engagement) fail(line, format string, args ...any) {
+	detail := fmt.Sprintf(format, args...)
+	if g.Failure != nil {
+		detail, line = g.Failure.Detail+"; "+detail, cmp.Or(g.Failure.Line, line)
+	}
+	g.Failure = &receipts.Failure{Detail: detail, Line: line}
+}
+
+// below and differs are false when either figure is unknown.
+func below(got, asked *int) bool   { return got != nil && asked != nil && *got < *asked }
+func differs(got, asked *int) bool { return got != nil && asked != nil && *got != *asked }

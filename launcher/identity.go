@@ -1,0 +1,233 @@
+package launcher
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"llamasweep/launcher/dialect"
+	"llamasweep/receipts"
+)
+
+// idBytes makes a collision among the 100,000 cases of the largest sweep less
+// likely than one in 50,000, in an id that is still short enough to type.
+const idBytes = 6
+
+// identify sets the case's ID, Family and Files. The spelling and order of flags do
+// not count, except where order matters to the server.
+func (c *Command) identify(prefix []string, line *dialect.Line) error {
+	e := c.engine
+	shared := append(make([]byte, 0, 1024), e.SHA256...)
+	shared = append(append(shared, c.Model.SHA256...), c.env.identity...)
+	c.addFiles(c.env.files)
+	c.addFiles(e.configs)
+	for _, file := range e.configs {
+		shared = append(shared, file.SHA256...)
+	}
+	var err error
+	for i, text := range prefix {
+		if shared, err = c.appendWord(shared, flagBefore(prefix, i), text); err != nil {
+			return err
+		}
+	}
+	if e.launchesLlama() {
+		slices.SortStableFunc(line.Args, dialect.Compare)
+	}
+	sizes := make([]byte, 0, 256)
+	for i := range line.Args {
+		arg := &line.Args[i]
+		if arg.Use == dialect.Serving || arg.NamesModel() {
+			continue
+		}
+		to := &shared
+		if arg.Sizes() {
+			to = &sizes
+			if next := i + 1; next < len(line.Args) && dialect.Compare(*arg, line.Args[next]) == 0 {
+				shared = append(shared, arg.Meaning()...) // its place before an -ot rule
+			}
+		}
+		*to = append(append(*to, 1), arg.Meaning()...)
+		for _, text := range arg.Values {
+			if *to, err = c.appendWord(*to, strings.TrimSuffix(arg.Name, "="), text); err != nil {
+				return err
+			}
+		}
+	}
+	family := sha256.Sum256(shared)
+	id := sha256.Sum256(append(append(sizes, c.Case.Skip...), family[:]...))
+	c.Case.ID = hex.EncodeToString(id[:idBytes])
+	// What an engine fits or chooses by itself proves nothing about its neighbours.
+	if e.launchesLlama() && !line.Fits {
+		c.Case.Family = hex.EncodeToString(family[:idBytes])
+	}
+	return nil
+}
+
+// flagBefore returns the flag whose value words[i] seems to be, or "". A key may
+// begin with one dash.
+func flagBefore(words []string, i int) string {
+	if i > 0 && dialect.IsFlag(words[i-1]) && !strings.HasPrefix(words[i], "--") && !strings.Contains(words[i-1], "=") {
+		return words[i-1]
+	}
+	return ""
+}
+
+func (c *Command) appendWord(identity []byte, flag, text string) ([]byte, error) {
+	identity = append(identity, 0)
+	if isNumber(text) && !isSecret(flag, text) {
+		return append(identity, text...), nil
+	}
+	w, err := c.engine.word(flag, text)
+	if err != nil {
+		return nil, err
+	}
+	c.addFiles(w.files)
+	return append(identity, w.identity...), nil
+}
+
+func (c *Command) addFiles(files []receipts.File) {
+	for _, file := range files {
+		known := func(other receipts.File) bool { return other.SHA256 == file.SHA256 }
+		if !slices.ContainsFunc(c.engine.Files, known) && !slices.ContainsFunc(c.Model.Files, known) && !slices.ContainsFunc(c.Case.Files, known) {
+			c.Case.Files = append(c.Case.Files, file)
+		}
+	}
+}
+
+func isNumber(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return (r < '0' || r > '9') && r != '.' && r != '-' })
+}
+
+// wordKey is a value, and the flag or variable that it belongs to, if any.
+type wordKey struct{ name, text string }
+
+// word is what a value contributes to a case.
+type word struct {
+	shown    string // without secrets
+	identity string // with files by content, too
+	files    []receipts.File
+}
+
+var (
+	// notInput matches the flags and variables that name a file which the server
+	// writes, which holds a secret, or which is a place to look in.
+	notInput = regexp.MustCompile(`(?i)(^|[-_])(log|logdir|o|out|output|save|dump|dynamic|lcd|ld|key|keys|token|secret|env|alias|a)($|[-_])`)
+	// pathPieces are what lies between the separators in a value such as a.gguf:0.5,b.gguf:1.
+	pathPieces = regexp.MustCompile(`[^,:='"\s]+`)
+)
+
+func (e *Engine) word(name, text string) (*word, error) {
+	return e.words.get(wordKey{name, text}, func() (*word, error) {
+		shown := e.hide(name, text)
+		w := &word{shown: shown, identity: shown}
+		if joined, _, ok := strings.Cut(text, "="); ok && name == "" {
+			name = joined
+		}
+		if notInput.MatchString(name) {
+			return w, nil
+		}
+		var err error
+		replace := func(piece string) string {
+			files, fileErr := e.filesAt(name, piece)
+			if err = cmp.Or(err, fileErr); len(files) == 0 || fileErr != nil {
+				return piece
+			}
+			w.files = append(w.files, files...)
+			return sumOf(files)
+		}
+		if w.identity = replace(shown); len(w.files) == 0 {
+			w.identity = pathPieces.ReplaceAllStringFunc(shown, replace)
+		}
+		return w, err
+	})
+}
+
+// filesAt hashes what a value names: a file, all shards of a model, or a folder of
+// weights. It returns none if the value is not such a path.
+func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
+	path := absolute(e.spec.Dir, e.container.outside(text))
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:"):
+		return nil, fmt.Errorf("reading the file of %s: %w", name, err)
+	case err != nil || isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):
+		return nil, nil
+	case info.Mode().IsRegular() && !strings.Contains(text, "-00001-of-"):
+		return e.hasher.files([]string{path})
+	case info.Mode().IsRegular() || info.IsDir() && !e.launchesLlama() && holdsWeights(name, path):
+		model, err := e.hasher.model(path)
+		if err != nil {
+			return nil, err
+		}
+		return model.Files, nil
+	}
+	return nil, nil
+}
+
+// modelFlags name local files, whose absence is a mistake that can be caught early.
+var modelFlags = []string{"--model-draft", "--spec-draft-model", "-md", "--mmproj", "-mm", "--lora"}
+
+// holdsWeights tells a model's folder from a mount, a download folder or a cache.
+func holdsWeights(name, folder string) bool {
+	if !dialect.IsFlag(name) || name == "-v" || name == "--volume" || strings.Contains(name, "cache") || strings.Contains(name, "download") {
+		return false
+	}
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return slices.Contains([]string{".safetensors", ".bin", ".pt"}, filepath.Ext(entry.Name()))
+	})
+}
+
+// hide returns a value without secrets.
+func (e *Engine) hide(name, text string) string {
+	if isSecret(name, text) {
+		return receipts.Redacted
+	}
+	if name, value, ok := strings.Cut(text, "="); ok && isSecret(name, value) && !strings.ContainsAny(name, " /?") {
+		return name + "=" + receipts.Redacted
+	}
+	return e.secrets.apply(longSecrets(embeddedSecrets(text), 1).apply(text))
+}
+
+// shown is hide, remembered. A file that cannot be read is identify's to report.
+func (e *Engine) shown(name, text string) string {
+	if len(text) < minStraySecret && !isSecret(name, text) {
+		return text
+	}
+	w, _ := e.word(name, text)
+	return w.shown
+}
+
+// show returns a command line without secrets: words itself, if it has none.
+func (e *Engine) show(words []string) []string {
+	shown := words
+	for i, text := range words {
+		if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") && e.Dialect.Knows(text) {
+			continue
+		}
+		if safe := e.shown(flagBefore(words, i), text); safe != text {
+			if &shown[0] == &words[0] {
+				shown = slices.Clone(words)
+			}
+			shown[i] = safe
+		}
+	}
+	return shown
+}
+
+func (e *Engine) showAxes(axes receipts.Axes) receipts.Axes {
+	shown := axes
+	for i, axis := range axes {
+		if safe := e.shown(axis.Name, axis.Value); safe != axis.Value {
+			shown = slices.Clone(shown)
+			shown[i].Value = safe
+		}
+	}
+	return shown
+}

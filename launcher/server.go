@@ -1,0 +1,124 @@
+package launcher
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"llamasweep/launcher/serverlog"
+)
+
+// ErrChanged means that a file of a case is no longer the one that was hashed.
+var ErrChanged = errors.New("it has changed since the sweep was planned: run the sweep again to measure it as a new case")
+
+// Server is a launched case. For an engine with a URL, PID and Supervisor are 0.
+type Server struct {
+	*Process
+	URL    string
+	API    string
+	Alias  string // the name that proves the server ours; empty if it takes none
+	APIKey string
+
+	command Command
+	facts   *serverlog.Log
+}
+
+// Start launches a case on a fresh loopback port, and returns without waiting
+// for it to be ready. The caller must close its connections, then call Stop.
+func Start(command Command, logPath string) (*Server, error) {
+	e := command.engine
+	s := &Server{API: e.API, command: command, facts: serverlog.New(e.spec.ExpectLog)}
+	var err error
+	if s.APIKey, err = command.apiKey(); err != nil {
+		return nil, err
+	}
+	if e.spec.URL != "" {
+		s.URL = serverURL(e.spec.URL)
+		s.Process, err = unlaunched(logPath)
+		return s, err
+	}
+	if err := command.verify(); err != nil {
+		return nil, err
+	}
+	at, err := newAddress()
+	if err != nil {
+		return nil, err
+	}
+	s.URL = "http://" + net.JoinHostPort(loopback, at.port) + command.apiPrefix
+	if command.aliased {
+		s.Alias = at.alias
+	}
+	s.Process, err = Spawn(Job{
+		Argv: at.fill(command.argv), Dir: e.spec.Dir, Env: at.fill(command.env.entries), Log: logPath, Children: FollowChildren,
+		stop: at.fill(command.stop), secrets: append(slices.Clone(e.secrets), s.APIKey), watch: s.facts,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// unlaunched stands for a server that is not ours to start or stop. Its log is empty.
+func unlaunched(logPath string) (*Process, error) {
+	log, err := openLog(logPath, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{log: log, exited: make(chan struct{}), limit: killLimit, exit: Exit{Stopped: true}}
+	p.stop = sync.OnceFunc(func() { close(p.exited) })
+	return p, log.close()
+}
+
+// verify keeps a build or a download that lands during the night from being
+// measured under the old one's id.
+func (c Command) verify() error {
+	for _, file := range slices.Concat(c.engine.Files, c.Model.Files, c.Case.Files) {
+		same, err := c.engine.hasher.unchanged(file)
+		if err != nil {
+			return err
+		}
+		if !same {
+			return fmt.Errorf("%s: %w", file.Path, ErrChanged)
+		}
+	}
+	return nil
+}
+
+// apiKey returns a key that the server will accept, or "".
+func (c Command) apiKey() (string, error) {
+	e := c.engine
+	env := c.env.entries
+	if e.spec.URL == "" { // an inherited key is never sent to someone else's server
+		env = environment(env)
+	}
+	key := lookupEnv(env, "LLAMA_API_KEY")
+	if e.API == OpenAIAPI {
+		key = cmp.Or(key, lookupEnv(env, "VLLM_API_KEY"), lookupEnv(c.env.entries, "OPENAI_API_KEY"))
+	}
+	for i, word := range c.argv {
+		name, value, _ := strings.Cut(word, "=")
+		if before := flagBefore(c.argv, i); before != "" && name != "LLAMA_API_KEY" {
+			name, value = before, word
+		}
+		if name == "--api-key" || name == "--api_key" || name == "LLAMA_API_KEY" && value != "" {
+			key = value
+		}
+	}
+	if c.keyFile != "" && key == "" {
+		keys, err := os.ReadFile(absolute(e.spec.Dir, e.container.outside(c.keyFile)))
+		if err != nil {
+			return "", fmt.Errorf("reading the API key: %w", err)
+		}
+		key = string(keys)
+	}
+	keys := slices.DeleteFunc(strings.FieldsFunc(key, isKeySeparator), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
+	return cmp.Or(e.spec.APIKey, cmp.Or(keys...)), nil
+}
+
+// Progress counts the signs of real work in the log. Polling and floods do not count.
+func (s *Server) Progress() int64 { return s.facts.Progress() }

@@ -1,0 +1,141 @@
+// Package serverlog reads a llama-server's output as it comes, in bounded memory:
+// what the server really runs, whether it advances, and what went wrong.
+package serverlog
+
+import (
+	"bytes"
+	"hash/fnv"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"llamasweep/receipts"
+)
+
+const (
+	// maxShapes and maxDots bound how long a flood can pass for progress.
+	maxShapes = 2000
+	maxDots   = 1000
+)
+
+// Log is what has been learnt from one server's output. Progress may be called at
+// any time; the other methods must not overlap.
+type Log struct {
+	settings settings
+	faults   faults
+	expected []expectation
+
+	progress atomic.Int64
+	shapes   map[uint64]bool
+	lastStep string
+	dots     int // seen in all
+	openDots int // of those, in the unfinished line
+}
+
+type expectation struct {
+	text    string
+	pattern *regexp.Regexp // nil if text is not a regular expression
+}
+
+// New returns a Log that looks out for the expected texts or regular expressions.
+func New(expected []string) *Log {
+	l := &Log{shapes: map[uint64]bool{}}
+	for _, text := range expected {
+		pattern, _ := regexp.Compile(text)
+		l.expected = append(l.expected, expectation{text, pattern})
+	}
+	return l
+}
+
+// Line reads one line, and reports whether it is evidence that must be kept.
+func (l *Log) Line(line string) (evidence bool) {
+	l.noteProgress(line)
+	l.settings.read(line)
+	evidence = l.faults.read(line)
+	for i := len(l.expected) - 1; i >= 0; i-- {
+		if e := l.expected[i]; strings.Contains(line, e.text) || e.pattern != nil && e.pattern.MatchString(line) {
+			l.expected, evidence = append(l.expected[:i], l.expected[i+1:]...), true
+		}
+	}
+	return evidence
+}
+
+// Partial reads the unfinished last line, where loading prints a dot per percent.
+func (l *Log) Partial(line []byte) {
+	l.noteDots(len(line) - len(bytes.TrimLeft(line, ".")))
+}
+
+func (l *Log) noteDots(count int) {
+	if count > l.openDots && l.dots < maxDots {
+		l.dots += count - l.openDots
+		l.openDots = count
+		l.progress.Add(1)
+	}
+}
+
+// Progress counts the signs of work so far.
+func (l *Log) Progress() int64 { return l.progress.Load() }
+
+// stepMarks begin the part of a line that says how far a prefill or a download is.
+var stepMarks = []string{"progress", "n_tokens = ", "n_past = ", "n_decoded", "p0=", "%"}
+
+// noteProgress counts a step that differs from the last one, and any other line
+// only the first time that one of its shape appears. A wedged server still logs
+// our polls, and may repeat a complaint for ever.
+func (l *Log) noteProgress(line string) {
+	l.noteDots(len(line) - len(strings.TrimLeft(line, ".")))
+	l.openDots = 0
+	for _, mark := range stepMarks {
+		if at := strings.Index(line, mark); at >= 0 {
+			if mark == "%" {
+				at = max(0, at-len("100.00"))
+			}
+			if step := line[at:]; step != l.lastStep {
+				l.lastStep = step
+				l.progress.Add(1)
+			}
+			return
+		}
+	}
+	if len(l.shapes) >= maxShapes {
+		return
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(strings.Map(withoutFigures, line)))
+	if shape := hash.Sum64(); !l.shapes[shape] {
+		l.shapes[shape] = true
+		l.progress.Add(1)
+	}
+}
+
+func withoutFigures(r rune) rune {
+	if '0' <= r && r <= '9' || r == '.' || r == ' ' {
+		return -1
+	}
+	return r
+}
+
+// Missing returns the expected texts that no line has matched.
+func (l *Log) Missing() (texts []string) {
+	for _, e := range l.expected {
+		texts = append(texts, e.text)
+	}
+	return texts
+}
+
+// Loaded returns what the log says about the target model and its context.
+func (l *Log) Loaded() Loaded { return l.settings.Loaded }
+
+// Loaded is what a server says that it runs.
+type Loaded struct {
+	// Settings lacks the drafter, which the lines do not name alike.
+	Settings receipts.Settings
+	// Layers is how many layers could be offloaded; 0 if unknown.
+	Layers int
+	// GPUBuild is set if the log shows a backend that exists only to drive a GPU.
+	GPUBuild bool
+	// Drafts is set if the server says that it will draft.
+	Drafts bool
+	// The lines that show no GPU in use, drafting switched off and a capped context.
+	NoGPU, NoDraft, Capped string
+}

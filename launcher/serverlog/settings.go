@@ -1,0 +1,151 @@
+package serverlog
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// settings follows the loading of the target model. The same lines are printed by
+// the trial runs of automatic fitting before it, whose weights take no memory, and
+// by draft contexts after it.
+type settings struct {
+	Loaded
+	weighed, onGPU bool
+	weightsMiB     float64
+	offloaded      *int
+	done           bool // the target's context is complete
+}
+
+var (
+	contextValue = regexp.MustCompile(`: +(n_ctx|n_batch|n_ubatch|flash_attn) += (\w+)`)
+	kvTypes      = regexp.MustCompile(`\bK \((\w+)\):.* V \((\w+)\):`)
+	weightBuffer = regexp.MustCompile(`load_tensors: +(\S+) +(?:model )?buffer size = +([\d.]+)`)
+	offloading   = regexp.MustCompile(`offloaded (\d+)/(\d+) layers`)
+	slotContext  = regexp.MustCompile(`n_ctx(?:_slot)? ?= ?(\d+)`)
+	slotCount    = regexp.MustCompile(`n_slots ?= ?(\d+)`)
+	threadCount  = regexp.MustCompile(`n_threads ?= ?(\d+)`)
+)
+
+var (
+	gpuBuildMarks = []string{"ggml_cuda_init", "loaded CUDA backend", "loaded ROCm backend", "loaded SYCL backend"}
+	noGPUMarks    = []string{"no usable GPU found", "not compiled with GPU offload", "failed to initialize CUDA", "failed to initialize ROCm"}
+	draftMarks    = []string{"speculative decoding context initialized", "adding speculative implementation", "loading draft model"}
+	noDraftMarks  = []string{
+		"speculative decoding not supported", "failed to initialize speculative", "no implementations specified for speculative",
+	}
+)
+
+func containsAny(line string, marks []string) bool {
+	for _, mark := range marks {
+		if strings.Contains(line, mark) {
+			return true
+		}
+	}
+	return false
+}
+
+// figure returns the number in the pattern's first group, or else was.
+func figure(pattern *regexp.Regexp, line string, was *int) *int {
+	if match := pattern.FindStringSubmatch(line); match != nil {
+		return number(match[1])
+	}
+	return was
+}
+
+func number(text string) *int {
+	if n, err := strconv.Atoi(text); err == nil {
+		return &n
+	}
+	return nil
+}
+
+func (s *settings) read(line string) {
+	set := &s.Settings
+	s.GPUBuild = s.GPUBuild || containsAny(line, gpuBuildMarks)
+	switch {
+	case containsAny(line, noGPUMarks):
+		if s.NoGPU = cmp.Or(s.NoGPU, line); !s.onGPU {
+			set.GPULayers = new(0)
+		}
+	case containsAny(line, noDraftMarks):
+		s.NoDraft, s.Drafts = line, false
+	case containsAny(line, draftMarks):
+		s.Drafts = s.NoDraft == ""
+	case strings.Contains(line, "exceeds the training context"):
+		s.Capped = line
+	case strings.Contains(line, "new slot"):
+		set.SlotContext = figure(slotContext, line, set.SlotContext)
+	case strings.Contains(line, "initializing slots"):
+		set.Slots, s.done = figure(slotCount, line, set.Slots), true
+	case s.done:
+	case strings.Contains(line, "n_threads"):
+		set.Threads = figure(threadCount, line, set.Threads)
+	case strings.Contains(line, "load_tensors:"):
+		s.readWeights(line)
+	case strings.Contains(line, "compute buffer size"):
+		s.done = set.Context != nil && (!s.weighed || s.weightsMiB > 0)
+	case strings.Contains(line, "Flash Attention was auto, set to "):
+		set.FlashAttn = attention(line[strings.LastIndexByte(line, ' ')+1:])
+	case strings.Contains(line, " = "):
+		s.readContext(line)
+	}
+}
+
+func (s *settings) readWeights(line string) {
+	if strings.Contains(line, "loading model tensors") {
+		s.weighed, s.onGPU, s.weightsMiB, s.offloaded = false, false, 0, nil
+	}
+	if match := offloading.FindStringSubmatch(line); match != nil {
+		s.offloaded = number(match[1])
+		s.Layers, _ = strconv.Atoi(match[2])
+	}
+	if match := weightBuffer.FindStringSubmatch(line); match != nil {
+		size, _ := strconv.ParseFloat(match[2], 64)
+		s.weighed, s.weightsMiB, s.onGPU = true, s.weightsMiB+size, s.onGPU || !isHostBuffer(match[1])
+	}
+	// Some builds report offloaded layers though every buffer is the CPU's.
+	if s.onGPU {
+		s.Settings.GPULayers = s.offloaded
+	} else if s.weighed {
+		s.Settings.GPULayers = new(0)
+	}
+}
+
+func isHostBuffer(name string) bool {
+	return strings.HasPrefix(name, "CPU") || strings.HasSuffix(name, "_Host") || name == "BLAS" || name == "AMX"
+}
+
+func (s *settings) readContext(line string) {
+	set := &s.Settings
+	if match := kvTypes.FindStringSubmatch(line); match != nil && set.KType == "" {
+		set.KType, set.VType = match[1], match[2]
+	}
+	match := contextValue.FindStringSubmatch(line)
+	if match == nil {
+		return
+	}
+	switch value := match[2]; match[1] {
+	case "n_ctx":
+		set.Context, set.KType, set.VType = number(value), "", ""
+	case "n_batch":
+		set.Batch = number(value)
+	case "n_ubatch":
+		set.Ubatch = number(value)
+	case "flash_attn":
+		set.FlashAttn = attention(value)
+	}
+}
+
+func attention(word string) string {
+	switch word {
+	case "1", "enabled", "on", "true":
+		return "on"
+	case "0", "disabled", "off", "false":
+		return "off"
+	case "auto":
+		return word
+	}
+	return ""
+}
