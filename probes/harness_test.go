@@ -65,7 +65,11 @@ func measureSpeed(t *testing.T, target Target, settings receipts.SpeedProbe, boo
 
 // slim makes a model quick to prefill.
 func slim(spec synth.Spec) synth.Spec {
-	spec.Width, spec.HeadWidth, spec.FeedForward, spec.Heads, spec.KVHeads = 64, 32, 32, 2, 1
+	spec.Width, spec.HeadWidth, spec.FeedForward, spec.Heads, spec.KVHeads = 64, 32, 32, 1, 1
+	spec.Experts, spec.ExpertsUsed = min(spec.Experts, 2), min(spec.ExpertsUsed, 1)
+	if spec.Architecture == synth.PlainMoE {
+		spec.Layers = 1
+	}
 	return spec
 }
 
