@@ -15,7 +15,6 @@ type plan struct {
 
 func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
 	if !isImport(w.Run) {
-		w.plan = row
 		r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.worker == w && !isImport(p.run) })
 	}
 	r.plans = append(r.plans, &plan{row, w, w.Run})

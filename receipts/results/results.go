@@ -4,7 +4,6 @@
 package results
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -55,8 +54,6 @@ type Worker struct {
 	// Head and Doubt are those of its chain when it was loaded.
 	Head  receipts.Head
 	Doubt error
-
-	plan *receipts.Plan
 }
 
 // Hook is a hook's row and who wrote it.
@@ -230,7 +227,7 @@ func (r *Results) addLaunch(w *Worker, row *receipts.Launch, at time.Time) {
 	}
 	l := &Launch{
 		Launch: *row, Worker: w.Name, Run: w.Run, Time: at, Superseded: r.superseded[row.ID],
-		of: c, guards: cmp.Or(w.plan, &r.Plan).Guards, deepest: c.Deepest(),
+		of: c, guards: r.Plan.Guards, deepest: c.Deepest(),
 	}
 	if len(c.Launches) == 0 {
 		family := caseKey{c.Family, c.Kind}
