@@ -19,7 +19,7 @@ var engineFlags = []string{
 	"-m, --model FNAME", "-a, --alias STRING", "--host HOST", "--port PORT", "--api-key KEY",
 	"-c, --ctx-size N", "-b, --batch-size N", "-ub, --ubatch-size N", "-np, --parallel N", "-t, --threads N",
 	"-ctk, --cache-type-k TYPE", "-ctv, --cache-type-v TYPE", "-fa, --flash-attn [on|off|auto]",
-	"-ngl, --gpu-layers, --n-gpu-layers N", "-ncmoe, --n-cpu-moe N", "-fit, --fit [on|off]", "-cram, --cache-ram N",
+	"-ngl, --gpu-layers, --n-gpu-layers N", "-ncmoe, --n-cpu-moe N", "--fit [on|off]", "-cram, --cache-ram N",
 	"-md, --model-draft FNAME", "--spec-type none,draft-simple,draft-mtp,ngram-mod", "--spec-draft-n-max N",
 	"-lv, --verbosity N", "--no-context-shift", "--no-mmap", "--mlock", "--jinja", "--metrics", "--no-webui",
 }
