@@ -20,7 +20,7 @@ func (f *field) fitMap() []block {
 	}
 	across, down := f.mapAxes()
 	memory, peak := f.memory()
-	t := &table{Grid: true}
+	t := &table{Class: grid}
 	for _, a := range down {
 		t.Head = append(t.Head, column{Name: a.name})
 	}

@@ -14,8 +14,8 @@ const openFailures = 8
 
 // failures lists first one case of each way of failing, then the others.
 func (f *field) failures() []block {
-	head := append(labels("case", "outcome"), figures("at depth", ""), column{Name: "deciding log line"})
-	first, rest := &table{Head: head}, &table{Head: slices.Clone(head)}
+	head := labels("case", "outcome", "deciding log line")
+	first, rest := &table{Head: head, Class: stacked}, &table{Head: slices.Clone(head), Class: stacked}
 	seen := map[string]int{}
 	for _, c := range f.cases {
 		outcome, detail := c.Status()
@@ -35,7 +35,11 @@ func (f *field) failures() []block {
 		if seen[way]++; seen[way] <= 3 && len(first.Rows) < openFailures {
 			t = first
 		}
-		t.add(f.link(c), outcomeCell(outcome), depth(failure.Depth), line)
+		state := outcomeCell(outcome)
+		if failure.Depth > 0 {
+			state.Sub = "at depth " + tokens(failure.Depth)
+		}
+		t.add(f.link(c), state, line)
 	}
 	return []block{{Table: first.trimmed()}, {Folded: plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
 }

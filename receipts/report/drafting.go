@@ -149,18 +149,18 @@ func (f *field) drafting() []block {
 }
 
 func (f *field) draftTable(drafters []*drafter) *table {
-	t := &table{Head: append(labels("drafter", "probe", "text"), figures("depth", ""))}
+	t := &table{Head: append(labels("drafter", "probe"), figures("depth", ""))}
 	for _, column := range draftColumns {
 		t.Head = append(t.Head, column.head)
 	}
 	for _, d := range drafters {
 		for _, probe := range []string{results.Speed, results.Retrieval, results.Tasks} {
-			kind := "real"
+			kind := "real text"
 			if d.cases[0].OnGeneratedText(probe) {
-				kind = "generated"
+				kind = "generated text"
 			}
 			for _, at := range d.depths(probe) {
-				cells := []cell{{Text: d.String(), Class: "line"}, text(probe), text(kind), depth(at)}
+				cells := []cell{{Text: d.String(), Class: "line"}, {Text: probe, Sub: kind}, depth(at)}
 				for _, column := range draftColumns {
 					cells = append(cells, summary(d.values(results.Figure{Probe: probe, Metric: column.metric, Depth: at}), column.format))
 				}

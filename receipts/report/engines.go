@@ -82,7 +82,7 @@ func (s *sweep) scores(comparison *compare.Comparison) block {
 		}
 		said := cell{Text: "No score: " + score.Reason, Class: "label idle"}
 		if time := score.Time; score.Value != nil {
-			said = cell{Text: string(time.Verdict), Class: verdictClasses[time.Verdict], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
+			said = cell{Text: string(time.Verdict), Class: "label " + verdictClasses[time.Verdict], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
 				figure(time.Candidate), figure(time.Baseline), plural(score.Requests, "paired request"), plural(time.Rounds, "round"))}
 		} else if score.GateFailed {
 			said.Class = "label bad"
@@ -99,7 +99,7 @@ func (s *sweep) scores(comparison *compare.Comparison) block {
 var stateClasses = map[stages.State]string{stages.OK: "good", stages.Failed: "bad", stages.Pending: "idle"}
 
 func (s *sweep) builds() []block {
-	t := &table{Head: append(labels("engine", "stage", "state"), figures("time", "s"), column{Name: "detail"})}
+	t := &table{Class: stacked, Head: append(labels("engine", "stage", "state"), figures("time", "s"), column{Name: "detail"})}
 	previous := ""
 	for _, stage := range stages.Of(s.Results) {
 		engine, detail := cell{Class: "key"}, code(stage.Detail)

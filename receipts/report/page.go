@@ -50,9 +50,12 @@ type table struct {
 	Rows []row
 	// Searchable tables get a filter, sort by any column and scroll in place.
 	Searchable bool
-	// Grid tables are maps whose cells are tiles.
-	Grid bool
+	Class      string
 }
+
+// The classes of tables: a grid's cells are tiles, and a stacked table's long
+// text gets a line of its own on a phone.
+const grid, stacked = "grid", "stacked"
 
 type column struct {
 	Name, Unit string

@@ -100,7 +100,7 @@ func (s *sweep) corrections() []block {
 }
 
 func (s *sweep) provenance() []block {
-	t := &table{Head: labels("what", "which", "SHA-256")}
+	t := &table{Head: labels("what", "which", "SHA-256"), Class: stacked}
 	add := func(what, which, detail, hash string) {
 		t.add(cell{Text: what, Class: "key"}, cell{Text: which, Sub: detail, Class: "label"}, code(hash))
 	}

@@ -62,8 +62,8 @@ func TestTheReportOfANight(t *testing.T) {
 	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 +100%", "44 → 42 +4.8%")
 	says(t, words["engines"], "fork upstream +0.108", "faster (+15%)")
 	says(t, words["drafting"], "Gain by draft depth", "Gain by context depth", "Acceptance by position", "seen on generated text",
-		"fork mtp, draft depth 2 speed generated 112k +19%")
-	says(t, words["timelines"], "round 1, ok, peak VRAM 24.0 GiB", "486 more launches")
+		"fork mtp, draft depth 2 speed generated text 112k +19%")
+	says(t, words["timelines"], "round 4, ok, peak VRAM 24.0 GiB", "486 more launches")
 	says(t, words["failures"], "cudaMalloc failed: allocating 2945.60 MiB on device 0", "more failures")
 	says(t, words["provenance"], r.Workers[0].Head.Hash)
 }

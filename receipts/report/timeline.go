@@ -31,26 +31,29 @@ var pools = []struct {
 	{series{Name: "server's VRAM", Class: "s0", Line: true}, func(s receipts.Sample) *float64 { return s.VRAMMiB }},
 }
 
-// timelines draws every launch: first the leaders', the baseline's and a failure's.
+// timelines draws every launch: first the latest of each case that the charts of
+// speed name, and a failure's.
 func (f *field) timelines() []block {
-	_, named := f.curves()
-	var order []*results.Case
-	for _, c := range named {
-		order = append(order, c.of)
-	}
-	if i := slices.IndexFunc(f.cases, func(c *results.Case) bool { return c.Failure() != nil }); i >= 0 {
-		order = append(order, f.cases[i])
-	}
 	var b block
 	memory, peak := f.memory()
-	drawn := map[*results.Case]bool{}
-	for _, c := range append(order, f.cases...) {
-		for _, l := range c.Launches {
-			if !l.Superseded && !drawn[c] {
-				b.plot(f.timeline(c, l, memory, peak))
-			}
+	drawn := map[*results.Launch]bool{}
+	draw := func(c *results.Case, l *results.Launch) {
+		if !l.Superseded && !drawn[l] {
+			drawn[l] = true
+			b.plot(f.timeline(c, l, memory, peak))
 		}
-		drawn[c] = true
+	}
+	_, named := f.curves()
+	for _, c := range named[:min(len(named), openTimelines-1)] {
+		draw(c.of, c.of.Launches[len(c.of.Launches)-1])
+	}
+	if i := slices.IndexFunc(f.cases, func(c *results.Case) bool { return c.Failure() != nil }); i >= 0 {
+		draw(f.cases[i], f.cases[i].Failure())
+	}
+	for _, c := range f.cases {
+		for _, l := range c.Launches {
+			draw(c, l)
+		}
 	}
 	for _, pool := range slices.Backward(pools) {
 		if slices.ContainsFunc(b.Charts, func(c *chart) bool {
