@@ -67,40 +67,32 @@ func (f *field) outside() []block {
 	if slices.ContainsFunc(f.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
 		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
 	}
-	printed := block{Heading: "Rows that a command printed", Intro: "A value is the median of the rows that passed. For verdicts: llamasweep compare --by solution."}
+	printed := block{Heading: "Rows that a command printed", Intro: "A value is the median over the launches in which no row of it failed. For verdicts: llamasweep compare --by solution."}
 	return []block{bench.listing(f.figureTable(benchProbe), "row"), printed.listing(f.printedRows(), "row")}
 }
 
+// printedRows has a row for each workload and solution.
 func (f *field) printedRows() *table {
-	type key struct{ workload, solution, metric string }
-	type sum struct {
-		values []float64
-		failed int
-		reason string
-	}
-	t := &table{Head: append(labels("case", "workload", "solution", "metric"), figures("value", ""), figures("passed", ""), figures("failed", ""), column{Name: "error"})}
+	t := &table{Head: append(labels("case", "workload", "solution", "metric"), figures("value", ""), column{Name: "error"})}
 	for _, c := range f.cases {
-		var keys []key
-		sums := map[key]*sum{}
+		rows := map[string][]cell{}
 		for _, m := range c.Measurements() {
 			o := m.Outside
 			if o == nil {
 				continue
 			}
-			k := key{o.Workload, o.Solution, o.Metric}
-			if sums[k] == nil {
-				keys, sums[k] = append(keys, k), &sum{}
+			if rows[m.Item] == nil {
+				rows[m.Item] = []cell{f.link(c), text(o.Workload), text(o.Solution), text(o.Metric), {}, {}}
+				t.add(rows[m.Item]...)
+				for _, metric := range results.Metrics(m.Probe) {
+					if value, ok := c.Value(results.Figure{Probe: m.Probe, Metric: metric.Name, Item: m.Item}); ok {
+						rows[m.Item][4] = number(&value, figure)
+					}
+				}
 			}
-			if s, problems := sums[k], c.Problems(m); o.Value != nil && len(problems) == 0 {
-				s.values = append(s.values, *o.Value)
-			} else {
-				s.failed, s.reason = s.failed+1, cmp.Or(o.Error, join("; ", problems...))
+			if reason := cmp.Or(o.Error, join("; ", c.Problems(m)...)); reason != "" {
+				rows[m.Item][5] = cell{Text: reason, Class: "code bad"}
 			}
-		}
-		for _, k := range keys {
-			s := sums[k]
-			t.add(f.link(c), text(k.workload), text(k.solution), text(k.metric), summary(s.values, figure),
-				count(len(s.values)), count(s.failed), cell{Text: s.reason, Class: "code bad"})
 		}
 	}
 	return t
