@@ -114,3 +114,6 @@ func (r redactor) safeCut(line []byte) int {
 func Redact(text string) string {
 	return newRedactor(slices.Concat(embeddedSecrets(text), inheritedSecrets())).apply(text)
 }
+
+// Secrets returns the secrets among the words of a command, longest first.
+func Secrets(words ...string) []string { return longSecrets(secretsIn(words, nil), 1) }

@@ -84,8 +84,8 @@ var (
 	interval   = whole(`(-?[\d.]*\d[kK]?) *\.\. *(-?[\d.]*\d[kK]?)(?: +step +(\S+))?`)
 )
 
-// CheckAxis returns a value of a named axis as a sweep would spell it.
-func CheckAxis(name, text string) (string, error) {
+// checkAxis returns the usual spelling of an axis's value.
+func checkAxis(name, text string) (string, error) {
 	if check := namedAxes[name]; check != nil {
 		return check(strings.TrimSpace(text))
 	}
@@ -226,7 +226,7 @@ func (r *reader) span(name string, node *yaml.Node, path string) span {
 	if node.Tag == "!!bool" && !isVariable {
 		text = strings.ToLower(text)
 	}
-	text, err := CheckAxis(name, text)
+	text, err := checkAxis(name, text)
 	v := value{text: text}
 	switch {
 	case name == "model" || name == "draft_model":
@@ -260,7 +260,7 @@ func parseRange(name, from, to, step string) (span, error) {
 	if by < 1 {
 		return span{}, errors.New("a range's step must be at least 1")
 	}
-	if _, err := CheckAxis(name, strconv.Itoa(min(first, last))); err != nil {
+	if _, err := checkAxis(name, strconv.Itoa(min(first, last))); err != nil {
 		return span{}, err
 	}
 	if last < first {

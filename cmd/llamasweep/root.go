@@ -24,6 +24,7 @@ func programVersion() string {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One a line, in the order of the help text.
+		initCommand(),
 		planCommand(),
 		runCommand(),
 		tuneCommand(),
@@ -34,6 +35,7 @@ func commands() []*cobra.Command {
 		verifyCommand(),
 		mergeCommand(),
 		demoCommand(),
+		schemaCommand(),
 		importCommand(),
 	}
 }

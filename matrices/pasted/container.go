@@ -45,29 +45,30 @@ func imageAt(words []string, from int) int {
 	return -1
 }
 
-// contain rewrites "docker run" to stay in the foreground, need no terminal, and
-// be reachable on a fresh loopback port only.
+// contain rewrites "docker run" to stay in the foreground on a port of our choice.
+// The server's own variables move to Env, where axes can override them.
 func (c *Command) contain(run int) {
 	options, image := c.Program[run:len(c.Program)-1], c.Program[len(c.Program)-1]
 	program := slices.Concat(c.Program[:run], []string{"--rm", "--name", containerName})
 	hostNetwork := false
 	for len(options) > 0 {
-		option := options[:optionLength(options[0])]
-		if options = options[len(option):]; !containerDropped.MatchString(option[0]) {
+		option := slices.Clone(options[:optionLength(options[0])])
+		options = options[len(option):]
+		last := &option[len(option)-1]
+		hostNetwork = hostNetwork || slices.Contains([]string{"--network=host", "--net=host"}, strings.Join(option, "="))
+		if strings.HasPrefix(*last, "./") {
+			*last = within(c.Dir, *last)
+		}
+		if strings.HasPrefix(*last, "LLAMA_ARG_") && assignment.MatchString(*last) {
+			c.setenv(*last)
+		} else if !containerDropped.MatchString(option[0]) {
 			program = append(program, option...)
 		}
-		hostNetwork = hostNetwork || slices.Contains([]string{"--network=host", "--net=host"}, strings.Join(option, "="))
 	}
-	host := "127.0.0.1"
 	if !hostNetwork {
-		program, host = append(program, "-p", "127.0.0.1:{port}:{port}"), "0.0.0.0"
+		program = append(program, "-p", "{port}:8080")
 	}
 	c.Stop = slices.Concat(c.Program[:run-1], []string{"stop", containerName})
-	c.Program = append(program, image, "--host", host, "--port", "{port}")
-	for _, flag := range []string{"--host", "--port"} {
-		for i := slices.Index(c.Args, flag); i >= 0; i = slices.Index(c.Args, flag) {
-			c.Args = slices.Delete(c.Args, i, min(i+2, len(c.Args)))
-		}
-	}
+	c.Program = append(program, image)
 	c.note("The container runs in the foreground, under its own name, on a fresh loopback port.")
 }

@@ -63,10 +63,16 @@ func secretName(flag, word, secret string) string {
 	return "LLAMA_SECRET"
 }
 
+// CheckVariables reports the variables in a command that have no value and are no
+// secrets. Secrets is as in Facts.
+func CheckVariables(command pasted.Command, secrets func(...string) []string) error {
+	return (&draft{Facts: Facts{Secrets: secrets}, command: command}).hideSecrets()
+}
+
 func (d *draft) checkVariables(hidden []string) error {
 	c := d.command
 	var causes []string
-	for _, word := range slices.Concat(c.Program, []string{d.Model.Path}, c.Args, c.Env) {
+	for _, word := range slices.Concat(c.Program, c.Args, c.Env) {
 		for i, name := range strings.Split(word, pasted.Mark) {
 			if i%2 == 0 || slices.Contains(hidden, name) {
 				continue

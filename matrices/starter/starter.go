@@ -14,13 +14,10 @@ import (
 // Facts are what is known of the machine, the engine and the model.
 type Facts struct {
 	Machine receipts.Machine
-	// FreeVRAMMiB is over all GPUs, and zero if unknown.
-	FreeVRAMMiB float64
-	Home        string
-	Model       Model
-	// CanMTP and CanFit are set if the engine is known to draft with an MTP head,
-	// and to fit a model to the GPU by default.
-	CanMTP, CanFit bool
+	// VRAMMiB is over all GPUs, and zero if unknown.
+	VRAMMiB float64
+	Home    string
+	Model   Model
 	// Secrets returns the secrets among the words of a command, longest first.
 	Secrets func(words ...string) []string
 	// Notes go at the top of the file.
@@ -103,7 +100,7 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 		return true
 	}
 	lacking := func(context int, cacheShare float64) float64 {
-		return m.WeightsMiB + m.CacheMiB*float64(context)*cacheShare + reserveMiB - d.FreeVRAMMiB
+		return m.WeightsMiB + m.CacheMiB*float64(context)*cacheShare + reserveMiB - d.VRAMMiB
 	}
 	// moved is how many layers of that size must leave the GPU.
 	moved := func(lackingMiB, allMiB float64) int {
@@ -111,7 +108,7 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 	}
 	least, most := lacking(short, 0.5), lacking(long, 1)
 	switch {
-	case d.FreeVRAMMiB == 0 || m.Layers == 0 || most <= 0 || m.ExpertsMiB == 0 && least <= 0:
+	case d.VRAMMiB == 0 || m.Layers == 0 || most <= 0 || m.ExpertsMiB == 0 && least <= 0:
 		d.command.Args = []string{"-ngl", "999"}
 		return false
 	case m.ExpertsMiB > 0:
@@ -150,9 +147,6 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (s
 	d.add(kvAxis(asked))
 	if offloads || asked.Threads != nil {
 		d.add(d.threadsAxis(asked.Threads))
-	}
-	if d.CanFit && d.hasGPU() && asked.GPULayers != nil {
-		d.add(axis{name: "--fit", values: []string{"off"}, comment: "so that a case that does not fit says so"})
 	}
 	return d.write()
 }
@@ -217,7 +211,7 @@ func (d *draft) addDrafting(asked receipts.Settings) {
 		d.add(around(name, depth, comment, 0, other))
 	case name != "": // the baseline keeps the engine's own depth
 		d.add(axis{name: name, values: counts(0, 2, 4), comment: comment})
-	case asked.Drafter == "" && d.Model.MTPLayers > 0 && d.CanMTP:
+	case asked.Drafter == "" && d.Model.MTPLayers > 0:
 		d.add(axis{name: "mtp", today: "0", values: counts(0, 2), comment: comment})
 	}
 }

@@ -135,8 +135,8 @@ func (p *page) line(text, comment string) {
 	p.WriteString(text + "\n")
 }
 
-// unprintable matches what could end a comment, or that YAML forbids.
-var unprintable = regexp.MustCompile(`[\p{C}\p{Zl}\p{Zp}\x{fffd}]`)
+// unprintable matches what could end a comment, or would not be read back as it is.
+var unprintable = regexp.MustCompile(`[\p{C}\p{Zl}\p{Zp}\x{a0}\x{fffd}]`)
 
 func (p *page) comment(text string) { p.line("# "+unprintable.ReplaceAllString(text, " "), "") }
 

@@ -1,0 +1,126 @@
+package starter
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"llamasweep/matrices"
+	"llamasweep/matrices/pasted"
+	"llamasweep/receipts"
+)
+
+// facts describe a 24 GiB card and a model of 48 layers.
+func facts(weightsGiB, expertsGiB float64) Facts {
+	return Facts{
+		Machine: receipts.Machine{Cores: 16, GPUs: []receipts.GPU{{Name: "card"}}}, VRAMMiB: 24 << 10, Home: "/home/u",
+		Model: Model{
+			Model: receipts.Model{Layers: 48, TrainContext: 256 << 10}, Path: "/home/u/m $1.gguf",
+			WeightsMiB: weightsGiB * 1024, ExpertsMiB: expertsGiB * 1024, CacheMiB: 1.0 / 32,
+		},
+		Secrets: func(words ...string) []string {
+			if _, token, ok := strings.Cut(words[1], "TOKEN="); ok {
+				return []string{token}
+			} else if words[0] == "--api-key" {
+				return words[1:]
+			}
+			return nil
+		},
+	}
+}
+
+type fataler interface{ Fatalf(string, ...any) }
+
+// read parses a starter, and lists each axis's values and the baseline.
+func read(t fataler, text string, err error) (s *matrices.Sweep, axes string) {
+	if err == nil {
+		s, err = matrices.Parse("/sweeps/s.yaml", []byte(text))
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	points, values, today := s.Expand(), map[string][]string{}, ""
+	for _, p := range points {
+		if p.Baseline {
+			today = " | " + p.Axes.String()
+			continue
+		}
+		for _, a := range p.Axes {
+			if !slices.Contains(values[a.Name], a.Value) {
+				values[a.Name] = append(values[a.Name], a.Value)
+			}
+		}
+	}
+	if len(points) > nightCases+1 {
+		t.Fatalf("%d cases", len(points))
+	}
+	for _, a := range points[0].Axes {
+		axes += " " + a.Name + "=" + strings.Join(values[a.Name], ",")
+	}
+	return s, axes[1:] + today
+}
+
+func TestForModel(t *testing.T) {
+	small, cpu := facts(8, 0), facts(8, 0)
+	small.Model.MTPLayers, small.Model.TrainContext = 1, 32<<10
+	cpu.Machine.GPUs = nil
+	for want, f := range map[string]Facts{
+		"context=32768 ubatch=512,2048 mtp=0,2 kv=f16,q8_0":                                  small,
+		"context=8192 ubatch=512,2048 kv=f16,q8_0 threads=12,16":                             cpu,
+		"context=32768,131072 n_cpu_moe=31,34,37 ubatch=512,2048 kv=f16,q8_0 threads=12,16":  facts(52, 48),
+		"context=32768,131072 gpu_layers=23,24,25 ubatch=512,2048 kv=f16,q8_0 threads=12,16": facts(40, 0),
+	} {
+		text, err := ForModel(f, nil)
+		if _, got := read(t, text, err); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestForCommand(t *testing.T) {
+	for want, asked := range map[string]receipts.Settings{
+		"context=32768 ubatch=512,1024,2048 kv=f16,q8_0 | context=32768 ubatch=512 kv=f16": {},
+		"context=262144 ubatch=32,64,128 | context=262144 ubatch=128":                      {Context: new(0), Batch: new(128), Ubatch: new(512), FlashAttn: "off"},
+		"context=96000 n_cpu_moe=44,46,99 ubatch=2048,4096,8192 mtp=0,2,3 | context=96000 n_cpu_moe=99 ubatch=2048 mtp=2": {
+			Context: new(96000), CPUMoE: new(99), Ubatch: new(4096), Drafter: "mtp", DraftDepth: new(2)},
+		"context=8192 gpu_layers=28,30,32 ubatch=128,256,512 kv=q8_0/f16,q8_0 threads=8,16 | context=8192 gpu_layers=30 ubatch=512 kv=q8_0/f16 threads=8": {
+			Context: new(8192), GPULayers: new(30), Batch: new(512), KType: "q8_0", Threads: new(8)},
+	} {
+		text, err := ForCommand(facts(52, 48), pasted.Command{}, asked)
+		if _, got := read(t, text, err); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestWordsSurvive(t *testing.T) {
+	t.Setenv("HOME", "/home/u")
+	pieces := rapid.SampledFrom([]string{"a", "-x", " ", "\n", "\t", "'", `"`, `\`, "$A", "`", "#", ": ", "{a,b}", "[", "*", "~", "/home/u/", "é", "\u00a0", "–", "|", "=", "null", "1.0"})
+	word := rapid.Map(rapid.SliceOfN(pieces, 0, 8), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		args, value := rapid.SliceOfN(word, 1, 12).Draw(t, "args"), "v"+word.Draw(t, "value")
+		command := pasted.Command{Args: args, Env: []string{"A=" + value}, Notes: []string{value}}
+		text, err := ForCommand(facts(8, 0), command, receipts.Settings{})
+		if s, _ := read(t, text, err); !slices.Equal(s.Args, args) || s.Env["A"] != value || s.Model != "/home/u/m $1.gguf" {
+			t.Fatalf("read back %q, %q and %q from:\n%s", s.Args, s.Env, s.Model, text)
+		}
+	})
+}
+
+func TestSecretsBecomeVariables(t *testing.T) {
+	t.Setenv("LLAMA_API_KEY", "")
+	t.Setenv("HF_TOKEN", "")
+	t.Setenv("MY_KEY", "exported")
+	text, err := ForCommand(facts(8, 0), pasted.Command{
+		Args: []string{"--api-key", "hunter2", "--api-key", pasted.Variable("MY_KEY")},
+		Env:  []string{"HF_TOKEN=hf_hunter3", "LIBS=/a:" + pasted.Variable("LIBS")},
+	}, receipts.Settings{})
+	s, _ := read(t, text, err)
+	if strings.Contains(text, "hunter") || !slices.Equal(s.Args, []string{"--api-key", standInKey, "--api-key", "exported"}) ||
+		!maps.Equal(s.Env, matrices.Env{"HF_TOKEN": "", "LIBS": "/a:"}) {
+		t.Errorf("read back %q and %q from:\n%s", s.Args, s.Env, text)
+	}
+}
