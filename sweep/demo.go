@@ -9,6 +9,7 @@ import (
 
 const demoSweep = `# The model has random weights: its speeds say nothing about a real one.
 model: demo.gguf
+args: --threads 1
 matrix:
   context: 4k
   kv: [f16, q8_0]

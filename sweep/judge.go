@@ -64,12 +64,12 @@ func (l *launch) judge(ctx context.Context, t trouble) {
 	failure := &v.failure
 	failure.Depth = l.currentStep().Depth
 	switch {
-	case failure.Cause == receipts.Killed && l.end.Signal == "SIGKILL" && l.watch.OOMKilled():
+	case failure.Cause == receipts.Killed && l.watch.OOMKilled():
 		v.outcome, failure.Cause, failure.Device = receipts.OutOfMemory, "", "host"
 		failure.Detail = "the kernel killed the server for lack of memory"
 	case failure.Cause == receipts.PortInUse, l.monitor.Lost(l.c.Env) != nil:
 		failure.Again = true
-	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection:
+	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection, failure.Cause == receipts.LogLost:
 		failure.Again = !l.lastAttempt // three times over, it is no accident
 	}
 	short := v.outcome == receipts.OutOfMemory ||
