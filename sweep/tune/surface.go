@@ -17,7 +17,7 @@ const (
 	depthEffect       = 0.1
 	steadyDepthEffect = 0.04
 	// quirk is what a case does that its axes do not explain.
-	quirk        = 0.012
+	quirk        = 0.02
 	launchNoise  = 0.015
 	requestNoise = 0.01
 )
@@ -30,10 +30,9 @@ const (
 	interaction = 1.0
 	// refinements is how often the variances are moved towards the data.
 	refinements = 5
-	// effectSpread and noiseSpread say how far the data may move a variance, as
-	// standard deviations of its logarithm.
-	effectSpread = 2.0
-	noiseSpread  = 1.2
+	// spread is how far the data may move a variance, as a standard deviation of
+	// its logarithm.
+	spread = 2.0
 )
 
 // site is a case at a depth. The depth is a share of the deepest that matters.
@@ -206,10 +205,6 @@ func (s *surface) refine(priors []float64) {
 		}
 	}
 	for k, variance := range s.variances {
-		spread := effectSpread
-		if k >= n {
-			spread = noiseSpread
-		}
 		pull, damping := 2*math.Log(variance/priors[k])/(spread*spread), 2/(spread*spread)
 		ratio := (variance*max(shown[k], 0) + max(-pull, 0) + damping) / (variance*max(expected[k], 0) + max(pull, 0) + damping)
 		s.variances[k] = min(max(variance*ratio, 1e-6), 4)
