@@ -244,8 +244,8 @@ func (r *runner) saveReport() string {
 // shortfall is the error of a run that ended without doing its job.
 func (r *runner) shortfall() error {
 	givenUp := 0
-	for c := range r.settled {
-		if c.Outcome() == receipts.Pending {
+	for c, settled := range r.settled {
+		if settled && c.Outcome() == receipts.Pending {
 			givenUp++
 		}
 	}

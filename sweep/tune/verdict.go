@@ -25,7 +25,7 @@ type Verdict struct {
 	Command string `json:"command,omitempty"`
 	// Winner is set once Best has held its place over more than one round.
 	Winner bool `json:"winner"`
-	// Tied are the cases that their launches do not tell apart from Best.
+	// Tied are the cases that their launches do not show to be worse than Best.
 	Tied     []Entry `json:"tied"`
 	Baseline *Entry  `json:"baseline"`
 	// Counts says how many cases stand where, those never launched among them.
@@ -59,7 +59,10 @@ func (s *Search) Verdict() Verdict {
 		return v
 	}
 	v.Best = s.entry(best.Case)
-	v.Winner = best.rounds >= minRounds && s.missingReference() == nil
+	// The time may have ended on a case that looks clearly better, but is unproved.
+	leader := s.leader()
+	upset := leader.tier > best.tier || leader.rounds == 0 || s.shortfall(leader, best) < -s.blur(leader, best)
+	v.Winner = best.rounds >= minRounds && !upset && s.missingReference() == nil
 	for _, x := range s.candidates {
 		if x != best && x.rounds > 0 && !x.short && x.tier == best.tier && s.shortfall(x, best) <= s.blur(x, best) {
 			v.Tied = append(v.Tied, *s.entry(x.Case))
@@ -176,14 +179,14 @@ func (v Verdict) writeTable(w io.Writer, title string) {
 		var notes []string
 		if i == 0 {
 			notes = append(notes, title)
-		} else if i < ranked {
+		} else if i < ranked && e.Survived {
 			notes = append(notes, "tied")
 		}
 		if e.Case.Baseline {
 			notes = append(notes, "baseline")
 		}
 		if !e.Survived {
-			notes = append(notes, "has not passed all its depths and probes")
+			notes = append(notes, "has yet to pass all its depths and probes")
 		}
 		rows[i] = []string{e.ID, e.Case.Label(), results.Number(&e.Value), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
 	}
