@@ -26,7 +26,7 @@ func TestFaultsHaveTheirOwnErrors(t *testing.T) {
 				target := scriptedTarget(t, scripted.New(scripted.Script{Fault: fault, FaultDepth: 3000}))
 				target.OpenAI, target.StallTimeout = openAI, time.Second
 				book := &notebook{}
-				err := runSpeed(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
+				err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
 				if !right(err) || len(book.taken) != 1 {
 					t.Errorf("%d measurements, then %v", len(book.taken), err)
 				}

@@ -35,8 +35,8 @@ func speedOnly(settings receipts.SpeedProbe) receipts.Workload {
 	return receipts.Workload{Probes: receipts.Probes{Speed: &settings}}
 }
 
-// runSpeed runs a workload's speed probe against a target.
-func runSpeed(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
+// runAll runs every probe of a workload against a target.
+func runAll(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
 	t.Helper()
 	suite, err := New(workload)
 	if err != nil {
@@ -46,13 +46,17 @@ func runSpeed(t *testing.T, target Target, workload receipts.Workload, book *not
 	if err != nil {
 		return err
 	}
-	return suite.Run(t.Context(), client, []receipts.Work{suite.Work("speed", depths, target.Settings)}, book)
+	var works []receipts.Work
+	for name := range suite.probes {
+		works = append(works, suite.Work(name, depths, target.Settings))
+	}
+	return suite.Run(t.Context(), client, works, book)
 }
 
-// measureSpeed is runSpeed for a run that must succeed, with valid measurements.
+// measureSpeed is runAll for a run that must succeed, with valid measurements.
 func measureSpeed(t *testing.T, target Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
 	t.Helper()
-	if err := runSpeed(t, target, speedOnly(settings), book, depths...); err != nil {
+	if err := runAll(t, target, speedOnly(settings), book, depths...); err != nil {
 		t.Fatal(err)
 	}
 	for _, m := range book.taken {

@@ -21,24 +21,6 @@ func scriptedServer(t *testing.T, script scripted.Script) (Target, *scripted.Ser
 	return Target{URL: listener.URL, EndTokens: []int{2}}, server
 }
 
-// runAll runs every probe of a workload.
-func runAll(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
-	t.Helper()
-	suite, err := New(workload)
-	if err != nil {
-		t.Fatal(err)
-	}
-	client, err := Connect(t.Context(), target)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var works []receipts.Work
-	for name := range suite.probes {
-		works = append(works, suite.Work(name, depths, target.Settings))
-	}
-	return suite.Run(t.Context(), client, works, book)
-}
-
 // measureAll is runAll for a run that must succeed, with valid measurements.
 func measureAll(t *testing.T, target Target, probes receipts.Probes, depths ...int) []receipts.Measurement {
 	t.Helper()

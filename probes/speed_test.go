@@ -55,7 +55,7 @@ func TestEarlyStopIsAProblem(t *testing.T) {
 	target := realTarget(t, 8646, synth.EagerEOS()) // its ignore_eos does nothing
 	target.EndTokens = nil
 	book := &notebook{}
-	if err := runSpeed(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), book, 200); err != nil {
+	if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), book, 200); err != nil {
 		t.Fatal(err)
 	}
 	if !slices.ContainsFunc(book.taken, func(m receipts.Measurement) bool { return strings.Contains(fmt.Sprint(m.Problems), "not 200") }) {
@@ -149,7 +149,7 @@ func TestImpossibleDepthsSpoilOnlyThemselves(t *testing.T) {
 	target := realTarget(t, enginetest.Newest, slim(synth.Plain()))
 	for _, target.OpenAI = range []bool{false, true} {
 		book := &notebook{}
-		if err := runSpeed(t, target, workload, book, 16, 600, 4000); err != nil {
+		if err := runAll(t, target, workload, book, 16, 600, 4000); err != nil {
 			t.Fatal(err)
 		}
 		for i, want := range []string{"too shallow", "[]", "add files to corpus"} {

@@ -55,9 +55,11 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // model is the script command "model KIND FILE".
 func model(ts *testscript.TestScript, _ bool, args []string) {
+	attentive := synth.Plain() // its output depends on its KV cache
+	attentive.Mix, attentive.Sharpness = 1, 4
 	kinds := map[string]synth.Spec{
 		"plain": synth.Plain(), "draft": synth.Draft(), "eos": synth.EagerEOS(), "hybrid": synth.Hybrid(),
-		"mtp": synth.MTP(), "granite": synth.Granite(), "sliding": synth.Sliding(),
+		"mtp": synth.MTP(), "granite": synth.Granite(), "sliding": synth.Sliding(), "attentive": attentive,
 	}
 	_, err := kinds[args[0]].Write(ts.MkAbs(args[1]))
 	ts.Check(err)

@@ -79,14 +79,16 @@ func draftSpeedup(measurements []*Measurement) (float64, bool) {
 	if twin == nil {
 		return 0, false
 	}
-	byUnit := map[receipts.Unit][]*Measurement{}
-	for _, m := range twin.valid(measurements[0].Probe) {
-		byUnit[m.Unit] = append(byUnit[m.Unit], m)
+	rounds := 0
+	for _, l := range twin.Launches {
+		rounds = max(rounds, l.Round)
 	}
 	var with, without []*Measurement
 	for _, m := range measurements {
-		for _, other := range byUnit[m.Unit] {
-			with, without = append(with, m), append(without, other)
+		for round := 1; round <= rounds; round++ {
+			if other := twin.Measurement(round, m.Unit); other != nil && len(twin.Problems(other)) == 0 {
+				with, without = append(with, m), append(without, other)
+			}
 		}
 	}
 	speed := decodeTPS
