@@ -56,7 +56,8 @@ func (l *launch) attempt(ctx context.Context) error {
 		l.free = l.awaitRoom(ctx, l.c.Env)
 	}
 	start := time.Now()
-	l.id = fmt.Sprintf("%s-%06d", l.journal.worker, len(l.journal.Launches)+1)
+	// The kind keeps apart machines of one name whose results are merged.
+	l.id = fmt.Sprintf("%s-%.4s-%06d", l.journal.worker, l.c.Kind, len(l.journal.Launches)+1)
 	l.end = receipts.End{Launch: l.id, Outcome: receipts.OK}
 	err := l.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: l.c.ID, Round: l.round, Free: l.free}})
 	if err == nil {

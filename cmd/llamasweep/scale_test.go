@@ -10,20 +10,23 @@ import (
 	"syscall"
 	"testing"
 
+	"llamasweep/launcher/enginetest"
+	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/results/resultstest"
+	"llamasweep/sweep"
 )
 
 // BenchmarkLargeLedger runs the commands that read a whole ledger, each as a
-// process of its own. Time and memory for each measurement should stay level
-// from the smaller ledger to the larger.
+// process of its own; run has nothing to do. Time and memory for each measurement
+// should stay level from the smaller ledger to the larger.
 func BenchmarkLargeLedger(b *testing.B) {
 	for _, size := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			dir := largeLedger(b, size)
-			for _, command := range []string{"status", "verify", "compare"} {
-				b.Run(command, func(b *testing.B) { benchmarkCommand(b, command, dir) })
+			file := largeLedger(b, size)
+			for _, command := range []string{"status", "verify", "run", "compare"} {
+				b.Run(command, func(b *testing.B) { benchmarkCommand(b, command, file) })
 			}
 		})
 	}
@@ -46,32 +49,43 @@ func benchmarkCommand(b *testing.B, args ...string) {
 	b.ReportMetric((state.UserTime() + state.SystemTime()).Seconds(), "cpu-s")
 }
 
-// largeLedger writes four rounds of cases with fifteen measurements a launch,
-// with every figure that a GPU gives.
+const largeSweep = `model: %q
+engines:
+  a: {command: %[2]q}
+  b: {command: %[2]q, env: {SIDE: b}}
+args: -c 2048
+matrix:
+  --seed: 1..%d
+rounds: 4
+probes:
+  speed: {depths: [128, 256, 512, 1024, 1536], repeats: 3}
+`
+
+// largeLedger plans a real sweep, makes up all its measurements with every figure
+// that a GPU gives, and returns the sweep file.
 func largeLedger(b *testing.B, measurements int) string {
-	dir := b.TempDir()
 	check := func(err error) {
 		if err != nil {
 			b.Fatal(err)
 		}
 	}
-	w, _, err := receipts.OpenWriter(dir, receipts.Worker{Name: "box"})
+	file := filepath.Join(b.TempDir(), "large.yaml")
+	dir := sweep.ResultsDir(file)
+	text := fmt.Sprintf(largeSweep, enginetest.Model(b, synth.Plain()), enginetest.Server(b, enginetest.Newest), (measurements+119)/120)
+	check(os.WriteFile(file, []byte(text), 0o644))
+	_ = exec.Command("llamasweep", "run", file, "--budget", "1ns").Run() // it records the plan, and fails for want of time
+	planned, err := results.Load(dir)
 	check(err)
-	plan := receipts.Plan{Rounds: 4}
-	rows := []receipts.Row{{Run: &receipts.Run{Command: "run", Machine: receipts.Machine{Host: "box", Kind: "kind"}}}}
-	work := receipts.Work{Probe: results.Speed, Method: "0123456789abcdef", Depths: []int{2048, 8192, 16384, 32768, 57344}, Repeats: 3}
-	for i := range (measurements + 59) / 60 {
-		c := resultstest.Case(fmt.Sprintf("%012x", i), fmt.Sprint("engine", i%2), fmt.Sprint("context=65536 kv=f16 seed=", i/2))
-		c.Work, plan.Cases = []receipts.Work{work}, append(plan.Cases, c.ID)
-		rows = append(rows, receipts.Row{Case: &c})
-	}
-	check(w.Append(append(rows, receipts.Row{Plan: &plan})...))
+	w, _, err := receipts.OpenWriter(dir, receipts.Worker{Name: planned.Workers[0].Name})
+	check(err)
 	random := rand.New(rand.NewPCG(1, 1))
-	for round := 1; round <= plan.Rounds; round++ {
-		for _, id := range plan.Cases {
-			launch := fmt.Sprintf("%s-r%d", id, round)
-			rows = []receipts.Row{{Launch: &receipts.Launch{ID: launch, Case: id, Round: round}}, {Ready: &receipts.Ready{Launch: launch}}}
-			for unit := range work.Units {
+	for round := 1; round <= planned.Plan.Rounds; round++ {
+		for _, c := range planned.Cases() {
+			launch := fmt.Sprintf("%s-r%d", c.ID, round)
+			rows := []receipts.Row{
+				{Launch: &receipts.Launch{ID: launch, Case: c.ID, Round: round}}, {Ready: &receipts.Ready{Launch: launch, Effective: c.Asked}},
+			}
+			for unit := range c.Work[0].Units {
 				m := resultstest.Speed(unit, 1000+random.Float64(), 30+random.Float64())
 				m.Launch, m.Usage = launch, gpuUsage(random)
 				rows = append(rows, receipts.Row{Measurement: &m})
@@ -80,15 +94,15 @@ func largeLedger(b *testing.B, measurements int) string {
 			for _, path := range []string{receipts.LogPath(launch), receipts.SamplesPath(launch)} {
 				check(os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o755))
 				check(os.WriteFile(filepath.Join(dir, path), make([]byte, 4096), 0o644))
-				file, err := receipts.HashFile(dir, path)
+				hashed, err := receipts.HashFile(dir, path)
 				check(err)
-				end.Files = append(end.Files, file)
+				end.Files = append(end.Files, hashed)
 			}
 			check(w.Append(append(rows, receipts.Row{End: &end})...))
 		}
 	}
 	check(w.Close())
-	return dir
+	return file
 }
 
 func gpuUsage(random *rand.Rand) receipts.Usage {
