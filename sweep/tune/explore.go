@@ -68,7 +68,7 @@ func (s *Search) explore(seconds float64) (best *Trial, open int) {
 		}
 		offer(s.measure(x), versus.resolved(x.estimate, 2))
 		if screen := s.screen(x); screen != nil {
-			offer(screen, versus.resolved(s.estimate(x.index, s.screenDepth(x.Case)), 1))
+			offer(screen, versus.resolved(s.estimate(x, s.screenDepth(x.Case)), 1))
 		}
 		if leader.rounds == 0 {
 			offer(s.measure(leader), versus.resolved(leader.estimate, 2))

@@ -113,8 +113,8 @@ type estimate struct {
 
 func (s *Search) surfaces() [2]*surface { return [2]*surface{s.prefill, s.decode} }
 
-func (s *Search) estimate(index, depth int) (e estimate) {
-	prompt, answer := s.objective.Request()
+func (s *Search) estimate(x *candidate, depth int) (e estimate) {
+	prompt, answer := s.at(x.target).Request()
 	switch s.objective.Maximize {
 	case "prefill":
 		answer = 0
@@ -122,7 +122,7 @@ func (s *Search) estimate(index, depth int) (e estimate) {
 		prompt = 0
 	}
 	for k, tokens := range []int{prompt, answer} {
-		e.views[k] = s.surfaces()[k].at(s.site(index, depth))
+		e.views[k] = s.surfaces()[k].at(s.site(x.index, depth))
 		e.shares[k] = float64(tokens) * math.Exp(e.views[k].mean)
 	}
 	total := e.shares[0] + e.shares[1]

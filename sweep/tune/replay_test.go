@@ -200,8 +200,9 @@ func BenchmarkReplay(b *testing.B) {
 					b.ReportMetric(100*float64(s[tenth])/float64(*seeds), name+"-%good")
 					b.ReportMetric(100*s.needed(), name+"-%needed")
 				}
-				ours, used := make(standing, len(budgets)), 0.0
-				ours[tenth], used = playTune(l, *seeds, 0.1)
+				ours := make(standing, len(budgets))
+				hits, used := playTune(l, *seeds, 0.1)
+				ours[tenth] = hits
 				for i, budget := range budgets {
 					if i != tenth && budget < ours.needed() {
 						ours[i], _ = playTune(l, *seeds, budget)

@@ -48,7 +48,7 @@ func (s *Search) blame(failed, succeeded []int) func(index int) float64 {
 			levels[j][d.Levels[i]].successes++
 		}
 	}
-	suspicion := func(l level) float64 { return math.Pow(l.failures/(1+l.successes), 2) }
+	suspicion := func(l level) float64 { return l.failures * l.failures / ((1 + l.successes) * (1 + l.successes)) }
 	for _, i := range failed {
 		total := 0.0
 		for j, d := range dimensions {

@@ -115,6 +115,12 @@ func (s *Search) target(c *results.Case) int {
 	return 0
 }
 
+// at returns the goal as judged at a case's target, which differs from case to
+// case if the goal is context.
+func (s *Search) at(target int) results.Objective {
+	return results.Objective{Goal: s.objective.Goal, At: target}
+}
+
 // ruledOut says why a case cannot win, in words that follow a count, or is "".
 func (s *Search) ruledOut(c *results.Case) string {
 	outcome := c.Outcome()
@@ -157,7 +163,7 @@ func (s *Search) consider(c *results.Case, trust func(index int) float64) {
 	}
 	// Hopeless cases stay, for when nothing else is left.
 	x.chance = max(x.chance, 1e-9)
-	x.estimate = s.estimate(x.index, x.target)
+	x.estimate = s.estimate(x, x.target)
 	if x.short = x.rounds > 0 && s.objective.Shortfall(c) != ""; x.rounds == 0 || x.short {
 		x.chance *= s.keepsFloors(x.estimate)
 	}

@@ -79,7 +79,7 @@ func TestLargestContextThatKeepsASpeed(t *testing.T) {
 		t.VRAM += p.Number("context") / 64 // 128k needs 8 layers on the CPU, and 256k needs 16
 	})
 	l.Matrix = "context=32768,65536,131072,262144 n_cpu_moe=0,8,16,24 kv=f16 ubatch=1024,2048"
-	l.Depths = func(context int) []int { return []int{4096, context / 2} }
+	l.Depths = func(context int) []int { return []int{context / 2} } // so that they share none
 	if v := newGame(l, 1).tune(forever); !strings.Contains(label(v), "context=131072 n_cpu_moe=8") || !v.Winner {
 		t.Errorf("got %s, winner %v", label(v), v.Winner)
 	}

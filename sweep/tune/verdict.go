@@ -74,7 +74,7 @@ func (s *Search) Verdict() Verdict {
 
 // entry returns nil for a case without a figure.
 func (s *Search) entry(c *results.Case) *Entry {
-	value, ok := results.Median(s.objective.Values(c))
+	value, ok := results.Median(s.at(s.target(c)).Values(c))
 	if !ok {
 		return nil
 	}
