@@ -42,15 +42,14 @@ func (f *field) byContext() block {
 		return block{}
 	}
 	context := f.axes[i]
-	memory, peak := f.memory()
 	t := &table{Head: []column{{Name: "context"}, {Name: "leader"}, figures("at depth", ""),
-		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures(memory, "MiB")}}
+		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures(f.memory.name, "MiB")}}
 	for _, value := range context.values {
 		cases := slices.DeleteFunc(slices.Clone(f.cases), func(c *results.Case) bool { return context.of(c) != value })
 		for _, r := range f.Rank(cases, f.Plan.Goal) {
 			if leader := r.Leader(); leader != nil && r.Objective.Maximize != "context" {
 				cells := []cell{{Text: context.show(value), Class: "key"}, f.link(leader.Case), depth(r.Objective.At)}
-				t.add(append(append(cells, speedCells(r.Objective, leader.Case)...), number(peak(leader.Case.Usage()), whole))...)
+				t.add(append(append(cells, speedCells(r.Objective, leader.Case)...), number(f.memory.peak(leader.Case), whole))...)
 			}
 		}
 	}
@@ -160,9 +159,8 @@ func (f *field) gain(r results.Ranking) string {
 func (f *field) places(limit int) *table {
 	o := f.goal.Objective
 	name, unit, format := goalOf(o)
-	memory, peak := f.memory()
 	t := &table{Head: []column{figures("#", ""), {Name: "case"}, figures(name, unit), figures("prefill", "tokens/s"),
-		figures("decode", "tokens/s"), figures(memory, "MiB"), figures("launches", ""), {Name: "note"}}}
+		figures("decode", "tokens/s"), figures(f.memory.name, "MiB"), figures("launches", ""), {Name: "note"}}}
 	for place, e := range f.goal.Entries {
 		if place >= limit && !e.Case.Baseline {
 			continue
@@ -172,7 +170,7 @@ func (f *field) places(limit int) *table {
 			goal = cell{} // it has a column of its own
 		}
 		t.add(slices.Concat([]cell{f.place(place), f.link(e.Case), goal}, speedCells(o, e.Case),
-			[]cell{number(peak(e.Case.Usage()), whole), count(len(e.Launches)), {Text: f.remark(place), Class: "remark"}})...)
+			[]cell{number(f.memory.peak(e.Case), whole), count(len(e.Launches)), {Text: f.remark(place), Class: "remark"}})...)
 	}
 	return t.trimmed()
 }
@@ -196,11 +194,18 @@ func (f *field) remark(place int) string {
 	if hasSpeed(e.Case, onClientClock) {
 		remarks = append(remarks, "client's clock")
 	}
+	if hasSpeed(e.Case, disturbed) {
+		remarks = append(remarks, "disturbed")
+	}
 	return join("; ", append(remarks, e.Case.DraftingNote())...)
 }
 
 func onClientClock(m *results.Measurement) bool { return m.Clock() == "client" }
 func summed(m *results.Measurement) bool        { return m.Prefill != nil && m.Prefill.Summed }
+
+func disturbed(m *results.Measurement) bool {
+	return slices.ContainsFunc(m.Flags, func(flag string) bool { return strings.HasPrefix(flag, "disturbed") })
+}
 
 func hasSpeed(c *results.Case, is func(*results.Measurement) bool) bool {
 	return slices.ContainsFunc(c.Measurements(), func(m *results.Measurement) bool { return m.Probe == results.Speed && is(m) })
@@ -218,6 +223,9 @@ func (f *field) caveats() []string {
 	}
 	if some(func(m *results.Measurement) bool { return summed(m) && m.Depth == f.goal.Objective.At }) {
 		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
+	}
+	if some(disturbed) {
+		notes = append(notes, "Disturbed: other work or throttling slowed a measurement, and taking it again did not help.")
 	}
 	if some(onClientClock) {
 		notes = append(notes, "Client's clock: the server gave no timings, so its speeds include the stream's delays.")

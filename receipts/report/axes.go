@@ -19,7 +19,6 @@ func (f *field) fitMap() []block {
 		return nil
 	}
 	across, down := f.mapAxes()
-	memory, peak := f.memory()
 	t := &table{Class: grid}
 	for _, a := range down {
 		t.Head = append(t.Head, column{Name: a.name})
@@ -44,10 +43,10 @@ func (f *field) fitMap() []block {
 			rows[key][len(down)] = text(c.Name)
 			t.add(rows[key]...)
 		}
-		rows[key][columns[settings(across, c)]] = f.tile(c, peak(c.Usage()))
+		rows[key][columns[settings(across, c)]] = f.tile(c)
 	}
-	intro := fmt.Sprintf("Across: %s. A number is the peak %s in GiB of a case that finished. %s.",
-		across[len(across)-1].name, memory, results.Tally(f.cases))
+	intro := fmt.Sprintf("Across: %s. A number is the peak %s in %s of a case that finished. %s.",
+		across[len(across)-1].name, f.memory.name, f.memory.unit, results.Tally(f.cases))
 	return []block{{Intro: intro, Table: t.trimmed()}}
 }
 
@@ -73,11 +72,11 @@ func sortedBy(axes []axis, cases []*results.Case) []*results.Case {
 	})
 }
 
-func (f *field) tile(c *results.Case, peakMiB *float64) cell {
+func (f *field) tile(c *results.Case) cell {
 	outcome, detail := c.Status()
 	tile, short := outcomeCell(outcome), cmp.Or(looks[outcome].short, string(outcome))
-	if c.Sound() && peakMiB != nil {
-		tile.Class, short = "good", figure(*peakMiB/1024)
+	if mib := f.memory.peak(c); c.Sound() && mib != nil {
+		tile.Class, short = "good", figure(*mib/f.memory.perUnit)
 	}
 	return cell{Text: short, Class: "n " + tile.Class, Link: f.anchor(c), Tip: join("\n", f.label(c), join(": ", string(outcome), detail))}
 }
@@ -109,8 +108,7 @@ func (f *field) pairs(a axis) (reference string, byValue map[string][]pair) {
 }
 
 func (f *field) effects() []block {
-	memory, peak := f.memory()
-	t := &table{Head: append(labels("axis", "change"), figures("prefill", ""), figures("decode", ""), figures(memory, "MiB"), figures("pairs", ""))}
+	t := &table{Head: append(labels("axis", "change"), figures("prefill", ""), figures("decode", ""), figures(f.memory.name, "MiB"), figures("pairs", ""))}
 	for _, a := range f.axes {
 		reference, byValue := f.pairs(a)
 		name := a.name
@@ -119,7 +117,7 @@ func (f *field) effects() []block {
 			if len(pairs) == 0 {
 				continue
 			}
-			growth := over(pairs, func(c *results.Case) *float64 { return peak(c.Usage()) }, func(from, to float64) float64 { return to - from })
+			growth := over(pairs, f.memory.peak, func(from, to float64) float64 { return to - from })
 			t.add(cell{Text: name, Class: "key"}, cell{Text: cmp.Or(a.show(reference), "unset") + " → " + cmp.Or(a.show(value), "unset"), Class: "line"},
 				f.speedChange(pairs, results.PrefillTPS), f.speedChange(pairs, results.DecodeTPS),
 				summary(growth, func(mib float64) string { return fmt.Sprintf("%+.0f", mib) }), count(len(pairs)))
@@ -154,17 +152,18 @@ func summary(values []float64, format func(float64) string) cell {
 
 // speedChange is coloured only where several pairs all point the same way.
 func (f *field) speedChange(pairs []pair, metric string) cell {
-	ratios := over(pairs, func(c *results.Case) *float64 { return f.speed(c, metric) }, func(from, to float64) float64 { return to / from })
-	if len(ratios) == 0 {
+	speed := func(c *results.Case) *float64 { return f.speed(c, metric) }
+	doublings := over(pairs, speed, func(from, to float64) float64 { return math.Log2(to / from) })
+	if len(doublings) == 0 {
 		return cell{}
 	}
-	c, median := summary(ratios, change), stats.Median(ratios)
-	end := 50 + int(50*min(max(math.Log2(median), -1), 1)) // half or twice the speed fills its side
+	c, median := summary(doublings, func(d float64) string { return change(math.Exp2(d)) }), stats.Median(doublings)
+	end := 50 + int(50*min(max(median, -1), 1)) // half or twice the speed fills its side
 	c.Bar = &bar{min(end, 50), max(end, 50)}
-	if len(ratios) > 1 && math.Abs(median-1) > results.Tolerance {
-		if slices.Min(ratios) > 1 {
+	if len(doublings) > 1 && math.Abs(math.Exp2(median)-1) > results.Tolerance {
+		if slices.Min(doublings) > 0 {
 			c.Class += " good"
-		} else if slices.Max(ratios) < 1 {
+		} else if slices.Max(doublings) < 0 {
 			c.Class += " bad"
 		}
 	}

@@ -34,6 +34,7 @@ type field struct {
 	*sweep
 	machine receipts.Machine
 	cases   []*results.Case
+	memory  memory
 	// The rankings by the sweep's goal, and by each speed at the same depth.
 	goal, prefill, decode results.Ranking
 }
@@ -48,7 +49,7 @@ func newSweep(r *results.Results, cases []*results.Case, where string) *sweep {
 			}
 		}
 		if len(f.cases) > 0 {
-			f.goal = f.rank(r.Plan.Goal)
+			f.memory, f.goal = contested(f.cases), f.rank(r.Plan.Goal)
 			at := receipts.Tokens(f.goal.Objective.At)
 			f.prefill = f.rank(receipts.Goal{Maximize: "prefill", Depth: at})
 			f.decode = f.rank(receipts.Goal{Maximize: "decode", Depth: at})
@@ -103,7 +104,7 @@ func (a axis) of(c *results.Case) string {
 
 // show spells a value as people write it.
 func (a axis) show(value string) string {
-	if n, err := strconv.Atoi(value); err == nil && a.name == "context" && n%1024 == 0 {
+	if n, err := strconv.Atoi(value); err == nil && a.name == "context" {
 		return tokens(n)
 	}
 	if a.mask != nil {
@@ -171,17 +172,34 @@ func (f *field) speed(c *results.Case, metric string) *float64 {
 	return results.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: f.goal.Objective.At}))
 }
 
-// memory returns the name and the reading of the memory that the cases compete
-// for: VRAM, or else resident memory.
-func (f *field) memory() (name string, peak func(receipts.Usage) *float64) {
-	uses := func(has func(receipts.Usage) bool) bool {
-		return slices.ContainsFunc(f.cases, func(c *results.Case) bool { return has(c.Usage()) })
+// A memory is the one that a field's cases compete for.
+type memory struct {
+	name string
+	read func(receipts.Usage) *float64 // the peak, in MiB
+	// unit is what charts and tiles count in, and perUnit its size in MiB.
+	unit    string
+	perUnit float64
+}
+
+func (m memory) peak(c *results.Case) *float64 { return m.read(c.Usage()) }
+
+// contested picks the server's VRAM, or the board's where only that is known, or
+// else resident memory.
+func contested(cases []*results.Case) memory {
+	var ownVRAM, boardOnly bool
+	for _, c := range cases {
+		u := c.Usage()
+		ownVRAM = ownVRAM || u.PeakVRAMMiB != nil && *u.PeakVRAMMiB > 0
+		boardOnly = boardOnly || u.PeakVRAMMiB == nil && u.PeakBoardMiB != nil
 	}
-	switch {
-	case uses(func(u receipts.Usage) bool { return u.PeakVRAMMiB != nil && *u.PeakVRAMMiB > 0 }):
-		return "VRAM", func(u receipts.Usage) *float64 { return u.PeakVRAMMiB }
-	case uses(func(u receipts.Usage) bool { return u.PeakBoardMiB != nil && u.PeakVRAMMiB == nil }):
-		return "board VRAM", func(u receipts.Usage) *float64 { return u.PeakBoardMiB }
+	m := memory{"RSS", func(u receipts.Usage) *float64 { return u.PeakRSSMiB }, "MiB", 1}
+	if ownVRAM {
+		m.name, m.read = "VRAM", func(u receipts.Usage) *float64 { return u.PeakVRAMMiB }
+	} else if boardOnly {
+		m.name, m.read = "board VRAM", func(u receipts.Usage) *float64 { return u.PeakBoardMiB }
 	}
-	return "RSS", func(u receipts.Usage) *float64 { return u.PeakRSSMiB }
+	if slices.ContainsFunc(cases, func(c *results.Case) bool { return *cmp.Or(m.peak(c), new(0.0)) >= 2048 }) {
+		m.unit, m.perUnit = "GiB", 1024
+	}
+	return m
 }

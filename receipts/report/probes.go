@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,10 +28,35 @@ func (f *field) quality() []block {
 	}
 	blocks := []block{block{Heading: "Failed checks", Intro: "A case that fails a check cannot lead."}.listing(failed, "failed check")}
 	for _, probe := range probes {
-		blocks = append(blocks, block{Heading: capital(probe)}.listing(f.figureTable(probe), "row"))
+		blocks = append(blocks, block{Heading: capital(probe), Notes: f.references(probe)}.listing(f.figureTable(probe), "row"))
 	}
 	return blocks
 }
+
+// references say what fidelity was measured against, or why it was not.
+func (f *field) references(probe string) []string {
+	if probe != results.Fidelity {
+		return nil
+	}
+	var notes []string
+	for _, c := range f.cases {
+		for _, m := range c.Measurements() {
+			if m.Fidelity == nil {
+				continue
+			}
+			if reference, err := m.Reference(); err != nil {
+				notes = append(notes, "Where figures are missing: "+err.Error()+".")
+			} else if own := f.Case(reference.Case, c.Kind); own != nil {
+				notes = append(notes, "Measured against "+f.label(own)+".")
+			} else {
+				notes = append(notes, "Measured against the saved case "+reference.Case+".")
+			}
+		}
+	}
+	return distinct(notes)
+}
+
+var unitSuffix = regexp.MustCompile(`_(s|ms|tps|tokens)$`)
 
 // figureTable has a column for each of a probe's metrics, and a row for each
 // case, depth and item.
@@ -41,7 +67,7 @@ func (f *field) figureTable(probe string) *table {
 	t := &table{Head: []column{{Name: "case"}, figures("depth", ""), {Name: "item"}}}
 	fixed := len(t.Head)
 	for _, metric := range metrics {
-		t.Head = append(t.Head, figures(strings.ReplaceAll(metric.Name, "_", " "), metric.Unit))
+		t.Head = append(t.Head, figures(strings.ReplaceAll(unitSuffix.ReplaceAllString(metric.Name, ""), "_", " "), metric.Unit))
 	}
 	for _, c := range f.cases {
 		rows := map[results.Figure][]cell{}
@@ -55,7 +81,7 @@ func (f *field) figureTable(probe string) *table {
 				rows[key] = append([]cell{f.link(c), depth(at.Depth), text(at.Item)}, make([]cell, len(metrics))...)
 				t.add(rows[key]...)
 			}
-			rows[key][fixed+i] = number(results.Known(c.Value(at)), figure)
+			rows[key][fixed+i] = number(results.Known(c.Value(at)), exact)
 		}
 	}
 	return t

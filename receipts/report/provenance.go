@@ -24,7 +24,7 @@ func (s *sweep) facts() []string {
 		facts = append(facts, modelName(m))
 	}
 	for _, e := range s.Plan.Engines {
-		facts = append(facts, join(" ", e.Name, e.Version))
+		facts = append(facts, join(": ", e.Name, e.Version))
 	}
 	facts = append(facts, results.Tally(s.cases))
 	if len(s.Workers) > 0 {
@@ -119,7 +119,7 @@ func (s *sweep) provenance() []block {
 		add("machine", strings.Join(f.hostNames(), ", ")+": "+hardware(f.machine), join(", ", distinct(system)...), "")
 	}
 	for _, e := range s.Plan.Engines {
-		add("engine", join(" ", e.Name, e.Version), plural(len(e.Files), "file"), e.SHA256)
+		add("engine", join(": ", e.Name, e.Version), plural(len(e.Files), "file"), e.SHA256)
 	}
 	for _, m := range s.Plan.Models {
 		var bytes int64

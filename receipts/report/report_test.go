@@ -176,7 +176,7 @@ func everything(text string) *resultstest.Ledger {
 	}
 	l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, speed, retrieval(true),
 		receipts.Measurement{Unit: unit("bench", "", 0, "tg55"), Findings: receipts.Findings{Bench: &receipts.Bench{GeneratedTokens: 55, Nanoseconds: 1e9}}},
-		printed("", receipts.Outside{Workload: "gemm", Solution: "tiled", Metric: "ms", Value: new(1.5)}),
+		printed("1", receipts.Outside{Workload: "gemm", Solution: "tiled", Metric: "ms", Value: new(1.5)}),
 		printed("2", receipts.Outside{Workload: "gemm", Solution: text, Metric: "ms", Error: "wrong result", Last: true}))
 	l.Launch("b", 1, receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Detail: text, Line: text}})
 	l.Launch("c", 1, receipts.End{Outcome: receipts.OK}, resultstest.Speed(speed.Unit, 200, 20), retrieval(false))
@@ -193,7 +193,7 @@ func TestQualityBuildsCorrectionsAndOutsideBenchmarks(t *testing.T) {
 	says(t, words["builds"], "mine resolve ok", "build failed 12.0 no compiler logs/build.log")
 	says(t, words["engines"], "No score: its build stage failed")
 	says(t, words["corrections"], "a game was running")
-	says(t, words["outside"], "llama-bench", "55.0", "gemm tiled ms 1.50", "gemm mine ms wrong result")
+	says(t, words["outside"], "llama-bench", "tg55 55", "gemm tiled ms 1.50", "gemm mine ms wrong result")
 	says(t, words["answer"], "Best for the goal 56.3 s a request mine:") // not the faster case that answers wrongly
 	for id, text := range words {
 		if strings.Contains(text, "7777") {

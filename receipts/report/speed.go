@@ -128,28 +128,30 @@ func (f *field) pareto() []block {
 	if len(f.goal.Entries) < 2 {
 		return nil
 	}
-	memory, peak := f.memory()
 	by, groups := f.colouring()
 	front := series{Name: "Pareto front: nothing is faster in less memory", Class: "base", Line: true}
-	b := block{Legend: append(slices.Clone(groups), front)}
+	leader := series{Name: "leader", Class: "ring", Marks: true}
+	b := block{Legend: append(slices.Clone(groups), leader, front)}
 	for _, speed := range speeds {
 		c := chart{Title: speed.title + " at " + tokens(f.goal.Objective.At), Series: slices.Clone(groups),
-			X: scale{Label: "peak " + memory + ", GiB", Tight: true}, Y: scale{Label: "tokens/s"}}
+			X: scale{Label: "peak " + f.memory.name + ", " + f.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
 		var all []point
 		for _, e := range f.goal.Entries {
-			mib, value := peak(e.Case.Usage()), f.speed(e.Case, speed.metric)
+			mib, value := f.memory.peak(e.Case), f.speed(e.Case, speed.metric)
 			if mib == nil || value == nil || e.Barred != "" {
 				continue
 			}
-			p := point{X: *mib / 1024, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", f.label(e.Case), figure(*value), size(*mib))}
+			p := point{X: *mib / f.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", f.label(e.Case), figure(*value), size(*mib))}
 			group := &c.Series[max(slices.Index(by.values, by.of(e.Case)), 0)]
 			group.Points, all = append(group.Points, p), append(all, p)
 		}
-		front.Points = staircase(all)
-		c.Series = slices.Insert(c.Series, 0, front)
+		if len(all) > 0 { // the leader comes first
+			ring := leader.through([]point{all[0]})
+			c.Series = slices.Concat([]series{front.through(staircase(all))}, c.Series, []series{ring})
+		}
 		b.plot(c)
 	}
-	if memory == "RSS" {
+	if f.memory.name == "RSS" {
 		b.Notes = []string{"No VRAM use was measured. RSS is resident memory, and counts memory-mapped weights."}
 	}
 	return []block{b}
@@ -180,5 +182,5 @@ func staircase(points []point) []point {
 			front = append(front, point{X: p.X, Y: best}, p)
 		}
 	}
-	return front
+	return append(front, point{X: points[len(points)-1].X, Y: front[len(front)-1].Y})
 }

@@ -35,12 +35,11 @@ var pools = []struct {
 // speed name, and a failure's.
 func (f *field) timelines() []block {
 	var b block
-	memory, peak := f.memory()
 	drawn := map[*results.Launch]bool{}
 	draw := func(c *results.Case, l *results.Launch) {
 		if !l.Superseded && !drawn[l] {
 			drawn[l] = true
-			b.plot(f.timeline(c, l, memory, peak))
+			b.plot(f.timeline(c, l))
 		}
 	}
 	_, named := f.curves()
@@ -62,7 +61,7 @@ func (f *field) timelines() []block {
 			b.Legend = append(b.Legend, pool.series)
 		}
 	}
-	b.Intro = "In GiB. A line joins evenly spaced samples; the peak is taken from all of them."
+	b.Intro = "In " + f.memory.unit + ". A line joins evenly spaced samples; the peak is taken from all of them."
 	if len(b.Charts) <= openTimelines {
 		return []block{b}
 	}
@@ -71,21 +70,21 @@ func (f *field) timelines() []block {
 	return []block{b, rest}
 }
 
-func (f *field) timeline(c *results.Case, l *results.Launch, memory string, peak func(receipts.Usage) *float64) chart {
+func (f *field) timeline(c *results.Case, l *results.Launch) chart {
 	end := cmp.Or(l.End, &receipts.End{Outcome: "running"})
 	drawing := chart{Title: f.label(c), Note: fmt.Sprintf("round %d, %s", l.Round, end.Outcome), Small: true, X: scale{Label: "seconds"}}
-	if mib := peak(end.Usage); mib != nil {
-		drawing.Note += ", peak " + memory + " " + size(*mib)
+	if mib := f.memory.read(end.Usage); mib != nil {
+		drawing.Note += ", peak " + f.memory.name + " " + size(*mib)
 	}
 	samples := readSamples(filepath.Join(f.Dir, receipts.SamplesPath(l.ID)))
 	for _, pool := range pools {
 		for _, s := range samples {
 			if mib := pool.read(s); mib != nil {
-				pool.Points = append(pool.Points, point{X: s.Seconds, Y: *mib / 1024})
+				pool.Points = append(pool.Points, point{X: s.Seconds, Y: *mib / f.memory.perUnit})
 			}
 		}
 		// The board's line would flatten the server's own wherever others hold much of it.
-		if len(pool.Points) > 1 && (pool.Class != "rest" || memory != "VRAM") {
+		if len(pool.Points) > 1 && (pool.Class != "rest" || f.memory.name != "VRAM") {
 			drawing.Series = append(drawing.Series, pool.series)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 // tokens spells a count with k where that is exact.
 func tokens(n int) string {
-	if n != 0 && n%1024 == 0 {
-		return strconv.Itoa(n/1024) + "k"
+	if n >= 1024 && n%512 == 0 {
+		return strconv.FormatFloat(float64(n)/1024, 'f', -1, 64) + "k"
 	}
 	return strconv.Itoa(n)
 }
@@ -28,6 +28,14 @@ func figure(value float64) string {
 		return "-" + figure(-value)
 	}
 	return results.Number(&value)
+}
+
+// exact is figure for what may be a count.
+func exact(value float64) string {
+	if value == math.Trunc(value) {
+		return whole(value)
+	}
+	return figure(value)
 }
 
 func whole(value float64) string { return strconv.FormatFloat(value, 'f', 0, 64) }
