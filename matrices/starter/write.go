@@ -151,7 +151,7 @@ func (p *page) words(indent, key string, words []string) {
 	p.line(indent+key+": |", "")
 	start := 0
 	for i := range words {
-		if i > start && strings.HasPrefix(words[i], "-") && len(p.shell(words[start:min(i+2, len(words))])) > lineWidth {
+		if i > start && flag.MatchString(words[i]) && len(p.shell(words[start:min(i+2, len(words))])) > lineWidth {
 			p.line(indent+"  "+p.shell(words[start:i]), "")
 			start = i
 		}
@@ -159,7 +159,10 @@ func (p *page) words(indent, key string, words []string) {
 	p.line(indent+"  "+p.shell(words[start:]), "")
 }
 
-var plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\{port\})+$`)
+var (
+	plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\{port\})+$`)
+	flag      = regexp.MustCompile(`^--?[A-Za-z]`)
+)
 
 func (p *page) shell(words []string) string {
 	quoted := make([]string, len(words))
