@@ -9,15 +9,10 @@ import (
 
 // makeBlocks divides the sweep into blocks, and checks them and their total size.
 func (r *reader) makeBlocks(s *Sweep) {
-	for _, m := range s.matrices() {
-		if len(m) > maxAxes {
-			r.fail(m[maxAxes].line, "%d axes are over the limit of %d", len(m), maxAxes)
-			return
-		}
-	}
 	total := 0.0
 	add := func(b block) {
-		if total += b.size(); total <= MaxCases && len(s.blocks) <= MaxCases {
+		if total += b.size(); total <= MaxCases {
+			b.cpuMoE = b.axes.sortedNumbers("n_cpu_moe")
 			s.blocks = append(s.blocks, b)
 		}
 	}
@@ -30,7 +25,12 @@ func (r *reader) makeBlocks(s *Sweep) {
 	r.checkBaseline(s)
 	for i := range s.Include {
 		e := &s.Include[i]
-		for _, engine := range r.enginesOf(s, e) {
+		engines := r.enginesOf(s, e)
+		if total > MaxCases { // only the count is still of use
+			total += float64(len(engines)) * block{axes: e.axes}.size()
+			continue
+		}
+		for _, engine := range engines {
 			add(block{engine: engine, axes: r.withBundle(s, engine, e.axes), entry: e, line: e.line})
 		}
 	}

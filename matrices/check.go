@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
@@ -168,29 +167,13 @@ func modelSkip(p Point, asked receipts.Settings, model receipts.Model) string {
 	if depth, _ := p.Axes.Get("mtp"); depth != "" && depth != "0" && model.MTPLayers == 0 && p.DraftModel == "" && asked.Drafter == "mtp" {
 		return "the model has no MTP head; name one with draft_model"
 	}
-	if i := p.block.axes.index("n_cpu_moe"); i >= 0 && orZero(asked.CPUMoE) > model.Layers {
-		if least := p.block.axes[i].leastFrom(model.Layers); least < *asked.CPUMoE {
-			return fmt.Sprintf("n_cpu_moe %d is the same as %d, since the model has %d layers", *asked.CPUMoE, least, model.Layers)
+	// Of the values that cover every layer, only the least runs.
+	if values := p.block.cpuMoE; len(values) > 0 && orZero(asked.CPUMoE) > model.Layers {
+		if i, _ := slices.BinarySearch(values, model.Layers); i < len(values) && values[i] < *asked.CPUMoE {
+			return fmt.Sprintf("n_cpu_moe %d is the same as %d, since the model has %d layers", *asked.CPUMoE, values[i], model.Layers)
 		}
 	}
 	return ""
-}
-
-// leastFrom returns the smallest number on the axis that is at least floor.
-func (a axis) leastFrom(floor int) int {
-	least := int(^uint(0) >> 1)
-	for _, s := range a.spans {
-		low, step := min(s.from, s.from+(s.count-1)*s.step), max(s.step, -s.step)
-		if s.count == 0 {
-			low, _ = strconv.Atoi(s.text) // checked by Parse
-		} else if low < floor {
-			low += min((floor-low+step-1)/step, s.count-1) * step
-		}
-		if low >= floor {
-			least = min(least, low)
-		}
-	}
-	return least
 }
 
 // resolve returns the probe's depths in tokens, and adds those it drops to dropped.

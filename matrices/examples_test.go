@@ -66,7 +66,7 @@ func TestExamples(t *testing.T) {
 func TestSchemaRefusesMistakes(t *testing.T) {
 	validate := validator(t)
 	for _, text := range []string{
-		"modle: m", "rounds: 0", "guards: {max_vram: lots}", "engines: {a: {api: other}}", "probes: {speed: {depths: [deep]}}",
+		"mdl: m", "rounds: 0", "guards: {max_vram: lots}", "engines: {a: {api: other}}", "probes: {speed: {depths: [deep]}}",
 		"engines: {a: {source: {repo: r}}}", "matrix: {kv: {a: b}}",
 	} {
 		if validate(text) == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
@@ -38,12 +39,25 @@ type block struct {
 	axes   matrix
 	entry  *entry // nil for the matrix
 	line   int
+	// cpuMoE holds the values of the n_cpu_moe axis, sorted.
+	cpuMoE []int
+}
+
+func (m matrix) sortedNumbers(name string) (numbers []int) {
+	if i := m.index(name); i >= 0 {
+		for _, v := range m[i].values() {
+			n, _ := strconv.Atoi(v.text) // a mistake is reported where it is read
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
 }
 
 func (b block) size() float64 {
 	n := 1.0
 	for _, a := range b.axes {
-		n *= a.size()
+		n *= max(a.size(), 1) // an empty axis is a mistake, reported elsewhere
 	}
 	return n
 }
@@ -101,12 +115,10 @@ func (s *Sweep) basePoint(b *block) Point {
 		Engine:     b.engine,
 		Model:      string(cmp.Or(b.engine.Model, s.Model)),
 		DraftModel: string(cmp.Or(b.engine.DraftModel, s.DraftModel)),
-		Env:        Env{},
+		Env:        b.engine.fullEnv,
 		Line:       b.line,
 		block:      b,
 	}
-	maps.Copy(p.Env, s.Env)
-	maps.Copy(p.Env, b.engine.Env)
 	if b.entry != nil {
 		p.Name, p.Baseline = b.entry.name, b.entry.baseline
 	}

@@ -36,14 +36,16 @@ func Parse(path string, data []byte) (*Sweep, error) {
 	}
 	r := &reader{dir: s.Dir, lines: map[string]int{}, placeholders: map[string]bool{}}
 	if len(data) > MaxFileBytes {
-		r.fail(0, "the file has %d bytes, over the limit of 1 MiB for a sweep file", len(data))
+		r.fail(0, "the file is over the limit of 1 MiB (%d bytes) for a sweep file", MaxFileBytes)
 	} else if root := r.document(data); root != nil {
 		r.decode(root, reflect.ValueOf(s).Elem(), "")
 		r.applyDefaults(s)
 		r.checkGoal(s.Goal)
-		r.checkAxes(s)
-		r.makeBlocks(s)
-		r.compile(s)
+		if r.withinLimits(s) {
+			r.checkAxes(s)
+			r.makeBlocks(s)
+			r.compile(s)
+		}
 	}
 	if len(r.problems) > 0 {
 		return nil, &Error{path, r.problems}
@@ -54,6 +56,11 @@ func Parse(path string, data []byte) (*Sweep, error) {
 func (r *reader) applyDefaults(s *Sweep) {
 	if len(s.Engines) == 0 {
 		s.Engines.decode(r, constant(defaultEngine+": "+defaultEngine), "engines")
+	}
+	for _, engine := range s.Engines {
+		engine.fullEnv = Env{}
+		maps.Copy(engine.fullEnv, s.Env)
+		maps.Copy(engine.fullEnv, engine.Env)
 	}
 	s.OwnGuards = s.Guards
 	guards, defaults := reflect.ValueOf(&s.Guards).Elem(), reflect.ValueOf(defaultGuards)
@@ -87,12 +94,35 @@ var usualNames = map[string]string{
 func (s *Sweep) matrices() []matrix {
 	all := []matrix{s.Matrix}
 	for _, engine := range s.Engines {
-		all = append(all, engine.Matrix)
+		if engine.Source == nil || engine.Source.Ref == engine.Source.Refs[0] { // refs share one matrix
+			all = append(all, engine.Matrix)
+		}
 	}
 	for _, entry := range s.Include {
 		all = append(all, entry.axes)
 	}
 	return all
+}
+
+// withinLimits refuses the sizes at which checking the rest would be slow.
+func (r *reader) withinLimits(s *Sweep) bool {
+	before := len(r.problems)
+	limit := func(line, count, most int, what string) {
+		if count > most {
+			r.fail(line, "%d %s are over the limit of %d", count, what, most)
+		}
+	}
+	limit(r.lines["exclude"], len(s.Exclude), maxExcludes, "expressions")
+	limit(r.lines["env"], len(s.Env), maxVariables, "variables")
+	for _, m := range s.matrices() {
+		if len(m) > 0 {
+			limit(m[0].line, len(m), maxAxes, "axes")
+		}
+		if i := m.index("args"); i >= 0 {
+			limit(m[i].line, len(m[i].spans), maxBundles, "bundles of args")
+		}
+	}
+	return len(r.problems) == before
 }
 
 // checkAxes holds each axis to being a named one, a flag, a variable, or the
@@ -146,10 +176,6 @@ func (r *reader) compile(s *Sweep) {
 			r.fail(r.lines[path], "%s: %v", label, err)
 		}
 		return selector
-	}
-	if len(s.Exclude) > maxExcludes {
-		r.fail(r.lines["exclude"], "exclude has %d expressions, over the limit of %d", len(s.Exclude), maxExcludes)
-		return
 	}
 	for i, text := range s.Exclude {
 		if text != "" {

@@ -12,6 +12,8 @@ const (
 	MaxCases     = 100_000
 	maxEngines   = 1000
 	maxAxes      = 64
+	maxBundles   = 1000
+	maxVariables = 1000
 	maxExcludes  = 200
 )
 
@@ -74,6 +76,8 @@ type Engine struct {
 	Defaults  string                    `json:"defaults" default:"pinned" enum:"pinned,native" doc:"native keeps the engine's own defaults."`
 	ExpectLog []string                  `json:"expect_log" doc:"Text that the server's log must hold."`
 	Source    *Source                   `json:"source" doc:"Builds the engine from a git repository."`
+
+	fullEnv Env // the sweep's and this engine's
 }
 
 // Source is an engine to build. A list of refs in the file becomes one engine
