@@ -160,6 +160,7 @@ func everything(text string) *resultstest.Ledger {
 	for _, probe := range []string{"retrieval", "command", "bench"} {
 		a.Work = append(a.Work, receipts.Work{Probe: probe, Repeats: 1})
 	}
+	a.Work[3].Items = []string{"tg55"}
 	wrong := resultstest.Case("c", "up", "kv=q2", 512)
 	wrong.Work = a.Work[:2]
 	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: text, Name: "resolve", OK: true, Detail: text}},
