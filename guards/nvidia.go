@@ -84,7 +84,7 @@ func figure[N uint32 | uint64](value N, status nvml.Return) *float64 {
 func (n *nvidia) pool() (nvml.Memory_v2, nvml.Return) {
 	if n.has["GetMemoryInfo_v2"] {
 		if pool, status := n.device.GetMemoryInfo_v2(); status == nvml.SUCCESS {
-			return pool, status
+			return pool, nvml.SUCCESS
 		}
 	}
 	pool, status := n.device.GetMemoryInfo()

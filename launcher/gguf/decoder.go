@@ -87,7 +87,7 @@ func (d *decoder) count(what string, limit int) int {
 	return int(n)
 }
 
-func (d *decoder) text(limit int) []byte { return d.bytes(d.count("bytes of text", limit)) }
+func (d *decoder) text() []byte { return d.bytes(d.count("bytes of text", maxName)) }
 
 // scalar reads a value, and returns it if it is a whole number that an int32 holds
 // and is not negative.

@@ -138,12 +138,12 @@ func parse(file io.Reader, size int64) (*Header, error) {
 }
 
 func (h *Header) readKey(in *decoder) {
-	key := string(in.text(maxName))
+	key := string(in.text())
 	switch kind := in.uint(4); {
 	case kind == kindString && key == "general.name":
-		h.Name = strings.ToValidUTF8(string(in.text(maxName)), "?")
+		h.Name = strings.ToValidUTF8(string(in.text()), "?")
 	case kind == kindString && key == "general.architecture":
-		h.Architecture = strings.ToValidUTF8(string(in.text(maxName)), "?")
+		h.Architecture = strings.ToValidUTF8(string(in.text()), "?")
 	case kind == kindArray:
 		h.readArray(in, key)
 	default:
@@ -161,7 +161,7 @@ func (h *Header) readArray(in *decoder, key string) {
 		if !vocabulary {
 			number, _ := in.scalar(kind)
 			largest = max(largest, number)
-		} else if endTexts[string(in.text(maxName))] {
+		} else if endTexts[string(in.text())] {
 			h.EndTokens = append(h.EndTokens, id)
 		}
 	}
@@ -191,7 +191,7 @@ func (h *Header) addNamedEndTokens() {
 }
 
 func readTensor(in *decoder) Tensor {
-	name := string(in.text(maxName))
+	name := string(in.text())
 	in.skip(8 * in.uint(4)) // its shape
 	return Tensor{Name: name, Type: Type(in.uint(4)), offset: in.uint(8)}
 }
