@@ -88,6 +88,7 @@ func TestDisturbances(t *testing.T) {
 	wantFlags(t, measure(w, func() { becomes(works(strangerPID)) }), true, sharedGPU)
 	wantFlags(t, measure(w, func() {}), false) // that work was before this window
 	wantFlags(t, measure(w, func() { g.hold(strangerPID, 14000) }), true, sharedVRAM)
+	wantFlags(t, measure(w, func() { g.change(func() { g.held[serverPID], g.hidden = 0, 5000 }) }), false) // ours, being freed
 
 	becomes(vitals{throttling: []string{heat}})
 	var retakes []bool

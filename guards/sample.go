@@ -92,7 +92,11 @@ func (w *Watch) readMemory(s *share, now *moment) {
 	if !s.Unified {
 		now.spilledMiB = sum(now.spilledMiB, gtt)
 	}
-	if !card.moving {
+	// The driver takes a moment to count memory as free that has left our hands.
+	if !above(own, 0) || above(minus(s.held, own), 0) {
+		s.shrank = now.at
+	}
+	if s.held = own; !card.moving && now.at.Sub(s.shrank) > time.Second {
 		s.others = cmp.Or(minus(card.used, own), s.others)
 	}
 	now.othersMiB = sum(now.othersMiB, s.others)

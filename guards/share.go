@@ -25,6 +25,9 @@ type share struct {
 	strangers, placed map[int]bool
 	// others is the VRAM of everyone else when the card was last seen at rest.
 	others *float64
+	// held is the launch's VRAM at the last sample, and shrank when that last fell.
+	held   *float64
+	shrank time.Time
 	meter  meter
 }
 

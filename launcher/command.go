@@ -49,6 +49,9 @@ type Command struct {
 // Command translates a recipe for the engine. What the engine cannot do becomes
 // Case.Skip; an error is a mistake in the recipe, or a file that cannot be read.
 func (e *Engine) Command(recipe Recipe) (Command, error) {
+	if e.spec.Serverless {
+		return e.values(recipe)
+	}
 	f := &filler{recipe: &recipe}
 	prefix, stop, env := f.words(e.prefix), f.words(e.spec.Stop), f.env(recipe.Env)
 	line, err := e.Dialect.Translate(e.request(f))

@@ -39,6 +39,9 @@ type Spec struct {
 	Dir  string // where the server starts
 	// Env is what all the engine's cases set. It decides which libraries load.
 	Env map[string]string
+	// Serverless is set if only an outside benchmark runs. The engine is then hashed,
+	// if it has a Command, and never started.
+	Serverless bool
 	// Native leaves the engine's own defaults in place.
 	Native bool
 	// DraftArgs are added to the cases that draft.
@@ -74,13 +77,16 @@ type Engine struct {
 
 // Inspect identifies an engine and learns its flags. It loads no model.
 func Inspect(ctx context.Context, spec Spec, hasher *Hasher) (*Engine, error) {
+	if spec.Serverless {
+		spec.API = OpenAIAPI // which is not asked for its flags
+	}
 	e := &Engine{
 		Engine: receipts.Engine{Name: spec.Name, API: cmp.Or(spec.API, LlamaAPI)},
 		spec:   spec, hasher: hasher, Dialect: dialect.Open(), inherited: inheritedTuning(),
 	}
 	own := secretsIn(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
 	e.secrets = longSecrets(slices.Concat(own, inheritedSecrets(), []string{spec.APIKey}), minStraySecret)
-	if spec.URL != "" {
+	if spec.URL != "" || spec.Serverless && len(spec.Command) == 0 {
 		e.SHA256 = sumOfText(e.API, Redact(e.secrets.apply(serverURL(spec.URL))), spec.Identity)
 		return e, nil
 	}

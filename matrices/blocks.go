@@ -120,7 +120,7 @@ var ownPlaceholders = []string{"port", "host", "alias", "model", "draft_model", 
 // placeholder that nothing fills. It reports each engine once.
 func (r *reader) checkBlocks(s *Sweep) {
 	wanted, hasModel, reported := map[*Engine][]string{}, map[*Engine]bool{}, map[*Engine]bool{}
-	sweepHasModel := s.Model != "" || r.lines["model"] > 0 || namesModel(s.Args, s.Env) || s.commandOnly()
+	sweepHasModel := s.Model != "" || r.lines["model"] > 0 || namesModel(s.Args, s.Env) || s.Serverless()
 	for _, e := range s.Engines {
 		wanted[e] = slices.Compact(slices.Sorted(slices.Values(placeholdersIn(e.Command))))
 		hasModel[e] = sweepHasModel || e.Model != "" || e.URL != "" || namesModel(slices.Concat(e.Command, e.Args), e.Env) ||

@@ -66,7 +66,20 @@ func (r *reader) gatherProbes(s *Sweep) {
 	}
 }
 
-func (s *Sweep) commandOnly() bool { return len(s.probes) == 1 && s.probes[0].name == "command" }
+// Serverless reports whether the sweep does nothing but run a command in place of a
+// server. It then needs neither a model nor an engine.
+func (s *Sweep) Serverless() bool {
+	command := s.Probes.Command
+	return command != nil && !command.Server && s.Probes == receipts.Probes{Command: command}
+}
+
+// CommandAxes names the axes of the user's own that fill the command probe's placeholders.
+func (s *Sweep) CommandAxes() []string {
+	if s.Probes.Command == nil {
+		return nil
+	}
+	return slices.DeleteFunc(placeholdersIn(s.Probes.Command.Run), func(name string) bool { return namedAxes[name] != nil })
+}
 
 // Verdict is what will become of a point.
 type Verdict struct {

@@ -54,7 +54,9 @@ func Parse(path string, data []byte) (*Sweep, error) {
 }
 
 func (r *reader) applyDefaults(s *Sweep) {
-	if len(s.Engines) == 0 {
+	if len(s.Engines) == 0 && s.Serverless() {
+		s.Engines = Engines{{Name: "command"}}
+	} else if len(s.Engines) == 0 {
 		s.Engines.decode(r, constant(defaultEngine+": "+defaultEngine), "engines")
 	}
 	for _, engine := range s.Engines {

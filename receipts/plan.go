@@ -102,6 +102,8 @@ type Work struct {
 	// Precision, if set, ends the repeats early once decode speed is known to
 	// within this share.
 	Precision Share `json:"precision,omitempty"`
+	// Program is the command line of an outside benchmark, with its secrets replaced.
+	Program []string `json:"program,omitempty"`
 }
 
 // Unit names one measurement within a round of a case. Repeats count from 1.

@@ -1,6 +1,9 @@
 package receipts
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Workload is what a sweep sends to its servers. The JSON names are the sweep
 // file's keys.
@@ -152,6 +155,14 @@ type CommandProbe struct {
 	Error    string   `json:"error,omitempty" doc:"The field that says why it did not; the first whose name begins with error, if rows have one."`
 	// Artifacts are plain strings because they are patterns, with placeholders.
 	Artifacts []string `json:"artifacts,omitempty" doc:"Files that it writes, to be kept with the results. They may hold * and placeholders."`
+}
+
+// Check refuses a placeholder that nothing would fill.
+func (c *CommandProbe) Check() error {
+	if !c.Server && strings.Contains(strings.Join(c.Run, " "), "{url}") {
+		return errors.New("run has {url}, which needs server: true")
+	}
+	return nil
 }
 
 // BenchProbe runs the llama-bench that lies beside the engine.

@@ -13,9 +13,9 @@ import (
 // fault, and measure nothing, before the run moves on to another case.
 const maxAttempts = 3
 
-// measure launches a case to take whatever one round lacks of work, which is the
+// attempts launches a case to take whatever one round lacks of work, which is the
 // case's own or a part of it. The case's failure is no error: an error ends the run.
-func (r *runner) measure(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
+func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
 	if path := r.inputs.changed(r.plan.byID[c.ID]); path != "" {
 		r.Log.Warn().Msgf("%s: not launched, since %s has changed during this run", c.Label(), path)
 		r.settled[c] = true

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -59,7 +60,7 @@ func (l *launch) attempt(ctx context.Context) error {
 	// The kind keeps apart machines of one name whose results are merged.
 	l.id = fmt.Sprintf("%s-%.4s-%06d", l.journal.worker, l.c.Kind, len(l.journal.Launches)+1)
 	l.end = receipts.End{Launch: l.id, Outcome: receipts.OK}
-	err := l.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: l.c.ID, Round: l.round, Free: l.free}})
+	err := l.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: l.c.ID, Round: l.round, Free: l.free, Program: l.substituteArgv()}})
 	if err == nil {
 		if hookErr != nil {
 			l.fail(ctx, receipts.Crashed, &receipts.Failure{Detail: hookErr.Error(), Again: true})
@@ -122,6 +123,9 @@ func (l *launch) keepFile(relative string) error {
 
 // serve starts the server, probes it and stops it.
 func (l *launch) serve(ctx context.Context) (t trouble) {
+	if program := l.substitute(); program != nil {
+		return l.runSubstitute(ctx, program)
+	}
 	started := time.Now()
 	server, err := launcher.Start(*l.plan.byID[l.c.ID], l.path(receipts.LogPath(l.id)))
 	if err != nil {
@@ -181,10 +185,13 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	defer l.keepAlongside(ctx)()
 	firstToken := client.EngineTime()
 	recorder := &recorder{launch: l, ctx: ctx}
-	err = l.plan.suite.Run(ctx, client, l.work, recorder)
+	err = l.plan.suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return isOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
 	l.end.EngineSeconds += (client.EngineTime() - firstToken).Seconds()
-	return err
+	if err != nil {
+		return err
+	}
+	return l.runAgainst(ctx, server)
 }
 
 // connect waits for the server's first token for as long as its load advances.

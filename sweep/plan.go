@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/rs/zerolog"
 	"github.com/sourcegraph/conc/iter"
@@ -29,8 +30,9 @@ type Plan struct {
 	// Commands are the cases, in the order of Record.Cases.
 	Commands []*launcher.Command
 
-	byID  map[string]*launcher.Command
-	suite *probes.Suite
+	byID     map[string]*launcher.Command
+	suite    *probes.Suite
+	programs sync.Map // *program by programKey
 }
 
 // Read parses a sweep file. Any error is a *matrices.Error.
@@ -57,6 +59,7 @@ type planner struct {
 	log      zerolog.Logger
 	engines  map[*matrices.Engine]*launcher.Engine
 	builds   builds
+	benches  map[*launcher.Engine]benchTool
 	problems []matrices.Problem
 	seen     map[matrices.Problem]bool
 }
@@ -83,6 +86,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger, done bu
 		p.fail(0, err)
 	}
 	p.inspect(ctx)
+	p.prepareOutside(ctx)
 	p.addCases()
 	if err := p.resolveReference(); err != nil {
 		p.fail(0, err)
@@ -138,6 +142,10 @@ func (p *planner) spec(e *matrices.Engine) launcher.Spec {
 	}
 	maps.Copy(spec.Env, p.Sweep.Env)
 	maps.Copy(spec.Env, e.Env)
+	spec.Serverless = p.Sweep.Serverless()
+	for _, axis := range p.Sweep.CommandAxes() {
+		spec.Axes[axis] = nil // no flag of the server's, unless the engine says so
+	}
 	for axis, flags := range e.Flags {
 		spec.Axes[axis] = flags
 	}
@@ -188,10 +196,11 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	if engine == nil {
 		return p.unbuilt(point)
 	}
-	command, err := engine.Command(launcher.Recipe{
+	recipe := launcher.Recipe{
 		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env,
 		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
-	})
+	}
+	command, err := engine.Command(recipe)
 	if err != nil {
 		return candidate{err: err}
 	}
@@ -206,9 +215,16 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	}
 	if c.Skip == "" && p.suite != nil {
 		for _, probe := range verdict.Probes {
-			c.Work = append(c.Work, p.suite.Work(probe.Probe, probe.Depths, c.Asked))
+			if !isOutside(probe.Probe) {
+				c.Work = append(c.Work, p.suite.Work(probe.Probe, probe.Depths, c.Asked))
+			}
 		}
 	}
+	dropped, err := p.addOutside(&command, point, recipe, verdict.Probes)
+	if err != nil {
+		return candidate{err: err}
+	}
+	verdict.Dropped = append(verdict.Dropped, dropped...)
 	if engine.API == "openai" {
 		verdict.Dropped = append(verdict.Dropped, dropRefused(c)...)
 	}

@@ -48,9 +48,7 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	}
 	if m.Retaken {
 		r.retakes++
-		if r.plan.Sweep.Alongside == "" { // a co-tenant is never quiet
-			r.monitor.WaitQuiet(r.ctx, r.c.Env, duration(r.plan.Record.Guards.QuietTimeout))
-		}
+		r.awaitQuiet(r.ctx)
 		return true, nil
 	}
 	r.retakes = 0
@@ -59,6 +57,13 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 		return false, broke(*breach)
 	}
 	return false, nil
+}
+
+// awaitQuiet comes before a retake.
+func (l *launch) awaitQuiet(ctx context.Context) {
+	if l.plan.Sweep.Alongside == "" { // a co-tenant is never quiet
+		l.monitor.WaitQuiet(ctx, l.c.Env, duration(l.plan.Record.Guards.QuietTimeout))
+	}
 }
 
 func (r *recorder) Progress(phase string, depth, done, total int) {

@@ -111,7 +111,13 @@ func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
 			fmt.Fprintf(w, "    %s\n", c.Detail)
 			continue
 		}
-		fmt.Fprintf(w, "    %s\n    %s\n", results.Printable(commandLine(c.Case)), results.Printable(describeWork(c)))
+		fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, c.Argv)))
+		for _, work := range c.Work {
+			if work.Program != nil && !slices.Equal(work.Program, c.Argv) {
+				fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, work.Program)))
+			}
+		}
+		fmt.Fprintf(w, "    %s\n", results.Printable(describeWork(c)))
 	}
 	fmt.Fprintf(w, "\nCases: %d to measure, %d skipped. Rounds: %d.", len(preview.Cases)-skipped, skipped, rounds)
 	if left := preview.SecondsLeft; left != nil && *left > 0 {
@@ -121,12 +127,12 @@ func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
 }
 
 // commandLine is the command as it is measured, quoted for a shell.
-func commandLine(c *receipts.Case) string {
-	words := make([]string, 0, len(c.Env)+len(c.Argv))
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		words = append(words, name+"="+results.Quote(c.Env[name]))
+func commandLine(env map[string]string, argv []string) string {
+	words := make([]string, 0, len(env)+len(argv))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		words = append(words, name+"="+results.Quote(env[name]))
 	}
-	for _, arg := range c.Argv {
+	for _, arg := range argv {
 		words = append(words, results.Quote(arg))
 	}
 	return strings.Join(words, " ")

@@ -29,7 +29,9 @@ func TestSlurm(t *testing.T) {
 	submit := func(folder string, workers int) (job string) {
 		return regexp.MustCompile(`job (\d+)`).FindStringSubmatch(w.run("run", "s.yaml", "--out", folder, "--slurm", fmt.Sprint("--workers=", workers)))[1]
 	}
-	drain := func() { w.await("the queue to empty", func() bool { return slurmSays(w, "squeue", "--noheader") == "" }) }
+	drain := func() {
+		w.await("the queue to empty", func() bool { return slurmSays(w, "squeue", "--noheader") == "" })
+	}
 	// timed returns the time from a sweep's first row to its last.
 	timed := func(folder string, workers int) time.Duration {
 		submit(folder, workers)

@@ -34,11 +34,11 @@ const (
 	maxText   = 2000 // bytes kept of an error
 )
 
-// ReadRows calls found for each row that a command prints, and returns their number.
+// ReadRows returns the rows that a command prints, even with an error.
 // A row is a line of JSON with a field that names a workload; other lines are passed
 // over. The measurements lack Launch and Method. Their Repeat counts the rows of one
 // workload and solution.
-func ReadRows(output io.Reader, settings *receipts.CommandProbe, found func(receipts.Measurement) error) (rows int, err error) {
+func ReadRows(output io.Reader, settings *receipts.CommandProbe) (rows []receipts.Measurement, err error) {
 	in := bufio.NewReaderSize(output, maxRecord)
 	repeats := map[string]int{}
 	for number := 1; err == nil; number++ {
@@ -59,15 +59,13 @@ func ReadRows(output io.Reader, settings *receipts.CommandProbe, found func(rece
 		if !ok {
 			continue
 		}
-		if rows++; rows > maxRows {
+		if len(rows) == maxRows {
 			return rows, fmt.Errorf("it printed more than the limit of %d rows", maxRows)
 		}
 		m := measurement(row)
 		repeats[m.Item]++
 		m.Repeat = repeats[m.Item]
-		if err := found(m); err != nil {
-			return rows, err
-		}
+		rows = append(rows, m)
 	}
 	if errors.Is(err, io.EOF) {
 		return rows, nil

@@ -18,14 +18,14 @@ func settings(change func(*receipts.CommandProbe)) *receipts.CommandProbe {
 
 func readRows(output string, s *receipts.CommandProbe) (string, error) {
 	var rows []string
-	_, err := ReadRows(strings.NewReader(output), s, func(m receipts.Measurement) error {
+	found, err := ReadRows(strings.NewReader(output), s)
+	for _, m := range found {
 		outcome := "failed: " + m.Outside.Error
 		if m.Outside.Value != nil {
 			outcome = fmt.Sprint(*m.Outside.Value, m.Outside.Error)
 		}
 		rows = append(rows, fmt.Sprintf("%s #%d %s", m.Item, m.Repeat, outcome))
-		return nil
-	})
+	}
 	return strings.Join(rows, "; "), err
 }
 
@@ -73,12 +73,12 @@ func FuzzOutput(f *testing.F) {
 	f.Add(`{"workload":"a","time":{"us":5},"status":"passed"}`)
 	f.Add(`[{"n_prompt":8,"n_gen":4,"test":"tg4@pp8","samples_ns":[5],"type_k":"f16"}]`)
 	f.Fuzz(func(t *testing.T, output string) {
-		_, _ = ReadRows(strings.NewReader(output), settings(nil), func(m receipts.Measurement) error {
+		rows, _ := ReadRows(strings.NewReader(output), settings(nil))
+		for _, m := range rows {
 			if m.Item == "" || (m.Outside.Value == nil) == (m.Outside.Error == "") {
 				t.Errorf("got %+v", m.Outside)
 			}
-			return nil
-		})
+		}
 		_ = ReadTests(strings.NewReader(output), func(test Test) error {
 			if _, err := test.Axes().MarshalJSON(); err != nil || test.Measurements()[0].Bench.Nanoseconds <= 0 {
 				t.Errorf("got %+v", test)

@@ -38,7 +38,9 @@ func (c *Case) Shortage() *Shortage {
 	if d.outcome != receipts.OutOfMemory && d.outcome != receipts.Guard {
 		return nil
 	}
-	if l := d.failure; l != nil && l.End.Outcome == d.outcome {
+	if l := d.failure; l != nil && l.Program != nil {
+		return nil // what another program needs says nothing of the server
+	} else if l != nil && l.End.Outcome == d.outcome {
 		failure := l.failure()
 		s := &Shortage{Launch: l, Memory: VRAM, Depth: failure.Depth, Loading: l.Ready == nil && failure.Depth == 0}
 		switch {

@@ -1,0 +1,119 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"llamasweep/launcher"
+	"llamasweep/probes/outside"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+func isOutside(probe string) bool { return probe == outside.Command || probe == outside.Bench }
+
+// program returns what runs a case's work, or nil if that is no outside probe's.
+func (p *Plan) program(c *results.Case, work receipts.Work) *program {
+	made, _ := p.programs.Load(programKey{c.ID, work.Probe})
+	found, _ := made.(*program)
+	return found
+}
+
+// inPlace reports whether work is done by a program that runs in place of the server.
+func (p *Plan) inPlace(work receipts.Work) bool {
+	return work.Probe == outside.Bench || work.Probe == outside.Command && !p.Sweep.Probes.Command.Server
+}
+
+// measure takes whatever one round of a case lacks of work, which is the case's own
+// or a part of it. The server has one launch, and each program that runs in its place
+// another, so that their memory and their failures stay apart. The case's failure is
+// no error: an error ends the run.
+func (r *runner) measure(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
+	parts := [][]receipts.Work{slices.DeleteFunc(slices.Clone(work), r.plan.inPlace)}
+	for _, w := range work {
+		if r.plan.inPlace(w) {
+			parts = append(parts, []receipts.Work{w})
+		}
+	}
+	for i, part := range parts {
+		if len(parts) > 1 && len(r.missing(c, round, part)) == 0 {
+			continue
+		}
+		if i > 0 && r.settled[c] {
+			break
+		}
+		if err := r.attempts(ctx, c, round, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) missing(c *results.Case, round int, work []receipts.Work) (units []receipts.Unit) {
+	for _, w := range work {
+		for unit := range w.Units {
+			if c.Needs(round, unit, r.Retry) {
+				units = append(units, unit)
+			}
+		}
+	}
+	return units
+}
+
+// substitute returns the program that the launch runs in place of a server, or nil.
+func (l *launch) substitute() *program {
+	if len(l.work) == 1 && l.plan.inPlace(l.work[0]) {
+		return l.plan.program(l.c, l.work[0])
+	}
+	return nil
+}
+
+// substituteArgv is the command line of substitute, or nil.
+func (l *launch) substituteArgv() []string {
+	if p := l.substitute(); p != nil {
+		return slices.Concat(p.Argv, l.testArgs(p))
+	}
+	return nil
+}
+
+func (l *launch) testArgs(p *program) []string {
+	if p.flags == nil {
+		return nil
+	}
+	return p.flags.TestArgs(l.missing(l.c, l.round, []receipts.Work{p.work}))
+}
+
+// runSubstitute is serve for a launch without a server.
+func (l *launch) runSubstitute(ctx context.Context, p *program) (t trouble) {
+	defer l.keepAlongside(ctx)()
+	run := &execution{launch: l, program: p, log: receipts.LogPath(l.id)}
+	t.cause = run.untilUndisturbed(ctx)
+	l.end.ExitCode, l.end.Signal = run.exit.Code, run.exit.Signal
+	if ledger := (ledgerError{}); errors.As(t.cause, &ledger) {
+		t.ours = ledger.error
+	}
+	if errors.Is(t.cause, errFailed) {
+		t.outcome, t.diagnosis = run.outcome, run.diagnosis
+	}
+	return t
+}
+
+// runAgainst runs the launch's command probe, if it has one to run, against its server.
+func (l *launch) runAgainst(ctx context.Context, server *launcher.Server) error {
+	at := slices.IndexFunc(l.work, func(w receipts.Work) bool { return w.Probe == outside.Command })
+	if at < 0 || len(l.missing(l.c, l.round, l.work[at:at+1])) == 0 {
+		return nil
+	}
+	run := &execution{launch: l, program: l.plan.program(l.c, l.work[at]), server: server, log: receipts.LogPath(l.id + "-command")}
+	err := run.untilUndisturbed(ctx)
+	if keepErr := l.keepFile(run.log); keepErr != nil {
+		return ledgerError{keepErr}
+	}
+	if !errors.Is(err, errFailed) {
+		return err
+	}
+	// If the server has died, its log will say more than this.
+	sleep(ctx, deathTimeout)
+	return errors.New(run.diagnosis.Detail)
+}

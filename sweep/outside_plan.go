@@ -1,0 +1,158 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"llamasweep/launcher"
+	"llamasweep/matrices"
+	"llamasweep/probes/outside"
+	"llamasweep/receipts"
+)
+
+// program is the outside benchmark that one probe runs for one case.
+type program struct {
+	*launcher.Program
+	work      receipts.Work
+	artifacts []string           // patterns, with absolute paths
+	flags     outside.BenchFlags // nil for a command
+}
+
+type programKey struct{ id, probe string }
+
+// benchTool is an engine's llama-bench, or why it has none.
+type benchTool struct {
+	command []string
+	flags   outside.BenchFlags
+	err     error
+}
+
+// prepareOutside does what all the cases of the outside probes share.
+func (p *planner) prepareOutside(ctx context.Context) {
+	recorded := &p.Record.Workload.Probes
+	if recorded.Command != nil {
+		recorded.Command = new(*recorded.Command)
+		recorded.Command.Run = launcher.RedactWords(recorded.Command.Run)
+	}
+	if recorded.Bench == nil {
+		return
+	}
+	recorded.Bench = new(*recorded.Bench)
+	recorded.Bench.Args = launcher.RedactWords(recorded.Bench.Args)
+	p.benches = map[*launcher.Engine]benchTool{}
+	for _, engine := range p.engines {
+		var tool benchTool
+		var help string
+		if tool.command, help, tool.err = engine.Bench(ctx); tool.err == nil {
+			tool.flags, tool.err = outside.ParseBenchHelp(help)
+		}
+		p.benches[engine] = tool
+	}
+}
+
+// addOutside gives a case the work of its outside probes. It returns why the bench
+// probe is left out, if it is; a case with no other work is then skipped.
+func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, recipe launcher.Recipe, applying []matrices.ProbeDepths) (dropped []string, err error) {
+	c := &command.Case
+	for _, name := range p.Sweep.CommandAxes() {
+		if value, ok := c.Axes.Get(name); ok {
+			c.ID = salted(c.ID, name+"="+value)
+		}
+	}
+	if c.Skip != "" {
+		return nil, nil
+	}
+	for _, probe := range applying {
+		var made *program
+		switch probe.Probe {
+		case outside.Command:
+			if made, err = p.commandProgram(command, p.engines[point.Engine], recipe); err != nil {
+				return nil, err
+			}
+		case outside.Bench:
+			if made, err = p.benchProgram(command, point, recipe); err != nil {
+				dropped = append(dropped, "bench on "+c.Engine+": "+err.Error())
+				continue
+			}
+		default:
+			continue
+		}
+		made.work.Program = made.Argv
+		c.Work = append(c.Work, made.work)
+		p.programs.LoadOrStore(programKey{c.ID, probe.Probe}, made)
+	}
+	if len(c.Work) == 0 && len(dropped) > 0 {
+		c.Skip, dropped = dropped[0], nil
+	}
+	return dropped, nil
+}
+
+func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Engine, recipe launcher.Recipe) (*program, error) {
+	settings := *p.Sweep.Probes.Command
+	made := &program{artifacts: slices.Clone(recipe.Fill(settings.Artifacts))}
+	for i, pattern := range made.artifacts {
+		made.artifacts[i] = p.locate(pattern)
+	}
+	argv := slices.Clone(recipe.Fill(settings.Run))
+	for i, word := range argv {
+		if strings.Contains(word, "{engine_dir}") {
+			folder := engine.Folder()
+			if folder == "" {
+				return nil, errors.New("probes.command.run has {engine_dir}, which needs an engine under engines whose program is on this machine")
+			}
+			argv[i] = strings.ReplaceAll(word, "{engine_dir}", folder)
+		}
+	}
+	var err error
+	if made.Program, err = command.Program(argv, func(word string) bool {
+		word = word[strings.LastIndexByte(word, '=')+1:]
+		return slices.ContainsFunc(made.artifacts, func(pattern string) bool {
+			matched, _ := filepath.Match(pattern, p.locate(word))
+			return matched
+		})
+	}); err != nil {
+		return nil, err
+	}
+	settings.Scope, settings.Run, settings.Artifacts = receipts.Scope{}, nil, nil
+	made.work = receipts.Work{Probe: outside.Command, Method: digest(made.Identity, settings)[:12], Repeats: 1}
+	if c := &command.Case; p.Sweep.Serverless() { // the program is all there is to the case
+		c.ID, c.Argv, c.Serve = salted(c.ID, made.Identity), made.Argv, made.Argv
+	}
+	return made, nil
+}
+
+// locate resolves a path of the sweep file.
+func (p *planner) locate(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(p.Sweep.Dir, path)
+}
+
+func (p *planner) benchProgram(command *launcher.Command, point *matrices.Point, recipe launcher.Recipe) (*program, error) {
+	tool, settings, asked := p.benches[p.engines[point.Engine]], p.Sweep.Probes.Bench, command.Case.Asked
+	if tool.err != nil {
+		return nil, tool.err
+	}
+	chosen := slices.Clone(point.Bundle)
+	for _, axis := range point.Axes {
+		chosen = append(append(chosen, axis.Name), point.Engine.Flags[axis.Name]...)
+	}
+	args, err := tool.flags.Translate(asked, command.ServerArgs(), chosen)
+	if err != nil {
+		return nil, err
+	}
+	made := &program{flags: tool.flags}
+	if made.work, err = tool.flags.BenchWork(settings, asked.Context); err != nil {
+		return nil, err
+	}
+	argv := slices.Concat(recipe.Fill(tool.command), args, recipe.Fill(settings.Args))
+	if made.Program, err = command.Program(argv, func(string) bool { return false }); err != nil {
+		return nil, err
+	}
+	made.work.Method = made.Identity[:12]
+	return made, nil
+}
