@@ -103,7 +103,7 @@ func newCommand() *command {
 	f.IntVar(&c.FaultDepth, "fault-depth", 0, "spare prompts shorter than this")
 	f.StringVar(&c.FaultPath, "fault-path", "", "spare all other endpoints")
 	f.StringVar(&c.FaultLine, "fault-line", "", "log this as the fault strikes")
-	f.StringVar(&c.once, "fault-once", "", "create this file, and have no fault if it was there")
+	f.StringVar(&c.once, "fault-once", "", "create this name plus .struck, and have no fault if it was there")
 	f.DurationVar(&c.loadTime, "load-time", 0, "time to load, logging progress")
 	f.BoolVar(&c.quietLoad, "quiet-load", false, "log no progress while loading")
 	f.BoolVar(&c.failLoad, "fail-load", false, "exit 1 at the end of loading")
@@ -138,7 +138,8 @@ func (c *command) settle() {
 	if c.once == "" {
 		return
 	}
-	if marker, err := os.OpenFile(c.once, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+	// Were the name itself to become a file, the case would get another id.
+	if marker, err := os.OpenFile(c.once+".struck", os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		marker.Close()
 	} else {
 		c.Fault, c.failLoad, c.logLine = "", false, ""
