@@ -3,7 +3,6 @@ package receipts
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sourcegraph/conc/iter"
 )
 
@@ -162,11 +163,15 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
+// Rows are read with the successor of encoding/json, which takes half the time.
+// lenient makes it accept all that encoding/json writes.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 func decode(text *[]byte) (d decoded) {
 	if d.line, d.err = parseLine(*text); d.err != nil {
 		return d
 	}
-	err := json.Unmarshal(d.row, &d.value)
+	err := json.Unmarshal(d.row, &d.value, lenient)
 	switch {
 	case d.value.Format > Format:
 		d.err = fmt.Errorf("has format %d and this release reads up to %d: upgrade llamasweep", d.value.Format, Format)

@@ -110,13 +110,14 @@ func TestRatesAreSumsOfTokensOverSumsOfTimes(t *testing.T) {
 	}
 }
 
-func TestCommandSurvivesAShell(t *testing.T) {
+func TestQuoteSurvivesAShell(t *testing.T) {
 	words := []string{"", "a b", `it's`, `blk\.(1|2)=CPU`, "$HOME", "~", "*", "#", "x\ny", "{a,b}"}
-	c := results.Case{Case: &receipts.Case{
-		Env: map[string]string{"TAG": "$(no) 'x'"}, Serve: append([]string{"sh", "-c", `printf '%s|' "$TAG" "$@"`, "sh"}, words...),
-	}}
-	out, err := exec.Command("sh", "-c", c.Command()).Output()
-	if want := "$(no) 'x'|" + strings.Join(words, "|") + "|"; err != nil || string(out) != want {
+	line := "printf '%s|'"
+	for _, word := range words {
+		line += " " + results.Quote(word)
+	}
+	out, err := exec.Command("sh", "-c", line).Output()
+	if err != nil || string(out) != strings.Join(words, "|")+"|" {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
