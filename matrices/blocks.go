@@ -12,13 +12,13 @@ func (r *reader) makeBlocks(s *Sweep) {
 	total := 0.0
 	add := func(b block) {
 		if total += b.size(); total <= MaxCases {
-			b.cpuMoE = b.axes.sortedNumbers("n_cpu_moe")
+			b.sweep, b.cpuMoE = s, b.axes.sortedNumbers("n_cpu_moe")
 			s.blocks = append(s.blocks, b)
 		}
 	}
 	for _, engine := range s.Engines {
 		if len(s.Include) == 0 || len(s.Matrix)+len(engine.Matrix) > 0 {
-			line := cmp.Or(r.lines["engines."+engine.Name+".matrix"], r.lines["matrix"], r.lines["args"], 1)
+			line := cmp.Or(r.lines[engine.path+".matrix"], r.lines["matrix"], r.lines["args"], 1)
 			add(block{engine: engine, axes: s.matrixOf(engine), line: line})
 		}
 	}

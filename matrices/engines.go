@@ -25,12 +25,12 @@ func (e *Engines) decode(r *reader, node *yaml.Node, path string) {
 			command := &yaml.Node{Kind: yaml.ScalarNode, Value: "command", Line: key.Line}
 			value = &yaml.Node{Kind: yaml.MappingNode, Line: key.Line, Content: []*yaml.Node{command, value}}
 		}
-		engine := &Engine{Name: key.Value, Line: key.Line}
-		r.decode(value, reflect.ValueOf(engine).Elem(), join(path, key.Value))
+		engine := &Engine{Name: key.Value, Line: key.Line, path: join(path, key.Value)}
+		r.decode(value, reflect.ValueOf(engine).Elem(), engine.path)
 		engine.liftAssignments()
 		var err error
 		engine.APIKey, err = expandText(engine.APIKey)
-		r.check(key.Line, join(path, key.Value)+".api_key", err)
+		r.check(key.Line, engine.path+".api_key", err)
 		for _, words := range engine.Flags {
 			for i, word := range words {
 				words[i] = strings.ReplaceAll(word, "{}", "{value}")

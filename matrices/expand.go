@@ -35,6 +35,7 @@ type Point struct {
 
 // block is one engine's part of the matrix, or of an include entry.
 type block struct {
+	sweep  *Sweep
 	engine *Engine
 	axes   matrix
 	entry  *entry // nil for the matrix
@@ -155,10 +156,21 @@ func matchAny(selectors []*Selector, p Point, asked receipts.Settings) bool {
 	return slices.ContainsFunc(selectors, func(s *Selector) bool { return s.matchPoint(p, asked) })
 }
 
-// LineOf returns the line that sets one of the point's axes, or else Line.
-func (p Point) LineOf(axis string) int {
-	if i := p.block.axes.index(axis); i >= 0 {
+// LineOf returns the line that gives the point an axis or a flag, or else Line.
+func (p Point) LineOf(name string) int {
+	s, engine := p.block.sweep, p.Engine.path
+	if i := p.block.axes.index(name); i >= 0 {
 		return p.block.axes[i].line
+	}
+	switch {
+	case slices.Contains(p.Bundle, name):
+		return p.LineOf("args")
+	case slices.Contains(p.Engine.Args, name):
+		return s.lines[engine+".args"]
+	case slices.Contains(p.Engine.DraftArgs, name):
+		return s.lines[engine+".draft_args"]
+	case slices.Contains(s.Args, name):
+		return s.lines["args"]
 	}
 	return p.Line
 }

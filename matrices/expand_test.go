@@ -62,6 +62,11 @@ include:
 	})
 }
 
+func TestLineOfAFlag(t *testing.T) {
+	p := parse(t, "model: m\nargs: -a\nengines:\n  e:\n    command: e\n    args: -b\nmatrix:\n  -c: 1\n  args: {x: -d}").Expand()[0]
+	equal(t, []int{p.LineOf("-a"), p.LineOf("-b"), p.LineOf("-c"), p.LineOf("-d"), p.LineOf("-e")}, []int{2, 6, 8, 9, 7})
+}
+
 func TestIncludeAloneRunsOnlyItsCases(t *testing.T) {
 	equal(t, listing(parse(t, "model: m\ninclude: [{ubatch: 2k}]")), []string{"llama-server ubatch=2048"})
 }

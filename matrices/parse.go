@@ -35,6 +35,7 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
 	}
 	r := &reader{dir: s.Dir, lines: map[string]int{}, placeholders: map[string]bool{}}
+	s.lines = r.lines
 	if len(data) > MaxFileBytes {
 		r.fail(0, "the file is over the limit of 1 MiB (%d bytes) for a sweep file", MaxFileBytes)
 	} else if root := r.document(data); root != nil {

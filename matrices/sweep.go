@@ -44,6 +44,7 @@ type Sweep struct {
 	// OwnGuards holds only the limits that the user wrote; Guards adds defaults.
 	OwnGuards receipts.Guards `json:"-"`
 
+	lines    map[string]int // as in reader
 	blocks   []block
 	excludes []*Selector
 	probes   []probe
@@ -77,7 +78,8 @@ type Engine struct {
 	ExpectLog []string                  `json:"expect_log" doc:"Text that the server's log must hold."`
 	Source    *Source                   `json:"source" doc:"Builds the engine from a git repository."`
 
-	fullEnv Env // the sweep's and this engine's
+	path    string // in the file, such as engines.fork
+	fullEnv Env    // the sweep's and this engine's
 }
 
 // Source is an engine to build. A list of refs in the file becomes one engine

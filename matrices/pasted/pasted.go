@@ -68,7 +68,7 @@ var (
 	quoteMarks  = regexp.MustCompile(`(?m)^> ?`)
 	prompt      = regexp.MustCompile(`(?m)^(?:\(\S+\) )?(?:\S+@\S+[$#]|\$) `)
 	lineEnds    = regexp.MustCompile(`(?m)[ \t\r]+$`)
-	typographic = strings.NewReplacer("\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'")
+	typographic = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'")
 )
 
 // formats are tried in order on the tidied text.
