@@ -168,10 +168,3 @@ func (p *prompts) prompt(ctx context.Context, depth int, text string) ([]int, er
 	prefix, err := p.prefix(ctx, depth-len(ending))
 	return append(prefix, ending...), err
 }
-
-// over returns the prompts of another text.
-func (p *prompts) over(text *corpus.Text) *prompts {
-	other := *p
-	other.text, other.tokens, other.ends = text, slices.Clone(p.opening), nil
-	return &other
-}

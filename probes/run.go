@@ -49,6 +49,11 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLa
 		}
 	}
 	l.depths = slices.Compact(l.depths)
+	// On a CPU, a batch of under 64 tokens takes a path through attention that is
+	// several times slower. Under 32 it still pays, by keeping weights off the bus.
+	if l.reach >= 32 {
+		l.reach = max(l.reach, 64+5) // with the tail of a hybrid's prompt
+	}
 	return l, nil
 }
 

@@ -3,6 +3,7 @@ package probes
 import (
 	"context"
 	"math"
+	"slices"
 
 	"llamasweep/probes/corpus"
 )
@@ -49,15 +50,17 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 	// The extra tokens keep a ubatch full when the server splits a tail off, and
 	// their odd number tells that split from the end of a batch.
 	size := l.warmUpSize(max(ubatch(l.Settings), 256)+67, deepest)
-	other := l.prompts.over(corpus.Generate(warmUpSeed))
+	other := corpus.Generate(warmUpSeed)
 	var prompt []int
 	var last *Reply
 	err := l.warm(size, deepest, func(i int) (*Reply, error) {
-		text, err := other.prefix(ctx, (i+1)*size)
+		const tokenBytes = 6 // more than any tokenizer's mean on this text
+		text, err := l.prompts.plain(ctx, other.Prefix((i + 1) * size * tokenBytes)[i*size*tokenBytes:])
 		if err != nil {
 			return nil, err
 		}
-		prompt = text[i*size:]
+		prompt = slices.Concat(l.prompts.opening, text)
+		prompt = prompt[:min(size, len(prompt))]
 		last, err = l.Complete(ctx, Completion{
 			Prompt: prompt, Fresh: true, force: &l.prompts.odd[0], Options: Options{Generate: warmUpGenerate},
 		})
