@@ -3,7 +3,6 @@ package probes
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -72,7 +71,7 @@ func (l *chatLadder) warmUp(ctx context.Context, deepest int) error {
 
 func (l *chatLadder) bytesFor(tokens int) int { return int(float64(tokens-l.overhead) / l.perByte) }
 
-// chat sends one message. Only the warm-up needs its answer to Garbled output.
+// chat sends one message. In the warm-up, it gets past Garbled output by itself.
 func (l *chatLadder) chat(ctx context.Context, message string, options Options) (*Reply, error) {
 	request := Chat{Messages: User(message), Thinking: l.Thinking, Options: options}
 	reply, err := l.Chat(ctx, request)
@@ -108,8 +107,7 @@ func (l *chatLadder) ask(ctx context.Context, ending string, options Options, fr
 	for range 4 {
 		bytes := l.bytesFor(l.height)
 		reply, err = l.askWith(ctx, bytes, ending, options, true)
-		var refusal *ServerError
-		if errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
+		if status(err) == http.StatusBadRequest {
 			l.perByte *= 1.1 // the guess may have overrun the context
 			continue
 		}
@@ -144,6 +142,9 @@ func (l *chatLadder) askWith(ctx context.Context, bytes int, ending string, opti
 	reply, err := l.calibrate(ctx, title+text+ending, options)
 	if err != nil || reply.PromptTokens == 0 {
 		return reply, err
+	}
+	if options.Exact && len(reply.Pieces) < 2 {
+		reply.problem("the answer was not streamed, so its speed is unknown")
 	}
 	if !l.near(reply) {
 		reply.problem("the prompt has %d tokens, too far from the depth of %d", reply.PromptTokens, l.height)

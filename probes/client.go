@@ -87,23 +87,11 @@ func (c *Client) EngineTime() time.Duration {
 	return c.compute
 }
 
-// awaitLoad polls at a hundredth of the time waited so far, which keeps both
-// the error in the load time and the cost of polling small.
-func (c *Client) awaitLoad(ctx context.Context) error {
-	path := "/health"
-	if c.OpenAI {
-		path = "/v1/models"
-	}
+// poll tries until the error is no sign of loading. It waits a hundredth of the
+// time so far, which keeps both the error in the load time and its cost small.
+func poll(ctx context.Context, try func() error, loading func(error) bool) error {
 	for start := time.Now(); ; {
-		response, err := c.send(ctx, path, nil)
-		if err == nil {
-			return response.Body.Close()
-		}
-		var refusal *ServerError
-		if errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError {
-			if refusal.Status == http.StatusNotFound && c.Alias != "" {
-				return fmt.Errorf("%w: %w", ErrNotOurs, err)
-			}
+		if err := try(); err == nil || !loading(err) {
 			return err
 		}
 		select {
@@ -112,6 +100,26 @@ func (c *Client) awaitLoad(ctx context.Context) error {
 		case <-time.After(min(max(time.Since(start)/100, time.Millisecond), 40*time.Millisecond)):
 		}
 	}
+}
+
+func (c *Client) awaitLoad(ctx context.Context) error {
+	path := "/health"
+	if c.OpenAI {
+		path = "/v1/models"
+	}
+	err := poll(ctx, func() error {
+		response, err := c.send(ctx, path, nil)
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	}, func(err error) bool {
+		return errors.Is(err, ErrBroken) || status(err) >= http.StatusInternalServerError
+	})
+	if status(err) == http.StatusNotFound && c.Alias != "" {
+		return fmt.Errorf("%w: %w", ErrNotOurs, err)
+	}
+	return err
 }
 
 func (c *Client) identify(ctx context.Context) error {
@@ -145,22 +153,32 @@ func (c *Client) readProps(ctx context.Context) error {
 		Defaults struct {
 			Context *int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
-		Slots   *int `json:"total_slots"`
-		Metrics bool `json:"endpoint_metrics"`
+		Slots   *int   `json:"total_slots"`
+		Metrics bool   `json:"endpoint_metrics"`
+		End     string `json:"eos_token"`
 	}
 	err := c.call(ctx, "/props", nil, &props)
 	c.SlotContext, c.Slots, c.metrics = props.Defaults.Context, props.Slots, props.Metrics
+	if err == nil && len(c.EndTokens) == 0 && props.End != "" { // as with a model that we have no file of
+		var end []int
+		if end, err = c.tokenize(ctx, tokenizeRequest{Content: props.End, Special: true}); len(end) == 1 {
+			c.EndTokens = end
+		}
+	}
 	return err
 }
 
-// firstToken proves that the engine computes, which /health does not.
+// firstToken proves that the engine computes, which /health does not. Some
+// servers list their model while they are still loading it.
 func (c *Client) firstToken(ctx context.Context) error {
-	var err error
-	if c.OpenAI {
-		_, err = c.Chat(ctx, Chat{Messages: User("Hello"), Options: Options{Generate: 1}})
-	} else {
-		_, err = c.complete(ctx, "Hello", Completion{Fresh: true, Options: Options{Generate: 1}})
-	}
+	err := poll(ctx, func() (err error) {
+		if c.OpenAI {
+			_, err = c.Chat(ctx, Chat{Messages: User("Hello"), Options: Options{Generate: 1}})
+		} else {
+			_, err = c.complete(ctx, "Hello", Completion{Fresh: true, Options: Options{Generate: 1}})
+		}
+		return err
+	}, func(err error) bool { return status(err) == http.StatusServiceUnavailable })
 	if Garbled(err) {
 		return nil
 	}

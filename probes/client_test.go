@@ -73,6 +73,22 @@ func TestOnlyProgressHoldsOffAStall(t *testing.T) {
 	}
 }
 
+func TestConnectWaitsForAModelThatIsListedWhileLoading(t *testing.T) {
+	server := scripted.New(scripted.Script{})
+	var chats atomic.Int64
+	target := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/models" && chats.Add(1) < 5 {
+			http.Error(w, "Loading model", http.StatusServiceUnavailable)
+			return
+		}
+		server.ServeHTTP(w, r)
+	}))
+	target.OpenAI = true
+	if _, err := Connect(t.Context(), target); err != nil || server.Processed() == 0 {
+		t.Errorf("%v, after %d tokens", err, server.Processed())
+	}
+}
+
 func TestConnect(t *testing.T) {
 	server := scripted.New(scripted.Script{APIKey: "key"})
 	var polls atomic.Int64

@@ -32,6 +32,14 @@ func (e *ServerError) Error() string {
 	return fmt.Sprintf("%s answered %d: %s", e.Path, e.Status, e.Message)
 }
 
+// status is that of a ServerError, and 0 for any other error.
+func status(err error) int {
+	if refusal, ok := errors.AsType[*ServerError](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
+
 // Garbled reports whether the server refused its own model's output, as some
 // builds do with invalid UTF-8. The server itself is unharmed.
 func Garbled(err error) bool {

@@ -175,6 +175,9 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 		}
 	}
 	base.ms -= *reply.PromptMS
+	if reply.cached() < end-l.tail { // the step will not begin where a batch did
+		base.doubt += l.stride
+	}
 	return base, reply.cached(), nil
 }
 

@@ -58,6 +58,7 @@ type Reply struct {
 	Problems, Flags []string
 
 	batchEnds []int // how much of the prompt was done after each batch
+	finished  time.Duration
 }
 
 // Text joins the pieces of one kind.
@@ -89,7 +90,9 @@ func (r *Reply) observed(options Options, read FrameReader) FrameReader {
 	return func(data []byte, at time.Duration) (Step, error) {
 		step, err := read(data, at)
 		switch {
-		case step != Advanced:
+		case step == Finished:
+			r.finished = at
+		case step == Idle:
 		case len(r.Pieces) > 0 && options.progress != nil:
 			options.progress(len(r.Pieces))
 		case len(r.Pieces) == 0 && options.prefilled != nil:
@@ -124,6 +127,9 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 	r.FirstTokenMS, r.LastTokenMS = milliseconds(took), milliseconds(took)
 	if n := len(r.Pieces); n > 0 {
 		r.FirstTokenMS, r.LastTokenMS = milliseconds(r.Pieces[0].At), milliseconds(r.Pieces[n-1].At)
+		if n < r.GeneratedTokens { // the last ones may have had no text
+			r.LastTokenMS = max(r.LastTokenMS, milliseconds(r.finished))
+		}
 	}
 	r.OutputSHA256 = hashText(r.Text(Reasoning) + r.Text(Content) + r.Text(Tool))
 	if r.Repetition = repetition(r.Pieces); r.Repetition > loopingShare {

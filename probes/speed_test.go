@@ -32,7 +32,7 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 			t.Parallel()
 			target := realTarget(t, build, slim(synth.EagerEOS()))
 			settings := receipts.SpeedProbe{Generate: 24, Repeats: 2}
-			measureSpeed(t, target, settings, &notebook{}, 400)
+			measureSpeed(t, Target{URL: target.URL}, settings, &notebook{}, 400) // the end token is learned from /props
 
 			target.OpenAI, target.URL = true, target.URL+"/v1/"
 			for _, m := range measureSpeed(t, target, settings, &notebook{}, 400, 2000) {
@@ -53,7 +53,7 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 
 func TestEarlyStopIsAProblem(t *testing.T) {
 	target := realTarget(t, 8646, synth.EagerEOS()) // its ignore_eos does nothing
-	target.EndTokens = nil
+	target.EndTokens = []int{1}
 	book := &notebook{}
 	if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), book, 200); err != nil {
 		t.Fatal(err)

@@ -40,12 +40,12 @@ func main() {
 	flag.StringVar(&b.model, "model", "", "a GGUF `file` (default: a generated hybrid mixture of experts)")
 	flag.StringVar(&b.llamasweep, "llamasweep", "llamasweep", "the `program` to time")
 	args := flag.String("args", "-fa on -b 2048 -ub 512", "`flags` for both llama-server and llama-bench")
-	flag.IntVar(&b.context, "context", 8192, "the context, in `tokens`")
+	flag.IntVar(&b.context, "context", 16384, "the context, in `tokens`")
 	depths := flag.String("depths", "", "comma-separated `tokens` (default: five, evenly up to 90% of the context)")
 	flag.IntVar(&b.generate, "generate", 32, "`tokens` that each request generates")
 	flag.IntVar(&b.repeats, "repeats", 3, "requests at each depth")
 	flag.IntVar(&b.trials, "trials", 1, "times to run each race; the median counts")
-	flag.IntVar(&b.pairs, "pairs", 6, "pairs of ladder and fresh runs")
+	flag.IntVar(&b.pairs, "pairs", 4, "pairs of ladder and fresh runs")
 	flag.BoolVar(&b.relaunch, "relaunch", false, "start a new server for every run of a pair")
 	only := flag.String("only", "", "run one `part`: race or agreement")
 	flag.Parse()
@@ -82,6 +82,9 @@ func (b *bench) run(ctx context.Context, args, depths, only string) (err error) 
 		}
 	}
 	if only != "race" {
+		if depths == "" { // depths that end inside a batch are the harder test
+			b.depths = evenDepths(b.context, 1)
+		}
 		return b.agreement(ctx)
 	}
 	return nil
@@ -103,15 +106,20 @@ func (b *bench) findFiles() (err error) {
 	return err
 }
 
-func parseDepths(list string, context int) ([]int, error) {
-	var depths []int
-	if list == "" {
-		grain := max(context/32, 1)
-		for i := 1; i <= 5; i++ {
-			depths = append(depths, context*18*i/100/grain*grain)
-		}
-		return depths, nil
+// evenDepths spreads five multiples of grain up to 90% of the context.
+func evenDepths(context, grain int) []int {
+	depths := make([]int, 5)
+	for i := range depths {
+		depths[i] = context * 18 * (i + 1) / 100 / grain * grain
 	}
+	return depths
+}
+
+func parseDepths(list string, context int) ([]int, error) {
+	if list == "" {
+		return evenDepths(context, max(context/16, 1)), nil // rounded as a sweep file's are
+	}
+	var depths []int
 	for word := range strings.SplitSeq(list, ",") {
 		depth, err := strconv.Atoi(strings.TrimSpace(word))
 		if err != nil || depth < 1 || depth >= context {
