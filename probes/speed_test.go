@@ -173,6 +173,7 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	target.EndTokens = []int{2}
 	var counts []int64
 	for _, target.Tokenizer = range []string{"a", "a", "b"} {
 		client, err := Connect(t.Context(), target)
