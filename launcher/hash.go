@@ -41,7 +41,6 @@ type Hasher struct {
 	mu       sync.Mutex // orders the calls of progress
 	models   memo[string, *receipts.Model]
 	sums     memo[string, string] // by stamp
-	settled  sync.Map             // the stamp that each receipts.File had
 }
 
 // NewHasher returns a Hasher that works until ctx is done. Progress, which may be
@@ -61,27 +60,12 @@ func (h *Hasher) File(path string) (receipts.File, error) {
 	}
 	file := receipts.File{Path: path, Bytes: info.Size()}
 	read := func() (string, error) { return h.read(path, info) }
-	settled := time.Since(info.ModTime()).Abs() > settleTime
-	if settled && info.Size() >= smallFile {
+	if time.Since(info.ModTime()).Abs() > settleTime && info.Size() >= smallFile {
 		file.SHA256, err = h.sums.get(stamp(info), func() (string, error) { return cached("hashes", stamp(info), read) })
 	} else {
 		file.SHA256, err = read()
 	}
-	if settled && err == nil {
-		h.settled.Store(file, stamp(info))
-	}
 	return file, err
-}
-
-// unchanged reports whether a file still has the content that File found.
-func (h *Hasher) unchanged(file receipts.File) (bool, error) {
-	if info, err := os.Stat(file.Path); err == nil {
-		if was, _ := h.settled.Load(file); was == stamp(info) {
-			return true, nil
-		}
-	}
-	now, err := h.File(file.Path)
-	return now == file, err
 }
 
 // stamp leaves out the device, whose number may change when the machine restarts.

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,9 +11,6 @@ import (
 
 	"llamasweep/launcher/serverlog"
 )
-
-// ErrChanged means that a file of a case is no longer the one that was hashed.
-var ErrChanged = errors.New("it has changed since the sweep was planned: run the sweep again to measure it as a new case")
 
 // Server is a launched case. For an engine with a URL, PID and Supervisor are 0.
 type Server struct {
@@ -41,9 +37,6 @@ func Start(command Command, logPath string) (*Server, error) {
 		s.URL = serverURL(e.spec.URL)
 		s.Process, err = unlaunched(logPath)
 		return s, err
-	}
-	if err := command.verify(); err != nil {
-		return nil, err
 	}
 	at, err := newAddress()
 	if err != nil {
@@ -72,21 +65,6 @@ func unlaunched(logPath string) (*Process, error) {
 	p := &Process{log: log, exited: make(chan struct{}), limit: killLimit, exit: Exit{Stopped: true}}
 	p.stop = sync.OnceFunc(func() { close(p.exited) })
 	return p, log.close()
-}
-
-// verify keeps a build or a download that lands during the night from being
-// measured under the old one's id.
-func (c Command) verify() error {
-	for _, file := range slices.Concat(c.engine.Files, c.Model.Files, c.Case.Files) {
-		same, err := c.engine.hasher.unchanged(file)
-		if err != nil {
-			return err
-		}
-		if !same {
-			return fmt.Errorf("%s: %w", file.Path, ErrChanged)
-		}
-	}
-	return nil
 }
 
 // apiKey returns a key that the server will accept, or "".

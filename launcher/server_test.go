@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -148,14 +147,14 @@ func TestSecretsWorkAndStayHidden(t *testing.T) {
 	t.Setenv("REGISTRY_PASSWORD", inherited)
 	t.Setenv("LLAMA_ARG_DRAFT_MAX", "4") // it would make the server exit
 	model := enginetest.Model(t, synth.Plain())
-	keyFile := writeFile(t, filepath.Join(t.TempDir(), "keys"), key+"\r\nanother-key\r\n")
+	keyFile := writeFile(t, filepath.Join(t.TempDir(), "keys"), key+"\nanother-key\n")
 	e := inspect(t, Spec{Command: []string{writeScript(t, `echo "$@" >&2; env >&2; exec `+enginetest.Server(t, enginetest.Newest)+` "$@"`)}})
 	for _, test := range []struct{ args, axes, variable string }{
 		{args: "--api-key " + key + ",second-key"},
 		{args: "--api_key=" + key},
 		{axes: "--api-key=" + key},
 		{variable: "LLAMA_API_KEY"},
-		{args: "--api-key-file " + writeFile(t, keyFile, key+"\n")},
+		{args: "--api-key-file " + keyFile},
 	} {
 		r := recipe(model, "-t 1 -c 256 --tags x"+inherited+" "+test.args, test.axes)
 		if r.Env = map[string]string{"HF_TOKEN": token}; test.variable != "" {
@@ -173,14 +172,5 @@ func TestSecretsWorkAndStayHidden(t *testing.T) {
 		if s.APIKey != key || !strings.Contains(written, "HF_TOKEN="+receipts.Redacted) {
 			t.Errorf("%+v: the key is %q, or the token did not reach the server", test, s.APIKey)
 		}
-	}
-}
-
-func TestChangedFileIsNotLaunched(t *testing.T) {
-	wrapper := writeScript(t, `exec `+enginetest.Server(t, enginetest.Newest)+` "$@"`)
-	command := must(inspect(t, Spec{Command: []string{wrapper}}).Command(recipe(enginetest.Model(t, synth.Plain()), "", "")))(t)
-	writeFile(t, wrapper, "#!/bin/sh\nexit 1\n")
-	if _, err := Start(command, ""); !errors.Is(err, ErrChanged) {
-		t.Errorf("got %v", err)
 	}
 }
