@@ -97,19 +97,17 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 		if !mentions(argv, portMark) && !mentions(c.env.entries, portMark) {
 			return errors.New("the engine's command needs {port}, so that each launch gets a free one")
 		}
-		// An alias that names only a container proves nothing about the server.
-		c.aliased = mentions(argv[e.container.serverFlags(c.env.names):], aliasMark)
-	}
-	if at := slices.IndexFunc(argv, isUnfilled); at >= 0 && c.Case.Skip == "" {
-		c.Case.Skip = fmt.Sprintf("the engine's command has %s, but this case has no such axis", argv[at])
+		// An alias that names only a container or a unit proves nothing about the server.
+		c.aliased = slices.ContainsFunc(aliasFlags, func(flag string) bool {
+			at := slices.Index(argv, flag)
+			return at >= 0 && at+1 < len(argv) && argv[at+1] == aliasMark
+		})
 	}
 	c.argv, c.Case.Argv, c.Case.Serve = argv, e.show(argv), e.show(serve)
 	return nil
 }
 
-func isUnfilled(word string) bool {
-	return strings.HasPrefix(word, "{") && word != portMark && word != aliasMark && anyPlaceholder.FindString(word) == word
-}
+var aliasFlags = []string{"--alias", "--served-model-name"}
 
 func appendArgs(words []string, args []dialect.Arg, use dialect.Use) []string {
 	for i := range args {
@@ -134,7 +132,7 @@ func (e *Engine) modelOf(line *dialect.Line, given string, placed bool) (*receip
 	if placed && !line.Remote || e.spec.URL != "" {
 		name = given
 	}
-	if name == "" && e.launchesLlama() && len(e.configs) == 0 {
+	if name == "" && e.launchesLlama() && line.Skip == "" {
 		return nil, errors.New("there is no model, so the server would start as a router: set model, or use -hf")
 	}
 	return e.namedModels.get(name, func() (*receipts.Model, error) {

@@ -145,11 +145,3 @@ func (e *Engine) imageID(ctx context.Context) string {
 	id, _, _ := strings.Cut(answer, "\n")
 	return id
 }
-
-// serverFlags returns where the server's flags begin in a command that passing made.
-func (c *container) serverFlags(names []string) int {
-	if c == nil {
-		return 0
-	}
-	return c.end + 2*len(names)
-}

@@ -15,15 +15,15 @@ var hiddenSettings = []string{"LLAMA_ARG_", "LLAMA_API_KEY", "LLAMA_CHAT_TEMPLAT
 
 // tuningPrefixes start the names of inherited variables that change speed.
 var tuningPrefixes = []string{
-	"GGML_", "LLAMA_", "RADV_", "HSA_", "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "ROCBLAS_", "SYCL_",
+	"GGML_", "LLAMA_", "RADV_", "HSA_", "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_NUM_THREADS", "ROCBLAS_", "SYCL_",
 	"CUDA_LAUNCH_BLOCKING", "CUDA_SCALE_LAUNCH_QUEUES", "LD_PRELOAD",
 }
 
-// placeVariables say where a server runs or finds things. Inherited, they are
+// placeVariables choose the GPUs. Inherited, they are
 // recorded but are no part of a case's identity: each worker has its own.
 var placeVariables = []string{
 	"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GGML_VK_VISIBLE_DEVICES",
-	"ONEAPI_DEVICE_SELECTOR", "LLAMA_CACHE",
+	"ONEAPI_DEVICE_SELECTOR",
 }
 
 func hasAnyPrefix(text string, prefixes []string) bool {
@@ -69,7 +69,8 @@ func inheritedTuning() map[string]string {
 	tuning := map[string]string{}
 	for _, entry := range environment(nil) {
 		name, value, _ := strings.Cut(entry, "=")
-		if (hasAnyPrefix(name, tuningPrefixes) || slices.Contains(placeVariables, name)) && !isSecret(name, value) {
+		ownPath := strings.HasPrefix(name, "LLAMA_") && strings.Contains(value, "/") // as people set for their scripts
+		if (hasAnyPrefix(name, tuningPrefixes) || slices.Contains(placeVariables, name)) && !ownPath && !isSecret(name, value) {
 			tuning[name] = value
 		}
 	}
@@ -101,9 +102,13 @@ func (e *Engine) environment(set, unset []string) (*caseEnv, error) {
 		}
 		var identity []string
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			w, err := e.word(name, values[name])
-			if err != nil {
-				return nil, err
+			w := &word{shown: e.hide(name, values[name])}
+			w.identity = w.shown
+			if hasAnyPrefix(name, tuningPrefixes) { // other variables may name files that a wrapper writes
+				var err error
+				if w, err = e.word(name, values[name]); err != nil {
+					return nil, err
+				}
 			}
 			env.shown[name] = w.shown
 			counts := slices.Contains(env.names, name) || !slices.Contains(placeVariables, name)

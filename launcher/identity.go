@@ -116,8 +116,8 @@ type word struct {
 
 var (
 	// notInput matches the flags and variables that name a file which the server
-	// writes, which holds a secret, or which is a place to look in.
-	notInput = regexp.MustCompile(`(?i)(^|[-_])(log|logdir|o|out|output|save|dump|dynamic|lcd|ld|key|keys|token|secret|env|alias|a)($|[-_])`)
+	// writes, or which holds a secret.
+	notInput = regexp.MustCompile(`(?i)^-(o|a|lcd)$|(^|[-_])(log|out|output|save|dump|dynamic|pid|cidfile|key|keys|token|secret|alias)($|[-_])`)
 	// pathPieces are what lies between the separators in a value such as a.gguf:0.5,b.gguf:1.
 	pathPieces = regexp.MustCompile(`[^,:='"\s]+`)
 )
@@ -129,7 +129,7 @@ func (e *Engine) word(name, text string) (*word, error) {
 		if joined, _, ok := strings.Cut(text, "="); ok && name == "" {
 			name = joined
 		}
-		if notInput.MatchString(name) {
+		if notInput.MatchString(name) || shown == receipts.Redacted {
 			return w, nil
 		}
 		var err error
@@ -156,7 +156,9 @@ func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	switch {
 	case err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:"):
 		return nil, fmt.Errorf("reading the file of %s: %w", name, err)
-	case err != nil || isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):
+	case err != nil || info.Size() == 0 && !info.IsDir() || strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".pid"):
+		return nil, nil // a marker or a record that an earlier launch left
+	case isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):
 		return nil, nil
 	case info.Mode().IsRegular() && !strings.Contains(text, "-00001-of-"):
 		return e.hasher.files([]string{path})

@@ -55,7 +55,7 @@ func (r *pipeReader) read(fd uintptr) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n, _ := syscall.Read(int(fd), r.buffer)
-	if n > 0 {
+	if n > 0 && r.consume != nil {
 		r.consume(r.buffer[:n])
 	}
 	return n
@@ -73,5 +73,8 @@ func (r *pipeReader) catchUp() {
 // close catches up and stops following.
 func (r *pipeReader) close() {
 	r.catchUp()
-	r.file.Close() // waits for a read in progress
+	r.mu.Lock()
+	r.consume = nil
+	r.mu.Unlock()
+	r.file.Close()
 }

@@ -71,7 +71,6 @@ func (f *filler) layers(layers [][]string) [][]string {
 
 // mapped returns the flags that an engine's own mapping gives for an axis.
 func (f *filler) mapped(axis receipts.Axis, flags []string) []string {
-	f.used = append(f.used, axis.Name)
 	switch {
 	case axis.Value == "0" && (axis.Name == "mtp" || axis.Name == "draft"):
 		return nil
@@ -104,10 +103,11 @@ func (e *Engine) request(f *filler) dialect.Request {
 	for _, axis := range recipe.Axes {
 		if flags, ok := e.spec.Axes[axis.Name]; ok {
 			request.Bundles = append(request.Bundles, f.mapped(axis, flags))
+			request.Mapped = append(request.Mapped, axis.Name)
 		}
 	}
-	request.Handled = func(axis string) bool {
-		return slices.Contains(f.used, axis) || axis == "context" && e.spec.URL != ""
+	if request.Placed = f.used; e.spec.URL != "" { // it states what the server has
+		request.Placed = []string{"context"}
 	}
 	if !slices.Contains(f.used, "model") {
 		request.Model = e.container.inside(e.spec.Dir, recipe.Model)

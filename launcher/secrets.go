@@ -25,18 +25,25 @@ var (
 	embeddedSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|\bbearer\s+([^\s"']+)|` +
 		`(?:api[-_]?key|(?:access|auth|hf)[-_]token|[?&](?:token|key)|secret|password)"?\s*[=:]\s*["']?([^\s"'&,}$][^\s"'&,}]*)|` +
 		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
-	secretWords = []string{"key", "keys", "apikey", "token", "secret", "password", "passwd", "pass", "credentials", "hft"}
+	secretFlag     = regexp.MustCompile(`^-(hft|-(.*[-_])?(api[-_]?keys?|(access|secret|auth|admin|private)[-_]key|(hf|api|auth|access|bearer)[-_]token|secret|password)|-token|-key)$`)
+	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_key$`)
+	plainSetting   = regexp.MustCompile(`^(\d{1,3}|on|off|true|false)$`)
+	secretHints    = []string{"key", "token", "secret", "passw", "credentials", "hft"}
 )
 
-// isSecret reports whether a variable or flag of this name holds a secret. The
-// last word decides: --api-key does, --api-key-file and MAX_TOKENS do not.
+// isSecret reports whether a flag or variable of this name holds a secret. It must
+// not err towards yes either, since cases that differ only in a secret are one case:
+// --api-key-file, MAX_TOKENS and PER_TOKEN=on hold none.
 func isSecret(name, value string) bool {
-	word := name[strings.LastIndexAny(name, "-_.")+1:]
-	if value == "" || !slices.ContainsFunc(secretWords, func(secret string) bool { return strings.EqualFold(word, secret) }) {
+	name = strings.ToLower(name)
+	switch {
+	case value == "" || !slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(name, hint) }):
 		return false
+	case strings.HasPrefix(name, "-"):
+		return secretFlag.MatchString(name)
 	}
-	// --eos-token 2 is a setting.
-	return !strings.EqualFold(word, "token") || len(value) >= minStraySecret || !isNumber(value)
+	return secretVariable.MatchString(name) && !strings.HasSuffix(name, "_file") && !strings.HasSuffix(name, "_path") &&
+		(strings.HasSuffix(name, "api_key") || !plainSetting.MatchString(value))
 }
 
 // secretsIn returns the secrets that names and shapes reveal in a command and in

@@ -190,7 +190,7 @@ func (s *supervisor) shutDown(orphaned <-chan struct{}) {
 	if len(s.Stop) > 0 {
 		var err error
 		if s.stopper, err = s.start(s.StopPath, s.Stop, outputFD); err != nil {
-			s.end.Error = "running the stop command: " + err.Error()
+			_, _ = syscall.Write(outputFD, []byte("llamasweep: cannot run the stop command: "+err.Error()+"\n"))
 		}
 		s.await(func() bool { return s.stopper == 0 }, stopCommandLimit, nil)
 	}

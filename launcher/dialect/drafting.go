@@ -79,7 +79,7 @@ func (l *Line) drafter() string {
 // setDrafting applies the mtp and draft axes, the draft model and the draft arguments.
 func (l *Line) setDrafting(request Request) {
 	axis, drafter, depth := l.draftAxis(request)
-	translate := drafter != "" && !l.dialect.open && !request.Handled(axis)
+	translate := drafter != "" && !l.dialect.open && !slices.Contains(request.Mapped, axis)
 	if drafter == "" {
 		drafter = l.drafter()
 	}

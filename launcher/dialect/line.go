@@ -37,6 +37,7 @@ type Arg struct {
 
 	flag   *flag
 	origin origin
+	layer  uint16
 }
 
 // Meaning is the same for every spelling of the flag.
@@ -93,7 +94,9 @@ type Line struct {
 	APIPrefix, KeyFile string
 
 	dialect *Dialect
-	env     []Arg // the variables that act as flags
+	env     []Arg  // the variables that act as flags
+	layer   uint16 // counts the layers added
+	last    int    // where the latest argument went
 	err     error
 }
 
@@ -141,27 +144,34 @@ func same(a, b *Arg) bool {
 	return a.flag.option == b.flag.option || !a.flag.listed && a.flag.name == b.flag.name && a.Name != ""
 }
 
-// put adds an argument in the place of those among the first `earlier` that set the
-// same thing, and returns how many of those remain. The place matters beside -ot.
-func (l *Line) put(arg Arg, earlier int) int {
-	placed := false
-	for i := 0; i < earlier; i++ {
-		old := &l.Args[i]
-		switch {
-		case !same(old, &arg), arg.flag.adds && arg.origin == fromArgs && old.origin == fromArgs:
+// put adds an argument in the place of those that it overrides, since the place
+// matters beside -ot. Within one layer a flag that we do not know may be repeated:
+// it may be a list.
+func (l *Line) put(arg Arg) {
+	arg.layer = l.layer
+	list := arg.flag.role == noRole || arg.flag.role == specType
+	at := -1
+	for i := 0; i < len(l.Args); i++ {
+		switch old := &l.Args[i]; {
+		case !same(old, &arg):
 		case old.origin > arg.origin:
-			return earlier
-		case !placed && !arg.flag.adds && arg.flag.role != specType:
-			*old, placed = arg, true
+			return
+		case list && old.layer == arg.layer && old.flag.name == arg.flag.name:
+			if i == l.last {
+				at = i + 1
+			}
+		case arg.flag.adds && arg.origin == fromArgs:
 		default:
-			l.Args = slices.Delete(l.Args, i, i+1)
-			i, earlier = i-1, earlier-1
+			if l.Args = slices.Delete(l.Args, i, i+1); at < 0 {
+				at = i
+			}
+			i--
 		}
 	}
-	if !placed {
-		l.Args = append(l.Args, arg)
+	if at < 0 {
+		at = len(l.Args)
 	}
-	return earlier
+	l.Args, l.last = slices.Insert(l.Args, at, arg), at
 }
 
 // set gives a role a value on behalf of an axis.
@@ -172,24 +182,19 @@ func (l *Line) set(r role, axis string, values ...string) {
 		l.skip("%s needs %s, which this engine lacks", axis, name)
 		return
 	}
-	l.put(Arg{Name: o.on.name, Values: values, flag: o.on, origin: fromAxis}, len(l.Args))
+	l.put(Arg{Name: o.on.name, Values: values, flag: o.on, origin: fromAxis})
 }
 
-// addLayer adds words as typed, overriding the layers before. Within the layer a
-// flag may be repeated, since a fork's flag may be a list.
+// addLayer adds words as typed, overriding the layers before.
 func (l *Line) addLayer(words []string, from origin) {
-	earlier := len(l.Args)
+	l.layer++
 	for len(words) > 0 {
 		var arg Arg
 		arg, words = l.next(words)
 		arg.origin = from
-		if r := arg.flag.role; r != noRole && r != specType {
-			count := len(l.Args)
-			earlier -= count - l.put(arg, count)
-		} else {
-			earlier = l.put(arg, earlier)
-		}
+		l.put(arg)
 	}
+	l.layer++
 }
 
 // next takes one argument off words.

@@ -17,10 +17,11 @@ type Request struct {
 	// Args are layers of arguments. Bundles are those that axes chose.
 	Args, Bundles [][]string
 	DraftArgs     []string
-	// Axes are translated, except those for which Handled is true.
-	Axes    receipts.Axes
-	Handled func(axis string) bool
-	Env     map[string]string
+	// Axes are translated, except those that the user has Mapped to flags. An axis
+	// that cannot be translated must be Placed, as a placeholder somewhere.
+	Axes           receipts.Axes
+	Mapped, Placed []string
+	Env            map[string]string
 	// Native leaves the engine's defaults alone. GPU is set for a GPU build.
 	Native, GPU bool
 }
@@ -34,7 +35,7 @@ var plainAxes = map[string]role{
 // Translate returns a case's arguments, without address and alias. An error is a
 // mistake in the request, on any engine.
 func (d *Dialect) Translate(request Request) (*Line, error) {
-	l := &Line{dialect: d, Args: make([]Arg, 0, 24)}
+	l := &Line{dialect: d, Args: make([]Arg, 0, 18)}
 	l.readEnv(request.Env)
 	l.setModel(request.Model) // first, so that it comes first
 	l.addLayer(request.Fixed, fromArgs)
@@ -45,8 +46,8 @@ func (d *Dialect) Translate(request Request) (*Line, error) {
 		l.addLayer(bundle, fromAxis)
 	}
 	for _, axis := range request.Axes {
-		if !request.Handled(axis.Name) {
-			l.setAxis(axis)
+		if !slices.Contains(request.Mapped, axis.Name) {
+			l.setAxis(axis, slices.Contains(request.Placed, axis.Name))
 		}
 	}
 	l.setDrafting(request)
@@ -119,7 +120,7 @@ func (l *Line) chooseModel(path string) {
 	l.Model = l.value(model)
 }
 
-func (l *Line) setAxis(axis receipts.Axis) {
+func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 	name, value := axis.Name, axis.Value
 	r, plain := plainAxes[name]
 	switch {
@@ -127,8 +128,12 @@ func (l *Line) setAxis(axis receipts.Axis) {
 		l.setFlagAxis(name, value)
 	case name == "model" || name == "args" || strings.HasPrefix(name, "env."):
 	case (name == "mtp" || name == "draft") && (!l.dialect.open || value == "0"):
+	case l.dialect.open && !placed:
+		l.skip("this engine has no flags for the axis %s: put {%[1]s} in its command, or map it under its flags", name)
 	case l.dialect.open:
-		l.skip("this engine's command has no {%s}, and its axes do not map it", name)
+	case r == cpuMoE:
+		l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return arg.Meaning() == "--cpu-moe" && arg.origin < fromAxis })
+		l.set(r, name, value)
 	case plain:
 		l.set(r, name, value)
 	case name == "kv":
@@ -140,8 +145,8 @@ func (l *Line) setAxis(axis receipts.Axis) {
 		l.set(vType, name, v)
 	case name == "load_mode":
 		l.setLoadMode(value)
-	default:
-		l.skip("this engine has no flags for the axis %s: map it under the engine's axes", name)
+	case !placed:
+		l.skip("this engine has no flags for the axis %s: map it under its flags", name)
 	}
 }
 
@@ -170,7 +175,8 @@ func (l *Line) setFlagAxis(name, value string) {
 		}
 		arg.Name = arg.flag.name
 	}
-	l.put(arg, len(l.Args))
+	l.layer++
+	l.put(arg)
 }
 
 // setLoadMode uses --load-mode, or else the flags that it replaced.
