@@ -141,9 +141,6 @@ type Execution struct {
 // its own, and with the placeholders that fill replaces. Standard output is also
 // kept in the log outputPath. The caller must call Stop.
 func (p *Program) Start(job Job, fill *strings.Replacer, outputPath string) (*Execution, error) {
-	if err := p.command.verify(); err != nil {
-		return nil, err
-	}
 	e := p.command.engine
 	job.Argv, job.Env, job.Dir = slices.Concat(p.argv, job.Argv), slices.Concat(p.command.env.entries, job.Env), e.spec.Dir
 	for i, word := range job.Argv {

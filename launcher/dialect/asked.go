@@ -33,7 +33,9 @@ func (l *Line) readSettings() {
 			a.FlashAttn = "auto"
 		}
 	}
-	l.Fits = l.fits()
+	// Upstream's fitting changes only what is unset, and gives up once the layers are set.
+	settled := a.Context != nil && a.GPULayers != nil && l.dialect.on(fit) != nil && l.dialect.on(fit).arity > 0
+	l.Fits = l.fits() && !settled
 	l.Offloads = (a.GPULayers == nil || *a.GPULayers > 0) && l.value(device) != "none"
 	l.APIPrefix, l.KeyFile = l.value(apiPrefix), l.value(keyFile)
 }
