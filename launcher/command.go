@@ -103,7 +103,12 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 			return at >= 0 && at+1 < len(argv) && argv[at+1] == aliasMark
 		})
 	}
-	c.argv, c.Case.Argv, c.Case.Serve = argv, e.show(argv), e.show(serve)
+	c.argv, c.Case.Argv = argv, e.show(argv)
+	if n := len(serve); slices.Equal(serve, argv[:min(n, len(argv))]) {
+		c.Case.Serve = c.Case.Argv[:n:n]
+	} else {
+		c.Case.Serve = e.show(serve)
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"llamasweep/launcher/dialect"
 	"llamasweep/receipts"
@@ -19,11 +20,15 @@ import (
 // likely than one in 50,000, in an id that is still short enough to type.
 const idBytes = 6
 
+var scratches = sync.Pool{New: func() any { return new([2][1024]byte) }}
+
 // identify sets the case's ID, Family and Files. The spelling and order of flags do
 // not count, except where order matters to the server.
 func (c *Command) identify(prefix []string, line *dialect.Line) error {
 	e := c.engine
-	shared := append(make([]byte, 0, 1024), e.SHA256...)
+	scratch := scratches.Get().(*[2][1024]byte)
+	defer scratches.Put(scratch)
+	shared, sizes := append(scratch[0][:0], e.SHA256...), scratch[1][:0]
 	shared = append(append(shared, c.Model.SHA256...), c.env.identity...)
 	c.addFiles(c.env.files)
 	c.addFiles(e.configs)
@@ -36,19 +41,20 @@ func (c *Command) identify(prefix []string, line *dialect.Line) error {
 			return err
 		}
 	}
-	if e.launchesLlama() {
-		slices.SortStableFunc(line.Args, dialect.Compare)
-	}
-	sizes := make([]byte, 0, 256)
+	args := make([]*dialect.Arg, 0, 32)
 	for i := range line.Args {
-		arg := &line.Args[i]
-		if arg.Use == dialect.Serving || arg.NamesModel() {
-			continue
+		if arg := &line.Args[i]; arg.Use != dialect.Serving && !arg.NamesModel() {
+			args = append(args, arg)
 		}
+	}
+	if e.launchesLlama() {
+		slices.SortStableFunc(args, dialect.Compare)
+	}
+	for i, arg := range args {
 		to := &shared
 		if arg.Sizes() {
 			to = &sizes
-			if next := i + 1; next < len(line.Args) && dialect.Compare(*arg, line.Args[next]) == 0 {
+			if next := i + 1; next < len(args) && dialect.Compare(arg, args[next]) == 0 {
 				shared = append(shared, arg.Meaning()...) // its place before an -ot rule
 			}
 		}
@@ -210,7 +216,7 @@ func (e *Engine) shown(name, text string) string {
 func (e *Engine) show(words []string) []string {
 	shown := words
 	for i, text := range words {
-		if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") && e.Dialect.Knows(text) {
+		if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") {
 			continue
 		}
 		if safe := e.shown(flagBefore(words, i), text); safe != text {

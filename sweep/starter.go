@@ -83,7 +83,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 
 // readCommand finds the settings and the model in a command.
 func readCommand(command *pasted.Command) (*dialect.Line, error) {
-	request := dialect.Request{Args: [][]string{command.Args}, Env: map[string]string{}, Native: true, Handled: func(string) bool { return false }}
+	request := dialect.Request{Args: [][]string{command.Args}, Env: map[string]string{}, Native: true}
 	for _, entry := range command.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		request.Env[name] = value

@@ -33,9 +33,8 @@ const (
 type Arg struct {
 	Name   string
 	Values []string
-	Use    Use
-
 	flag   *flag
+	Use    Use
 	origin origin
 	layer  uint16
 }
@@ -53,7 +52,7 @@ func (a Arg) Sizes() bool {
 func (a Arg) NamesModel() bool { return a.flag.role == model }
 
 // Compare orders arguments so that a stable sort keeps every order that matters.
-func Compare(a, b Arg) int { return strings.Compare(a.flag.place, b.flag.place) }
+func Compare(a, b *Arg) int { return strings.Compare(a.flag.place, b.flag.place) }
 
 func (a Arg) value() string {
 	if len(a.Values) == 0 {

@@ -35,7 +35,7 @@ var plainAxes = map[string]role{
 // Translate returns a case's arguments, without address and alias. An error is a
 // mistake in the request, on any engine.
 func (d *Dialect) Translate(request Request) (*Line, error) {
-	l := &Line{dialect: d, Args: make([]Arg, 0, 18)}
+	l := &Line{dialect: d, Args: make([]Arg, 0, 24)}
 	l.readEnv(request.Env)
 	l.setModel(request.Model) // first, so that it comes first
 	l.addLayer(request.Fixed, fromArgs)
