@@ -129,10 +129,10 @@ func (c *command) help() {
 // settle copies the engine's flags into the script.
 func (c *command) settle() {
 	c.Alias, c.APIKey, c.Log = c.value("alias", ""), c.value("api-key", os.Getenv("LLAMA_API_KEY")), os.Stderr
-	fmt.Sscan(c.value("ctx-size", ""), &c.Context)
-	fmt.Sscan(c.value("parallel", ""), &c.Slots)
+	_, _ = fmt.Sscan(c.value("ctx-size", ""), &c.Context)
+	_, _ = fmt.Sscan(c.value("parallel", ""), &c.Slots)
 	if c.value("spec-type", "none") != "none" {
-		fmt.Sscan(c.value("spec-draft-n-max", "3"), &c.DraftDepth)
+		_, _ = fmt.Sscan(c.value("spec-draft-n-max", "3"), &c.DraftDepth)
 	}
 	c.Script = c.withDefaults()
 	if c.once == "" {

@@ -86,7 +86,7 @@ func (s *Server) generator(path string, dialect dialect) {
 		if body.Stream {
 			g.stream(w, r, dialect)
 		} else {
-			json.NewEncoder(w).Encode(dialect.last(g))
+			_ = json.NewEncoder(w).Encode(dialect.last(g))
 		}
 	})
 }

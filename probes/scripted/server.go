@@ -128,13 +128,13 @@ func (s *Server) handle(pattern string, serve func(http.ResponseWriter, *http.Re
 
 func (s *Server) answer(pattern string, reply func(request) any) {
 	s.handle(pattern, func(w http.ResponseWriter, _ *http.Request, body request) {
-		json.NewEncoder(w).Encode(reply(body))
+		_ = json.NewEncoder(w).Encode(reply(body))
 	})
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
 	w.WriteHeader(status)
-	json.NewEncoder(w).Encode(failure(status, message))
+	_ = json.NewEncoder(w).Encode(failure(status, message))
 }
 
 func failure(status int, message string) object {

@@ -24,7 +24,7 @@ func readText(t *testing.T, name, text string, limit int) ([]Task, error) {
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	writer.Write([]byte(text))
+	_, _ = writer.Write([]byte(text))
 	writer.Close()
 	return packed.String()
 }
