@@ -100,8 +100,14 @@ func (b *build) settle(ctx context.Context, failure error) error {
 	case ctx.Err() != nil:
 		return failure
 	}
+	// A build's last line only says that it failed; its first error says why.
+	if log, _ := os.ReadFile(b.log); compilerError.Match(log) {
+		failure = fmt.Errorf("%.300s", compilerError.Find(log))
+	}
 	return errors.Join(failure, os.Remove(b.path(startedMark)))
 }
+
+var compilerError = regexp.MustCompile(`.*(\berror:|CMake Error).*`)
 
 // shell runs a command of the user's in the checkout. Its first failing line fails it.
 func (b *build) shell(command string) launcher.Job {

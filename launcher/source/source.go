@@ -134,7 +134,7 @@ func (b Builder) take(ctx context.Context, job *build, s step) error {
 		detail = failure.Error()
 	}
 	detail = launcher.Redact(job.mirror.withoutCredentials(detail))
-	stage.Detail = strings.Join(strings.Fields(detail), " ")
+	stage.Detail = strings.ReplaceAll(strings.TrimSpace(detail), "\n", "; ")
 	log, _ := os.ReadFile(job.log) // most stages have none
 	if failure != nil {
 		log = append(log, detail+"\n"...)

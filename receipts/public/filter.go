@@ -78,9 +78,9 @@ var (
 	flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
 	// plainValue is safe after any flag: numbers, a mask or a switch.
 	plainValue = regexp.MustCompile(`^(-?\d{1,10}(\.\d+)?([,/-]\d{1,10}(\.\d+)?)*|0x[0-9a-fA-F]{1,32}|on|off|auto|none|all|true|false|)$`)
-	// tuningFlag takes a word or a pattern that says how to compute, never where or what.
+	// tuningFlag is a flag or a variable that takes a word or a pattern, to say how to compute.
 	tuningFlag = regexp.MustCompile(`^--?(ct[kv]d?|.*type.*|otd?|override-tensor.*|devd?|.*device.*|sm|.*-mode|numa|rope-scaling|` +
-		`samplers|reasoning-format|pooling|poll|interleave.*)$`)
+		`samplers|reasoning-format|pooling|poll|interleave.*)$|^(env\.)?(GGML|RADV|HSA|G?OMP|KMP|MKL|OPENBLAS)_`)
 	tuningValue = regexp.MustCompile(`^[\w\\.,;:=|()\[\]{}*+?^$-]{1,400}$`)
 	weightsFile = regexp.MustCompile(`(?i)\.(gguf|safetensors)$`)
 	// tuningVariable is the name of a variable that changes how an engine computes.

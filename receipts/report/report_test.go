@@ -79,6 +79,14 @@ func TestSaveShowsTheHeadOfTheLedgerAsItStands(t *testing.T) {
 	says(t, string(page), load(t, dir).Workers[0].Head.Hash, "Not measured in full, and so not ranked: 1 of 1 case.")
 }
 
+func TestAReportWhileTheFirstEngineIsBuilding(t *testing.T) {
+	l := resultstest.New()
+	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: "mine", Name: "resolve", OK: true}})
+	if _, order := read(t, l.Results); !slices.Equal(order, []string{"builds", "provenance"}) {
+		t.Errorf("sections %q", order)
+	}
+}
+
 func TestLabelsAreHonestAndEmptySectionsLeftOut(t *testing.T) {
 	l := resultstest.New()
 	l.Planned(receipts.Plan{Models: []receipts.Model{{Name: receipts.SyntheticModel}}}, resultstest.Case("a", "up", "", 512))

@@ -18,7 +18,7 @@ import (
 
 // Formats maps the name of each form to its writer.
 var Formats = map[string]func(*receipts.Plan, receipts.Case) (string, error){
-	"shell":      func(p *receipts.Plan, c receipts.Case) (string, error) { return Shell(p, c) + "\n", nil },
+	"shell":      script,
 	"llama-swap": llamaSwap,
 	"preset":     preset,
 	"systemd":    systemd,

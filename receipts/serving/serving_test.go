@@ -181,7 +181,7 @@ func TestRealServersTakeTheShellFormAndThePreset(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer process.Stop()
+			defer func() { _, _ = process.Stop() }()
 			context := 0
 			for deadline := time.Now().Add(2 * time.Minute); context == 0 && time.Now().Before(deadline); {
 				select {

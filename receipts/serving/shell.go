@@ -19,6 +19,8 @@ func Shell(plan *receipts.Plan, c receipts.Case) string {
 	return "cd " + results.Quote(cmd.dir) + " &&\n" + text
 }
 
+func script(plan *receipts.Plan, c receipts.Case) (string, error) { return Shell(plan, c) + "\n", nil }
+
 var shellSyntax = syntax{
 	literal:  results.Quote,
 	variable: func(name string) string { return `"${` + name + `:?}"` },
