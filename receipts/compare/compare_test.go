@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -275,5 +276,27 @@ func TestSolutionsPairEqualWorkloadsOnly(t *testing.T) {
 	if p := got.Pairs[0]; len(got.Pairs) != 1 || len(p.Rows) != 1 || p.Rows[0].Item != "small" || math.Abs(*p.Rows[0].Ratio-0.5) > 1e-9 ||
 		p.Rows[0].Verdict != compare.Faster || !slices.Contains(p.Notes, "fused failed on large: mismatch") || got.Check() == nil {
 		t.Errorf("got %+v", p)
+	}
+}
+
+func TestFiguresThatCanBeZero(t *testing.T) {
+	for _, test := range []struct {
+		base, candidate, rounds int
+		want                    compare.Verdict
+	}{{8, 0, 4, compare.Worse}, {0, 8, 4, compare.Better}, {0, 0, 2, compare.Same}, {7, 8, 2, compare.Undecided}} {
+		l := planned(of("a", "main", ""), of("b", "patch", ""))
+		for round := 1; round <= test.rounds; round++ {
+			for i, accepted := range []int{test.base, test.candidate} {
+				m := l.Speeds(l.Plan.Cases[i], 1000, 30)
+				m[1].Request.Draft = &receipts.Draft{Tokens: 10, Accepted: accepted}
+				l.Launch(l.Plan.Cases[i], round, ok, m...)
+			}
+		}
+		c := within(t, l, "")
+		rows := c.Pairs[0].Rows
+		row := rows[slices.IndexFunc(rows, func(r *compare.Row) bool { return r.Metric == "draft_acceptance" })]
+		if err := c.WriteJSON(io.Discard); row.Verdict != test.want || err != nil {
+			t.Errorf("%+v: got %s, %v", test, row.Verdict, err)
+		}
 	}
 }

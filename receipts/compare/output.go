@@ -123,7 +123,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		say("%s", c.describe(s))
 	}
 	for _, more := range advice {
-		say("Undecided rows have too few launches for their noise; %s.", more)
+		say("To settle the undecided rows, %s.", more)
 	}
 	return out.Flush()
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -51,8 +52,11 @@ type Row struct {
 	Ratio, Low, High *float64
 	Verdict          Verdict
 
-	contrast *stats.Contrast // of logarithms; nil if a value has none
-	constant bool            // every value of both sides is the same
+	// contrast is of logarithms, unless a value has none: then it is linear.
+	contrast *stats.Contrast
+	linear   bool
+	constant bool // every value of both sides is the same
+	sign     int  // of a proved difference that has no ratio
 }
 
 // addRows adds the goal, and then every figure that both sides have.
@@ -94,10 +98,11 @@ func newRow(f results.Figure, metric results.Metric, base, candidate []float64, 
 	}
 	all := slices.Concat(base, candidate)
 	row.constant = slices.Min(all) == slices.Max(all)
-	if slices.Min(all) > 0 {
+	if row.linear = slices.Min(all) <= 0; !row.linear {
 		row.Baseline, row.Candidate = stat.GeometricMean(base, nil), stat.GeometricMean(candidate, nil)
-		row.contrast = &stats.Contrast{Base: logarithms(base), Candidate: logarithms(candidate), Paired: interleaved}
+		base, candidate = logarithms(base), logarithms(candidate)
 	}
+	row.contrast = &stats.Contrast{Base: base, Candidate: candidate, Paired: interleaved}
 	if row.Baseline > 0 {
 		row.Ratio = new(row.Candidate / row.Baseline)
 	}
@@ -172,10 +177,7 @@ func align(base, candidate []round) (ours, theirs []round, interleaved bool) {
 func (c *Comparison) decide() {
 	rows, family := c.family()
 	for i, interval := range stats.Intervals(family) {
-		if interval.Margin < math.Log(widest) {
-			rows[i].Low = new(math.Exp(interval.Difference - interval.Margin))
-			rows[i].High = new(math.Exp(interval.Difference + interval.Margin))
-		}
+		rows[i].bound(interval)
 	}
 	for _, p := range c.Pairs {
 		for _, row := range p.Rows {
@@ -187,7 +189,7 @@ func (c *Comparison) decide() {
 	}
 }
 
-// family returns the rows that can have an interval, and their contrasts.
+// family returns the rows that are tested, and their contrasts.
 func (c *Comparison) family() (rows []*Row, family []stats.Contrast) {
 	type base struct {
 		of     *results.Case
@@ -198,12 +200,10 @@ func (c *Comparison) family() (rows []*Row, family []stats.Contrast) {
 	uses := map[base]int{}
 	for _, p := range c.Pairs {
 		for _, row := range p.Rows {
-			if row.contrast != nil {
-				contrast, b := *row.contrast, base{p.Baseline.Case, p.Baseline.Name, row.Figure}
-				contrast.Weight, contrast.Pool = 1, fmt.Sprint(p.Baseline.Case.Kind, p.Candidate.Case.Kind, row.Figure)
-				rows, family, bases = append(rows, row), append(family, contrast), append(bases, b)
-				uses[b]++
-			}
+			contrast, b := *row.contrast, base{p.Baseline.Case, p.Baseline.Name, row.Figure}
+			contrast.Weight, contrast.Pool = 1, fmt.Sprint(p.Baseline.Case.Kind, p.Candidate.Case.Kind, row.Figure, row.linear)
+			rows, family, bases = append(rows, row), append(family, contrast), append(bases, b)
+			uses[b]++
 		}
 	}
 	for i, b := range bases {
@@ -227,6 +227,19 @@ func (c *Comparison) family() (rows []*Row, family []stats.Contrast) {
 	return rows, family
 }
 
+// bound turns the interval of the row's contrast into that of its ratio.
+func (r *Row) bound(interval stats.Interval) {
+	low, high := interval.Difference-interval.Margin, interval.Difference+interval.Margin
+	switch {
+	case !r.linear && interval.Margin < math.Log(widest):
+		r.Low, r.High = new(math.Exp(low)), new(math.Exp(high))
+	case r.linear && interval.Margin < widest*r.Baseline:
+		r.Low, r.High = new(1+low/r.Baseline), new(1+high/r.Baseline)
+	case r.linear && (low > 0 || high < 0): // a baseline of zero has no ratio
+		r.sign = cmp.Compare(interval.Difference, 0)
+	}
+}
+
 func (r *Row) decide(tolerance float64) {
 	good, bad := Better, Worse
 	if r.Definition.Timed {
@@ -238,12 +251,11 @@ func (r *Row) decide(tolerance float64) {
 	switch {
 	case r.constant && r.Rounds > 1:
 		r.Verdict = Same
-	case r.Low == nil:
-	case *r.Low >= 1-tolerance && *r.High <= 1+tolerance:
+	case r.Low != nil && *r.Low >= 1-tolerance && *r.High <= 1+tolerance:
 		r.Verdict = Same
-	case *r.Low > 1:
+	case r.Low != nil && *r.Low > 1, r.sign > 0:
 		r.Verdict = good
-	case *r.High < 1:
+	case r.Low != nil && *r.High < 1, r.sign < 0:
 		r.Verdict = bad
 	}
 }
@@ -260,11 +272,11 @@ func (r *Row) regressed(tolerance float64) bool {
 
 // Advice says how to settle an undecided row; it is "" for any other.
 func (r *Row) Advice() string {
-	if r.Verdict != Undecided || r.Ratio == nil {
+	if r.Verdict != Undecided {
 		return ""
 	}
 	if !r.Interleaved && r.Rounds >= usualRounds {
-		return "the sides did not take turns, so more rounds cannot rule out drift: put both in one sweep file"
+		return "put both sides in one sweep file: more rounds cannot rule out drift between sides that did not take turns"
 	}
 	return moreRounds(r.Rounds)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/stats"
 )
 
@@ -48,9 +49,14 @@ func (c *Case) Figures() []Figure {
 		}
 	}
 	slices.SortStableFunc(figures, func(a, b Figure) int {
-		return cmp.Or(cmp.Compare(a.Probe, b.Probe), cmp.Compare(a.Depth, b.Depth))
+		return cmp.Or(cmp.Compare(c.place(a.Probe), c.place(b.Probe)), cmp.Compare(a.Depth, b.Depth))
 	})
 	return figures
+}
+
+// place is where a probe stands in the case's work.
+func (c *Case) place(probe string) int {
+	return slices.IndexFunc(c.Work, func(w receipts.Work) bool { return w.Probe == probe })
 }
 
 // Values returns a figure for each launch that validly measured it, the oldest first.

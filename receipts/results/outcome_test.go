@@ -35,8 +35,8 @@ func (s *story) edit(change func(*story)) {
 
 func (s *story) speeds() []receipts.Measurement { return s.Speeds("a", 1000, 30) }
 
-func (s *story) finish(round int, measurements ...receipts.Measurement) string {
-	return s.Launch("a", round, receipts.End{Outcome: receipts.OK}, measurements...)
+func (s *story) finish(measurements ...receipts.Measurement) string {
+	return s.Launch("a", 1, receipts.End{Outcome: receipts.OK}, measurements...)
 }
 
 func (s *story) fail(outcome receipts.Outcome, failure receipts.Failure, measurements ...receipts.Measurement) string {
@@ -73,7 +73,7 @@ func TestOnlyWhatIsNewIsMissing(t *testing.T) {
 	s.want(receipts.Pending, "")
 	s.fail(receipts.Interrupted, receipts.Failure{}, s.speeds()[0])
 	s.wantMissing(1, false, 4096)
-	s.finish(1, s.speeds()[1])
+	s.finish(s.speeds()[1])
 	s.want(receipts.OK, "")
 	s.edit(func(s *story) { s.plan.Rounds = 2 })
 	s.want(receipts.Pending, "1 of 2 rounds")
@@ -94,7 +94,7 @@ func TestFailureStandsUntilALaunchDoesBetter(t *testing.T) {
 	s.fail(receipts.Crashed, receipts.Failure{Cause: receipts.PortInUse, Again: true})
 	s.want(receipts.Pending, "")
 	s.fail(receipts.OutOfMemory, receipts.Failure{Depth: 4096, Detail: "no room"})
-	s.finish(1, s.speeds()[0]) // a shallow launch proves nothing
+	s.finish(s.speeds()[0]) // a shallow launch proves nothing
 	s.fail(receipts.Interrupted, receipts.Failure{})
 	s.want(receipts.OutOfMemory, "no room")
 	if c := s.Get("a"); c.Open(false) || !c.Open(true) {
@@ -102,7 +102,7 @@ func TestFailureStandsUntilALaunchDoesBetter(t *testing.T) {
 	}
 	s.fail(receipts.Crashed, receipts.Failure{Depth: 4096})
 	s.want(receipts.Crashed, "")
-	s.finish(1, s.speeds()[1])
+	s.finish(s.speeds()[1])
 	s.want(receipts.OK, "")
 }
 
@@ -157,11 +157,11 @@ func TestInvalidUnitsAreRetakenOnRetry(t *testing.T) {
 	s := newStory(t, nil)
 	m := s.speeds()
 	m[1].Problems = []string{"generated 3 tokens"}
-	s.finish(1, m...)
+	s.finish(m...)
 	s.want(receipts.Invalid, "generated 3 tokens")
 	s.wantMissing(1, false)
 	s.wantMissing(1, true, 4096)
-	s.finish(1, s.speeds()[1])
+	s.finish(s.speeds()[1])
 	s.want(receipts.OK, "")
 	if got := len(s.Get("a").Measurements()); got != 2 {
 		t.Errorf("%d measurements count, want 2", got)
@@ -187,7 +187,7 @@ func TestDraftingMustDraft(t *testing.T) {
 		s := newStory(t, func(s *story) { s.spec.Asked.Drafter = test.drafter })
 		m := s.speeds()
 		m[1].Request.Draft = test.draft
-		s.finish(1, m...)
+		s.finish(m...)
 		s.want(test.want, "")
 	}
 }
@@ -196,7 +196,7 @@ func TestRetakenAndSupersededCountForNothing(t *testing.T) {
 	s := newStory(t, nil)
 	m := s.speeds()
 	m[1].Retaken, m[1].Problems = true, []string{"suspended"}
-	first := s.finish(1, m...)
+	first := s.finish(m...)
 	s.wantMissing(1, false, 4096)
 	second := s.fail(receipts.Crashed, receipts.Failure{})
 	s.Record(receipts.Row{Correction: &receipts.Correction{Launches: []string{first, second}}})
@@ -220,7 +220,7 @@ func TestPrecisionEndsRepeats(t *testing.T) {
 	s := newStory(t, func(s *story) { s.spec.Work[0].Repeats, s.spec.Work[0].Precision = 4, 0.02 })
 	m := s.speeds()
 	m[1], m[5] = resultstest.Speed(m[1].Unit, 1000, 30.05), resultstest.Speed(m[5].Unit, 1000, 30.25) // within 1% and 5%
-	s.finish(1, m[0], m[1], m[4], m[5])
+	s.finish(m[0], m[1], m[4], m[5])
 	s.wantMissing(1, false, 4096, 4096)
 	s.edit(func(s *story) { s.spec.Work[0].Precision = 0.06 })
 	s.want(receipts.OK, "")

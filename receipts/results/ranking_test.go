@@ -94,7 +94,7 @@ func TestRatesAreSumsOfTokensOverSumsOfTimes(t *testing.T) {
 		m.Request.DecodeMS, m.Request.PromptMS, m.Prefill.MS = nil, nil, nil
 		m.Request.FirstTokenMS, m.Request.LastTokenMS, m.Prefill.WallMS = 500, 2500, 2048
 	}
-	s.finish(1, m...)
+	s.finish(m...)
 	c := s.Get("a")
 	for f, want := range map[results.Figure]float64{
 		{Metric: results.DecodeTPS, Depth: 1024}: 15, {Metric: results.DecodeTPS, Depth: 4096}: 50,

@@ -17,6 +17,8 @@ const (
 	// outlying is how many times noisier than the others a contrast must look for
 	// their noise to say nothing about it.
 	outlying = 4
+	// exact is the share of a squared difference below which noise is only rounding.
+	exact = 1e-18
 )
 
 // Contrast asks for the difference between the means of two series.
@@ -62,7 +64,11 @@ func Intervals(family []Contrast) []Interval {
 			if c.Pool != "" {
 				own = own.borrow(pools[c.poolKey(way)].plus(c.lent(own).times(-1)))
 			}
-			alpha := familyError * c.Weight / total * spend(min(len(c.Base), len(c.Candidate))) / float64(len(estimates[i]))
+			rounds := min(len(c.Base), len(c.Candidate))
+			if d := intervals[i].Difference; rounds < 3 && own.squares <= exact*d*d {
+				continue // coarse figures often agree twice by chance
+			}
+			alpha := familyError * c.Weight / total * spend(rounds) / float64(len(estimates[i]))
 			intervals[i].Margin = min(intervals[i].Margin, critical(alpha, own.freedom)*math.Sqrt(own.variance()*c.scale()))
 		}
 	}
