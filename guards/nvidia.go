@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,10 +32,14 @@ func openNVML(library nvml.Interface) ([]*card, error) {
 	has := map[string]bool{}
 	for _, name := range []string{
 		"GetMemoryInfo_v2", "GetTotalEnergyConsumption", "GetProcessUtilization", "GetTemperature",
+		"GetClockInfo", "GetUtilizationRates", "GetPowerUsage",
 		"GetCurrentClocksEventReasons", "GetCurrentClocksThrottleReasons",
 		"GetComputeRunningProcesses", "GetGraphicsRunningProcesses",
 	} {
 		has[name] = library.Extensions().LookupSymbol("nvmlDevice"+name) == nil
+		if strings.HasSuffix(name, "Processes") { // go-nvml calls the newest version that there is
+			has[name] = has[name] || library.Extensions().LookupSymbol("nvmlDevice"+name+"_v3") == nil
+		}
 	}
 	driver, _ := library.SystemGetDriverVersion()
 	count, _ := library.DeviceGetCount()
@@ -119,9 +124,13 @@ func (n *nvidia) vitals() (v vitals) {
 	if n.has["GetTemperature"] {
 		v.celsius = figure(n.device.GetTemperature(nvml.TEMPERATURE_GPU))
 	}
-	v.clockMHz = figure(n.device.GetClockInfo(nvml.CLOCK_SM))
-	rates, status := n.device.GetUtilizationRates()
-	v.busyPercent = figure(rates.Gpu, status)
+	if n.has["GetClockInfo"] {
+		v.clockMHz = figure(n.device.GetClockInfo(nvml.CLOCK_SM))
+	}
+	if n.has["GetUtilizationRates"] {
+		rates, status := n.device.GetUtilizationRates()
+		v.busyPercent = figure(rates.Gpu, status)
+	}
 	v.throttling = n.throttling()
 	if n.has["GetProcessUtilization"] && n.shared.Load() {
 		v.workers = n.workers()
@@ -130,7 +139,7 @@ func (n *nvidia) vitals() (v vitals) {
 	if n.has["GetTotalEnergyConsumption"] {
 		v.joules = over(figure(n.device.GetTotalEnergyConsumption()), 1000)
 	}
-	if v.joules == nil {
+	if v.joules == nil && n.has["GetPowerUsage"] {
 		v.watts = over(figure(n.device.GetPowerUsage()), 1000)
 	}
 	return v

@@ -77,7 +77,7 @@ func (newDevice) GetTotalEnergyConsumption() (uint64, nvml.Return)    { return 7
 
 func (f fixture) openDevice(memoryStatus nvml.Return) *Monitor {
 	n := &nvidia{device: newDevice{memoryStatus: memoryStatus}, has: map[string]bool{
-		"GetMemoryInfo_v2": true, "GetComputeRunningProcesses": true, "GetGraphicsRunningProcesses": true,
+		"GetMemoryInfo_v2": true, "GetClockInfo": true, "GetUtilizationRates": true, "GetComputeRunningProcesses": true, "GetGraphicsRunningProcesses": true,
 		"GetProcessUtilization": true, "GetCurrentClocksEventReasons": true, "GetTotalEnergyConsumption": true,
 	}}
 	return open(f.root, nil, func() ([]*card, error) { return []*card{n.card("580")}, nil })

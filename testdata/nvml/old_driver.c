@@ -12,7 +12,6 @@ int nvmlDeviceGetCount_v2(unsigned *count) { *count = 1; return SUCCESS; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { static int card; *device = &card; return SUCCESS; }
 int nvmlDeviceGetName(void *device, char *text, unsigned size) { __builtin_strcpy(text, "Old Card"); return SUCCESS; }
 int nvmlDeviceGetUUID(void *device, char *text, unsigned size) { return NOT_SUPPORTED; }
-int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *mhz) { return NOT_SUPPORTED; }
 int nvmlDeviceGetUtilizationRates(void *device, unsigned *rates) { return NOT_SUPPORTED; }
 int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts) { *milliwatts = 180000; return SUCCESS; }
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, u64 *bits) { *bits = 1 | 2 | 64; return SUCCESS; }
