@@ -22,8 +22,8 @@ type Recipe struct {
 	Args [][]string
 	// Bundles are the arguments that axes chose. They replace flags in Args.
 	Bundles [][]string
-	// Axes are all the case's axes. Those named model, args and env.NAME only fill
-	// placeholders, since the other fields hold their effect.
+	// Axes are all the case's axes. Those named model, draft_model, args and env.NAME
+	// only fill placeholders, since the other fields hold their effect.
 	Axes receipts.Axes
 	// Env is all that the sweep file sets for this case, Spec.Env included.
 	Env map[string]string

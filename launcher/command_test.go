@@ -116,7 +116,7 @@ func TestUnknownFlag(t *testing.T) {
 	if slices.Sort(c.Lacks); !slices.Equal(c.Lacks, []string{"--draft-min", "--mlok", "--thread"}) || c.Case.Skip == "" {
 		t.Fatalf("lacks %q, skip %q", c.Lacks, c.Case.Skip)
 	}
-	for flag, want := range map[string]string{"--draft-min": "<nil>", "--thread": "did you mean --threads?", "--qqqqqqq": "--help"} {
+	for flag, want := range map[string]string{"--draft-min": "<nil>", "--thread": "did you mean --threads?", "--qqqqqqq": "in its command"} {
 		if got := fmt.Sprint(UnknownFlag(flag, []*Engine{newest, old})); !strings.HasSuffix(got, want) {
 			t.Errorf("%s: %s", flag, got)
 		}

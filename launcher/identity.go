@@ -147,7 +147,7 @@ func (e *Engine) word(name, text string) (*word, error) {
 			w.files = append(w.files, files...)
 			return sumOf(files)
 		}
-		if w.identity = replace(shown); len(w.files) == 0 {
+		if w.identity = replace(text); len(w.files) == 0 {
 			w.identity = pathPieces.ReplaceAllStringFunc(shown, replace)
 		}
 		return w, err

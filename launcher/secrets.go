@@ -27,6 +27,7 @@ var (
 		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
 	secretFlag     = regexp.MustCompile(`^-(hft|-(.*[-_])?(api[-_]?keys?|(access|secret|auth|admin|private)[-_]key|(hf|api|auth|access|bearer)[-_]token|secret|password)|-token|-key)$`)
 	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_key$`)
+	namesPlace     = regexp.MustCompile(`_(file|path|dir|url)$`)
 	plainSetting   = regexp.MustCompile(`^(\d{1,3}|on|off|true|false)$`)
 	secretHints    = []string{"key", "token", "secret", "passw", "credentials", "hft"}
 )
@@ -42,7 +43,7 @@ func isSecret(name, value string) bool {
 	case strings.HasPrefix(name, "-"):
 		return secretFlag.MatchString(name)
 	}
-	return secretVariable.MatchString(name) && !strings.HasSuffix(name, "_file") && !strings.HasSuffix(name, "_path") &&
+	return secretVariable.MatchString(name) && !namesPlace.MatchString(name) &&
 		(strings.HasSuffix(name, "api_key") || !plainSetting.MatchString(value))
 }
 

@@ -112,7 +112,10 @@ func init() {
 var (
 	// unlisted are accepted by builds with the old, indented help, which omits them
 	// always or when built without a GPU.
-	unlisted = []string{"-a, --alias NAME", "-ngl, --gpu-layers N", "-ngld, --gpu-layers-draft N"}
+	unlisted = []string{
+		"-a, --alias NAME", "-ngl, --gpu-layers N", "-ngld, --gpu-layers-draft N",
+		"-op, --offload-policy RULES", "-no-ooae, --no-offload-only-active-experts",
+	}
 	// unlistedAliases are such spellings of flags that the help does list.
 	unlistedAliases = map[string]string{
 		"--n-gpu-layers": "--gpu-layers", "--n-gpu-layers-draft": "--gpu-layers-draft", "--n-predict": "--predict",
@@ -201,7 +204,7 @@ func (d *Dialect) Advice(name string) (advice string, distance int) {
 		}
 	}
 	if nearest == "" {
-		return "see the engine's --help", distance
+		return "a flag that an engine's --help omits goes in its command", distance
 	}
 	return "did you mean " + nearest + "?", distance
 }

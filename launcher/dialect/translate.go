@@ -126,7 +126,7 @@ func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 	switch {
 	case IsFlag(name):
 		l.setFlagAxis(name, value)
-	case name == "model" || name == "args" || strings.HasPrefix(name, "env."):
+	case name == "model" || name == "draft_model" || name == "args" || strings.HasPrefix(name, "env."):
 	case (name == "mtp" || name == "draft") && (!l.dialect.open || value == "0"):
 	case l.dialect.open && !placed:
 		l.skip("this engine has no flags for the axis %s: put {%[1]s} in its command, or map it under its flags", name)
