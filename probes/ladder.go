@@ -11,6 +11,11 @@ import (
 // more is prefilled afresh.
 const maxSumError = 0.03
 
+// restartMS bounds what a step costs beyond its measured overhead: a GPU waits
+// while the first batch is prepared, and not for the later ones. It matters only
+// for prompts that take well under a second, which are cheap to prefill afresh.
+const restartMS = 8
+
 // tokenLadder prefills one text once, and sums its steps to the cost of a fresh
 // prompt of each depth. docs/method.md gives the reasoning.
 //
@@ -43,9 +48,10 @@ type tokenLadder struct {
 type rung struct {
 	height int
 	ms     float64
-	// doubt is the estimated error of ms, as a number of tokens.
-	doubt int
-	step  *Reply // the request that got there
+	// The estimated error of ms is the cost of doubt tokens, plus doubtMS.
+	doubt   int
+	doubtMS float64
+	step    *Reply // the request that got there
 }
 
 // stride is the length after which the pattern of a server's batches repeats.
@@ -105,7 +111,11 @@ func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
 // Its missing tokens are charged at the mean rate. Their own lies between nothing
 // (all cost is per batch) and twice that (all cost is attention).
 func (l *tokenLadder) summable(r rung) bool {
-	return float64(r.doubt+l.reach*2/3) <= maxSumError*float64(r.height)
+	share := float64(r.doubt+l.reach*2/3) / float64(r.height)
+	if r.doubtMS > 0 {
+		share += r.doubtMS / r.ms
+	}
+	return share <= maxSumError
 }
 
 func (l *tokenLadder) sum(top rung) *receipts.Prefill {
@@ -138,7 +148,7 @@ func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
 	if step.cached() == 0 {
 		base, kept = rung{}, 0
 	}
-	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, step: step}
+	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, doubtMS: base.doubtMS, step: step}
 	if off := step.cached() - kept; off != 0 {
 		next.doubt += max(off, -off) + l.stride
 	}
@@ -152,13 +162,15 @@ func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
 // a wrong last token. It returns how many tokens the next step should reuse, and
 // their cost.
 //
-// Where prompts have a tail, the next step runs the trunk's tail again inside
-// its first batch. This request runs that tail alone, so its time is the part of
-// the trunk's cost to take back.
+// A fresh prompt pays once for being a request, and for its tail if it has one.
+// This request does little else, so its time is the part of the trunk's cost to
+// take back. The next step runs the trunk's tail again, inside its first batch.
 func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept int, err error) {
 	base, end := l.trunk, l.trunk.height-l.reach
 	if l.tail == 0 {
-		_, err = l.send(ctx, l.diverge(text, end, end+1), false)
+		overhead, err := l.overhead(ctx, l.diverge(text, end, end+1))
+		base.ms -= overhead
+		base.doubtMS += min(overhead, restartMS)
 		return base, end, err
 	}
 	at := end - l.tail
@@ -179,6 +191,17 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 		base.doubt += l.stride
 	}
 	return base, reply.cached(), nil
+}
+
+// overhead times a prompt of which one token is new, less the work on that token,
+// which is one step of decoding. On b7700 it is about a microsecond for every
+// token of the prompt, cached or not.
+func (l *tokenLadder) overhead(ctx context.Context, prompt []int) (ms float64, err error) {
+	reply, err := l.Complete(ctx, Completion{Prompt: prompt, force: &l.prompts.odd[0], Options: Options{Generate: 2}})
+	if err != nil || reply.cached() != len(prompt)-1 || reply.GeneratedTokens != 2 {
+		return 0, err
+	}
+	return max(*reply.PromptMS-*reply.DecodeMS, 0), nil
 }
 
 // diverge returns the first length tokens of text with another token at one

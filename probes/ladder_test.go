@@ -15,9 +15,13 @@ import (
 
 // meter replaces a real server's prefill times with the cost of the batches that
 // it really ran, priced as with experts on the CPU: most of it is per batch.
+// A request also costs a little for every token of its prompt, cached or not.
 type meter struct{ tokens atomic.Int64 }
 
-var promptMS = regexp.MustCompile(`"prompt_ms":[^,]*`)
+var (
+	promptMS = regexp.MustCompile(`"prompt_ms":[^,]*`)
+	decodeMS = regexp.MustCompile(`"predicted_ms":[^,]*`)
+)
 
 func (m *meter) reprice(stream []byte) []byte {
 	reply, err := parse(stream, (*Reply).readCompletion)
@@ -25,13 +29,14 @@ func (m *meter) reprice(stream []byte) []byte {
 		return stream
 	}
 	m.tokens.Add(int64(reply.PromptTokens - reply.cached()))
-	cost, at := 0.0, reply.cached()
+	cost, at := 0.2*float64(reply.PromptTokens), reply.cached()
 	for _, end := range reply.batchEnds {
 		for ; at < end; at = min(at+256, end) {
 			tokens := float64(min(256, end-at))
 			cost += 400 + tokens*(1+float64(at)/2000)
 		}
 	}
+	stream = decodeMS.ReplaceAll(stream, fmt.Appendf(nil, `"predicted_ms":%d`, 402*(reply.GeneratedTokens-1)))
 	return promptMS.ReplaceAll(stream, fmt.Appendf(nil, `"prompt_ms":%f`, cost))
 }
 
@@ -79,6 +84,15 @@ func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
 	}
 	if got, want := *taken[1].Prefill.MS, *fresh[0].Prefill.MS; !taken[1].Prefill.Summed || math.Abs(got/want-1) > maxSumError {
 		t.Errorf("the next depth took %.0f ms, and %.0f afresh", got, want)
+	}
+}
+
+func TestPromptTooQuickToSumIsMeasuredAfresh(t *testing.T) {
+	target := through(t, realTarget(t, 7700, slim(synth.Plain())), func(stream []byte) []byte {
+		return decodeMS.ReplaceAll(promptMS.ReplaceAll(stream, []byte(`"prompt_ms":20`)), []byte(`"predicted_ms":10`))
+	})
+	if taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 2400); taken[0].Prefill.Summed {
+		t.Errorf("summed steps that are half overhead: %+v", taken[0].Prefill)
 	}
 }
 

@@ -132,7 +132,7 @@ func TestGarbledOutputCostsNothing(t *testing.T) {
 			}
 			return stream
 		})
-		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &notebook{}, 1600)
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &notebook{}, 1792)
 		if slices.Contains(taken[0].Flags, receipts.FlagASCII) != ascii || !taken[0].Prefill.Summed {
 			t.Errorf("after %d garbled answers: %+v", garbles, taken[0])
 		}

@@ -63,20 +63,24 @@ func (b *bench) agreement(ctx context.Context) error {
 			return nil
 		})
 		if err != nil {
+			b.writeAgreement(sides[0], sides[1], run/2) // the pairs that are whole
 			return err
 		}
 	}
-	b.writeAgreement(sides[0], sides[1])
+	b.writeAgreement(sides[0], sides[1], b.pairs)
 	return nil
 }
 
-func (b *bench) writeAgreement(ladder, fresh *side) {
+func (b *bench) writeAgreement(ladder, fresh *side, pairs int) {
+	if pairs == 0 {
+		return
+	}
 	prefill := func(m receipts.Measurement) float64 { return *m.Prefill.MS }
 	ttft := func(m receipts.Measurement) float64 { return m.Prefill.WallMS }
 	decode := func(m receipts.Measurement) float64 { return *m.Request.DecodeMS }
 	var rows [][]string
 	for _, depth := range b.depths {
-		ours, theirs := ladder.runs[depth], fresh.runs[depth]
+		ours, theirs := ladder.runs[depth][:pairs], fresh.runs[depth][:pairs]
 		summed := 0
 		for _, m := range ours {
 			if m.Prefill.Summed {
@@ -91,7 +95,7 @@ func (b *bench) writeAgreement(ladder, fresh *side) {
 			gap.String(), gap.verdict(), compare(ours, theirs, ttft).String(), compare(ours, theirs, decode).String(),
 		})
 	}
-	fmt.Printf("\nThe ladder's times against fresh prompts: mean of %d pairs, with its 95%% interval\n", b.pairs)
+	fmt.Printf("\nThe ladder's times against fresh prompts: mean of %d pairs, with its 95%% interval\n", pairs)
 	results.WriteTable(os.Stdout, []string{">depth", "summed", ">fresh ms", ">its noise", ">prefill", "within 3%", ">first token", ">decode"}, rows)
 }
 

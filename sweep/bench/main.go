@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -24,14 +25,14 @@ import (
 
 // bench is what every contender is given.
 type bench struct {
-	engine, model, llamasweep string
-	args                      []string
-	context                   int
-	depths                    []int
-	generate, repeats         int
-	trials, pairs             int
-	relaunch                  bool
-	dir                       string // for the model, logs and results
+	engine, model, llamasweep, log string
+	args                           []string
+	context                        int
+	depths                         []int
+	generate, repeats              int
+	trials, pairs                  int
+	relaunch                       bool
+	dir                            string // for the model, logs and results
 }
 
 func main() {
@@ -47,6 +48,7 @@ func main() {
 	flag.IntVar(&b.trials, "trials", 1, "times to run each race; the median counts")
 	flag.IntVar(&b.pairs, "pairs", 4, "pairs of ladder and fresh runs")
 	flag.BoolVar(&b.relaunch, "relaunch", false, "start a new server for every run of a pair")
+	flag.StringVar(&b.log, "log", "", "a `file` to keep the server's log in")
 	only := flag.String("only", "", "run one `part`: race or agreement")
 	flag.Parse()
 
@@ -72,6 +74,7 @@ func (b *bench) run(ctx context.Context, args, depths, only string) (err error) 
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	b.log = cmp.Or(b.log, filepath.Join(b.dir, "server.log"))
 	if err := b.findFiles(); err != nil {
 		return err
 	}

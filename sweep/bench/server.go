@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 
 	"llamasweep/launcher"
@@ -29,7 +28,7 @@ func (b *bench) command(ctx context.Context) (launcher.Command, error) {
 
 // serve runs use against a new server.
 func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*probes.Client) error) error {
-	server, err := launcher.Start(command, filepath.Join(b.dir, "server.log"))
+	server, err := launcher.Start(command, b.log)
 	if err != nil {
 		return err
 	}
