@@ -139,7 +139,7 @@ func (m *Monitor) Lost(env map[string]string) error {
 // quiet, so that one that is always busy does not use up the night.
 func (m *Monitor) WaitQuiet(ctx context.Context, env map[string]string, timeout time.Duration) bool {
 	var busy []*card
-	waitFor(ctx, timeout, 100*time.Millisecond, func() bool {
+	waitFor(ctx, timeout, 40*time.Millisecond, func() bool {
 		busy = slices.DeleteFunc(slices.Clone(m.visibleTo(env)), (*card).quiet)
 		m.mu.Lock()
 		defer m.mu.Unlock()

@@ -3,6 +3,8 @@ package compare
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/stat"
+
 	"llamasweep/receipts/results"
 )
 
@@ -32,7 +34,23 @@ func bySolution(r *results.Results, cases []*results.Case) []*Pair {
 			compareSolutions(groups(workload, func(m *results.Measurement) string { return m.Outside.Solution }), pairOf)
 		}
 	}
+	for _, p := range pairs {
+		p.sumUp()
+	}
 	return pairs
+}
+
+// sumUp gives one figure for a pair that has many workloads.
+func (p *Pair) sumUp() {
+	var ratios []float64
+	for _, row := range p.Rows {
+		if row.Ratio != nil && *row.Ratio > 0 {
+			ratios = append(ratios, *row.Ratio)
+		}
+	}
+	if len(ratios) > 1 {
+		p.note("over the %d workloads that both passed, the geometric mean of the ratios is %.3g", len(ratios), stat.GeometricMean(ratios, nil))
+	}
 }
 
 // compareSolutions adds a row for each solution of one workload but the baseline.

@@ -80,6 +80,10 @@ var (
 		if m.Usage.EnergyJoules == nil || r == nil || r.FirstTokenMS > r.LastTokenMS/2 {
 			return 0, 0
 		}
+		// So would the first measurement at a depth, whose usage covers the ladder's step.
+		if watts := m.Usage.MeanWatts; watts != nil && *m.Usage.EnergyJoules > 1.1**watts*r.LastTokenMS/1000 {
+			return 0, 0
+		}
 		return *m.Usage.EnergyJoules, float64(r.GeneratedTokens)
 	})}
 )
