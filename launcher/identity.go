@@ -159,13 +159,13 @@ func (e *Engine) word(name, text string) (*word, error) {
 func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	path := absolute(e.spec.Dir, e.container.outside(text))
 	info, err := os.Stat(path)
-	switch {
-	case err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:"):
+	if err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:") {
 		return nil, fmt.Errorf("reading the file of %s: %w", name, err)
-	case err != nil || info.Size() == 0 && !info.IsDir() || strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".pid"):
-		return nil, nil // a marker or a record that an earlier launch left
-	case isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):
-		return nil, nil
+	}
+	switch {
+	case info == nil || isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):
+	case info.Size() == 0 && !info.IsDir() || strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".pid"):
+		// A marker or a record that an earlier launch left.
 	case info.Mode().IsRegular() && !strings.Contains(text, "-00001-of-"):
 		return e.hasher.files([]string{path})
 	case info.Mode().IsRegular() || info.IsDir() && !e.launchesLlama() && holdsWeights(name, path):

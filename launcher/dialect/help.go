@@ -4,6 +4,7 @@ package dialect
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,16 +84,15 @@ func Parse(help string) *Dialect {
 		}
 	}
 	d.addEntry(spec, strings.Join(text, " "))
-	if d.flags["--model"] == nil && d.flags["-m"] == nil {
-		return nil
-	}
 	if indented {
 		for _, spec := range unlisted {
 			d.addEntry(spec, "")
 		}
 	}
 	d.joinNegations()
-	d.assignRoles()
+	if d.assignRoles(); d.on(model) == nil {
+		return nil
+	}
 	d.readValues()
 	d.choosePins()
 	return d
@@ -140,7 +140,8 @@ func (d *Dialect) addEntry(spec, text string) {
 // joinNegations makes one option of --x and --no-x where they are listed apart.
 // --no-host is not the opposite of --host, which takes an address.
 func (d *Dialect) joinNegations() {
-	for name, off := range d.flags {
+	for _, name := range slices.Sorted(maps.Keys(d.flags)) {
+		off := d.flags[name]
 		stem, negative := strings.CutPrefix(name, "--no-")
 		if on := d.flags["--"+stem]; negative && on != nil && off.on == nil && on.off == nil && (on.arity == 0 || on.switches()) {
 			off.option, on.off = on.option, off

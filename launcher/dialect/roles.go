@@ -141,7 +141,7 @@ func (d *Dialect) assignRoles() {
 	for r, names := range spellings {
 		for name := range strings.FieldsSeq(names) {
 			f := d.flags[name]
-			if f == nil || f.removed {
+			if f == nil || f.removed || f.role != noRole && f.role != role(r) {
 				continue
 			}
 			if f.role = role(r); d.roles[r] == nil {
