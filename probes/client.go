@@ -35,8 +35,8 @@ type Target struct {
 	Tokenizer string
 	// EndTokens are the ids that end a generation.
 	EndTokens []int
-	// Settings give the batch, the ubatch and the drafter. Until Suite.Run, the
-	// caller may replace them with those read back from the server.
+	// Settings give the batch, ubatch, GPU layers and drafter. Until Suite.Run,
+	// the caller may replace them with those read back from the server.
 	Settings receipts.Settings
 	// StallTimeout is the longest time without progress; 0 is no limit. Progress
 	// is a token, a prefilled batch, or a change in Alive, which may be nil.

@@ -11,11 +11,6 @@ import (
 // more is prefilled afresh.
 const maxSumError = 0.03
 
-// restartMS bounds what a step costs beyond its measured overhead: a GPU waits
-// while the first batch is prepared, and not for the later ones. It matters only
-// for prompts that take well under a second, which are cheap to prefill afresh.
-const restartMS = 8
-
 // tokenLadder prefills one text once, and sums its steps to the cost of a fresh
 // prompt of each depth. docs/method.md gives the reasoning.
 //
@@ -170,7 +165,7 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 	if l.tail == 0 {
 		overhead, err := l.overhead(ctx, l.diverge(text, end, end+1))
 		base.ms -= overhead
-		base.doubtMS += min(overhead, restartMS)
+		base.doubtMS += l.idle(0)
 		return base, end, err
 	}
 	at := end - l.tail
@@ -187,15 +182,34 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 		}
 	}
 	base.ms -= *reply.PromptMS
+	base.doubtMS += l.idle(*reply.PromptMS)
 	if reply.cached() < end-l.tail { // the step will not begin where a batch did
 		base.doubt += l.stride
 	}
 	return base, reply.cached(), nil
 }
 
+// idle estimates the time that a GPU loses at the top of the trunk. Within one
+// prompt it computes a batch while the next is prepared; between steps it waits.
+// The loss is the shorter of the two. The trunk's step shows how long the GPU
+// went on after its last batch was handed over, and the time to prepare one is
+// a fit to b7700 on an H200, where the attention mask takes most of it.
+func (l *tokenLadder) idle(tailMS float64) float64 {
+	if valueOr(l.Settings.GPULayers, 0) == 0 {
+		return 0
+	}
+	prepare := 5 + 1e-6*float64(ubatch(l.Settings))*float64(l.trunk.height)
+	step := l.trunk.step
+	for _, batch := range step.batches {
+		if batch.end == step.PromptTokens-l.tail {
+			return min(prepare, max(step.FirstTokenMS-milliseconds(batch.at)-tailMS, 0))
+		}
+	}
+	return prepare
+}
+
 // overhead times a prompt of which one token is new, less the work on that token,
-// which is one step of decoding. On b7700 it is about a microsecond for every
-// token of the prompt, cached or not.
+// which is one step of decoding. It grows with the whole prompt, cached or not.
 func (l *tokenLadder) overhead(ctx context.Context, prompt []int) (ms float64, err error) {
 	reply, err := l.Complete(ctx, Completion{Prompt: prompt, force: &l.prompts.odd[0], Options: Options{Generate: 2}})
 	if err != nil || reply.cached() != len(prompt)-1 || reply.GeneratedTokens != 2 {

@@ -57,8 +57,15 @@ type Reply struct {
 	// Problems and Flags are as in receipts.Measurement.
 	Problems, Flags []string
 
-	batchEnds []int // how much of the prompt was done after each batch
-	finished  time.Duration
+	batches  []batch
+	finished time.Duration
+}
+
+// batch is a progress frame: how much of the prompt had been handed to the
+// backend, and when.
+type batch struct {
+	end int
+	at  time.Duration
 }
 
 // Text joins the pieces of one kind.
@@ -96,7 +103,7 @@ func (r *Reply) observed(options Options, read FrameReader) FrameReader {
 		case len(r.Pieces) > 0 && options.progress != nil:
 			options.progress(len(r.Pieces))
 		case len(r.Pieces) == 0 && options.prefilled != nil:
-			options.prefilled(r.batchEnds[len(r.batchEnds)-1])
+			options.prefilled(r.batches[len(r.batches)-1].end)
 		}
 		return step, err
 	}

@@ -69,14 +69,14 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 	if err != nil || !l.reuses || len(l.depths) == 0 {
 		return err
 	}
-	return l.learnReuse(ctx, prompt, last.batchEnds)
+	return l.learnReuse(ctx, prompt, last.batches)
 }
 
 // learnReuse sees how the server split the prompt that it holds, and how far it
 // goes back to change that prompt's last token.
-func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batchEnds []int) error {
-	if n := len(batchEnds); n > 1 && batchEnds[n-2]%valueOr(l.Settings.Batch, 2048) != 0 {
-		l.tail = min(max(len(prompt)-batchEnds[n-2], 0), len(prompt)/2)
+func (l *tokenLadder) learnReuse(ctx context.Context, prompt []int, batches []batch) error {
+	if n := len(batches); n > 1 && batches[n-2].end%valueOr(l.Settings.Batch, 2048) != 0 {
+		l.tail = min(max(len(prompt)-batches[n-2].end, 0), len(prompt)/2)
 	}
 	reply, err := l.send(ctx, l.diverge(prompt, len(prompt)-1, len(prompt)), false)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -182,6 +183,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	if engagement.Effective.Ubatch != nil {
 		client.Settings.Batch, client.Settings.Ubatch = engagement.Effective.Batch, engagement.Effective.Ubatch
 	}
+	client.Settings.GPULayers = cmp.Or(engagement.Effective.GPULayers, client.Settings.GPULayers)
 	defer l.keepAlongside(ctx)()
 	firstToken := client.EngineTime()
 	recorder := &recorder{launch: l, ctx: ctx}
