@@ -84,9 +84,13 @@ bench: build $(lastword $(ENGINES))
 
 # Replays tune, TPE and random search on landscapes with noise. It needs no GPU.
 SEEDS ?= 100
-.PHONY: bench-tune
+.PHONY: bench-tune bench-ledger
 bench-tune:
 	go test ./sweep/tune -run '^$$' -bench Replay -benchtime 1x -timeout 0 -seeds $(SEEDS)
+
+# Times the commands that read a ledger of 100,000 measurements, and of ten times that.
+bench-ledger: $(ENGINES)
+	go test ./cmd/llamasweep -run '^$$' -bench LargeLedger -benchtime 1x -timeout 0
 
 # Kills llamasweep or its server at 200 random points. SEED picks the points.
 SEED ?= 1
