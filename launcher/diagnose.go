@@ -27,7 +27,9 @@ func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 	}
 	if fault != nil {
 		fault.Line = s.log.quote(fault.Line)
-		if fault.Device != "" {
+		if fault.Outcome == receipts.Crashed { // its class alone does not say what to mend
+			fault.Detail += ": " + fault.Line
+		} else if fault.Device != "" {
 			fault.Detail += " on " + fault.Device
 		}
 		return fault.Outcome, &fault.Failure

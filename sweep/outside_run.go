@@ -165,7 +165,7 @@ func (x *execution) judgeExit(process *launcher.Execution, stopped, stopErr erro
 	}
 	x.outcome, x.diagnosis = process.Diagnose()
 	x.diagnosis.Detail = strings.Replace(x.diagnosis.Detail, "the server", x.name(), 1)
-	if line := x.diagnosis.Line; line != "" && x.outcome == receipts.Crashed {
+	if line := x.diagnosis.Line; !strings.Contains(x.diagnosis.Detail, line) && x.outcome == receipts.Crashed {
 		x.diagnosis.Detail += ": " + line
 	}
 	return errFailed
