@@ -3,6 +3,7 @@ package probes
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
@@ -44,23 +45,53 @@ func (speed) question(unit receipts.Unit, variant int) string {
 	return corpus.Question(uint64(unit.Depth)<<32 | uint64(unit.Repeat)<<16 | uint64(variant))
 }
 
+// Measure asks once more after an answer that paused, which is far cheaper than
+// the retake of the whole step that a disturbed measurement gets.
 func (p speed) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
+	reply, err := p.ask(ctx, s, unit, 2*s.Attempt)
+	if err == nil && paused(reply.Pieces) {
+		if reply, err = p.ask(ctx, s, unit, 2*s.Attempt+1); err == nil {
+			reply.Flags = append(reply.Flags, receipts.FlagAskedAgain)
+		}
+	}
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	if paused(reply.Pieces) {
+		reply.Flags = append(reply.Flags, receipts.FlagPaused)
+	}
+	measurement := reply.Measurement()
+	measurement.Prefill = s.ladder.prefill()
+	return measurement, nil
+}
+
+// ask makes a unit's request, after that many earlier takes of it.
+func (p speed) ask(ctx context.Context, s *Session, unit receipts.Unit, takes int) (*Reply, error) {
 	// A garbled answer is better replaced by another than forced through a
 	// grammar, which slows sampling.
 	questions := make([]string, 4)
 	for i := range questions {
 		variant := i
 		if s.Replays() {
-			variant += s.Attempt * len(questions)
+			variant += takes * len(questions)
 		}
 		questions[i] = p.question(unit, variant)
 	}
 	options := Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
-	reply, err := s.askFirst(ctx, questions, options, p.fresh || s.ladder.prefill() == nil)
-	if err != nil {
-		return receipts.Measurement{}, err
+	return s.askFirst(ctx, questions, options, p.fresh || s.ladder.prefill() == nil)
+}
+
+// paused reports whether one gap between tokens dominates an answer's time. It
+// is held against the mean of the others, since drafted tokens come in bursts.
+func paused(pieces []Piece) bool {
+	const fewest = 8 // fewer tokens may be a single draft
+	if len(pieces) < fewest {
+		return false
 	}
-	measurement := reply.Measurement()
-	measurement.Prefill = s.ladder.prefill()
-	return measurement, nil
+	var longest time.Duration
+	for i, piece := range pieces[1:] {
+		longest = max(longest, piece.At-pieces[i].At)
+	}
+	rest := pieces[len(pieces)-1].At - pieces[0].At - longest
+	return longest > 250*time.Millisecond && longest > rest/4 && longest > 20*rest/time.Duration(len(pieces)-2)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
@@ -119,6 +120,42 @@ func TestLoopsAreFlagged(t *testing.T) {
 	prose := corpus.Generate(3).Prefix(2000)
 	if flagged(prose) || !flagged(prose[:200]+strings.Repeat(prose[200:300], 20)) {
 		t.Error("a loop, and only a loop, must be flagged")
+	}
+}
+
+// pausing holds up the twentieth frame of a response.
+type pausing struct {
+	http.ResponseWriter
+	frames int
+	pauses *atomic.Int64 // left to make
+}
+
+func (p *pausing) Flush() {
+	p.ResponseWriter.(http.Flusher).Flush()
+	if p.frames++; p.frames == 20 && p.pauses.Add(-1) >= 0 {
+		time.Sleep(time.Second)
+	}
+}
+
+func TestPausedAnswerIsAskedAgainWithoutItsPrefill(t *testing.T) {
+	for count, want := range map[int64][]string{1: {receipts.FlagAskedAgain}, 2: {receipts.FlagAskedAgain, receipts.FlagPaused}} {
+		var pauses atomic.Int64
+		pauses.Store(count)
+		server := scripted.New(scripted.Script{})
+		target := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			server.ServeHTTP(&pausing{ResponseWriter: w, pauses: &pauses}, r)
+		}))
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 64, Repeats: 1}, &notebook{}, 4096)
+		if !slices.Equal(taken[0].Flags, want) || server.Processed() > 2*4096 {
+			t.Errorf("%d pauses: flags %q, %d tokens prefilled", count, taken[0].Flags, server.Processed())
+		}
+	}
+	var bursts []Piece
+	for i := range 32 {
+		bursts = append(bursts, Piece{At: time.Duration(i/8) * time.Second})
+	}
+	if paused(bursts) {
+		t.Error("slow drafts are no pause")
 	}
 }
 

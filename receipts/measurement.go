@@ -27,6 +27,10 @@ const (
 	// FlagASCII is output confined to ASCII by a grammar, which slows sampling,
 	// because the server refused what the model wrote without one.
 	FlagASCII = "ascii_only"
+	// FlagAskedAgain is an answer that replaces one that paused.
+	FlagAskedAgain = "asked_again"
+	// FlagPaused is an answer of which one gap between tokens took a large part.
+	FlagPaused = "disturbed: decoding paused"
 )
 
 // Request is one request and its answer.

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"slices"
 
 	"llamasweep/guards"
 	"llamasweep/launcher"
@@ -42,7 +43,7 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	for i, problem := range m.Problems {
 		m.Problems[i] = launcher.Redact(problem)
 	}
-	m.Retaken = seen.Retake && r.retakes < maxRetakes
+	m.Retaken = (seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)) && r.retakes < maxRetakes
 	if err := r.journal.write(receipts.Row{Measurement: &m}); err != nil {
 		return false, ledgerError{err}
 	}
