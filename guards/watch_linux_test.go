@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	statistics "gonum.org/v1/gonum/stat"
 
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
@@ -89,6 +93,42 @@ func BenchmarkSampling(b *testing.B) {
 	if b.ReportMetric(percent, "%core"); percent >= 1 {
 		b.Errorf("sampling took %.2f%% of a core", percent)
 	}
+}
+
+// BenchmarkDecodeWhileSampling generates in pairs, with a watch and without, in
+// alternating order. It reports how much longer decoding takes when watched, and
+// the 95% interval of that figure.
+func BenchmarkDecodeWhileSampling(b *testing.B) {
+	m := Open(os.Environ())
+	url := enginetest.Start(b, enginetest.Newest, enginetest.Model(b, synth.Plain()))
+	decodeMS := func(watched bool) float64 {
+		if watched {
+			w := m.Watch(receipts.Guards{}, nil, io.Discard)
+			w.Follow(os.Getpid())
+			defer func() { _, _ = w.Stop() }()
+			defer w.Begin().End()
+		}
+		response, err := http.Post(url+"/completion", "application/json", strings.NewReader(`{"prompt":"a b","n_predict":800,"temperature":0}`))
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer response.Body.Close()
+		var reply struct{ Timings map[string]float64 }
+		if err := json.NewDecoder(response.Body).Decode(&reply); err != nil || reply.Timings["predicted_n"] != 800 {
+			b.Fatal(err, reply)
+		}
+		return reply.Timings["predicted_ms"]
+	}
+	decodeMS(false)
+	var slower []float64
+	for b.Loop() {
+		watchedFirst := len(slower)%2 == 0
+		ms := map[bool]float64{watchedFirst: decodeMS(watchedFirst), !watchedFirst: decodeMS(!watchedFirst)}
+		slower = append(slower, 100*math.Log(ms[true]/ms[false]))
+	}
+	mean, deviation := statistics.MeanStdDev(slower, nil)
+	b.ReportMetric(mean, "%slower")
+	b.ReportMetric(1.96*statistics.StdErr(deviation, float64(len(slower))), "±%")
 }
 
 func BenchmarkWindow(b *testing.B) {

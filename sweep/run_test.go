@@ -15,6 +15,7 @@ import (
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/matrices"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 )
 
 var soakLaunches = flag.Int("launches", 40, "how many launches TestSoak makes")
@@ -35,7 +36,7 @@ func smallSweep(t *testing.T, text string) *matrices.Sweep {
 func goDown(t *testing.T, summary *Summary, id string) {
 	t.Helper()
 	run := *summary.Results.Workers[0].Run
-	run.Machine.BootID = "an earlier boot"
+	run.Machine.BootID = fmt.Sprint("a boot at ", time.Now())
 	j, err := openJournal(summary.Results.Dir, run)
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +84,6 @@ func hold(t *testing.T) holdings {
 }
 
 func TestSoak(t *testing.T) {
-	const keptKiB = 4 // what the view of the results may keep of a launch
 	s := smallSweep(t, "matrix: {ubatch: [32, 64, 128, 256]}\nhooks: {after_case: 'true'}")
 	rounds := *soakLaunches / 4
 	var early, late holdings
@@ -103,9 +103,19 @@ func TestSoak(t *testing.T) {
 		t.Fatal(err)
 	}
 	launches := len(summary.Results.Launches)
-	t.Logf("after 8 launches: %+v; after %d: %+v", early, launches, late)
+	// The results themselves grow, by as much as it takes to load them.
+	empty := hold(t)
+	loaded, err := results.Load(summary.Results.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	loaded.Rank(loaded.Cases(), receipts.Goal{})
+	resultsKiB := hold(t).heapKiB - empty.heapKiB
+	runtime.KeepAlive(loaded)
+	runtime.KeepAlive(summary)
+	t.Logf("after 8 launches: %+v; after %d: %+v; the results take %d KiB", early, launches, late, resultsKiB)
 	if launches < *soakLaunches || late.goroutines > early.goroutines || late.descriptors > early.descriptors ||
-		late.heapKiB > early.heapKiB+keptKiB*launches+128 {
+		late.heapKiB > early.heapKiB+resultsKiB*3/2+512 {
 		t.Fail()
 	}
 }
