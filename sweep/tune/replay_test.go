@@ -77,8 +77,9 @@ func (g *game) tune(budget float64) tune.Verdict {
 type rival struct {
 	*game
 	tried []*results.Case
-	// hits says for each of budgets whether its pick then was good.
-	hits []bool
+	// hits says for each of budgets whether its pick then was good, and seen
+	// whether it had launched a good case at all.
+	hits, seen []bool
 }
 
 // try launches a case and returns its measured loss, or false when the time is over.
@@ -90,6 +91,7 @@ func (r *rival) try(c *results.Case) (float64, bool) {
 				pick = leader.Case
 			}
 		}
+		r.seen = append(r.seen, slices.ContainsFunc(r.tried, r.hit))
 		if r.hits = append(r.hits, r.hit(pick)); len(r.hits) == len(budgets) {
 			return 0, false
 		}
@@ -171,50 +173,62 @@ func playTune(l *replay.Landscape, seeds int, budget float64) (hits int, used fl
 	return hits, used
 }
 
-func playRival(l *replay.Landscape, seeds int, search func(*rival, int)) standing {
-	s := make(standing, len(budgets))
+func playRival(l *replay.Landscape, seeds int, search func(*rival, int)) (picked, seen standing) {
+	picked, seen = make(standing, len(budgets)), make(standing, len(budgets))
 	for seed := range seeds {
 		r := &rival{game: newGame(l, seed)}
 		search(r, seed)
-		for i, hit := range r.hits {
-			if hit {
-				s[i]++
+		for i := range budgets {
+			if r.hits[i] {
+				picked[i]++
+			}
+			if r.seen[i] {
+				seen[i]++
 			}
 		}
 	}
-	return s
+	return picked, seen
 }
 
-// BenchmarkReplay reports for each landscape the share of seeds whose pick is
-// within 2% of the best case, given a tenth of the full grid's time; and the
-// least share of that time at which 95% of the seeds are (+Inf: more than half).
+// BenchmarkReplay reports for each landscape and search the share of seeds whose
+// pick is within 2% of the best case, given a tenth of the full grid's time; and
+// the least share of that time at which 95% of the seeds are (+Inf: over half).
 func BenchmarkReplay(b *testing.B) {
-	tenth := slices.Index(budgets, 0.1)
-	for _, group := range []struct {
-		name       string
-		landscapes []*replay.Landscape
-	}{{"practice", replay.Practice()}, {"aside", replay.KeptAside()}} {
-		for _, l := range group.landscapes {
-			b.Run(group.name+"/"+l.Name, func(b *testing.B) {
-				report := func(name string, s standing) {
-					b.ReportMetric(100*float64(s[tenth])/float64(*seeds), name+"-%good")
-					b.ReportMetric(100*s.needed(), name+"-%needed")
-				}
-				ours := make(standing, len(budgets))
-				hits, used := playTune(l, *seeds, 0.1)
-				ours[tenth] = hits
-				for i, budget := range budgets {
-					if i != tenth && budget < ours.needed() {
-						ours[i], _ = playTune(l, *seeds, budget)
-					}
-				}
-				report("tune", ours)
-				report("tpe", playRival(l, *seeds, (*rival).tpe))
-				report("random", playRival(l, *seeds, (*rival).random))
-				b.ReportMetric(100*used, "tune-%used")
-				b.ReportMetric(float64(len(l.Start(0).All)), "cases")
-				b.ReportMetric(0, "ns/op")
-			})
+	run := func(group string, landscapes ...*replay.Landscape) {
+		for _, l := range landscapes {
+			name := group + "/" + l.Name
+			b.Run(name+"/tune", func(b *testing.B) { benchTune(b, l) })
+			b.Run(name+"/tpe", func(b *testing.B) { benchRival(b, l, (*rival).tpe) })
+			b.Run(name+"/random", func(b *testing.B) { benchRival(b, l, (*rival).random) })
 		}
 	}
+	run("practice", replay.Practice()...)
+	run("aside", replay.KeptAside()...)
+}
+
+var tenth = slices.Index(budgets, 0.1)
+
+func (s standing) report(b *testing.B) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*float64(s[tenth])/float64(*seeds), "%good")
+	b.ReportMetric(100*s.needed(), "%needed")
+}
+
+func benchTune(b *testing.B, l *replay.Landscape) {
+	s := make(standing, len(budgets))
+	hits, used := playTune(l, *seeds, budgets[tenth])
+	s[tenth] = hits
+	for i, budget := range budgets {
+		if i != tenth && budget < s.needed() {
+			s[i], _ = playTune(l, *seeds, budget)
+		}
+	}
+	s.report(b)
+	b.ReportMetric(100*used, "%used")
+}
+
+func benchRival(b *testing.B, l *replay.Landscape, search func(*rival, int)) {
+	picked, seen := playRival(l, *seeds, search)
+	picked.report(b)
+	b.ReportMetric(100*seen.needed(), "%seen")
 }

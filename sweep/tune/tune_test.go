@@ -17,7 +17,7 @@ var forever = math.Inf(1)
 
 func TestReplaySlice(t *testing.T) {
 	const seeds = 4
-	var ours, tpe, random, games int
+	var ours, games int
 	for _, l := range replay.Practice() {
 		hits, _ := playTune(l, seeds, 0.1)
 		if hits < seeds-1 {
@@ -27,7 +27,9 @@ func TestReplaySlice(t *testing.T) {
 	}
 	l := replay.Practice()[0]
 	fifth := slices.Index(budgets, 0.2)
-	tpe, random = playRival(l, seeds, (*rival).tpe)[fifth], playRival(l, seeds, (*rival).random)[fifth]
+	byTPE, _ := playRival(l, seeds, (*rival).tpe)
+	atRandom, _ := playRival(l, seeds, (*rival).random)
+	tpe, random := byTPE[fifth], atRandom[fifth]
 	if early, _ := playTune(l, seeds, 0.04); early < max(tpe, random) || 10*ours < 9*games {
 		t.Errorf("good picks: %d of %d in all; on %s %d in a fifth of the time that gave TPE %d and random search %d", ours, games, l.Name, early, tpe, random)
 	}
