@@ -77,20 +77,23 @@ func (f Filter) file(path string) string { return f.Label(filepath.Base(path)) }
 var (
 	flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
 	// plainValue is safe after any flag: numbers, a mask or a switch.
-	plainValue = regexp.MustCompile(`^(-?\d{1,10}(\.\d+)?([,/-]\d{1,10}(\.\d+)?)*|0x[0-9a-fA-F]{1,32}|on|off|auto|none|all|true|false|)$`)
+	plainValue = regexp.MustCompile(`^(-?\d+(\.\d+)?([,/-]\d+(\.\d+)?)*|0x[0-9a-fA-F]+|on|off|auto|none|all|true|false|)$`)
 	// tuningFlag is a flag or a variable that takes a word or a pattern, to say how to compute.
 	tuningFlag = regexp.MustCompile(`^--?(ct[kv]d?|.*type.*|otd?|override-tensor.*|devd?|.*device.*|sm|.*-mode|numa|rope-scaling|` +
 		`samplers|reasoning-format|pooling|poll|interleave.*)$|^(env\.)?(GGML|RADV|HSA|G?OMP|KMP|MKL|OPENBLAS)_`)
-	tuningValue = regexp.MustCompile(`^[\w\\.,;:=|()\[\]{}*+?^$-]{1,400}$`)
+	tuningValue = regexp.MustCompile(`^[\w\\.,;:=|()\[\]{}*+?^$-]+$`)
 	weightsFile = regexp.MustCompile(`(?i)\.(gguf|safetensors)$`)
 	// tuningVariable is the name of a variable that changes how an engine computes.
 	tuningVariable = regexp.MustCompile(`^(GGML|LLAMA|CUDA|HIP|HSA|ROCR|RADV|OMP|GOMP|KMP|MKL|OPENBLAS|ROCBLAS|SYCL|ONEAPI|NCCL|VLLM|SGLANG)_\w+$`)
 )
 
+// longestPlain leaves room for a mask of 128 processors; more digits may be a key.
+const longestPlain = 34
+
 // value returns what may be shown of the value of a flag or a variable.
 func (f Filter) value(owner, value string) string {
 	switch {
-	case plainValue.MatchString(value):
+	case plainValue.MatchString(value) && len(value) <= longestPlain:
 		return value
 	case tuningFlag.MatchString(owner) && tuningValue.MatchString(value):
 		return f.Label(value)

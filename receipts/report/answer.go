@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,7 +74,7 @@ func (f *field) card(title string, r results.Ranking) card {
 	leader := r.Leader()
 	name, unit, format := goalOf(r.Objective)
 	if r.Objective.Maximize == "" {
-		unit += " a " + name
+		unit += " per " + name
 	}
 	c := card{Title: title, Figure: format(*leader.Value), Unit: unit, Case: f.link(leader.Case), Gain: f.gain(r)}
 	c.Lines = []string{capital(r.Title()) + ": " + plural(len(leader.Launches), "launch") + "."}
@@ -108,53 +107,6 @@ func (s *sweep) difference(c, from *results.Case) string {
 	return cmp.Or(c.Name, s.label(c))
 }
 
-// baseline returns the entry that gains are measured against, and its name: the
-// setting in use today, or else the first engine at its best.
-func (f *field) baseline(r results.Ranking) (*results.Entry, string) {
-	name, is := "what you run today", func(c *results.Case) bool { return c.Baseline }
-	if !slices.ContainsFunc(f.cases, is) {
-		if len(f.Plan.Engines) < 2 || len(f.axes) == 0 || f.axes[0].name != engineAxis {
-			return nil, ""
-		}
-		first := f.Plan.Engines[0].Name
-		name, is = "the best of "+first, func(c *results.Case) bool { return c.Engine == first }
-	}
-	for i, e := range r.Entries {
-		if is(e.Case) && e.Value != nil {
-			return &r.Entries[i], name
-		}
-	}
-	return nil, name
-}
-
-// gain says how a ranking's leader stands to the baseline.
-func (f *field) gain(r results.Ranking) string {
-	base, name := f.baseline(r)
-	switch {
-	case name == "":
-		return ""
-	case base == nil:
-		return "No gain to show: " + name + " has no figure here."
-	case base == r.Leader():
-		return "This is " + name + "."
-	case base.Tied:
-		return "Tied with " + name + "."
-	}
-	ratio, more, less := *r.Leader().Value / *base.Value, "faster", "slower"
-	if r.Objective.Better() == results.Lower {
-		ratio = 1 / ratio
-	}
-	if r.Objective.Maximize == "context" {
-		more, less = "more context", "less context"
-	}
-	_, unit, format := goalOf(r.Objective)
-	than := fmt.Sprintf(" than %s (%s\u00a0%s)", name, format(*base.Value), unit)
-	if ratio < 1 {
-		return percent(1-ratio) + " " + less + than + ", which cannot lead: " + base.Barred + "."
-	}
-	return percent(ratio-1) + " " + more + than + "."
-}
-
 // places is the top of the ranking, and the setting in use today wherever it stands.
 func (f *field) places(limit int) *table {
 	o := f.goal.Objective
@@ -178,57 +130,4 @@ func (f *field) places(limit int) *table {
 // place is an entry's rank; blank for one that cannot lead.
 func (f *field) place(i int) cell {
 	return number(results.Known(float64(i+1), f.goal.Entries[i].Barred == ""), whole)
-}
-
-func (f *field) remark(place int) string {
-	e := f.goal.Entries[place]
-	remarks := []string{e.Barred}
-	if e.Barred == "" && place == 0 {
-		remarks = append(remarks, f.goal.Title())
-	} else if e.Tied {
-		remarks = append(remarks, "tied")
-	}
-	if e.Case.Baseline {
-		remarks = append(remarks, "baseline")
-	}
-	if hasSpeed(e.Case, onClientClock) {
-		remarks = append(remarks, "client's clock")
-	}
-	if hasSpeed(e.Case, disturbed) {
-		remarks = append(remarks, "disturbed")
-	}
-	return join("; ", append(remarks, e.Case.DraftingNote())...)
-}
-
-func onClientClock(m *results.Measurement) bool { return m.Clock() == "client" }
-func summed(m *results.Measurement) bool        { return m.Prefill != nil && m.Prefill.Summed }
-
-func disturbed(m *results.Measurement) bool {
-	return slices.ContainsFunc(m.Flags, func(flag string) bool { return strings.HasPrefix(flag, "disturbed") })
-}
-
-func hasSpeed(c *results.Case, is func(*results.Measurement) bool) bool {
-	return slices.ContainsFunc(c.Measurements(), func(m *results.Measurement) bool { return m.Probe == results.Speed && is(m) })
-}
-
-// caveats say how the ranked figures came about.
-func (f *field) caveats() []string {
-	some := func(is func(*results.Measurement) bool) bool {
-		return slices.ContainsFunc(f.goal.Entries, func(e results.Entry) bool { return hasSpeed(e.Case, is) })
-	}
-	var notes []string
-	if f.goal.Leader() != nil {
-		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is within "+
-			percent(results.Tolerance)+" of it, or with launches that overlap.")
-	}
-	if some(func(m *results.Measurement) bool { return summed(m) && m.Depth == f.goal.Objective.At }) {
-		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
-	}
-	if some(disturbed) {
-		notes = append(notes, "Disturbed: other work or throttling slowed a measurement, and taking it again did not help.")
-	}
-	if some(onClientClock) {
-		notes = append(notes, "Client's clock: the server gave no timings, so its speeds include the stream's delays.")
-	}
-	return notes
 }

@@ -23,27 +23,25 @@ func (f *field) fitMap() []block {
 	for _, a := range down {
 		t.Head = append(t.Head, column{Name: a.name})
 	}
-	t.Head = append(t.Head, column{Name: "name"})
 	columns := map[string]int{}
 	for _, c := range sortedBy(across, f.cases) {
 		if key := settings(across, c); columns[key] == 0 {
 			last := across[len(across)-1]
-			columns[key] = len(t.Head)
 			t.Head = append(t.Head, figures(cmp.Or(last.show(last.of(c)), "unset"), settings(across[:len(across)-1], c)))
+			columns[key] = len(t.Head) // counting from 1
 		}
 	}
-	rows := map[[2]string][]cell{}
+	rows := map[string][]cell{}
 	for _, c := range sortedBy(down, f.cases) {
-		key := [2]string{settings(down, c), c.Name}
-		if rows[key] == nil {
+		key, column := settings(down, c), columns[settings(across, c)]-1
+		if rows[key] == nil || rows[key][column].Text != "" { // hand-picked cases may share all their axes
 			rows[key] = slices.Repeat([]cell{{Class: "n"}}, len(t.Head))
 			for i, a := range down {
 				rows[key][i] = text(a.show(a.of(c)))
 			}
-			rows[key][len(down)] = text(c.Name)
 			t.add(rows[key]...)
 		}
-		rows[key][columns[settings(across, c)]] = f.tile(c)
+		rows[key][column] = f.tile(c)
 	}
 	intro := fmt.Sprintf("Across: %s. A number is the peak %s in %s of a case that finished. %s.",
 		across[len(across)-1].name, f.memory.name, f.memory.unit, results.Tally(f.cases))
@@ -78,7 +76,7 @@ func (f *field) tile(c *results.Case) cell {
 	if mib := f.memory.peak(c); c.Sound() && mib != nil {
 		tile.Class, short = "good", figure(*mib/f.memory.perUnit)
 	}
-	return cell{Text: short, Class: "n " + tile.Class, Link: f.anchor(c), Tip: join("\n", f.label(c), join(": ", string(outcome), detail))}
+	return cell{Text: short, Sub: c.Name, Class: "n " + tile.Class, Link: f.anchor(c), Tip: join("\n", f.label(c), join(": ", string(outcome), detail))}
 }
 
 // A pair is two sound cases that differ on one axis alone.

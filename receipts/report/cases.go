@@ -41,6 +41,9 @@ func (f *field) failures() []block {
 		}
 		t.add(f.link(c), state, line)
 	}
+	if len(first.Rows)+len(rest.Rows) <= openFailures {
+		first.Rows, rest.Rows = append(first.Rows, rest.Rows...), nil
+	}
 	return []block{{Table: first.trimmed()}, {Folded: plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
 }
 

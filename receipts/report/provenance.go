@@ -18,7 +18,7 @@ const stamp = "2006-01-02 15:04 UTC"
 func (s *sweep) facts() []string {
 	var facts []string
 	for _, f := range s.fields {
-		facts = append(facts, hardware(f.machine))
+		facts = append(facts, hardware(f.machine), f.room())
 	}
 	for _, m := range s.Plan.Models {
 		facts = append(facts, modelName(m))
@@ -31,7 +31,28 @@ func (s *sweep) facts() []string {
 		last := slices.MaxFunc(s.Workers, func(a, b *results.Worker) int { return a.Last.Compare(b.Last) })
 		facts = append(facts, last.Last.UTC().Format(time.DateOnly))
 	}
-	return distinct(facts)
+	return slices.DeleteFunc(distinct(facts), func(fact string) bool { return fact == "" })
+}
+
+// room says how much VRAM the cases had, if others always held a good part of it.
+func (f *field) room() string {
+	var total, most float64
+	for _, gpu := range f.machine.GPUs {
+		total += *cmp.Or(gpu.VRAMMiB, new(0.0))
+	}
+	for _, c := range f.cases {
+		for _, l := range c.Launches {
+			free := 0.0
+			for _, mib := range l.Free.VRAMMiB {
+				free += *cmp.Or(mib, &total) // unknown, so perhaps all of it
+			}
+			most = max(most, free)
+		}
+	}
+	if most == 0 || most > 0.9*total {
+		return ""
+	}
+	return "at most " + size(most) + " of VRAM was free"
 }
 
 func modelName(m receipts.Model) string {

@@ -53,13 +53,13 @@ func TestTheReportOfANight(t *testing.T) {
 		t.Errorf("sections %q, want %q", order, want)
 	}
 	says(t, words["header"], "RTX 3090 24 GiB", "flash.gguf", "192 cases: 100 ok, 92 out_of_memory")
-	says(t, words["answer"], "Best for the goal 56.7 s a request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
-		"119% faster than what you run today (124 s)", "Tied: with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
+	says(t, words["answer"], "Best for the goal 56.7 s per request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
+		"2.2× as fast as what you run today (124 s)", "Tied: with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
 	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
 	// The fixture's fork prefills 15% faster, and four times the ubatch twice as fast.
-	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 +100%", "44 → 42 +4.8%")
+	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 2.0×", "44 → 42 +4.8%")
 	says(t, words["engines"], "fork upstream +0.108", "faster (+15%)")
 	says(t, words["drafting"], "Gain by draft depth", "Gain by context depth", "Acceptance by position", "seen on generated text",
 		"fork mtp, draft depth 2 speed generated text 112k +19%")
@@ -124,6 +124,22 @@ func TestTheGainOverTheBaseline(t *testing.T) {
 	}
 }
 
+func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {
+	l := resultstest.New()
+	l.Record(receipts.Row{Run: &receipts.Run{Machine: receipts.Machine{Kind: "gpu", GPUs: []receipts.GPU{{VRAMMiB: new(24576.0)}}}}})
+	today, short := resultstest.Case("today", "up", "context=49152", 512), resultstest.Case("short", "up", "context=16384", 512)
+	today.Name, today.Baseline, today.Asked.Context, short.Asked.Context = "today", true, new(49152), new(16384)
+	l.Planned(receipts.Plan{}, today, short)
+	l.Measure("short", 1, 100, 120)
+	l.Measure("today", 1, 100, 55)
+	l.Measure("today", 2, 100, 5)
+	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "third", Case: "short", Round: 2, Free: receipts.Free{VRAMMiB: []*float64{new(6144.0)}}}})
+	words, _ := read(t, l.Results)
+	says(t, words["answer"], "4.0× as fast as what you run today (30.0 tokens/s), but with 16k of context, not 48k. That figure is unsteady.", "baseline; unsteady")
+	says(t, words["header"], "at most 6.00 GiB of VRAM was free")
+	says(t, words["fit"], "16k 48k ok ok today")
+}
+
 func TestHardwareIsRankedApartAndShownSideBySide(t *testing.T) {
 	l := resultstest.New()
 	cases := []receipts.Case{resultstest.Case("a", "up", "kv=f16", 512), resultstest.Case("b", "up", "kv=q8_0", 512)}
@@ -136,8 +152,8 @@ func TestHardwareIsRankedApartAndShownSideBySide(t *testing.T) {
 	l.Measure("b", 1, 900, 90)
 	words, _ := read(t, l.Results)
 	box, rack, _ := strings.Cut(words["answer"], "rack")
-	says(t, box, "s a request kv=f16")
-	says(t, rack, "s a request kv=q8_0")
+	says(t, box, "s per request kv=f16")
+	says(t, rack, "s per request kv=q8_0")
 	says(t, words["hosts"], "kv=f16 100 out_of_memory 20.0 out_of_memory kv=q8_0 100 900 10.0 90.0")
 	if strings.Contains(words["header"], "shared a host") {
 		t.Error("workers on two hosts are said to share one")
@@ -203,7 +219,7 @@ func TestQualityBuildsCorrectionsAndOutsideBenchmarks(t *testing.T) {
 	says(t, words["engines"], "No score: its build stage failed")
 	says(t, words["corrections"], "a game was running")
 	says(t, words["outside"], "llama-bench", "tg55 55", "gemm tiled ms 1.50", "gemm mine ms wrong result")
-	says(t, words["answer"], "Best for the goal 56.3 s a request mine:") // not the faster case that answers wrongly
+	says(t, words["answer"], "Best for the goal 56.3 s per request mine:") // not the faster case that answers wrongly
 	for id, text := range words {
 		if strings.Contains(text, "7777") {
 			t.Errorf("section %s shows a superseded figure", id)

@@ -49,8 +49,11 @@ func depth(n int) cell {
 
 func percent(share float64) string { return whole(100*share) + "%" }
 
-// change spells a ratio as a signed percentage.
+// change spells a ratio as a signed percentage, or from twice on as a multiple.
 func change(ratio float64) string {
+	if ratio >= 2 {
+		return fmt.Sprintf("%.1f×", ratio)
+	}
 	if math.Abs(ratio-1) < 0.0995 {
 		return fmt.Sprintf("%+.1f%%", 100*(ratio-1))
 	}
