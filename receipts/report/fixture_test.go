@@ -25,7 +25,7 @@ type setting struct {
 
 func (s setting) vram() float64 {
 	perToken := map[string]float64{"f16": 0.05, "q8_0": 0.027}[s.kv]
-	return 23000 - 900*float64(s.moe-40) + perToken*float64(s.context) + 0.6*float64(s.ubatch) + 250*float64(s.drafting)
+	return max(23000-900*float64(s.moe-40), 2000) + perToken*float64(s.context) + 0.6*float64(s.ubatch) + 250*float64(s.drafting)
 }
 
 func (s setting) speeds(depth int) (prefill, decode float64) {

@@ -147,7 +147,7 @@ func (f *field) pareto() []block {
 		}
 		if len(all) > 0 { // the leader comes first
 			ring := leader.through([]point{all[0]})
-			c.Series = slices.Concat([]series{front.through(staircase(all))}, c.Series, []series{ring})
+			c.Series = append(c.Series, front.through(staircase(all)), ring)
 		}
 		b.plot(c)
 	}

@@ -19,7 +19,9 @@ func Shell(plan *receipts.Plan, c receipts.Case) string {
 	return "cd " + results.Quote(cmd.dir) + " &&\n" + text
 }
 
-func script(plan *receipts.Plan, c receipts.Case) (string, error) { return Shell(plan, c) + "\n", nil }
+func script(plan *receipts.Plan, c receipts.Case) (string, error) { //nolint:unparam // other formats can fail
+	return Shell(plan, c) + "\n", nil
+}
 
 var shellSyntax = syntax{
 	literal:  results.Quote,
