@@ -3,7 +3,6 @@ package dialect
 import (
 	"cmp"
 	"slices"
-
 	"strings"
 )
 
@@ -121,6 +120,9 @@ func (l *Line) draftAxis(request Request) (axis, drafter, depth string) {
 	}
 	if axis != "" && drafter == "" && (len(l.stages()) == 0 || l.drafter() == "" || l.drafter() == ngramDrafter) {
 		l.drop(draftModel, draftMax, draftMin, draftPMin) // some builds draft whenever they have a draft model
+		if !l.dialect.open {
+			l.takeForeign(draftMax, draftMin, draftPMin)
+		}
 	}
 	return axis, drafter, depth
 }
@@ -156,6 +158,16 @@ func (l *Line) addStage(drafter string, keys []string) (added bool) {
 // default to 0.8, 0.75 or 0 by build, so they are pinned to 0.
 func (l *Line) setDepth(axis, drafter, depth string, native bool) {
 	keys := slices.DeleteFunc(l.removeStage(drafter), func(key string) bool { return strings.HasPrefix(key, "n_max=") })
+	// The axis brings the drafter's other settings to this engine too.
+	for _, arg := range l.takeForeign(draftMax, draftMin, draftPMin) {
+		switch r := usualRoles[arg.Name]; {
+		case r == draftMax:
+		case l.dialect.stages:
+			keys = append(keys, map[role]string{draftMin: "n_min=", draftPMin: "p_min="}[r]+arg.value())
+		default:
+			l.set(r, arg.Name, arg.Values...)
+		}
+	}
 	if l.dialect.stages {
 		keys = slices.Insert(keys, 0, "n_max="+depth)
 		if !native && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, "p_min=") }) {

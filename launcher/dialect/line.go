@@ -138,6 +138,19 @@ func (l *Line) drop(roles ...role) {
 	})
 }
 
+// takeForeign removes and returns the arguments that set these roles on other
+// engines, under spellings that this one lacks.
+func (l *Line) takeForeign(roles ...role) (taken []Arg) {
+	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool {
+		foreign := arg.origin == fromArgs && slices.Contains(roles, usualRoles[arg.Name]) && !l.dialect.Knows(arg.Name)
+		if foreign {
+			taken = append(taken, arg)
+		}
+		return foreign
+	})
+	return taken
+}
+
 // same reports whether two arguments set the same thing.
 func same(a, b *Arg) bool {
 	return a.flag.option == b.flag.option || !a.flag.listed && a.flag.name == b.flag.name && a.Name != ""

@@ -75,17 +75,17 @@ var spellings = [roleCount]string{
 	parallel:     "--parallel -np LLAMA_ARG_N_PARALLEL",
 	kvUnified:    "--kv-unified LLAMA_ARG_KV_UNIFIED",
 	specType:     "--spec-type LLAMA_ARG_SPEC_TYPE",
-	draftMax:     "--spec-draft-n-max --draft-max LLAMA_ARG_SPEC_DRAFT_N_MAX LLAMA_ARG_DRAFT_MAX",
-	draftMin:     "--spec-draft-n-min --draft-min LLAMA_ARG_SPEC_DRAFT_N_MIN LLAMA_ARG_DRAFT_MIN",
+	draftMax:     "--spec-draft-n-max --draft-max --draft --draft-n LLAMA_ARG_SPEC_DRAFT_N_MAX LLAMA_ARG_DRAFT_MAX",
+	draftMin:     "--spec-draft-n-min --draft-min --draft-n-min LLAMA_ARG_SPEC_DRAFT_N_MIN LLAMA_ARG_DRAFT_MIN",
 	draftPMin:    "--spec-draft-p-min --draft-p-min LLAMA_ARG_SPEC_DRAFT_P_MIN LLAMA_ARG_DRAFT_P_MIN",
 	fit:          "--fit LLAMA_ARG_FIT",
 	cacheRAM:     "--cache-ram LLAMA_ARG_CACHE_RAM",
 	contextShift: "--context-shift --no-context-shift LLAMA_ARG_CONTEXT_SHIFT LLAMA_ARG_NO_CONTEXT_SHIFT",
 	jinja:        "--jinja LLAMA_ARG_JINJA",
-	loadMode:     "--load-mode LLAMA_ARG_LOAD_MODE",
+	loadMode:     "--load-mode -lm LLAMA_ARG_LOAD_MODE",
 	mmap:         "--mmap --no-mmap LLAMA_ARG_MMAP LLAMA_ARG_NO_MMAP",
 	mlock:        "--mlock LLAMA_ARG_MLOCK",
-	directIO:     "--direct-io LLAMA_ARG_DIO",
+	directIO:     "--direct-io -dio LLAMA_ARG_DIO",
 	verbosity:    "--verbosity --log-verbosity -lv LLAMA_LOG_VERBOSITY LLAMA_ARG_LOG_VERBOSITY",
 	metrics:      "--metrics LLAMA_ARG_ENDPOINT_METRICS",
 	apiPrefix:    "--api-prefix LLAMA_ARG_API_PREFIX",
@@ -96,15 +96,13 @@ var spellings = [roleCount]string{
 	alias:        "--alias -a LLAMA_ARG_ALIAS LLAMA_ARG_MODEL_ALIAS",
 }
 
-// variableRoles finds the role of an environment variable.
-var variableRoles = map[string]role{}
+// usualRoles finds the role of a flag or a variable, whether or not an engine has it.
+var usualRoles = map[string]role{}
 
 func init() {
 	for r, names := range spellings {
 		for name := range strings.FieldsSeq(names) {
-			if !IsFlag(name) {
-				variableRoles[name] = role(r)
-			}
+			usualRoles[name] = role(r)
 		}
 	}
 }
@@ -114,6 +112,7 @@ var (
 	// always or when built without a GPU.
 	unlisted = []string{
 		"-a, --alias NAME", "-ngl, --gpu-layers N", "-ngld, --gpu-layers-draft N",
+		"-sm, --split-mode MODE", "-ts, --tensor-split SPLIT", "-mg, --main-gpu N", "-dev, --device LIST", "-devd, --device-draft LIST",
 		"-op, --offload-policy RULES", "-no-ooae, --no-offload-only-active-experts",
 	}
 	// unlistedAliases are such spellings of flags that the help does list.

@@ -75,7 +75,7 @@ func (l *Line) readEnv(env map[string]string) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if o := l.dialect.roles[variableRoles[name]]; o != nil {
+		if o := l.dialect.roles[usualRoles[name]]; o != nil {
 			l.env = append(l.env, Arg{Name: name, Values: []string{env[name]}, flag: &flag{option: o}})
 		}
 	}
@@ -181,6 +181,9 @@ func (l *Line) setFlagAxis(name, value string) {
 
 // setLoadMode uses --load-mode, or else the flags that it replaced.
 func (l *Line) setLoadMode(mode string) {
+	if l.takeForeign(loadMode, mmap, mlock, directIO); l.loadMode() == mode {
+		return
+	}
 	l.drop(loadMode, mmap, mlock, directIO)
 	d := l.dialect
 	if d.roles[loadMode] != nil {

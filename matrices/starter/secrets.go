@@ -13,7 +13,8 @@ import (
 )
 
 // standInKey is the API key of a measured server unless the user exports their own.
-const standInKey = "llamasweep"
+// It is redacted wherever it appears, so it must be no part of any path.
+const standInKey = "stand-in-key"
 
 // hideSecrets replaces each secret in the command with a variable. Any other
 // variable that is left has no value, which is an error.

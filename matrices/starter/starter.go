@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts"
@@ -34,8 +35,8 @@ type Model struct {
 }
 
 const (
-	// nightCases is about how many deep cases run in a night.
-	nightCases = 48
+	// A night holds about this many launches, and at 200 tokens a second, this much prefill.
+	nightCases, nightTokens = 48, 48 * 96 << 10
 	// The defaults of every llama-server seen.
 	usualBatch, usualUbatch = 2048, 512
 	// The contexts to try when the user has named none.
@@ -57,28 +58,32 @@ type draft struct {
 	axes    []axis
 	// today is set for a sweep around a command in use.
 	today bool
-	// sized is set if every case has a known context.
-	sized bool
+	// context is the mean over the cases, or 0 if only the server knows it.
+	context int
 }
 
-// add adds an axis, unless it is empty or the night would be too short.
+// add adds an axis. If the night would be too short, only today's value is left of it.
 func (d *draft) add(a axis) {
 	cases := len(a.values)
 	for _, other := range d.axes {
 		cases *= len(other.values)
 	}
-	if len(a.values) > 0 && cases <= nightCases {
+	if cases > 1 && (cases > nightCases || cases*d.context > nightTokens) {
+		a.values = strings.Fields(a.today)
+	}
+	if len(a.values) > 0 {
 		d.axes = append(d.axes, a)
 	}
 }
 
 // ForModel writes a sweep for a model. Engine is empty for llama-server on PATH.
 func ForModel(facts Facts, engine []string) (string, error) {
-	d := &draft{Facts: facts, command: pasted.Command{Program: engine}, sized: true}
+	d := &draft{Facts: facts, command: pasted.Command{Program: engine}}
 	contexts := []int{d.fitContext(cpuContext)}
 	if d.hasGPU() {
 		contexts = []int{d.fitContext(usualContext), d.fitContext(longContext)}
 	}
+	d.context = (contexts[0] + slices.Max(contexts)) / 2
 	d.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
 	offloads := d.addPlacement(contexts[0], slices.Max(contexts))
 	d.add(ubatchAxis(0, contexts[0], usualUbatch, 4*usualUbatch))
@@ -125,18 +130,24 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 // ForCommand writes a sweep around a command, whose settings are asked. The
 // command itself is the baseline.
 func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (string, error) {
+	const fewerMoE = "fewer is faster, until VRAM runs out"
 	d := &draft{Facts: facts, command: command, today: true}
 	d.Notes = slices.Concat(command.Notes, facts.Notes)
 	context := d.addContext(asked)
 	offloads := !d.hasGPU()
 	layers := cmp.Or(d.Model.Layers, 1<<10)
 	switch moe, gpu := value(asked.CPUMoE), value(asked.GPULayers); {
+	case slices.Contains(command.Args, "-cmoe") || slices.Contains(command.Args, "--cpu-moe"):
+		if all := d.Model.Layers; all > 0 { // the baseline keeps its flag
+			d.add(axis{name: "n_cpu_moe", values: counts(max(all-4, 0), max(all-2, 0), all), comment: fewerMoE})
+		}
+		offloads = true
 	case moe > 0:
 		fewer, other := min(moe, layers)-2, min(moe+2, layers)
 		if moe >= layers { // more would change nothing
 			other = fewer - 2
 		}
-		d.add(around("n_cpu_moe", moe, "fewer is faster, until VRAM runs out", max(fewer, 0), max(other, 0)))
+		d.add(around("n_cpu_moe", moe, fewerMoE, max(fewer, 0), max(other, 0)))
 		offloads = true
 	case gpu > 0 && gpu < d.Model.Layers && !offloads:
 		d.add(around("gpu_layers", gpu, "more is faster, until VRAM runs out", max(gpu-2, 0), gpu+2))
@@ -147,6 +158,9 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (s
 	d.add(kvAxis(asked))
 	if offloads || asked.Threads != nil {
 		d.add(d.threadsAxis(asked.Threads))
+	}
+	if mode := asked.LoadMode; mode != "" {
+		d.add(axis{name: "load_mode", today: mode, values: []string{mode}, comment: "your loading flags, as each build spells them"})
 	}
 	return d.write()
 }
@@ -162,7 +176,7 @@ func (d *draft) addContext(asked receipts.Settings) int {
 	case context == 0:
 		context = d.Model.TrainContext
 	}
-	if d.sized = context > 0; d.sized {
+	if d.context = context; context > 0 {
 		text := tokens(context)
 		d.add(axis{name: "context", today: text[0], values: text})
 	}

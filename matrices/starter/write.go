@@ -117,7 +117,7 @@ func (d *draft) writeCases(p *page) {
 
 func (d *draft) writeProbes(p *page) {
 	depths := "25%, 50%, 90%"
-	if !d.sized {
+	if d.context == 0 {
 		depths = "2k, 8k, 16k"
 	} else if len(d.axes[0].values) > 1 { // the two contexts need a deep prompt in common
 		depths = tokens(usualContext * 7 / 8)[0] + ", 50%, 90%"
