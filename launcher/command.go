@@ -55,14 +55,14 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 	f := &filler{recipe: &recipe}
 	prefix, stop, env := f.words(e.prefix), f.words(e.spec.Stop), f.env(recipe.Env)
 	line, err := e.Dialect.Translate(e.request(f))
-	if err != nil {
-		return Command{}, errors.New(Redact(e.secrets.apply(err.Error())))
+	if mistake := (*dialect.Mistake)(nil); errors.As(err, &mistake) {
+		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: Redact(e.secrets.apply(mistake.Cause))}
 	}
 	c := Command{
 		Lacks: line.Lacks, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
 	}
 	if c.Model, err = e.modelOf(line, recipe.Model, slices.Contains(f.used, "model")); err != nil {
-		return Command{}, err
+		return Command{}, &dialect.Mistake{Subject: "model", Cause: err.Error()}
 	}
 	if c.env, err = e.environment(env, line.Unset); err != nil {
 		return Command{}, err

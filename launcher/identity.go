@@ -160,7 +160,7 @@ func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	path := absolute(e.spec.Dir, e.container.outside(text))
 	info, err := os.Stat(path)
 	if err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:") {
-		return nil, fmt.Errorf("reading the file of %s: %w", name, err)
+		return nil, &dialect.Mistake{Subject: text, Cause: fmt.Sprintf("reading the file of %s: %v", name, err)}
 	}
 	switch {
 	case info == nil || isSystemTool(path) || hasAnyPrefix(path, []string{"/proc/", "/sys/"}):

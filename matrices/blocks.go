@@ -122,6 +122,7 @@ func (r *reader) checkBlocks(s *Sweep) {
 	wanted, hasModel, reported := map[*Engine][]string{}, map[*Engine]bool{}, map[*Engine]bool{}
 	sweepHasModel := s.Model != "" || r.lines["model"] > 0 || namesModel(s.Args, s.Env) || s.Serverless()
 	for _, e := range s.Engines {
+		r.checkOneModel(s, e)
 		wanted[e] = slices.Compact(slices.Sorted(slices.Values(placeholdersIn(e.Command))))
 		hasModel[e] = sweepHasModel || e.Model != "" || e.URL != "" || namesModel(slices.Concat(e.Command, e.Args), e.Env) ||
 			e.API == "openai" && !slices.Contains(wanted[e], "model")
@@ -144,6 +145,22 @@ func (r *reader) checkBlocks(s *Sweep) {
 			}
 		}
 		reported[e] = len(r.problems) > before
+	}
+}
+
+// checkOneModel refuses a -m that a model key would silently replace, unless the key
+// is an engine's and the flag is for all engines.
+func (r *reader) checkOneModel(s *Sweep, e *Engine) {
+	refuse := func(path string, args []string) {
+		if i := slices.IndexFunc(args, func(word string) bool { return word == "-m" || word == "--model" }); i >= 0 && !slices.Contains(args, "{model}") {
+			r.fail(r.lines[path], "%s: %s would be replaced by the model key; name the model there, or under the engine's own model", path, args[i])
+		}
+	}
+	if e.API == "llama" && cmp.Or(s.Model, e.Model) != "" {
+		refuse(e.path+".args", e.Args)
+		if e.Model == "" {
+			refuse("args", s.Args)
+		}
 	}
 }
 

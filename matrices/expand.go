@@ -156,13 +156,20 @@ func matchAny(selectors []*Selector, p Point, asked receipts.Settings) bool {
 	return slices.ContainsFunc(selectors, func(s *Selector) bool { return s.matchPoint(p, asked) })
 }
 
-// LineOf returns the line that gives the point an axis or a flag, or else Line.
+// LineOf returns the line that gives the point an axis, an argument, its "model" or
+// the path of its draft model, or else Line.
 func (p Point) LineOf(name string) int {
 	s, engine := p.block.sweep, p.Engine.path
 	if i := p.block.axes.index(name); i >= 0 {
 		return p.block.axes[i].line
 	}
 	switch {
+	case name == "model":
+		return cmp.Or(s.lines[engine+".model"], s.lines["model"], p.Line)
+	case name == p.DraftModel && name != "":
+		return cmp.Or(s.lines[engine+".draft_model"], s.lines["draft_model"], p.LineOf("draft_model"))
+	case slices.Contains(p.Engine.Command, name):
+		return p.Engine.Line
 	case slices.Contains(p.Bundle, name):
 		return p.LineOf("args")
 	case slices.Contains(p.Engine.Args, name):

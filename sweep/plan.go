@@ -17,6 +17,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"llamasweep/launcher"
+	"llamasweep/launcher/dialect"
 	"llamasweep/matrices"
 	"llamasweep/probes"
 	"llamasweep/receipts"
@@ -174,7 +175,9 @@ func (p *planner) addCases() {
 	points := p.Sweep.Expand()
 	for i, c := range iter.Map(points, p.resolve) {
 		point := &points[i]
-		if c.err != nil {
+		if mistake := (*dialect.Mistake)(nil); errors.As(c.err, &mistake) {
+			p.fail(point.LineOf(mistake.Subject), c.err)
+		} else if c.err != nil {
 			p.fail(point.Line, c.err)
 		}
 		if c.command == nil {

@@ -20,6 +20,8 @@ type Dialect struct {
 	roles [roleCount]*option
 	// open is set for an engine that is not a llama-server: any flag goes.
 	open bool
+	// exact is set if the help shows every flag's values, as upstream's does.
+	exact bool
 	// stages is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
 	stages bool
 	// stageNames holds what --spec-type calls each drafter.
@@ -84,7 +86,7 @@ func Parse(help string) *Dialect {
 		}
 	}
 	d.addEntry(spec, strings.Join(text, " "))
-	if indented {
+	if d.exact = !indented; indented {
 		for _, spec := range unlisted {
 			d.addEntry(spec, "")
 		}

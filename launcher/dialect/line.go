@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,7 +104,21 @@ func (l *Line) skip(format string, args ...any) {
 	}
 }
 
-func (l *Line) fail(format string, args ...any) { l.err = cmp.Or(l.err, fmt.Errorf(format, args...)) }
+// Mistake is a fault in what the user wrote, on any engine.
+type Mistake struct {
+	// Subject is the argument or the axis at fault, as written.
+	Subject string
+	Cause   string
+}
+
+func (m *Mistake) Error() string { return m.Cause }
+
+// fail records the first mistake. Its subject is the format's first argument.
+func (l *Line) fail(format, subject string, more ...any) {
+	if l.err == nil {
+		l.err = &Mistake{subject, fmt.Sprintf(format, append([]any{subject}, more...)...)}
+	}
+}
 
 // get returns the argument or variable that decides a role, or nil.
 func (l *Line) get(r role) *Arg {

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -32,8 +33,7 @@ var plainAxes = map[string]role{
 	"gpu_layers": gpuLayers, "threads": threads, "parallel": parallel, "flash_attn": flashAttn,
 }
 
-// Translate returns a case's arguments, without address and alias. An error is a
-// mistake in the request, on any engine.
+// Translate returns a case's arguments, without address and alias. An error is a *Mistake.
 func (d *Dialect) Translate(request Request) (*Line, error) {
 	l := &Line{dialect: d, Args: make([]Arg, 0, 24)}
 	l.readEnv(request.Env)
@@ -50,6 +50,7 @@ func (d *Dialect) Translate(request Request) (*Line, error) {
 			l.setAxis(axis, slices.Contains(request.Placed, axis.Name))
 		}
 	}
+	l.checkAxes(request.Axes)
 	l.setDrafting(request)
 	if d.open {
 		l.readAxes(request.Axes)
@@ -150,10 +151,32 @@ func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 	}
 }
 
+// checkAxes refuses a flag's axis beside the named axis of that flag, since one of
+// the case's two labels would be untrue.
+func (l *Line) checkAxes(axes receipts.Axes) {
+	for _, axis := range axes {
+		f := l.dialect.find(axis.Name)
+		if f == nil || f.role == noRole {
+			continue
+		}
+		for _, other := range axes {
+			if plainAxes[other.Name] == f.role || other.Name == "kv" && (f.role == kType || f.role == vType) {
+				l.fail("the axes %s and %s set the same flag; keep one of them", axis.Name, other.Name)
+			}
+		}
+	}
+}
+
+// switchWords are the other ways to write true and false for a bare flag.
+var switchWords = map[string]string{"on": "true", "yes": "true", "1": "true", "off": "false", "no": "false", "0": "false"}
+
 // setFlagAxis applies an axis that is a flag.
 func (l *Line) setFlagAxis(name, value string) {
 	arg := Arg{Name: name, flag: l.lookUp(name), origin: fromAxis}
 	f := arg.flag
+	if f.listed && f.arity == 0 && l.dialect.exact {
+		value = cmp.Or(switchWords[value], value)
+	}
 	switch {
 	case f.arity > 1:
 		arg.Values = strings.Fields(value)
@@ -229,6 +252,8 @@ func (l *Line) mend(arg *Arg) {
 		if arg.Values = nil; isOff(value) {
 			arg.flag = nil
 		}
+	case f.listed && !f.removed && l.dialect.exact && len(arg.Values) > len(strings.Fields(f.hint)):
+		l.fail("%s is followed by a word too many, %q; quote a value that holds a space", arg.Name, arg.Values[len(arg.Values)-1])
 	case f.role == flashAttn && (value == "true" || value == "false"):
 		arg.Values = []string{onOff(value == "true")}
 	case f.role == gpuLayers && (value == "all" || value == "auto") && !strings.Contains(f.text, "'"+value+"'"):

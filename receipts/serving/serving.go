@@ -55,7 +55,11 @@ type setting struct {
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 func newCommand(plan *receipts.Plan, c receipts.Case) command {
-	name := strings.Trim(unsafeInName.ReplaceAllString(cmp.Or(c.Name, plan.Name), "-"), "-")
+	name := cmp.Or(c.Name, plan.Name)
+	if c.Baseline { // "today" is no name to serve a model under
+		name = plan.Name
+	}
+	name = strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-")
 	cmd := command{name: cmp.Or(name, "model"), id: unsafeInName.ReplaceAllString(c.ID, "-"), dir: plan.Dir}
 	files := namedFiles(plan, c)
 	for i, text := range c.Serve {
