@@ -72,6 +72,7 @@ dist:
 		CGO_ENABLED=$$cgo GOOS=$${platform%-*} GOARCH=$${platform#*-} \
 			go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/llamasweep ./cmd/llamasweep; \
 		cp -R $(wildcard README.md LICENSE docs) dist/$$name; \
+		mkdir dist/$$name/matrices; cp matrices/*.yaml dist/$$name/matrices; \
 		tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \
 	done
