@@ -25,6 +25,7 @@ func TestFaults(t *testing.T) {
 		"allocating 768.00 MiB on device 1: cudaMalloc failed: out of memory":                               oom + "CUDA1",
 		"allocating 9.00 MiB on device 0: cudaMalloc failed: out of memory|failed to allocate ROCm0 buffer": oom + "ROCm0",
 		"CUDA error: out of memory|  current device: 1, in function alloc":                                  oom + "CUDA1",
+		"CUDA error: the resource allocation failed|  current device: 0, in function cublas_handle":         oom + "CUDA0",
 		"ROCm error: out of memory|  current device: 0, in function alloc":                                  oom + "ROCm0",
 		"HSA exception: MemoryRegion::BlockAllocator::alloc failed":                                         oom,
 		"ggml_vulkan: Device memory allocation of size 369 failed.|failed to allocate Vulkan0 buffer":       oom + "Vulkan0",
