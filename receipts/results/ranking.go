@@ -39,15 +39,16 @@ type Entry struct {
 func (r *Results) Rank(cases []*Case, goal receipts.Goal) []Ranking {
 	var rankings []Ranking
 	for _, machine := range r.Machines {
+		// Cases that are partly measured, as tune leaves many, have a say in the depth.
 		var field []*Case
 		for _, c := range cases {
-			if c.Kind == machine.Kind && len(c.Depths(Speed)) > 0 && c.Sound() {
+			if d := c.derive(); c.Kind == machine.Kind && len(c.Depths(Speed)) > 0 && (c.Sound() || d.outcome == receipts.Pending && len(d.live) > 0) {
 				field = append(field, c)
 			}
 		}
-		if len(field) > 0 {
-			objective := NewObjective(goal, field)
-			rankings = append(rankings, Ranking{machine, objective, objective.rank(field)})
+		objective := NewObjective(goal, field)
+		if entries := objective.Rank(field); len(entries) > 0 {
+			rankings = append(rankings, Ranking{machine, objective, entries})
 		}
 	}
 	return rankings
@@ -60,9 +61,14 @@ func (c *Case) Sound() bool {
 	return outcome == receipts.OK || outcome == receipts.Pending && len(c.derived.live) > 0 && c.Finished(1)
 }
 
-func (o Objective) rank(cases []*Case) []Entry {
+// Rank orders those of cases that are Sound, as Ranking.Entries. A case that has
+// held its place over several rounds leads one that is tied with it after one.
+func (o Objective) Rank(cases []*Case) []Entry {
 	var ranked, barred []Entry
 	for _, c := range cases {
+		if !c.Sound() {
+			continue
+		}
 		e := Entry{Case: c, Value: Known(o.Value(c)), Launches: o.Values(c)}
 		if e.Barred = o.bar(e); e.Barred == "" {
 			ranked = append(ranked, e)
@@ -76,11 +82,22 @@ func (o Objective) rank(cases []*Case) []Entry {
 		}
 		return int(o.Metric().Better) * cmp.Compare(or(Known(Median(b.Launches)), math.MaxFloat64), or(Known(Median(a.Launches)), math.MaxFloat64))
 	})
+	tiedWithLeader := func(e Entry) bool {
+		return (o.Maximize != "context" || *e.Value == *ranked[0].Value) && tied(ranked[0].Launches, e.Launches)
+	}
+	if i := slices.IndexFunc(ranked, Entry.confirmed); i > 0 && tiedWithLeader(ranked[i]) {
+		leader := ranked[i]
+		ranked = slices.Insert(slices.Delete(ranked, i, i+1), 0, leader)
+	}
 	for i := 1; i < len(ranked); i++ {
-		ranked[i].Tied = (o.Maximize != "context" || *ranked[i].Value == *ranked[0].Value) &&
-			tied(ranked[0].Launches, ranked[i].Launches)
+		ranked[i].Tied = tiedWithLeader(ranked[i])
 	}
 	return append(ranked, barred...)
+}
+
+// confirmed reports whether the case was measured in more than one round.
+func (e Entry) confirmed() bool {
+	return slices.ContainsFunc(e.Launches, func(v Value) bool { return v.Launch.Round != e.Launches[0].Launch.Round })
 }
 
 func (o Objective) bar(e Entry) string {
@@ -116,8 +133,7 @@ func (r Ranking) Leader() *Entry {
 
 // Title is what to call the leader. Only compare and tune name winners.
 func (r Ranking) Title() string {
-	if leader := r.Leader(); leader != nil && len(leader.Launches) > 1 &&
-		leader.Launches[0].Launch.Round != leader.Launches[len(leader.Launches)-1].Launch.Round {
+	if leader := r.Leader(); leader != nil && leader.confirmed() {
 		return "leader"
 	}
 	return "leader, unconfirmed"

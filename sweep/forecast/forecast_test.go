@@ -55,6 +55,30 @@ func TestTheOrderFindsTheEdgeInFewFailures(t *testing.T) {
 	}
 }
 
+func TestNothingThatFittedOnARealGPUIsPruned(t *testing.T) {
+	l, err := replay.Recorded("../../testdata/landscapes/h200.csv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// With every failure on record, any unsound proof would show.
+	m := l.Start(1)
+	doomed := slices.DeleteFunc(slices.Clone(m.All), m.Works)
+	for _, c := range doomed {
+		m.Run(c, 1, c.Work[0])
+	}
+	for _, c := range m.All {
+		if outcome, detail := c.Status(); outcome == receipts.Pruned {
+			t.Errorf("%s fitted, but %s", c.Label(), detail)
+		}
+	}
+	m = l.Start(1)
+	if failed := run(m, len(m.All)); 2*failed > len(doomed) {
+		t.Errorf("%d launches failed, of %d that could", failed, len(doomed))
+	} else {
+		t.Logf("%d launches failed, of %d that could", failed, len(doomed))
+	}
+}
+
 func TestARunCutShortHasCoveredTheMatrix(t *testing.T) {
 	m := replay.Practice()[3].Start(1)
 	run(m, 12)

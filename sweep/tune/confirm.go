@@ -89,6 +89,10 @@ func (s *Search) reserve(budget float64) float64 {
 // that drift favours none.
 func (s *Search) confirm(left float64) *Trial {
 	finalists, inDoubt := s.finalists()
+	// A lucky launch that leads the ranking must hold its place, or lose it.
+	if best := s.best(); best != nil && best.rounds < minRounds && !slices.Contains(finalists, best) {
+		finalists = append(finalists, best)
+	}
 	wanted := minRounds
 	if inDoubt {
 		wanted = maxRounds

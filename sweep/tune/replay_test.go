@@ -169,6 +169,9 @@ func playTune(l *replay.Landscape, seeds int, budget float64) (hits int, used fl
 			hits++
 		}
 		used += g.Seconds / g.grid / float64(seeds)
+		if misses := seed + 1 - hits; budget != budgets[tenth] && 20*misses > seeds {
+			break // 95% is out of reach, and only a tenth's figure is reported
+		}
 	}
 	return hits, used
 }
@@ -204,6 +207,11 @@ func BenchmarkReplay(b *testing.B) {
 	}
 	run("practice", replay.Practice()...)
 	run("aside", replay.KeptAside()...)
+	run("aside", recorded())
+}
+
+func recorded() *replay.Landscape {
+	return must(replay.Recorded("../../testdata/landscapes/h200.csv"))
 }
 
 var tenth = slices.Index(budgets, 0.1)

@@ -81,9 +81,12 @@ type candidate struct {
 // New studies the results for the best of some planned cases, all on one kind of hardware.
 func New(r *results.Results, kind string, cases []*results.Case) *Search {
 	s := &Search{results: r, forecast: forecast.New(r, kind), cases: cases}
-	runnable := slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Skip != "" })
+	runnable := slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool {
+		outcome := c.Outcome()
+		return outcome != receipts.OK && outcome != receipts.Pending
+	})
 	s.objective = results.NewObjective(r.Plan.Goal, runnable)
-	for _, c := range runnable {
+	for _, c := range cases {
 		s.deepest = max(s.deepest, s.target(c))
 		if c.Asked.Ubatch != nil {
 			s.shallowest = max(s.shallowest, *c.Asked.Ubatch) // a shorter prompt hides what ubatch does

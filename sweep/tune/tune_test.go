@@ -18,7 +18,7 @@ var forever = math.Inf(1)
 func TestReplaySlice(t *testing.T) {
 	const seeds = 4
 	var ours, games int
-	for _, l := range replay.Practice() {
+	for _, l := range append(replay.Practice(), recorded()) {
 		hits, _ := playTune(l, seeds, 0.1)
 		if hits < seeds-1 {
 			t.Errorf("%s: a good pick for %d of %d seeds", l.Name, hits, seeds)
@@ -149,6 +149,17 @@ func TestAWholeRunLeavesOnlyConfirming(t *testing.T) {
 	// Only ubatch matters to prefill, so the five others with the largest are as good.
 	if !v.Winner || len(v.Tied) < 3 || slices.ContainsFunc(v.Tied, func(e tune.Entry) bool { return !strings.Contains(e.Axes.String(), "ubatch=2048") }) {
 		t.Errorf("winner %v, tied %v", v.Winner, v.Tied)
+	}
+}
+
+func TestTheRankingAgreesWithTheVerdict(t *testing.T) {
+	l := small(receipts.Goal{Maximize: "prefill"}, nil) // six cases are equally good
+	for seed := range 20 {
+		g := newGame(l, seed)
+		v := g.tune(forever)
+		if leader := g.Rank(g.All, g.Goal)[0].Leader(); !v.Winner || leader.Case != v.Best.Case {
+			t.Errorf("seed %d: %s leads, and the verdict is %s, winner %v", seed, leader.Case.Label(), label(v), v.Winner)
+		}
 	}
 }
 

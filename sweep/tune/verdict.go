@@ -81,20 +81,18 @@ func (s *Search) entry(c *results.Case) *Entry {
 	return &Entry{c, c.ID, c.Engine, c.Axes, value, len(s.rounds(c, s.target(c))), c.Sound()}
 }
 
-// best returns the case with the best median of those that survived. One lucky
-// launch does not beat a case that was confirmed.
-func (s *Search) best() (best *candidate) {
-	rounds := 0
-	for _, x := range s.candidates {
-		switch {
-		case !x.Sound() || x.short || s.entry(x.Case) == nil:
-		case best == nil:
-			best, rounds = x, min(x.rounds, minRounds)
-		case x.tier == best.tier && x.rounds >= rounds && s.shortfall(x, best) < 0:
-			best = x
-		}
+// best returns the case that leads the ranking, so that the report and the
+// exports name the same one; or nil.
+func (s *Search) best() *candidate {
+	entries := s.objective.Rank(s.cases)
+	if len(entries) == 0 || entries[0].Barred != "" {
+		return nil
 	}
-	return best
+	i := slices.IndexFunc(s.candidates, func(x *candidate) bool { return x.Case == entries[0].Case && x.rounds > 0 })
+	if i < 0 {
+		return nil
+	}
+	return s.candidates[i]
 }
 
 // shortfall is the logarithm of how much worse a case measured than another.
