@@ -89,6 +89,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger, done bu
 	p.inspect(ctx)
 	p.prepareOutside(ctx)
 	p.addCases()
+	p.warnOfUnproved()
 	if err := p.resolveReference(); err != nil {
 		p.fail(0, err)
 	}

@@ -28,6 +28,18 @@ func dropRefused(c *receipts.Case) (reasons []string) {
 	return reasons
 }
 
+// warnOfUnproved says now, and not in the morning, that cases which skip a probe
+// cannot meet its limit.
+func (p *planner) warnOfUnproved() {
+	for _, command := range p.Commands {
+		for _, reason := range results.Unproved(p.Sweep.Probes, &command.Case) {
+			if p.first(0, reason) {
+				p.log.Warn().Msgf("case %s cannot lead, nor any like it: %s", command.Case.ID, reason)
+			}
+		}
+	}
+}
+
 // resolveReference records what fidelity is measured against. It fails now, and
 // not in the morning, if nothing could be compared with it.
 func (p *planner) resolveReference() error {

@@ -158,6 +158,20 @@ func TestNoScore(t *testing.T) {
 	}
 }
 
+func TestSkippedProbeFailsTheGateOnlyIfTheBaselineRanIt(t *testing.T) {
+	for _, baselineRuns := range []bool{false, true} {
+		base := of("a", "main", "")
+		if baselineRuns {
+			base.Work = append(base.Work, receipts.Work{Probe: "load", Repeats: 1})
+		}
+		l := resultstest.New()
+		l.Planned(receipts.Plan{Workload: receipts.Workload{Probes: receipts.Probes{Load: &receipts.LoadProbe{P99TTFT: 9}}}}, base, of("b", "patch", ""))
+		if err := within(t, run(l, 4), "").Check(); (err != nil) != baselineRuns {
+			t.Errorf("baseline runs load: %v, and the check gives %v", baselineRuns, err)
+		}
+	}
+}
+
 func TestOneRoundIsUndecidedInJSON(t *testing.T) {
 	var out bytes.Buffer
 	if err := within(t, run(planned(of("a", "main", "context=4096"), of("b", "patch", "context=4096")), 1, 1, 3), "").WriteJSON(&out); err != nil {

@@ -71,7 +71,9 @@ func failedGate(pairs []*Pair) string {
 		if outcome != receipts.OK && outcome != receipts.Pending && p.Baseline.Case.Sound() {
 			return fmt.Sprintf("it is %s%s, where the baseline ran%s", outcome, where, prefixed(": ", detail))
 		}
-		if gates := slices.Concat(candidate.FailedGates(), p.failedRows); len(gates) > 0 {
+		// A probe that neither side runs is no fault of the candidate's.
+		gates := slices.DeleteFunc(candidate.FailedGates(), func(gate string) bool { return slices.Contains(p.Baseline.Case.Unproved(), gate) })
+		if gates = append(gates, p.failedRows...); len(gates) > 0 {
 			return gates[0] + where
 		}
 	}
@@ -119,7 +121,7 @@ func (s *Score) measure() (reason string) {
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
 		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%: "+
-			"measure again on a quiet, warm machine", 100*math.Abs(*s.Drift), 100*maxDrift)
+			"measure again with 'llamasweep run --redo' on a quiet, warm machine", 100*math.Abs(*s.Drift), 100*maxDrift)
 	}
 	s.Time, s.scored = timeRow(requests, scored[0].goal.Depth, interleaved), scored
 	if len(scored) == 1 {

@@ -78,7 +78,7 @@ func (f *field) card(title string, r results.Ranking) card {
 	}
 	c := card{Title: title, Figure: format(*leader.Value), Unit: unit, Case: f.link(leader.Case), Gain: f.gain(r)}
 	c.Lines = []string{capital(r.Title()) + ": " + plural(len(leader.Launches), "launch") + "."}
-	if note := leader.Case.DraftingNote(); note != "" {
+	if note := join("; ", leader.Case.DraftingNote(), leader.Case.UncheckedNote()); note != "" {
 		c.Lines = append(c.Lines, capital(note)+".")
 	}
 	var tied []string

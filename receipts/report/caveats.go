@@ -29,7 +29,7 @@ func (f *field) remark(place int) string {
 	if hasSpeed(e.Case, disturbed) {
 		remarks = append(remarks, "disturbed")
 	}
-	return join("; ", append(remarks, e.Case.DraftingNote())...)
+	return join("; ", append(remarks, e.Case.DraftingNote(), e.Case.UncheckedNote())...)
 }
 
 func onClientClock(m *results.Measurement) bool { return m.Clock() == "client" }

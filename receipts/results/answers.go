@@ -121,3 +121,12 @@ func (t tally) checked() int { return t.right + t.wrong + t.outOfBudget }
 
 // proven is the share known to be right.
 func (t tally) proven() float64 { return float64(t.right) / float64(max(t.checked(), 1)) }
+
+// plausible is the share that is not wrong, unless most answers ran out of
+// budget: a broken case babbles on, where a sound one is only now and then long.
+func (t tally) plausible() float64 {
+	if 2*t.outOfBudget > t.checked() {
+		return t.proven()
+	}
+	return 1 - float64(t.wrong)/float64(t.checked())
+}

@@ -2,6 +2,8 @@ package results
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"llamasweep/receipts"
 )
@@ -25,8 +27,8 @@ const (
 )
 
 // FailedGates lists the quality checks that the case fails, a line for each.
-// Such a case cannot lead. It is judged by today's limits and on what it has
-// measured so far, so a probe that it does not run never fails it.
+// Such a case cannot lead. It is judged by today's limits, on what it has
+// measured so far and on what it never will.
 func (c *Case) FailedGates() []string {
 	var failed []string
 	for _, work := range c.Work {
@@ -40,7 +42,58 @@ func (c *Case) FailedGates() []string {
 			}
 		}
 	}
-	return failed
+	return append(failed, c.Unproved()...)
+}
+
+// Unproved lists the sweep's limits that a ranked case can never meet, because
+// it does not run their probes.
+func (c *Case) Unproved() []string { return Unproved(c.results.Plan.Workload.Probes, c.Case) }
+
+// Unproved is the method of that name for a case that is only planned.
+func Unproved(probes receipts.Probes, c *receipts.Case) (unproved []string) {
+	fidelity, load := or(probes.Fidelity, receipts.FidelityProbe{}), or(probes.Load, receipts.LoadProbe{})
+	for _, limit := range []struct {
+		probe, key string
+		set        bool
+	}{
+		{Retrieval, "min_found", probes.Retrieval != nil && or(probes.Retrieval.MinFound, 0) > 0},
+		{Tasks, "min_passed", probes.Tasks != nil && or(probes.Tasks.MinPassed, 0) > 0},
+		{Fidelity, "max_kl", fidelity.MaxKL > 0},
+		{Fidelity, "min_top1", fidelity.MinTop1 > 0},
+		{reuseProbe, "min_reused", probes.Reuse != nil && probes.Reuse.MinReused > 0},
+		{loadProbe, "p99_ttft", load.P99TTFT > 0},
+		{loadProbe, "p99_gap", load.P99Gap > 0},
+		{Transport, "max_silence", probes.Transport != nil && probes.Transport.MaxSilence > 0},
+	} {
+		if limit.set && runs(c, Speed) && !runs(c, limit.probe) {
+			unproved = append(unproved, fmt.Sprintf("it does not run %s, so %s is not proved", limit.probe, limit.key))
+		}
+	}
+	return unproved
+}
+
+func runs(c *receipts.Case, probe string) bool {
+	return slices.ContainsFunc(c.Work, func(work receipts.Work) bool { return work.Probe == probe })
+}
+
+// UncheckedNote names the probes that judge cases even without a limit but say
+// nothing of this one, which skips them or never got to an answer; or it is "".
+func (c *Case) UncheckedNote() string {
+	probes := c.results.Plan.Workload.Probes
+	var unchecked []string
+	for probe, on := range map[string]bool{Retrieval: probes.Retrieval != nil, Tasks: probes.Tasks != nil, Transport: probes.Transport != nil} {
+		if !on {
+			continue
+		}
+		if t := tallyOf(c.valid(probe)); !runs(c.Case, probe) || t.outOfBudget > 0 && t.outOfBudget == t.checked() {
+			unchecked = append(unchecked, probe)
+		}
+	}
+	if len(unchecked) == 0 {
+		return ""
+	}
+	slices.Sort(unchecked)
+	return "not checked by " + strings.Join(unchecked, " or ")
 }
 
 func (c *Case) fault(group []*Measurement) string {
@@ -78,7 +131,7 @@ func place(unit receipts.Unit) string {
 
 // answerFault holds right answers to the sweep's minimum. Without one, a case
 // must stay near the best, and must not get most facts wrong. An answer that ran
-// out of budget proves nothing, and is named apart from the wrong ones.
+// out of budget is no wrong one, but does not count towards a minimum either.
 func (c *Case) answerFault(group []*Measurement, things, key string, minimum *receipts.Share) string {
 	t := tallyOf(group)
 	if t.checked() == 0 {
@@ -102,7 +155,7 @@ func (c *Case) answerFault(group []*Measurement, things, key string, minimum *re
 		return fmt.Sprintf("%s; %s is %.4g%%", summary, key, 100**minimum)
 	case minimum != nil:
 		return ""
-	case t.proven()+rounding < best-peerMargin:
+	case t.plausible()+rounding < best-peerMargin:
 		return fmt.Sprintf("%s; the best case has %.0f%% right", summary, 100*best)
 	case group[0].Probe == Retrieval && t.wrong > t.right:
 		return summary

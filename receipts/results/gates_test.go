@@ -87,6 +87,10 @@ func TestRetrievalFigures(t *testing.T) {
 	if share, ok := cases[1].Value(figure("found_share")); ok {
 		t.Errorf("running out of budget was scored, as %v", share)
 	}
+	silent := judged(planOf(receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}), results.Retrieval, recalled(0))[0]
+	if note := silent.UncheckedNote(); note != "not checked by retrieval" {
+		t.Errorf("a case that never answered has the note %q", note)
+	}
 }
 
 func TestTaskGate(t *testing.T) {
@@ -137,5 +141,38 @@ func TestReuseGate(t *testing.T) {
 	for want, cached := range map[string]*int{"": new(1030), "10.0% of the reusable": new(100), "does not say": nil} {
 		turn := receipts.Measurement{Request: &receipts.Request{CachedTokens: cached}, Findings: receipts.Findings{Reuse: &receipts.Reuse{Reusable: 1000}}}
 		expectGate(t, judged(plan, "reuse", turn)[0], want)
+	}
+}
+
+func TestOneLongAnswerIsNoWrongOne(t *testing.T) {
+	l := resultstest.New()
+	work := receipts.Work{Probe: results.Tasks, Items: []string{"x", "y", "z"}, Repeats: 1}
+	l.Planned(receipts.Plan{}, withWork("a", "f16", work), withWork("b", "f16", work), withWork("c", "f16", work))
+	for long, c := range l.Cases() {
+		var answers []receipts.Measurement
+		for unit := range work.Units {
+			task := receipts.Task{Checked: true, Passed: len(answers) >= long, Answer: receipts.Answer{OutOfBudget: len(answers) < long}}
+			answers = append(answers, receipts.Measurement{Unit: unit, Findings: receipts.Findings{Task: &task}})
+		}
+		l.Launch(c.ID, 1, endedWell, answers...)
+	}
+	expectGate(t, l.Get("b"), "")
+	expectGate(t, l.Get("c"), "1 of 3 tasks right and 2 out of output budget")
+}
+
+func TestSkippingAProbeEscapesNoLimit(t *testing.T) {
+	for want, probes := range map[string]receipts.Probes{
+		"it does not run fidelity, so max_kl is not proved":     {Fidelity: &receipts.FidelityProbe{MaxKL: 0.02}},
+		"it does not run retrieval, so min_found is not proved": {Retrieval: &receipts.RetrievalProbe{MinFound: new(receipts.Share(1))}},
+		"leader, unconfirmed; not checked by retrieval":         {Retrieval: &receipts.RetrievalProbe{}, Fidelity: &receipts.FidelityProbe{}},
+	} {
+		l := resultstest.New()
+		l.Planned(planOf(probes), shallow("a"))
+		l.Measure("a", 1, 1000, 30)
+		var table strings.Builder
+		l.WriteRankings(&table, l.Cases(), 0, func(*receipts.Plan, receipts.Case) string { return "" })
+		if got := table.String(); !strings.Contains(got, want) || strings.Contains(got, "leader") != strings.Contains(want, "leader") {
+			t.Errorf("want %q in %s", want, got)
+		}
 	}
 }

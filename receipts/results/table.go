@@ -64,9 +64,7 @@ func (r Ranking) row(place int) []string {
 	if slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return m.Probe == Speed && m.Clock() == "client" }) {
 		notes = append(notes, "client's clock")
 	}
-	if note := c.DraftingNote(); note != "" {
-		notes = append(notes, note)
-	}
+	notes = slices.DeleteFunc(append(notes, c.DraftingNote(), c.UncheckedNote()), func(note string) bool { return note == "" })
 	goal, usage := Number(e.Value), c.Usage()
 	if o.Maximize == "prefill" || o.Maximize == "decode" {
 		goal = "" // it has a column of its own
