@@ -247,9 +247,17 @@ func TestSidesThatDidNotTakeTurnsAreNotPaired(t *testing.T) {
 		speed := 1 - 0.01*float64(launch)
 		l.Measure(l.Plan.Cases[launch/4], 1+launch%4, 1000*speed, 30*speed)
 	}
-	if row := within(t, l, "").Pairs[0].Rows[0]; row.Interleaved || row.Verdict != compare.Undecided {
+	c := within(t, l, "")
+	if row := c.Pairs[0].Rows[0]; row.Interleaved || row.Verdict != compare.Undecided {
 		t.Errorf("got %+v", row)
 	}
+	// The rounds that it advises do take turns, and they alone settle it.
+	wantText(t, c, "--rounds 8")
+	for launch, id := range []string{"a", "b", "b", "a", "a", "b", "b", "a"} {
+		speed := 0.8 + 0.0005*float64(launch)
+		l.Measure(id, 5+launch/2, 1000*speed, 30*speed)
+	}
+	wantText(t, within(t, l, ""), "0.000 (same", "4 paired requests in 4 rounds")
 }
 
 func TestNotesNameWhatElseDiffers(t *testing.T) {

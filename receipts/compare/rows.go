@@ -55,8 +55,11 @@ type Row struct {
 	// contrast is of logarithms, unless a value has none: then it is linear.
 	contrast *stats.Contrast
 	linear   bool
-	constant bool // every value of both sides is the same
-	sign     int  // of a proved difference that has no ratio
+	constant bool  // every value of both sides is the same
+	sign     int   // of a proved difference that has no ratio
+	apart    bool  // the sides are from two folders or machines, and can never take turns
+	used     []int // the baseline's rounds that count
+	last     int   // the candidate's highest round
 }
 
 // addRows adds the goal, and then every figure that both sides have.
@@ -79,7 +82,17 @@ func (p *Pair) addRow(f results.Figure, metric results.Metric, base, candidate [
 		return nil
 	}
 	ours, theirs, interleaved := align(byRound(base), byRound(candidate))
-	row := newRow(f, metric, valuesOf(ours), valuesOf(theirs), interleaved && p.together())
+	if !p.together() {
+		ours, theirs, interleaved = byRound(base), byRound(candidate), false
+	}
+	row := newRow(f, metric, valuesOf(ours), valuesOf(theirs), interleaved)
+	row.apart = !p.together()
+	for _, v := range candidate {
+		row.last = max(row.last, v.Launch.Round)
+	}
+	for _, r := range ours {
+		row.used = append(row.used, r.number)
+	}
 	p.Rows = append(p.Rows, row)
 	return row
 }
@@ -147,27 +160,26 @@ func valuesOf(rounds []round) []float64 {
 	return values
 }
 
-// align returns the rounds that both sides have, in order of time, if the sides
-// took turns in them: each round began after the one before was over. If not, it
-// returns all their rounds.
+// align returns the rounds in which the sides took turns, in order of time: no
+// other round of either came between their launches. If too few did, as after a
+// rebuild beside a baseline measured earlier, it returns all their rounds.
 func align(base, candidate []round) (ours, theirs []round, interleaved bool) {
 	numbered := map[int]round{}
 	for _, r := range candidate {
 		numbered[r.number] = r
 	}
-	var over time.Time
+	all, shared := slices.Concat(base, candidate), 0
 	for _, b := range slices.SortedFunc(slices.Values(base), func(a, b round) int { return a.at.Compare(b.at) }) {
 		c, ok := numbered[b.number]
 		if !ok {
 			continue
 		}
-		if b.at.Before(over) || c.at.Before(over) {
-			return base, candidate, false
+		shared++
+		if !slices.ContainsFunc(all, func(other round) bool { return other.at.Compare(b.at)*other.at.Compare(c.at) < 0 }) {
+			ours, theirs = append(ours, b), append(theirs, c)
 		}
-		over = slices.MaxFunc([]time.Time{b.at, c.at}, time.Time.Compare)
-		ours, theirs = append(ours, b), append(theirs, c)
 	}
-	if len(ours) == 0 {
+	if len(ours) == 0 || len(ours) < min(shared, minRounds) {
 		return base, candidate, false
 	}
 	return ours, theirs, true
@@ -275,21 +287,24 @@ func (r *Row) Advice() string {
 	if r.Verdict != Undecided {
 		return ""
 	}
-	if !r.Interleaved && r.Rounds >= usualRounds {
+	if r.apart && r.Rounds >= usualRounds {
 		return "put both sides in one sweep file: more rounds cannot rule out drift between sides that did not take turns"
 	}
-	return moreRounds(r.Rounds)
+	return r.moreRounds()
 }
 
 // usualRounds is the first number of rounds that can prove a modest difference.
 const usualRounds = 4
 
-func moreRounds(have int) string {
-	want := usualRounds
-	if have >= usualRounds {
-		want = 2 * have
+func (r *Row) moreRounds() string {
+	more := usualRounds - r.Rounds
+	switch {
+	case !r.Interleaved && !r.apart: // only the new ones will take turns
+		more = usualRounds
+	case more <= 0:
+		more = r.Rounds
 	}
-	return fmt.Sprintf("add launches with 'llamasweep run FILE --rounds %d'", want)
+	return fmt.Sprintf("add launches with 'llamasweep run FILE --rounds %d'", r.last+more)
 }
 
 // label names the row's figure for people.

@@ -100,7 +100,8 @@ func (s *Score) measure() (reason string) {
 	var requests []timed
 	var drifts []float64
 	var scored []*Pair
-	rounds, interleaved := math.MaxInt, true
+	var fewest *Row // the goal with the fewest rounds
+	interleaved := true
 	for _, p := range s.Pairs {
 		if !p.Baseline.Case.Sound() {
 			continue
@@ -110,20 +111,22 @@ func (s *Score) measure() (reason string) {
 		}
 		if p.goal != nil {
 			scored, requests, drifts = append(scored, p), append(requests, p.timedRequests()...), append(drifts, p.drift())
-			rounds, interleaved = min(rounds, p.goal.Rounds), interleaved && p.goal.Interleaved
+			if interleaved = interleaved && p.goal.Interleaved; fewest == nil || p.goal.Rounds < fewest.Rounds {
+				fewest = p.goal
+			}
 		}
 	}
 	if s.Requests = len(requests); s.Requests == 0 {
 		return "no request of the speed probe was measured on both sides"
 	}
-	if rounds < minRounds {
-		return fmt.Sprintf("too few rounds (%d of at least %d): %s", rounds, minRounds, moreRounds(rounds))
+	if fewest.Rounds < minRounds {
+		return fmt.Sprintf("too few rounds (%d of at least %d): %s", fewest.Rounds, minRounds, fewest.moreRounds())
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
 		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%: "+
 			"measure again with 'llamasweep run --redo' on a quiet, warm machine", 100*math.Abs(*s.Drift), 100*maxDrift)
 	}
-	s.Time, s.scored = timeRow(requests, scored[0].goal.Depth, interleaved), scored
+	s.Time, s.scored = timeRow(requests, fewest, interleaved), scored
 	if len(scored) == 1 {
 		s.Time.contrast = nil // the pair's own test of the goal is the same one
 	}
@@ -134,7 +137,7 @@ func (p *Pair) timedRequests() (requests []timed) {
 	for _, r := range p.requests() {
 		base, ok1 := p.seconds(r.base)
 		candidate, ok2 := p.seconds(r.candidate)
-		if ok1 && ok2 {
+		if ok1 && ok2 && slices.Contains(p.goal.used, r.base.From.Round) {
 			requests = append(requests, timed{r.base.From.Round, base, candidate})
 		}
 	}
@@ -142,7 +145,9 @@ func (p *Pair) timedRequests() (requests []timed) {
 }
 
 func (p *Pair) drift() float64 {
-	values := p.objective.Values(p.Baseline.Case)
+	values := slices.DeleteFunc(p.objective.Values(p.Baseline.Case), func(v results.Value) bool {
+		return !slices.Contains(p.goal.used, v.Launch.Round)
+	})
 	growth := values[len(values)-1].Value / values[0].Value
 	if p.goal.Definition.Better == results.Higher {
 		growth = 1 / growth
@@ -152,7 +157,7 @@ func (p *Pair) drift() float64 {
 
 // timeRow takes the medians over all requests, and leaves the interval to those
 // of each round: requests of one launch are not independent.
-func timeRow(requests []timed, depth int, interleaved bool) *Row {
+func timeRow(requests []timed, goal *Row, interleaved bool) *Row {
 	medians := func(requests []timed) (base, candidate, ratio float64) {
 		var bases, candidates, ratios []float64
 		for _, r := range requests {
@@ -167,8 +172,8 @@ func timeRow(requests []timed, depth int, interleaved bool) *Row {
 		bases, candidates = append(bases, base), append(candidates, base*ratio)
 	}
 	metric := results.Metric{Name: "score", Unit: "s", Better: results.Lower, Timed: true}
-	row := newRow(results.Figure{Probe: results.Speed, Metric: metric.Name, Depth: depth}, metric, bases, candidates, interleaved)
-	row.Goal = true
+	row := newRow(results.Figure{Probe: results.Speed, Metric: metric.Name, Depth: goal.Depth}, metric, bases, candidates, interleaved)
+	row.Goal, row.apart, row.last = true, goal.apart, goal.last
 	row.Baseline, row.Candidate, *row.Ratio = medians(requests)
 	return row
 }
