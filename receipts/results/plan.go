@@ -25,7 +25,7 @@ func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
 
 // join picks the plans that are current, and makes Plan of them.
 func (r *Results) join() {
-	r.joined = nil
+	r.joined, r.foreign = nil, nil
 	var imports []*plan
 	for _, p := range slices.Backward(r.plans) {
 		switch {
@@ -33,6 +33,8 @@ func (r *Results) join() {
 			imports = append(imports, p)
 		case len(r.joined) == 0 || p.FileSHA256 == r.joined[0].FileSHA256 && !slices.ContainsFunc(r.joined, p.outdatedBy):
 			r.joined = append(r.joined, p)
+		case !slices.ContainsFunc(slices.Concat(r.joined, r.foreign), p.onMachineOf):
+			r.foreign = append(r.foreign, p)
 		}
 	}
 	r.joined = append(r.joined, imports...)
@@ -50,9 +52,16 @@ func (r *Results) join() {
 				r.rounds[id], r.Plan.Cases = rounds, append(r.Plan.Cases, id)
 			}
 		}
+	}
+	for _, p := range slices.Concat(r.joined, r.foreign) {
 		r.Plan.Engines = union(r.Plan.Engines, p.Engines, sameEngine)
 		r.Plan.Models = union(r.Plan.Models, p.Models, sameModel)
 	}
+}
+
+// onMachineOf reports whether a plan shares its host or its hardware with another.
+func (p *plan) onMachineOf(other *plan) bool {
+	return p.run.Machine.Host == other.run.Machine.Host || p.run.Machine.Kind == other.run.Machine.Kind
 }
 
 // outdatedBy reports whether a later plan found other engines or models behind
@@ -98,7 +107,8 @@ func (r *Results) On(kind string) []*Case {
 }
 
 // Cases returns the plan's cases in its order, each once for every kind of
-// hardware that ran it or is meant to.
+// hardware that ran it or is meant to. Then come those that other hardware ran
+// from its own copy of the file, where paths and builds usually differ.
 func (r *Results) Cases() []*Case {
 	owed := map[caseKey]bool{} // true: by a whole run; false: by one shard or another
 	for _, p := range r.joined {
@@ -111,6 +121,13 @@ func (r *Results) Cases() []*Case {
 	for _, id := range r.Plan.Cases {
 		if r.definitions[id] != nil {
 			cases = r.appendKinds(cases, id, owed)
+		}
+	}
+	for _, p := range r.foreign {
+		for _, id := range p.Cases {
+			if c := r.cases[caseKey{id, p.run.Machine.Kind}]; r.rounds[id] == 0 && c != nil && len(c.Launches) > 0 {
+				cases = append(cases, c)
+			}
 		}
 	}
 	return cases

@@ -39,6 +39,16 @@ func TestPlansOfOneFileJoin(t *testing.T) {
 	wantListing(t, l, "a@box:ok a@other:pending")
 }
 
+func TestOtherHardwareKeepsWhatItRanFromItsOwnFile(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{FileSHA256: "cuda paths"}, shallow("cuda"), shallow("unrun"))
+	l.Measure("cuda", 1, 1000, 30)
+	l.RunOn("other", "kind-other")
+	l.Planned(receipts.Plan{FileSHA256: "rocm paths"}, shallow("rocm"))
+	l.Measure("rocm", 1, 1000, 30)
+	wantListing(t, l, "rocm@other:ok cuda@box:ok")
+}
+
 func TestShardsOnDifferentHardwareOweACaseOnce(t *testing.T) {
 	l := resultstest.New()
 	for i, host := range []string{"box", "other"} {
