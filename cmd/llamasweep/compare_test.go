@@ -62,14 +62,20 @@ probes:
 }
 
 func TestRealEngineAgainstItselfHasNoWinner(t *testing.T) {
-	// A sound method names one in up to 5% of sweeps, but hardly in three running.
-	for range 3 {
+	// This looks for a bias between the sides; the simulations hold the rate. A sound
+	// method names a winner in up to 5% of sweeps, so the majority of three decides.
+	clean, named := 0, 0
+	for clean < 2 && named < 2 {
 		rows, failed := compareReal(t, "env: {SIDE: b}")
-		if !failed && !slices.ContainsFunc(rows, func(r comparedRow) bool { return r.Verdict != "same" && r.Verdict != "undecided" }) {
-			return
+		if failed || slices.ContainsFunc(rows, func(r comparedRow) bool { return r.Verdict != "same" && r.Verdict != "undecided" }) {
+			named++
+		} else {
+			clean++
 		}
 	}
-	t.Error("every sweep named a winner")
+	if named > clean {
+		t.Errorf("%d of %d sweeps named a winner", named, named+clean)
+	}
 }
 
 func TestReallySlowedEngineIsCaught(t *testing.T) {
