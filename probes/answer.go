@@ -2,7 +2,10 @@ package probes
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,24 +13,46 @@ import (
 )
 
 // The marks that models put around their thinking: most, then Mistral's, Seed's,
-// Gemma's and gpt-oss's.
+// MiniMax's, Cohere's, Apertus's, Gemma's and gpt-oss's, which may name a format.
 var (
-	thinkingOpeners = []string{"<think>", "[THINK]", "<seed:think>", "<|channel>thought", "<|channel|>analysis"}
-	thinkingClosers = []string{"</think>", "[/THINK]", "</seed:think>", "<channel|>", "<|channel|>final<|message|>"}
+	thinkingOpeners = []string{
+		"<think>", "[THINK]", "<seed:think>", "<mm:think>", "<|START_THINKING|>", "<|inner_prefix|>", "<|channel>thought", "<|channel|>analysis",
+	}
+	thinkingCloser = regexp.MustCompile(
+		`</(seed:|mm:)?think>|\[/THINK]|<\|END_THINKING\|>|<\|inner_suffix\|>|<channel\|>|<\|channel\|>final.*?<\|message\|>`)
 	// thinkingTokens are those marks' control tokens, which /completion prints
 	// only on request.
 	thinkingTokens = []string{
-		"<think>", "</think>", "[THINK]", "[/THINK]", "<seed:think>", "</seed:think>",
+		"<think>", "</think>", "[THINK]", "[/THINK]", "<seed:think>", "</seed:think>", "<mm:think>", "</mm:think>",
+		"<|START_THINKING|>", "<|END_THINKING|>", "<|inner_prefix|>", "<|inner_suffix|>",
 		"<|channel>", "<channel|>", "<|channel|>", "<|message|>",
 	}
 )
 
-// answerBudget is the output budget of an answer that is free to stop.
-func answerBudget(set receipts.Tokens, thinking bool, withoutThinking int) int {
-	if thinking {
-		return cmp.Or(int(set), 8192)
+// budget is how long an answer that is free to stop may be.
+type budget struct{ plain, thinking int }
+
+func newBudget(set receipts.Tokens, plain int) budget {
+	return budget{cmp.Or(int(set), plain), cmp.Or(int(set), max(plain, 8192))}
+}
+
+func (b budget) of(thinks bool) int {
+	if thinks {
+		return b.thinking
 	}
-	return cmp.Or(int(set), withoutThinking)
+	return b.plain
+}
+
+// templateThinking reports whether the chat template ends inside the thinking,
+// and whether the model will think, which many do whatever they are asked.
+func (s *Session) templateThinking(ctx context.Context) (opened, thinks bool, err error) {
+	if s.OpenAI {
+		return false, false, nil
+	}
+	closing, err := s.detokenize(ctx, s.prompts.closing)
+	endsWith := func(mark string) bool { return strings.HasSuffix(strings.TrimSpace(closing), mark) }
+	opened = slices.ContainsFunc(thinkingOpeners, endsWith)
+	return opened, opened || endsWith("<|start|>assistant"), err // the latter is gpt-oss's
 }
 
 // room is how many of the wanted tokens a slot holds beside those in use, with
@@ -47,11 +72,8 @@ func (r *Reply) answer(opened bool) (string, receipts.Answer) {
 	for _, mark := range thinkingOpeners {
 		thinking = thinking || strings.HasPrefix(strings.TrimSpace(content), mark)
 	}
-	for _, mark := range thinkingClosers {
-		if at := strings.Index(content, mark); at >= 0 {
-			start, thinking = at+len(mark), false
-			break
-		}
+	if at := thinkingCloser.FindStringIndex(content); at != nil {
+		start, thinking = at[1], false
 	}
 	answer := receipts.Answer{OutOfBudget: r.Limited}
 	if thinking {

@@ -13,7 +13,10 @@ import (
 )
 
 // retrieval asks at each depth for facts from all through the text.
-type retrieval struct{ facts, generate, repeats int }
+type retrieval struct {
+	facts, repeats int
+	budget         budget
+}
 
 func newRetrieval(w receipts.Workload) (Probe, error) {
 	p := w.Probes.Retrieval
@@ -21,11 +24,11 @@ func newRetrieval(w receipts.Workload) (Probe, error) {
 		return nil, nil
 	}
 	facts := cmp.Or(p.Facts, 8)
-	return retrieval{facts, answerBudget(p.Generate, w.Thinking, 256+32*facts), cmp.Or(p.Repeats, 1)}, nil
+	return retrieval{facts, cmp.Or(p.Repeats, 1), newBudget(p.Generate, 256+32*facts)}, nil
 }
 
 func (p retrieval) Work(depths []int, _ receipts.Settings) receipts.Work {
-	return receipts.Work{Method: fmt.Sprint(p.facts, p.generate), Depths: depths, Repeats: p.repeats}
+	return receipts.Work{Method: fmt.Sprint(p.facts, p.budget), Depths: depths, Repeats: p.repeats}
 }
 
 func (p retrieval) Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error) {
@@ -41,11 +44,11 @@ func (p retrieval) Measure(ctx context.Context, s *Session, unit receipts.Unit) 
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	opened, err := s.opensThinking(ctx)
+	opened, thinks, err := s.templateThinking(ctx)
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	reply, err := s.Ask(ctx, question(facts), Options{Generate: s.room(p.generate, unit.Depth), Sampling: s.Sampling})
+	reply, err := s.Ask(ctx, question(facts), Options{Generate: s.room(p.budget.of(thinks || s.Thinking), unit.Depth), Sampling: s.Sampling})
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
@@ -125,17 +128,6 @@ func states(text string, fact PlacedFact, all []PlacedFact) bool {
 		}
 	}
 	return false
-}
-
-// opensThinking reports whether the chat template ends inside the thinking.
-func (s *Session) opensThinking(ctx context.Context) (bool, error) {
-	if s.OpenAI {
-		return false, nil
-	}
-	closing, err := s.detokenize(ctx, s.prompts.closing)
-	return slices.ContainsFunc(thinkingOpeners, func(mark string) bool {
-		return strings.HasSuffix(strings.TrimSpace(closing), mark)
-	}), err
 }
 
 func (c *Client) detokenize(ctx context.Context, tokens []int) (string, error) {

@@ -125,3 +125,27 @@ func TestHybridKeepsItsPrefixThroughRetrievalAndFidelity(t *testing.T) {
 		}
 	}
 }
+
+func TestThinkingIsSetApartInEveryFamily(t *testing.T) {
+	for _, thought := range []string{
+		"<think>hm</think>", "[THINK]hm[/THINK]", "<seed:think>hm</seed:think>", "<mm:think>hm</mm:think>",
+		"<|START_THINKING|>hm<|END_THINKING|>", "<|inner_prefix|>hm<|inner_suffix|>", "<|channel>thought\nhm<channel|>",
+		"<|channel|>analysis<|message|>hmassistant<|channel|>final<|message|>",
+		"<|channel|>analysis<|message|>hmassistant<|channel|>final json<|message|>",
+	} {
+		reply := Reply{Pieces: []Piece{{Text: thought}, {Text: "\n{}"}}}
+		if text, answer := reply.answer(false); text != "{}" || !valueOr(answer.ReasoningClosed, false) {
+			t.Errorf("%s: the answer is %q", thought, text)
+		}
+	}
+}
+
+func TestAModelThatAlwaysThinksGetsTheBudgetForIt(t *testing.T) {
+	for _, template := range []string{"{{ messages[-1].content }}<think>", "{{ messages[-1].content }}<|start|>assistant"} {
+		target := realTarget(t, enginetest.Newest, slim(synth.Plain()), "-c", "2048", "--jinja", "--chat-template", template)
+		m := measureAll(t, target, receipts.Probes{Retrieval: &receipts.RetrievalProbe{Facts: 1}}, 1536)[0]
+		if plain := 256 + 32; m.Request.GeneratedTokens <= plain {
+			t.Errorf("%s: it got %d tokens", template, m.Request.GeneratedTokens)
+		}
+	}
+}

@@ -18,7 +18,7 @@ type tasks struct {
 	// only the tasks that changed.
 	items    []string
 	byItem   map[string]taskfile.Task
-	generate int
+	budget   budget
 	thinking bool
 }
 
@@ -32,7 +32,7 @@ func newTasks(w receipts.Workload) (Probe, error) {
 		return nil, err
 	}
 	p := tasks{byItem: map[string]taskfile.Task{}, thinking: valueOr(settings.Thinking, w.Thinking)}
-	p.generate = answerBudget(settings.Generate, p.thinking, 1024)
+	p.budget = newBudget(settings.Generate, 1024)
 	for _, task := range all {
 		item := task.ID + "@" + hashJSON(task)[:8]
 		p.items, p.byItem[item] = append(p.items, item), task
@@ -41,12 +41,17 @@ func newTasks(w receipts.Workload) (Probe, error) {
 }
 
 func (p tasks) Work([]int, receipts.Settings) receipts.Work {
-	return receipts.Work{Method: fmt.Sprint(p.generate, p.thinking), Items: p.items, Repeats: 1}
+	return receipts.Work{Method: fmt.Sprint(p.budget, p.thinking), Items: p.items, Repeats: 1}
 }
 
 func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	task := p.byItem[unit.Item]
-	request := Chat{Options: Options{Generate: p.generate, Sampling: s.Sampling}, Thinking: p.thinking}
+	_, thinks, err := s.templateThinking(ctx)
+	if err != nil {
+		return receipts.Measurement{}, err
+	}
+	thinks = p.thinking || thinks && !s.Thinking // the template was read with the sweep's setting
+	request := Chat{Options: Options{Generate: p.budget.of(thinks), Sampling: s.Sampling}, Thinking: p.thinking}
 	for _, message := range task.Messages {
 		encoded, _ := json.Marshal(message) // it was decoded from JSON
 		request.Messages = append(request.Messages, encoded)
