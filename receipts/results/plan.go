@@ -33,7 +33,7 @@ func (r *Results) join() {
 			imports = append(imports, p)
 		case len(r.joined) == 0 || p.FileSHA256 == r.joined[0].FileSHA256 && !slices.ContainsFunc(r.joined, p.outdatedBy):
 			r.joined = append(r.joined, p)
-		case !slices.ContainsFunc(slices.Concat(r.joined, r.foreign), p.onMachineOf):
+		case !slices.ContainsFunc(slices.Concat(r.joined, r.foreign), p.sameHardware):
 			r.foreign = append(r.foreign, p)
 		}
 	}
@@ -59,10 +59,7 @@ func (r *Results) join() {
 	}
 }
 
-// onMachineOf reports whether a plan shares its host or its hardware with another.
-func (p *plan) onMachineOf(other *plan) bool {
-	return p.run.Machine.Host == other.run.Machine.Host || p.run.Machine.Kind == other.run.Machine.Kind
-}
+func (p *plan) sameHardware(other *plan) bool { return p.run.Machine.Kind == other.run.Machine.Kind }
 
 // outdatedBy reports whether a later plan found other engines or models behind
 // the same sweep file on the same machine: they were rebuilt or replaced since.
