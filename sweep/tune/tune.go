@@ -132,6 +132,8 @@ func (s *Search) ruledOut(c *results.Case) string {
 		return string(outcome)
 	case s.target(c) == 0:
 		return "without the goal's depth"
+	case !c.Baseline && len(c.Unproved()) > 0:
+		return "without a probe that has a limit"
 	case len(c.Launches) == 0:
 		return ""
 	case c.Failure() != nil:

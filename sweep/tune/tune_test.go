@@ -181,6 +181,7 @@ func TestFidelityNeedsItsReferenceAndGatesTheWinner(t *testing.T) {
 		c.Work = append(c.Work, receipts.Work{Probe: results.Fidelity, Method: "method", Depths: []int{1024}, Repeats: 1})
 		cases = append(cases, c)
 	}
+	cases = append(cases, resultstest.Case("skips fidelity", "engine", "kv=q8_0", 1024))
 	l.Planned(receipts.Plan{Workload: receipts.Workload{Probes: receipts.Probes{Fidelity: &receipts.FidelityProbe{MaxKL: 0.01}}}}, cases...)
 	launch := func(c *results.Case, round int) {
 		speed, likeliest := 100.0, float32(-0.1)
@@ -201,7 +202,8 @@ func TestFidelityNeedsItsReferenceAndGatesTheWinner(t *testing.T) {
 	for trial := search().Next(forever, forever); trial != nil; trial = search().Next(forever, forever) {
 		launch(trial.Case, trial.Round)
 	}
-	if v := search().Verdict(); !v.Winner || v.Best.ID != "f16" || v.Counts["failed a quality check"] != 1 {
+	if v := search().Verdict(); !v.Winner || v.Best.ID != "f16" || v.Counts["failed a quality check"] != 1 ||
+		v.Counts["without a probe that has a limit"] != 1 {
 		t.Errorf("got %+v", v)
 	}
 }
