@@ -16,7 +16,8 @@ func qualityColumns(m *results.Measurement) []column {
 		return []column{servedColumn, errorColumn}
 	case results.Tasks:
 		return slices.Concat(draftColumns, []column{toolCallsColumn, errorColumn})
-	case results.Speed, results.Retrieval:
+	}
+	if slices.ContainsFunc(results.Metrics(m.Probe), func(metric results.Metric) bool { return metric.Name == "draft_acceptance" }) {
 		return draftColumns
 	}
 	return nil
@@ -31,7 +32,7 @@ var (
 			return nil
 		}},
 		{"draft_text", func(r row) any {
-			if r.Request == nil || r.Request.Draft == nil {
+			if metric("draft_acceptance").value(r) == nil {
 				return nil
 			} else if r.of.OnGeneratedText(r.Probe) {
 				return "generated"
