@@ -101,7 +101,7 @@ func (m *Measurement) outdoes(failed *Launch) bool {
 func (c *Case) reopens(l *Launch) bool {
 	failure, deepest := l.failure(), c.Deepest()
 	return deepest < l.deepest && deepest < failure.Depth ||
-		failure.Breach != nil && loosened(*failure.Breach, l.guards, c.results.Plan.Guards)
+		failure.Breach != nil && loosened(*failure.Breach, l.guards, c.guards())
 }
 
 // neverDrafted reports whether a case that should draft generated without ever
@@ -142,7 +142,7 @@ func (c *Case) Problems(m *Measurement) []string {
 
 // breach returns the first of today's guards that a measurement or its launch breaks.
 func (c *Case) breach(m *Measurement) *receipts.Breach {
-	guards := c.results.Plan.Guards
+	guards := c.guards()
 	if m.From.Imported() {
 		return nil
 	}

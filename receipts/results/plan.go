@@ -61,6 +61,16 @@ func (r *Results) join() {
 
 func (p *plan) sameHardware(other *plan) bool { return p.run.Machine.Kind == other.run.Machine.Kind }
 
+// guards are today's for the case's hardware, which another machine's file does not set.
+func (c *Case) guards() receipts.Guards {
+	for _, p := range c.results.foreign {
+		if p.run.Machine.Kind == c.Kind {
+			return p.Guards
+		}
+	}
+	return c.results.Plan.Guards
+}
+
 // outdatedBy reports whether a later plan found other engines or models behind
 // the same sweep file on the same machine: they were rebuilt or replaced since.
 func (p *plan) outdatedBy(later *plan) bool {

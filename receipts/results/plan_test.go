@@ -44,8 +44,8 @@ func TestOtherHardwareKeepsWhatItRanFromItsOwnFile(t *testing.T) {
 	l.Planned(receipts.Plan{FileSHA256: "cuda paths"}, shallow("cuda"), shallow("unrun"))
 	l.Measure("cuda", 1, 1000, 30)
 	l.RunOn("other", "kind-other")
-	l.Planned(receipts.Plan{FileSHA256: "rocm paths"}, shallow("rocm"))
-	l.Measure("rocm", 1, 1000, 30)
+	l.Planned(receipts.Plan{FileSHA256: "rocm paths", Guards: receipts.Guards{MinDecodeTPS: 40}}, shallow("rocm"))
+	l.Measure("rocm", 1, 1000, 50)
 	wantListing(t, l, "rocm@other:ok cuda@box:ok")
 }
 

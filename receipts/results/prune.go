@@ -56,7 +56,7 @@ func (c *Case) Shortage() *Shortage {
 	for _, m := range d.live {
 		if breach := c.breach(m); breach != nil {
 			s := &Shortage{Launch: m.From, Depth: m.Depth}
-			if check := overLimit(c.results.Plan.Guards, m.Usage); check == nil || *check != *breach {
+			if check := overLimit(c.guards(), m.Usage); check == nil || *check != *breach {
 				s.Depth = m.From.deepest // only the whole launch's peak breaks it
 			}
 			return c.guarded(s, breach)
@@ -67,7 +67,7 @@ func (c *Case) Shortage() *Shortage {
 
 // guarded completes s if the breach is of a limit on memory that still stands.
 func (c *Case) guarded(s *Shortage, breach *receipts.Breach) *Shortage {
-	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(c.results.Plan.Guards, breach.Guard).brokenBy(breach.Value) {
+	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(c.guards(), breach.Guard).brokenBy(breach.Value) {
 		return nil
 	}
 	s.Guard, s.Memory = breach.Guard, guardedMemory[breach.Guard]

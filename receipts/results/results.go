@@ -228,7 +228,7 @@ func (r *Results) addLaunch(w *Worker, row *receipts.Launch, at time.Time) {
 	}
 	l := &Launch{
 		Launch: *row, Worker: w.Name, Run: w.Run, Time: at, Superseded: r.superseded[row.ID],
-		of: c, guards: r.Plan.Guards, deepest: c.Deepest(),
+		of: c, guards: c.guards(), deepest: c.Deepest(),
 	}
 	if len(c.Launches) == 0 {
 		family := caseKey{c.Family, c.Kind}
