@@ -105,3 +105,11 @@ soak: $(ENGINES)
 test-slurm: $(ENGINES)
 	$(call debian,sbatch slurmctld slurmd munged,slurmctld slurmd slurm-client munge)
 	go test ./cmd/llamasweep -tags slurm -run TestSlurm -v -count 1
+
+# Runs every fuzz target in turn.
+FUZZ_TIME ?= 3m
+.PHONY: fuzz
+fuzz:
+	@set -e; grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read package target; do \
+		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 10x; \
+	done
