@@ -122,10 +122,10 @@ func (r *Reply) readCompletion(data []byte, at time.Duration) (Step, error) {
 	case frame.Stop:
 		return Finished, r.readLastFrame(&frame)
 	case frame.Progress != nil:
-		if n := len(r.batches); n > 0 && r.batches[n-1].end == frame.Progress.Processed {
+		if n := len(r.batches); n > 0 && r.batches[n-1] == frame.Progress.Processed {
 			return Idle, nil
 		}
-		r.batches = append(r.batches, batch{frame.Progress.Processed, at})
+		r.batches = append(r.batches, frame.Progress.Processed)
 	case frame.Content == "" && len(frame.Tokens) == 0:
 		return Idle, nil
 	default:

@@ -11,6 +11,11 @@ import (
 // more is prefilled afresh.
 const maxSumError = 0.03
 
+// gpuSumErrorMS is how much too slow a sum of several steps came out on an H200.
+// It did not grow with the depth or the steps, so it sends only prompts of about
+// a third of a second or less to a fresh prefill.
+const gpuSumErrorMS = 10
+
 // tokenLadder prefills one text once, and sums its steps to the cost of a fresh
 // prompt of each depth. docs/method.md gives the reasoning.
 //
@@ -43,10 +48,9 @@ type tokenLadder struct {
 type rung struct {
 	height int
 	ms     float64
-	// The estimated error of ms is the cost of doubt tokens, plus doubtMS.
-	doubt   int
-	doubtMS float64
-	step    *Reply // the request that got there
+	// doubt is the estimated error of ms, as a number of tokens.
+	doubt int
+	step  *Reply // the request that got there
 }
 
 // stride is the length after which the pattern of a server's batches repeats.
@@ -107,8 +111,8 @@ func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
 // (all cost is per batch) and twice that (all cost is attention).
 func (l *tokenLadder) summable(r rung) bool {
 	share := float64(r.doubt+l.reach*2/3) / float64(r.height)
-	if r.doubtMS > 0 {
-		share += r.doubtMS / r.ms
+	if r.step != nil && r.step.cached() > 0 && valueOr(l.Settings.GPULayers, 0) != 0 {
+		share += gpuSumErrorMS / r.ms
 	}
 	return share <= maxSumError
 }
@@ -143,7 +147,7 @@ func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
 	if step.cached() == 0 {
 		base, kept = rung{}, 0
 	}
-	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, doubtMS: base.doubtMS, step: step}
+	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, step: step}
 	if off := step.cached() - kept; off != 0 {
 		next.doubt += max(off, -off) + l.stride
 	}
@@ -165,7 +169,6 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 	if l.tail == 0 {
 		overhead, err := l.overhead(ctx, l.diverge(text, end, end+1))
 		base.ms -= overhead
-		base.doubtMS += l.idle(0)
 		return base, end, err
 	}
 	at := end - l.tail
@@ -182,30 +185,10 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 		}
 	}
 	base.ms -= *reply.PromptMS
-	base.doubtMS += l.idle(*reply.PromptMS)
 	if reply.cached() < end-l.tail { // the step will not begin where a batch did
 		base.doubt += l.stride
 	}
 	return base, reply.cached(), nil
-}
-
-// idle estimates the time that a GPU loses at the top of the trunk. Within one
-// prompt it computes a batch while the next is prepared; between steps it waits.
-// The loss is the shorter of the two. The trunk's step shows how long the GPU
-// went on after its last batch was handed over, and the time to prepare one is
-// a fit to b7700 on an H200, where the attention mask takes most of it.
-func (l *tokenLadder) idle(tailMS float64) float64 {
-	if valueOr(l.Settings.GPULayers, 0) == 0 {
-		return 0
-	}
-	prepare := 5 + 1e-6*float64(ubatch(l.Settings))*float64(l.trunk.height)
-	step := l.trunk.step
-	for _, batch := range step.batches {
-		if batch.end == step.PromptTokens-l.tail {
-			return min(prepare, max(step.FirstTokenMS-milliseconds(batch.at)-tailMS, 0))
-		}
-	}
-	return prepare
 }
 
 // overhead times a prompt of which one token is new, less the work on that token,

@@ -30,8 +30,8 @@ func (m *meter) reprice(stream []byte) []byte {
 	}
 	m.tokens.Add(int64(reply.PromptTokens - reply.cached()))
 	cost, at := 0.2*float64(reply.PromptTokens), reply.cached()
-	for _, batch := range reply.batches {
-		for end := batch.end; at < end; at = min(at+256, end) {
+	for _, end := range reply.batches {
+		for ; at < end; at = min(at+256, end) {
 			tokens := float64(min(256, end-at))
 			cost += 400 + tokens*(1+float64(at)/2000)
 		}
@@ -87,24 +87,23 @@ func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
 	}
 }
 
-// The times are those of an H200, on which the first sum was 7.6% too slow.
-func TestSumIsDoubtedWhereAGPUIdlesBetweenSteps(t *testing.T) {
+// The times are an H200's. Only the first sum was over 3% off.
+func TestOnlyQuickPromptsGoFreshForTheirTime(t *testing.T) {
 	for _, test := range []struct {
-		name            string
-		gpuLayers       int
-		drainMS, costMS float64
-		summable        bool
+		gpuLayers, depth int
+		ms               float64
+		summable         bool
 	}{
-		{"quick model", 99, 20, 235, false},
-		{"slower model", 99, 200, 2350, true},
-		{"experts on the CPU", 99, 1, 235, true},
-		{"no GPU", 0, 20, 235, true},
+		{13, 6000, 241, false},
+		{13, 6000, 566, true},
+		{13, 16000, 1020, true},
+		{0, 6000, 241, true},
 	} {
-		step := &Reply{Request: receipts.Request{PromptTokens: 5563, FirstTokenMS: 200 + test.drainMS}, batches: []batch{{5563, duration(200)}}}
 		client := &Client{Target: Target{Settings: receipts.Settings{GPULayers: &test.gpuLayers}}}
-		l := &tokenLadder{Session: &Session{Client: client}, reach: 69, trunk: rung{height: 5632, step: step}}
-		if got := l.summable(rung{height: 6000, ms: test.costMS, doubtMS: l.idle(0)}); got != test.summable {
-			t.Errorf("%s: summable %v", test.name, got)
+		l := &tokenLadder{Session: &Session{Client: client}, reach: 69}
+		step := &Reply{Request: receipts.Request{CachedTokens: new(4027)}}
+		if got := l.summable(rung{height: test.depth, ms: test.ms, step: step}); got != test.summable {
+			t.Errorf("%+v: summable %v", test, got)
 		}
 	}
 }

@@ -57,15 +57,8 @@ type Reply struct {
 	// Problems and Flags are as in receipts.Measurement.
 	Problems, Flags []string
 
-	batches  []batch
+	batches  []int // how much of the prompt was done after each
 	finished time.Duration
-}
-
-// batch is a progress frame: how much of the prompt had been handed to the
-// backend, and when.
-type batch struct {
-	end int
-	at  time.Duration
 }
 
 // Text joins the pieces of one kind.
@@ -103,7 +96,7 @@ func (r *Reply) observed(options Options, read FrameReader) FrameReader {
 		case len(r.Pieces) > 0 && options.progress != nil:
 			options.progress(len(r.Pieces))
 		case len(r.Pieces) == 0 && options.prefilled != nil:
-			options.prefilled(r.batches[len(r.batches)-1].end)
+			options.prefilled(r.batches[len(r.batches)-1])
 		}
 		return step, err
 	}

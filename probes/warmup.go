@@ -74,9 +74,9 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 
 // learnReuse sees how the server split the prompt that it holds, and how far it
 // goes back to change that prompt's last token.
-func (l *tokenLadder) learnReuse(ctx context.Context, prompt []int, batches []batch) error {
-	if n := len(batches); n > 1 && batches[n-2].end%valueOr(l.Settings.Batch, 2048) != 0 {
-		l.tail = min(max(len(prompt)-batches[n-2].end, 0), len(prompt)/2)
+func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batches []int) error {
+	if n := len(batches); n > 1 && batches[n-2]%valueOr(l.Settings.Batch, 2048) != 0 {
+		l.tail = min(max(len(prompt)-batches[n-2], 0), len(prompt)/2)
 	}
 	reply, err := l.send(ctx, l.diverge(prompt, len(prompt)-1, len(prompt)), false)
 	if err != nil {
