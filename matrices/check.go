@@ -151,13 +151,17 @@ func (s *Sweep) contextSkip(p Point, context int, model receipts.Model) string {
 	if model.TrainContext == 0 || context <= model.TrainContext {
 		return ""
 	}
-	words := slices.Concat(s.Args, p.Engine.Command, p.Engine.Args, p.Bundle, []string{p.Axes.String()})
-	if slices.ContainsFunc(words, func(word string) bool {
-		return strings.Contains(word, ".context_length=") || strings.Contains(word, "--rope-scal") || strings.Contains(word, "--rope-freq-scale")
-	}) {
+	if Stretches(slices.Concat(s.Args, p.Engine.Command, p.Engine.Args, p.Bundle, []string{p.Axes.String()})) {
 		return ""
 	}
 	return fmt.Sprintf("context %d is above the model's %d, and the server would cap it", context, model.TrainContext)
+}
+
+// Stretches reports whether arguments extend the context that a model was trained for.
+func Stretches(args []string) bool {
+	return slices.ContainsFunc(args, func(word string) bool {
+		return strings.Contains(word, ".context_length=") || strings.Contains(word, "--rope-scal") || strings.Contains(word, "--rope-freq-scale")
+	})
 }
 
 func settingsSkip(p Point, asked receipts.Settings) string {

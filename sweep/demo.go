@@ -1,10 +1,15 @@
 package sweep
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
+	"llamasweep/launcher"
+	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/receipts"
 )
 
 const demoSweep = `# The model has random weights: its speeds say nothing about a real one.
@@ -14,17 +19,30 @@ matrix:
   context: 4k
   kv: [f16, q8_0]
   ubatch: [128, 512]
-  mtp: [0, 2]
+  mtp: %s
 probes:
-  speed: {depths: [1k, 50%, 75%], generate: 32, repeats: 2}
+  speed: {depths: [1k, 50%%, 75%%], generate: 32, repeats: 2}
 `
 
-// WriteDemo writes a small hybrid MoE model with an MTP head, and a sweep file
-// for it, into dir. It returns the sweep file's path.
-func WriteDemo(dir string) (string, error) {
-	if _, err := synth.MTP().Write(filepath.Join(dir, "demo.gguf")); err != nil {
+// WriteDemo writes a small MoE model, and a sweep file for it, into dir. It returns
+// the sweep file's path. The model is a hybrid with an MTP head, unless the
+// llama-server on PATH is too old to load one.
+func WriteDemo(ctx context.Context, dir string) (string, error) {
+	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "llama-server", Dir: dir}, launcher.NewHasher(ctx, nil))
+	if err != nil {
+		return "", err
+	}
+	line, err := engine.Dialect.Translate(dialect.Request{Axes: receipts.Axes{{Name: "mtp", Value: "2"}}})
+	if err != nil {
+		return "", err
+	}
+	model, depths := synth.MTP(), "[0, 2]"
+	if line.Skip != "" {
+		model, depths = synth.Plain(), "0"
+	}
+	if _, err := model.Write(filepath.Join(dir, "demo.gguf")); err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "demo.yaml")
-	return path, os.WriteFile(path, []byte(demoSweep), 0o644)
+	return path, os.WriteFile(path, fmt.Appendf(nil, demoSweep, depths), 0o644)
 }

@@ -102,8 +102,10 @@ func readCommand(command *pasted.Command) (*dialect.Line, error) {
 // takeModel removes the flag or variable that names the model, which gets a key
 // of its own.
 func takeModel(command *pasted.Command, model string) {
-	if i := slices.Index(command.Args, model); i > 0 {
-		command.Args = slices.Delete(command.Args, i-1, i+1)
+	for i := len(command.Args) - 2; i >= 0; i-- {
+		if flag := command.Args[i]; flag == "-m" || flag == "--model" {
+			command.Args = slices.Delete(command.Args, i, i+2)
+		}
 	}
 	command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return entry == "LLAMA_ARG_MODEL="+model })
 }

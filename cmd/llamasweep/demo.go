@@ -27,7 +27,7 @@ temporary folder, and runs the sweep on the llama-server on PATH.`,
 			if err != nil {
 				return err
 			}
-			file, err := sweep.WriteDemo(dir)
+			file, err := sweep.WriteDemo(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}

@@ -15,10 +15,16 @@ import (
 var version string
 
 func programVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok || version != "" {
+		return version
 	}
-	return version
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" { // built in a clone
+			return fmt.Sprintf("%.12s", setting.Value)
+		}
+	}
+	return info.Main.Version
 }
 
 func commands() []*cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"llamasweep/matrices"
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts"
 )
@@ -167,7 +168,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (s
 
 // addContext returns the context of every case, or 0 if only the server knows it.
 func (d *draft) addContext(asked receipts.Settings) int {
-	context := value(asked.Context)
+	context, most := value(asked.Context), d.Model.TrainContext*max(value(asked.Slots), 1)
 	switch {
 	case asked.Context == nil:
 		context = d.fitContext(usualContext)
@@ -175,6 +176,9 @@ func (d *draft) addContext(asked receipts.Settings) int {
 			tokens(context)[0]+"; change it to what you use.")
 	case context == 0:
 		context = d.Model.TrainContext
+	case most > 0 && context > most && !matrices.Stretches(d.command.Args):
+		context = most
+		d.Notes = append(d.Notes, "Your context is above what the model was trained for. Every case here, the baseline too, uses "+tokens(most)[0]+".")
 	}
 	if d.context = context; context > 0 {
 		text := tokens(context)

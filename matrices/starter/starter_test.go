@@ -87,7 +87,7 @@ func TestForCommand(t *testing.T) {
 		"context=96000 n_cpu_moe=44,46,99 ubatch=2048,4096,8192 mtp=0,2,3 kv=f16 | context=96000 n_cpu_moe=99 ubatch=2048 mtp=2 kv=f16": {
 			Context: new(96000), CPUMoE: new(99), Ubatch: new(4096), Drafter: "mtp", DraftDepth: new(2)},
 		"context=524288 n_cpu_moe=28,30,32 ubatch=512,1024,2048 draft=8 kv=f16 load_mode=none | context=524288 n_cpu_moe=30 ubatch=512 draft=8 kv=f16 load_mode=none": {
-			Context: new(512 << 10), CPUMoE: new(30), Drafter: "model", DraftDepth: new(8), LoadMode: "none"},
+			Context: new(1 << 20), Slots: new(2), CPUMoE: new(30), Drafter: "model", DraftDepth: new(8), LoadMode: "none"},
 		"context=8192 gpu_layers=28,30,32 ubatch=128,256,512 kv=q8_0/f16,q8_0 threads=8,16 | context=8192 gpu_layers=30 ubatch=512 kv=q8_0/f16 threads=8": {
 			Context: new(8192), GPULayers: new(30), Batch: new(512), KType: "q8_0", Threads: new(8)},
 	} {
