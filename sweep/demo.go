@@ -16,12 +16,12 @@ const demoSweep = `# The model has random weights: its speeds say nothing about 
 model: demo.gguf
 args: --threads 1
 matrix:
-  context: 4k
+  context: %s
   kv: [f16, q8_0]
   ubatch: [128, 512]
   mtp: %s
 probes:
-  speed: {depths: [1k, 50%%, 75%%], generate: 32, repeats: 2}
+  speed: {depths: [25%%, 50%%, 75%%], generate: 32, repeats: 2}
 `
 
 // WriteDemo writes a small MoE model, and a sweep file for it, into dir. It returns
@@ -36,13 +36,13 @@ func WriteDemo(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	model, depths := synth.MTP(), "[0, 2]"
-	if line.Skip != "" {
-		model, depths = synth.Plain(), "0"
+	model, size, depths := synth.MTP(), "4k", "[0, 2]"
+	if line.Skip != "" { // such builds are also slow at depth on a CPU
+		model, size, depths = synth.Draft(), "1k", "0"
 	}
 	if _, err := model.Write(filepath.Join(dir, "demo.gguf")); err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "demo.yaml")
-	return path, os.WriteFile(path, fmt.Appendf(nil, demoSweep, depths), 0o644)
+	return path, os.WriteFile(path, fmt.Appendf(nil, demoSweep, size, depths), 0o644)
 }

@@ -15,16 +15,10 @@ import (
 var version string
 
 func programVersion() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || version != "" {
-		return version
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
 	}
-	for _, setting := range info.Settings {
-		if setting.Key == "vcs.revision" { // built in a clone
-			return fmt.Sprintf("%.12s", setting.Value)
-		}
-	}
-	return info.Main.Version
+	return version
 }
 
 func commands() []*cobra.Command {
