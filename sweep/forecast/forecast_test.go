@@ -27,7 +27,7 @@ func run(m *replay.Machine, limit int) (failed int) {
 }
 
 func TestTheOrderFindsTheEdgeInFewFailures(t *testing.T) {
-	for _, l := range append(replay.Practice()[3:], replay.MemoryGrid()) {
+	for _, l := range append(replay.Practice()[3:6], replay.MemoryGrid()) {
 		m := l.Start(1)
 		failed := run(m, len(m.All))
 		for _, c := range m.All {

@@ -1,9 +1,23 @@
 package tune
 
 import (
+	"iter"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"llamasweep/receipts"
+)
+
+const (
+	// A cause's odds are multiplied by explained for each failed case that has it,
+	// and by denied for each that succeeded. A pair's start at pairOdds.
+	explained = 5
+	denied    = 0.02
+	pairOdds  = 0.3
+	// maxFailures bounds those that each case is compared with.
+	maxFailures = 32
 )
 
 // trust returns a case's chance of escaping the failures, other than of memory,
@@ -30,41 +44,70 @@ func (s *Search) trust() func(index int) float64 {
 	return func(index int) float64 { return runs(index) * passes(index) }
 }
 
-// blame shares each failure among its case's values, mostly those that often
-// failed and seldom succeeded, and returns a case's chance of success.
+// cause is a value, or a pair of values, that may make cases fail. It holds two
+// dimensions, which are equal for a single value, and a level of each.
+type cause struct{ a, b, levelA, levelB int }
+
+// causes yields all that a case could fail by, always in the same order.
+func (s *Search) causes(index int) iter.Seq2[int, cause] {
+	return func(yield func(int, cause) bool) {
+		dimensions, n := s.forecast.Dimensions, 0
+		for a := range dimensions {
+			for b := range a + 1 {
+				if !yield(n, cause{a, b, dimensions[a].Levels[index], dimensions[b].Levels[index]}) {
+					return
+				}
+				n++
+			}
+		}
+	}
+}
+
+// blame returns a case's chance of not sharing the cause of a failure. A cause is
+// the likelier the more failures it explains, and the fewer successes deny it.
+// Pairs count too, so that an engine which fails with one setting is still tried
+// with the others.
 func (s *Search) blame(failed, succeeded []int) func(index int) float64 {
-	dimensions := s.forecast.Dimensions
 	if len(failed) == 0 {
 		return func(int) float64 { return 1 }
 	}
-	type level struct{ failures, successes, blame float64 }
-	levels := make([][]level, len(dimensions))
-	for j, d := range dimensions {
-		levels[j] = make([]level, len(d.Ranks))
-		for _, i := range failed {
-			levels[j][d.Levels[i]].failures++
-		}
-		for _, i := range succeeded {
-			levels[j][d.Levels[i]].successes++
+	evidence := map[cause]float64{} // logarithms of odds
+	tally := func(cases []int, odds float64) {
+		for _, i := range cases {
+			for _, c := range s.causes(i) {
+				evidence[c] += math.Log(odds)
+			}
 		}
 	}
-	suspicion := func(l level) float64 { return l.failures * l.failures / ((1 + l.successes) * (1 + l.successes)) }
-	for _, i := range failed {
-		total := 0.0
-		for j, d := range dimensions {
-			total += suspicion(levels[j][d.Levels[i]])
+	tally(failed, explained)
+	tally(succeeded, denied)
+	failed = failed[max(len(failed)-maxFailures, 0):]
+	shares := make([][]float64, len(failed))
+	for f, i := range failed {
+		for _, c := range s.causes(i) {
+			odds := evidence[c]
+			if c.a != c.b {
+				odds += math.Log(pairOdds)
+			}
+			shares[f] = append(shares[f], odds)
 		}
-		for j, d := range dimensions {
-			l := &levels[j][d.Levels[i]]
-			l.blame += suspicion(*l) / total
+		// The failure may also be that one case's own.
+		total := floats.LogSumExp(append(slices.Clone(shares[f]), math.Log(explained*pairOdds)))
+		for n, odds := range shares[f] {
+			shares[f][n] = math.Exp(odds - total)
 		}
 	}
 	return func(index int) float64 {
-		chance := 1.0
-		for j, d := range dimensions {
-			l := levels[j][d.Levels[index]]
-			chance *= math.Pow((l.successes+1)/(l.successes+4), l.blame)
+		dimensions, worst := s.forecast.Dimensions, 0.0
+		for f, i := range failed {
+			risk := 0.0
+			for n, c := range s.causes(i) {
+				if dimensions[c.a].Levels[index] == c.levelA && dimensions[c.b].Levels[index] == c.levelB {
+					risk += shares[f][n]
+				}
+			}
+			worst = max(worst, risk)
 		}
-		return chance
+		return 1 - worst
 	}
 }
