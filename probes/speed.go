@@ -14,6 +14,7 @@ type speed struct {
 	generate, repeats int
 	precision         receipts.Share
 	fresh             bool // every request prefills its whole prompt
+	method            string
 }
 
 func newSpeed(workload receipts.Workload) (Probe, error) {
@@ -25,14 +26,16 @@ func newSpeed(workload receipts.Workload) (Probe, error) {
 	if settings.Precision > 0 {
 		repeats = 20 // at most
 	}
-	return speed{
+	p := speed{
 		generate: cmp.Or(int(settings.Generate), 128), repeats: cmp.Or(settings.Repeats, repeats),
 		precision: settings.Precision, fresh: settings.Prefill == "fresh",
-	}, nil
+	}
+	p.method = hashJSON([]any{p.generate, p.fresh})
+	return p, nil
 }
 
 func (p speed) Work(depths []int, _ receipts.Settings) receipts.Work {
-	return receipts.Work{Method: hashJSON([]any{p.generate, p.fresh}), Depths: depths, Repeats: p.repeats, Precision: p.precision}
+	return receipts.Work{Method: p.method, Depths: depths, Repeats: p.repeats, Precision: p.precision}
 }
 
 func (p speed) Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error) {

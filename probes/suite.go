@@ -15,6 +15,7 @@ type Suite struct {
 	workload receipts.Workload
 	text     *corpus.Text
 	probes   map[string]Probe
+	methods  sync.Map // Work.Method by probe and its own part, which a plan asks for in every case
 
 	mu         sync.Mutex
 	vocabulary *vocabulary // of the latest launch
@@ -49,7 +50,13 @@ func New(workload receipts.Workload) (*Suite, error) {
 func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receipts.Work {
 	work := s.probes[probe].Work(depths, asked)
 	work.Probe = probe
-	work.Method = hashJSON([]any{probe, work.Method, s.text.SHA256, s.workload.Sampling, s.workload.Thinking})[:16]
+	key := [2]string{probe, work.Method}
+	method, known := s.methods.Load(key)
+	if !known {
+		method = hashJSON([]any{probe, work.Method, s.text.SHA256, s.workload.Sampling, s.workload.Thinking})[:16]
+		s.methods.Store(key, method)
+	}
+	work.Method = method.(string)
 	return work
 }
 

@@ -43,6 +43,7 @@ func (p *Plan) Preview(dir, where string) (preview Preview, err error) {
 		f = forecast.New(view, kind)
 	}
 	var open []*results.Case
+	preview.Cases = make([]Expectation, 0, len(p.Commands))
 	for _, command := range p.Commands {
 		e := Expectation{Case: &command.Case, Outcome: receipts.Pending}
 		var c *results.Case

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,9 @@ import (
 	"llamasweep/receipts/results"
 	"llamasweep/sweep"
 )
+
+// planHeapBytes holds the largest plan allowed. It is a target, and no refusal.
+const planHeapBytes = 230 << 20
 
 func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -58,6 +62,11 @@ func planCommand() *cobra.Command {
 func newPlan(cmd *cobra.Command, s *matrices.Sweep) (*sweep.Plan, error) {
 	screen := newScreen()
 	defer screen.close()
+	// A plan only grows, so collecting early finds little, and a large one that is
+	// left to double between collections holds as much garbage again.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(planHeapBytes))
+	debug.SetGCPercent(400)
+	defer debug.SetGCPercent(30)
 	return sweep.NewPlan(cmd.Context(), s, screen.logger())
 }
 
@@ -128,7 +137,7 @@ func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
 
 // commandLine is the command as it is measured, quoted for a shell.
 func commandLine(env map[string]string, argv []string) string {
-	words := make([]string, 0, len(env)+len(argv))
+	words := make([]string, 0, 64) // on the stack
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		words = append(words, name+"="+results.Quote(env[name]))
 	}

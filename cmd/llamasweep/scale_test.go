@@ -32,11 +32,33 @@ func BenchmarkLargeLedger(b *testing.B) {
 	}
 }
 
+// BenchmarkLargestPlan plans 100,000 cases, which should take under 2 s and 300 MB.
+func BenchmarkLargestPlan(b *testing.B) {
+	file := filepath.Join(b.TempDir(), "largest.yaml")
+	text := fmt.Appendf(nil, largestSweep, enginetest.Model(b, synth.Plain()), enginetest.Server(b, enginetest.Newest))
+	if err := os.WriteFile(file, text, 0o644); err != nil {
+		b.Fatal(err)
+	}
+	b.Run("text", func(b *testing.B) { benchmarkCommand(b, "plan", file) })
+	b.Run("json", func(b *testing.B) { benchmarkCommand(b, "plan", file, "--json") })
+}
+
+const largestSweep = `model: %q
+engines: {real: %q}
+args: -ngl 99 -fa on -b 8192
+matrix:
+  context: [10k, 12k, 14k, 16k, 20k]
+  kv: [f16, q8_0]
+  ubatch: [128, 256, 512, 1024]
+  threads: 1..50
+  --seed: 1..50
+`
+
 func benchmarkCommand(b *testing.B, args ...string) {
 	var state *os.ProcessState
 	for b.Loop() {
 		cmd := exec.Command("llamasweep", args...)
-		if _, err := cmd.Output(); err != nil {
+		if err := cmd.Run(); err != nil {
 			b.Fatal(err)
 		}
 		state = cmd.ProcessState

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,11 +121,14 @@ func Printable(text string) string {
 	}, text)
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+// special reports whether a shell may give a character a meaning.
+func special(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-/._@%+=:,", r)
+}
 
 // Quote makes text one word for any POSIX shell.
 func Quote(text string) string {
-	if plainWord.MatchString(text) {
+	if text != "" && text[0] != '=' && !strings.ContainsFunc(text, special) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
