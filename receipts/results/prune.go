@@ -19,6 +19,11 @@ const (
 
 var guardedMemory = map[string]Memory{"max_vram": VRAM, "min_free_vram": VRAM, "max_ram": RAM, "min_free_ram": RAM}
 
+// DeviceMemory returns what a receipts.Failure's Device may have run out of.
+func DeviceMemory(device string) Memory {
+	return cmp.Or(map[string]Memory{"host": RAM, "": VRAM | RAM}[device], VRAM)
+}
+
 // Shortage is the launch in which a case did not fit.
 type Shortage struct {
 	Launch *Launch
@@ -26,6 +31,7 @@ type Shortage struct {
 	Memory Memory
 	// Guard is the guard that it breaks, or "" if the memory itself ran out.
 	Guard string
+	value float64 // that broke Guard
 	// Depth is that of the prompt in progress, and Loading is set if the server
 	// never became ready.
 	Depth   int
@@ -42,14 +48,9 @@ func (c *Case) Shortage() *Shortage {
 		return nil // what another program needs says nothing of the server
 	} else if l != nil && l.End.Outcome == d.outcome {
 		failure := l.failure()
-		s := &Shortage{Launch: l, Memory: VRAM, Depth: failure.Depth, Loading: l.Ready == nil && failure.Depth == 0}
-		switch {
-		case d.outcome == receipts.Guard:
+		s := &Shortage{Launch: l, Memory: DeviceMemory(failure.Device), Depth: failure.Depth, Loading: l.Ready == nil && failure.Depth == 0}
+		if d.outcome == receipts.Guard {
 			return c.guarded(s, failure.Breach)
-		case failure.Device == "host":
-			s.Memory = RAM
-		case failure.Device == "":
-			s.Memory = VRAM | RAM
 		}
 		return s
 	}
@@ -70,7 +71,7 @@ func (c *Case) guarded(s *Shortage, breach *receipts.Breach) *Shortage {
 	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(c.guards(), breach.Guard).brokenBy(breach.Value) {
 		return nil
 	}
-	s.Guard, s.Memory = breach.Guard, guardedMemory[breach.Guard]
+	s.Guard, s.value, s.Memory = breach.Guard, breach.Value, guardedMemory[breach.Guard]
 	return s
 }
 
@@ -151,17 +152,28 @@ func (c *Case) proof() *proof {
 		p.moves = -1
 	}
 	ownUse := s.Guard == "max_vram" || s.Guard == "max_ram"
-	if !ownUse && !noMoreFree(c.results.free[c.Kind], s.Launch.Free, memory) {
+	if !ownUse && !c.results.stillShort(s, c.Kind, memory) {
 		return nil
 	}
 	return p
 }
 
-// noMoreFree reports whether no more of the memory is known to be free now than then.
-func noMoreFree(now, then receipts.Free, memory Memory) bool {
-	atMost := func(a, b *float64) bool { return a != nil && b != nil && *a <= *b }
-	return (memory&RAM == 0 || atMost(now.RAMMiB, then.RAMMiB)) &&
-		(memory&VRAM == 0 || len(then.VRAMMiB) > 0 && slices.EqualFunc(now.VRAMMiB, then.VRAMMiB, atMost))
+// wobbleMiB is a gain of free memory that comes and goes on any machine in use.
+const wobbleMiB = 32
+
+// stillShort reports whether the memory is known not to have grown by enough to
+// mend a shortage. One that ran out must also gain the floor that its guard keeps free.
+func (r *Results) stillShort(s *Shortage, kind string, memory Memory) bool {
+	short := func(floor receipts.MiB) func(now, then *float64) bool {
+		lack := float64(floor)
+		if s.Guard != "" {
+			lack = limitOf(r.Plan.Guards, s.Guard).value - s.value
+		}
+		return func(now, then *float64) bool { return now != nil && then != nil && *now-*then < max(lack, wobbleMiB) }
+	}
+	now, then, guards := r.free[kind], s.Launch.Free, r.Plan.Guards
+	return (memory&RAM == 0 || short(guards.MinFreeRAM)(now.RAMMiB, then.RAMMiB)) &&
+		(memory&VRAM == 0 || len(then.VRAMMiB) > 0 && slices.EqualFunc(now.VRAMMiB, then.VRAMMiB, short(guards.MinFreeVRAM)))
 }
 
 func (p *proof) implies(q *proof) bool {
