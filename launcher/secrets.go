@@ -55,7 +55,7 @@ func secretsIn(argv, env []string) []string {
 		if isSecret(name, value) {
 			secrets = append(append(secrets, value), strings.FieldsFunc(value, isKeySeparator)...)
 		}
-		secrets = append(secrets, embeddedSecrets(value)...)
+		secrets = append(secrets, scriptSecrets(value)...)
 	}
 	for i, word := range argv {
 		if name, value, ok := strings.Cut(word, "="); ok {
@@ -78,6 +78,34 @@ func embeddedSecrets(text string) (secrets []string) {
 	}
 	for _, groups := range embeddedSecret.FindAllStringSubmatch(text, -1) {
 		secrets = append(secrets, cmp.Or(groups[1:]...))
+	}
+	return secrets
+}
+
+var (
+	// assignment finds NAME=value in shell text, and login the password in curl's -u.
+	assignment = regexp.MustCompile(`\b([A-Z]\w*)=["']?([^\s"'$][^\s"']*)`)
+	login      = regexp.MustCompile(`\s(?:-u|--user)\s+["']?[^\s"':]+:([^\s"'$][^\s"']*)`)
+)
+
+// scriptSecrets is embeddedSecrets for text that a shell may run, where a secret
+// may end at an operator.
+func scriptSecrets(text string) []string {
+	secrets := embeddedSecrets(text)
+	for _, groups := range assignment.FindAllStringSubmatch(text, -1) {
+		if isSecret(groups[1], groups[2]) {
+			secrets = append(secrets, groups[2])
+		}
+	}
+	if strings.Contains(text, "curl") {
+		for _, groups := range login.FindAllStringSubmatch(text, -1) {
+			secrets = append(secrets, groups[1])
+		}
+	}
+	for _, secret := range secrets {
+		if end := strings.IndexAny(secret, ";&|)>`"); end > 0 {
+			secrets = append(secrets, secret[:end])
+		}
 	}
 	return secrets
 }
@@ -120,7 +148,7 @@ func (r redactor) safeCut(line []byte) int {
 // Redact returns text, such as a hook's command or a URL, without the secrets
 // that its own shape or our environment reveals.
 func Redact(text string) string {
-	return newRedactor(slices.Concat(embeddedSecrets(text), inheritedSecrets())).apply(text)
+	return newRedactor(slices.Concat(scriptSecrets(text), inheritedSecrets())).apply(text)
 }
 
 // Secrets returns the secrets among the words of a command, longest first.

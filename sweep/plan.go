@@ -60,6 +60,7 @@ type planner struct {
 	log      zerolog.Logger
 	engines  map[*matrices.Engine]*launcher.Engine
 	builds   builds
+	tenant   string // the alongside command, without its secrets
 	benches  map[*launcher.Engine]benchTool
 	problems []matrices.Problem
 	seen     map[matrices.Problem]bool
@@ -73,12 +74,13 @@ func NewPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger) (*Plan,
 
 func newPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger, done builds) (*Plan, error) {
 	p := planner{
-		Plan: &Plan{Sweep: s, byID: map[string]*launcher.Command{}, Record: receipts.Plan{
+		Plan: &Plan{Sweep: s, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
 		}},
 		log:     log,
 		builds:  done,
+		tenant:  launcher.Redact(s.Alongside),
 		engines: map[*matrices.Engine]*launcher.Engine{},
 		seen:    map[matrices.Problem]bool{},
 	}
@@ -174,6 +176,8 @@ type candidate struct {
 
 func (p *planner) addCases() {
 	points := p.Sweep.Expand()
+	p.byID = make(map[string]*launcher.Command, len(points))
+	p.Commands, p.Record.Cases = slices.Grow(p.Commands, len(points)), slices.Grow(p.Record.Cases, len(points))
 	for i, c := range iter.Map(points, p.resolve) {
 		point := &points[i]
 		if mistake := (*dialect.Mistake)(nil); errors.As(c.err, &mistake) {
@@ -214,8 +218,8 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return candidate{}
 	}
 	c.Name, c.Baseline, c.Skip = point.Name, point.Baseline, cmp.Or(c.Skip, verdict.Skip)
-	if tenant := p.Sweep.Alongside; tenant != "" { // it decides the numbers as much as a flag does
-		c.ID, c.Family = salted(c.ID, tenant), salted(c.Family, tenant)
+	if p.tenant != "" { // it decides the numbers as much as a flag does
+		c.ID, c.Family = salted(c.ID, p.tenant), salted(c.Family, p.tenant)
 	}
 	if c.Skip == "" && p.suite != nil {
 		for _, probe := range verdict.Probes {
