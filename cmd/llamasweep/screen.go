@@ -17,13 +17,14 @@ import (
 const (
 	// plainInterval is the time between progress lines when stderr is no terminal.
 	plainInterval = 10 * time.Second
-	clearLine     = "\r\x1b[K"
+	// The cursor rests at the top of the live progress, so that erase removes all of it.
+	erase, lineUp = "\r\x1b[J", "\r\x1b[A"
 )
 
 // screen writes log lines and progress to stderr. A terminal that is paused or a
 // pipe that nobody reads never holds up the sweep: what does not fit is dropped.
 type screen struct {
-	live   bool // progress is one line, redrawn
+	live   bool // progress is redrawn in place
 	output chan string
 	closed chan struct{}
 	shown  time.Time // of the last plain progress line
@@ -45,7 +46,7 @@ func newScreen() *screen {
 
 func (s *screen) print(text string) {
 	if s.live {
-		text = clearLine + text
+		text = erase + text
 	}
 	select {
 	case s.output <- text:
@@ -79,14 +80,14 @@ func (s *screen) progress(p sweep.Progress) {
 		if err != nil || width < 2 {
 			width = 80
 		}
-		s.print(text.Snip(progressLine(p), width-1, "…"))
+		fit := func(line string) string { return text.Snip(line, width-1, "…") }
+		s.print(fit(results.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
 	case !s.live && time.Since(s.shown) >= plainInterval:
 		s.shown = time.Now()
-		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + "\n")
+		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + " | " + results.Printable(p.Case) + "\n")
 	}
 }
 
-// progressLine ends with the case, whose name is what a narrow terminal can best spare.
 func progressLine(p sweep.Progress) string {
 	phase := p.Phase
 	if p.Depth > 0 {
@@ -111,7 +112,7 @@ func progressLine(p sweep.Progress) string {
 	if !p.Finish.IsZero() {
 		parts = append(parts, roughly(time.Until(p.Finish))+" left")
 	}
-	return strings.Join(append(parts, results.Printable(p.Case)), " | ")
+	return strings.Join(parts, " | ")
 }
 
 // roughly gives an expected time no more exactly than it is known.
