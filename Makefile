@@ -104,7 +104,7 @@ soak: $(ENGINES)
 # Runs a sweep on a two-node Slurm that the test starts on loopback.
 test-slurm: $(ENGINES)
 	$(call debian,sbatch slurmctld slurmd munged,slurmctld slurmd slurm-client munge)
-	go test ./cmd/llamasweep -tags slurm -run TestSlurm -v -count 1
+	go test ./cmd/llamasweep -tags slurm -run TestSlurm -v -count 1 -timeout 30m
 
 # Runs every fuzz target in turn.
 FUZZ_TIME ?= 3m

@@ -50,6 +50,8 @@ type Window struct {
 // Verdict is what a Window saw.
 type Verdict struct {
 	Usage receipts.Usage
+	// Length leaves out any time that the machine slept.
+	Length time.Duration
 	// Problems and Flags are for the receipts.Measurement fields of those names.
 	Problems, Flags []string
 	// Retake is set if taking the measurement again may give a cleaner one. It is
@@ -95,7 +97,7 @@ func (window *Window) End() Verdict {
 	w.sample()
 	w.windows = slices.DeleteFunc(w.windows, func(open *Window) bool { return open == window })
 
-	verdict := Verdict{Usage: window.total()}
+	verdict := Verdict{Usage: window.total(), Length: window.length()}
 	window.judge(verdict.Usage)
 	if window.seen[paused] {
 		verdict.Problems, verdict.Retake = []string{paused}, true

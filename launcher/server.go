@@ -98,5 +98,8 @@ func (c Command) apiKey() (string, error) {
 	return cmp.Or(e.spec.APIKey, cmp.Or(keys...)), nil
 }
 
+// Quitting is closed when a loaded server logs that it has been told to exit.
+func (s *Server) Quitting() <-chan struct{} { return s.facts.Quitting() }
+
 // Progress counts the signs of real work in the log. Polling and floods do not count.
 func (s *Server) Progress() int64 { return s.facts.Progress() }

@@ -21,6 +21,9 @@ func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work 
 		r.settled[c] = true
 		return nil
 	}
+	// With --retry a launch may record again what stays invalid, so only a fall in
+	// what is missing counts as progress.
+	least := len(r.missing(c, round, work))
 	for attempt := 1; ; attempt++ {
 		if err := r.stopping(ctx); err != nil {
 			return err
@@ -43,8 +46,8 @@ func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work 
 		if err := r.monitor.Lost(c.Env); err != nil {
 			return fmt.Errorf("stopped early: %w; once the GPU is back, run again to go on", err)
 		}
-		if l.recorded > 0 {
-			attempt = 0
+		if left := len(r.missing(c, round, work)); left < least {
+			least, attempt = left, 0
 		}
 		if !l.end.Failure.Again || attempt == maxAttempts {
 			r.settled[c] = true

@@ -13,7 +13,10 @@ import (
 	"llamasweep/receipts/results"
 )
 
-var errExited = errors.New("the server exited")
+var (
+	errExited   = errors.New("the server exited")
+	errQuitting = errors.New("the server was told to exit from outside")
+)
 
 // trouble is all that is known of why a launch fell short.
 type trouble struct {
@@ -26,8 +29,12 @@ type trouble struct {
 	ours error
 }
 
+func diskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
 func startTrouble(err error) trouble {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if diskFull(err) {
 		return trouble{cause: err, ours: err}
 	}
 	return trouble{cause: &verdict{receipts.Crashed, receipts.Failure{Detail: "it could not be started: " + err.Error(), Again: true}}}
@@ -72,12 +79,21 @@ func (l *launch) judge(ctx context.Context, t trouble) {
 	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection, failure.Cause == receipts.LogLost:
 		failure.Again = !l.lastAttempt // three times over, it is no accident
 	}
-	short := v.outcome == receipts.OutOfMemory ||
-		failure.Breach != nil && (failure.Breach.Guard == "min_free_vram" || failure.Breach.Guard == "min_free_ram")
-	if short && l.robbed() {
+	if l.robbed(lacked(v), l.monitor.Free()) {
 		failure.Again, failure.Detail = true, failure.Detail+", while another process was taking memory"
 	}
 	l.fail(ctx, v.outcome, failure)
+}
+
+// lacked returns the kinds of memory of which a launch found too little free.
+func lacked(v verdict) results.Memory {
+	switch failure := v.failure; {
+	case failure.Breach != nil:
+		return map[string]results.Memory{"min_free_vram": results.VRAM, "min_free_ram": results.RAM}[failure.Breach.Guard]
+	case v.outcome == receipts.OutOfMemory:
+		return results.DeviceMemory(failure.Device)
+	}
+	return 0
 }
 
 // fail ends the launch with a failure, unless it only failed because the run was stopped.
@@ -105,6 +121,8 @@ func (l *launch) explain(t trouble) verdict {
 		return verdict{t.outcome, *t.diagnosis}
 	case own != nil:
 		return *own
+	case errors.Is(t.cause, errQuitting):
+		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.Killed, Detail: errQuitting.Error()}}
 	case errors.Is(t.cause, probes.ErrStalled):
 		return *timedOut("stall_timeout", l.plan.Record.Guards.StallTimeout, "the server made no progress for")
 	case errors.Is(t.cause, probes.ErrBroken):

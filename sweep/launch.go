@@ -40,9 +40,8 @@ type launch struct {
 	free  receipts.Free // just before
 	watch *guards.Watch
 	// abort ends the launch's requests, for a reason that judge understands.
-	abort    context.CancelCauseFunc
-	recorded int // measurements that count
-	end      receipts.End
+	abort context.CancelCauseFunc
+	end   receipts.End
 
 	mutex sync.Mutex
 	step  Step // guarded by mutex
@@ -139,6 +138,9 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 		select {
 		case <-server.Exited():
 			l.abort(errExited)
+		case <-server.Quitting(): // it would leave a stream open, and wait for us to close it
+			sleep(ctx, deathTimeout)
+			l.abort(errQuitting)
 		case <-ctx.Done():
 		}
 	}()

@@ -252,10 +252,14 @@ func (x *execution) readTests(output io.Reader, window *guards.Window) (*guards.
 // record writes those of the rows that the round lacks. A row that failed in an
 // attempt which did not finish is replaced.
 func (x *execution) record(measurements []receipts.Measurement, seen guards.Verdict) error {
+	if len(measurements) == 0 {
+		return nil
+	}
+	retaken := x.budget.spend(seen, seen.Retake && !x.lastTake && (measurements[0].Bench != nil || x.exit.OK()))
 	var rows []receipts.Row
 	for _, m := range measurements {
 		m.Launch, m.Method, m.Usage, m.Problems, m.Flags = x.id, x.program.work.Method, seen.Usage, seen.Problems, seen.Flags
-		m.Retaken = seen.Retake && !x.lastTake && (m.Bench != nil || x.exit.OK())
+		m.Retaken = retaken
 		if x.c.Needs(x.round, m.Unit, x.Retry) || m.Outside != nil && (m.Outside.Last || x.c.Measurement(x.round, m.Unit).Outside.Value == nil) {
 			rows = append(rows, receipts.Row{Measurement: &m})
 			x.disturbed = x.disturbed || m.Retaken
@@ -266,9 +270,6 @@ func (x *execution) record(measurements []receipts.Measurement, seen guards.Verd
 	}
 	if err := x.journal.write(rows...); err != nil {
 		return ledgerError{err}
-	}
-	if measurements[0].Bench != nil && !x.disturbed { // a command starts afresh, however far it got
-		x.recorded += len(rows)
 	}
 	return nil
 }

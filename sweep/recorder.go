@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"slices"
+	"time"
 
 	"llamasweep/guards"
 	"llamasweep/launcher"
@@ -13,6 +14,23 @@ import (
 // maxRetakes bounds how often a disturbed measurement is taken again. The last
 // take stands, with its flags.
 const maxRetakes = 2
+
+// retakeBudget keeps a machine that is disturbed now and then from tripling the
+// night: the longer a measurement, the surer it is to be hit, and so is its retake.
+type retakeBudget struct{ kept, discarded time.Duration }
+
+// spend accounts for a take, and reports whether to discard it. The budget is a
+// minute and a tenth of the takes that stand. An invalid take is never kept for
+// its cost, since that would lose the case.
+func (b *retakeBudget) spend(seen guards.Verdict, wanted bool) (again bool) {
+	again = wanted && (len(seen.Problems) > 0 || b.discarded < time.Minute+b.kept/10)
+	if again {
+		b.discarded += seen.Length
+	} else {
+		b.kept += seen.Length
+	}
+	return again
+}
 
 // recorder is a launch as the probes see it: a probes.Recorder.
 type recorder struct {
@@ -43,7 +61,7 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	for i, problem := range m.Problems {
 		m.Problems[i] = launcher.Redact(problem)
 	}
-	m.Retaken = (seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)) && r.retakes < maxRetakes
+	m.Retaken = r.budget.spend(seen, (seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)) && r.retakes < maxRetakes)
 	if err := r.journal.write(receipts.Row{Measurement: &m}); err != nil {
 		return false, ledgerError{err}
 	}
@@ -53,7 +71,6 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 		return true, nil
 	}
 	r.retakes = 0
-	r.recorded++
 	if breach := results.TooSlow(r.plan.Record.Guards, &m); breach != nil {
 		return false, broke(*breach)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 )
 
 // The least losses of free memory, in MiB, that are put down to another process.
@@ -72,9 +73,9 @@ func (r *runner) awaitRoom(ctx context.Context, env map[string]string) receipts.
 // crowded reports whether a guard was broken before the launch began.
 func (l *launch) crowded() bool { return belowFloor(l.free, l.plan.Record.Guards) }
 
-// robbed reports whether a launch had less memory than the run expected, because
-// of another process. Call it once the server is gone.
-func (l *launch) robbed() bool {
-	now := l.monitor.Free()
-	return l.squeezed(l.free) || lostVRAM(l.free, now) || fell(l.free.RAMMiB, now.RAMMiB, ramSlack)
+// robbed reports whether another process took some of the memory that a launch
+// lacked. now is what is free once the server is gone.
+func (l *launch) robbed(lacked results.Memory, now receipts.Free) bool {
+	return lacked != 0 && l.squeezed(l.free) || lacked&results.VRAM != 0 && lostVRAM(l.free, now) ||
+		lacked&results.RAM != 0 && fell(l.free.RAMMiB, now.RAMMiB, ramSlack)
 }

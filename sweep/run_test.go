@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/guards"
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/matrices"
@@ -64,6 +65,45 @@ func TestACaseThatTookTheMachineDownRunsLastAndAtMostTwice(t *testing.T) {
 	}
 	if want := []string{never, never, once, once}; !slices.Equal(order, want) || summary.Cases[1].Outcome() != receipts.Crashed {
 		t.Errorf("launched %v, want %v; the case that went down twice is %s", order, want, summary.Cases[1].Outcome())
+	}
+}
+
+// A desktop disturbs every long prefill, and none of the short answers between them.
+func TestRetakesCostATenthOfTheNight(t *testing.T) {
+	var budget retakeBudget
+	prefill := guards.Verdict{Length: 10 * time.Minute}
+	for range 50 {
+		for take := 0; budget.spend(prefill, take < maxRetakes); take++ {
+		}
+		budget.spend(guards.Verdict{Length: 20 * time.Second}, false)
+	}
+	if share := budget.discarded.Seconds() / budget.kept.Seconds(); share < 0.08 || share > 0.12 {
+		t.Errorf("retakes added %.0f%%", share*100)
+	}
+	budget.discarded += time.Hour
+	if prefill.Problems = []string{"suspended"}; !budget.spend(prefill, true) {
+		t.Error("an invalid take stands for want of time")
+	}
+}
+
+func TestOnlyTheMemoryThatRanShortExcusesACase(t *testing.T) {
+	free := func(vram, ram float64) receipts.Free { return receipts.Free{VRAMMiB: []*float64{&vram}, RAMMiB: &ram} }
+	l := &launch{runner: &runner{plan: &Plan{}}, free: free(9000, 64000)}
+	gpu := verdict{receipts.OutOfMemory, receipts.Failure{Device: "CUDA0"}}
+	for name, test := range map[string]struct {
+		end    verdict
+		now    receipts.Free
+		robbed bool
+	}{
+		"a game starts":           {gpu, free(5000, 64000), true},
+		"the desktop wobbles":     {gpu, free(8950, 63500), false},
+		"the other shard loads":   {gpu, free(9000, 20000), false},
+		"and RAM is what ran out": {*broke(receipts.Breach{Guard: "min_free_ram"}), free(9000, 20000), true},
+		"its own use is too high": {*broke(receipts.Breach{Guard: "max_vram"}), free(5000, 20000), false},
+	} {
+		if got := l.robbed(lacked(test.end), test.now); got != test.robbed {
+			t.Errorf("%s: robbed is %v", name, got)
+		}
 	}
 }
 

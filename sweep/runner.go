@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -75,6 +75,7 @@ type runner struct {
 	streak streak
 	// room is the free memory that this run has come to expect.
 	room     receipts.Free
+	budget   retakeBudget
 	prepared bool // the before hook has been started
 	progress Progress
 }
@@ -87,23 +88,30 @@ func Run(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, err
 
 // conduct plans a sweep, opens its results, and lets strategy launch cases. It
 // sees to the hooks, the deadline and the report.
-func conduct(ctx context.Context, s *matrices.Sweep, options Options, command string, strategy func(*runner, context.Context) error) (*Summary, error) {
+func conduct(ctx context.Context, s *matrices.Sweep, options Options, command string, strategy func(*runner, context.Context) error) (_ *Summary, err error) {
 	r := &runner{Options: options, monitor: guards.Open(os.Environ()), settled: map[*results.Case]bool{}}
+	defer func() {
+		if diskFull(err) { // every write that followed has failed too
+			first, _, _ := strings.Cut(err.Error(), "\n")
+			err = fmt.Errorf("%s; nothing that was measured is lost: free some space and run again", first)
+		}
+	}()
 	r.run = receipts.Run{Command: command, Version: r.Version, Machine: r.monitor.Machine(), Shard: r.Shard.String(), Job: slurm.OwnJob()}
 	if err := r.open(ctx, s); err != nil {
 		return nil, err
 	}
-	err := r.begin(ctx)
+	err = r.begin(ctx)
 	if err == nil {
 		err = r.withDeadline(ctx, strategy)
 	}
 	if r.prepared {
-		err = errors.Join(err, r.closingHook(ctx, after, nil))
+		hookErr := r.closingHook(ctx, after, nil)
+		if hookErr != nil && !diskFull(hookErr) && (ctx.Err() != nil || diskFull(err)) { // the run's error will not show it
+			r.Log.Warn().Msg(hookErr.Error())
+		}
+		err = errors.Join(err, hookErr)
 	}
 	err = errors.Join(err, r.journal.writer.Close())
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		err = fmt.Errorf("%w; nothing that was measured is lost: free some space and run again", err)
-	}
 	return &Summary{r.journal.Results, r.cases, r.saveReport()}, cmp.Or(err, r.shortfall())
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -15,10 +16,10 @@ var (
 	seed  = flag.Uint64("seed", 1, "the seed of TestChaos")
 )
 
-// One case cannot allocate its KV cache, and one cannot be run as asked.
+// One case cannot allocate its 4 GiB KV cache, and one cannot be run as asked.
 const chaosSweep = `matrix: {context: 2k, kv: [f16, q8_0], ubatch: [128, 256]}
 include:
-  - {name: too-big, context: 1024k, --override-kv: qwen3moe.context_length=int:1048576, args: {wide: --parallel 1 -ub 1048576 -fa off}}
+  - {name: too-big, context: 2048k, --override-kv: qwen3moe.context_length=int:2097152}
   - {name: skipped, context: 2k, kv: q8_0, flash_attn: off}
 rounds: 2
 probes: {speed: {depths: [256, 1k], generate: 16, repeats: 2}}
@@ -28,8 +29,12 @@ probes: {speed: {depths: [256, 1k], generate: 16, repeats: 2}}
 // resumes each sweep until it is done.
 func TestChaos(t *testing.T) {
 	w := newWorkspace(t, chaosSweep)
+	w.write("cramped", `ulimit -v 4000000; exec "$@"`)
+	w.write("s.yaml", strings.Replace(w.read("s.yaml"), `real: "`, `real: "sh cramped `, 1))
 	start := time.Now()
-	w.run("run", "s.yaml", "--out", "undisturbed")
+	if out := w.run("run", "s.yaml", "--out", "undisturbed"); !strings.Contains(out, "4 ok, 1 out_of_memory, 1 unsupported") {
+		t.Fatal(out)
+	}
 	c := chaos{workspace: w, random: rand.New(rand.NewPCG(*seed, 0)), span: time.Since(start) / 3}
 	sweeps := 0
 	for ; c.ours+c.servers < *kills; sweeps++ {
@@ -73,7 +78,7 @@ func (c *chaos) disturb(run *exec.Cmd) (done bool) {
 		case <-time.After(time.Duration(c.random.Int64N(int64(c.span)))):
 		}
 		if server {
-			c.killServer()
+			c.servers += c.signalServers([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[c.random.IntN(2)])
 			continue
 		}
 		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGINT}[c.random.IntN(3)]
@@ -83,13 +88,5 @@ func (c *chaos) disturb(run *exec.Cmd) (done bool) {
 		}
 		c.ours++
 		return false
-	}
-}
-
-func (c *chaos) killServer() {
-	for _, p := range c.processes() {
-		if name, _ := p.Name(); name == "llama-server" && p.Kill() == nil {
-			c.servers++
-		}
 	}
 }

@@ -50,6 +50,27 @@ func TestASignalledRunResumes(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedRunTellsOfAFailedAfterHook(t *testing.T) {
+	w := newWorkspace(t, "hooks: {before: echo up > hooks.txt; sleep 600, after: echo not restored; exit 1}")
+	run := w.start("run", "s.yaml")
+	w.await("the before hook", func() bool { return w.read("hooks.txt") != "" })
+	w.must(run.Process.Signal(syscall.SIGINT))
+	if _ = run.Wait(); !strings.Contains(fmt.Sprint(run.Stderr), "not restored") {
+		t.Error(run.Stderr)
+	}
+}
+
+// After TERM in mid-answer, llama-server neither goes on nor exits.
+func TestAServerThatIsToldToExitIsLaunchedAgain(t *testing.T) {
+	w := newWorkspace(t, "probes: {speed: {depths: [256], generate: 256, repeats: 4}}\nmatrix: {context: 1k}\nguards: {stall_timeout: 1m}")
+	run := w.start("run", "s.yaml")
+	w.await("a measurement", func() bool { return len(w.measured("s.results")) > 0 })
+	w.signalServers(syscall.SIGTERM)
+	if err := run.Wait(); err != nil || !strings.Contains(fmt.Sprint(run.Stderr), "the case stays open") {
+		t.Errorf("%v: %s", err, run.Stderr)
+	}
+}
+
 func TestASecondRunIsRefusedAndReadersAreNot(t *testing.T) {
 	w := newWorkspace(t, hookedSweep)
 	run := w.start("run", "s.yaml")
@@ -85,7 +106,7 @@ func TestAClosedTerminalLosesNothing(t *testing.T) {
 
 // A limit on the size of files fails a write part way, as a full disk does.
 func TestAFailedWriteStopsCleanlyAndResumes(t *testing.T) {
-	w := newWorkspace(t, strings.Replace(hookedSweep, "repeats: 2", "repeats: 12", 1))
+	w := newWorkspace(t, strings.Replace(hookedSweep, "[256, 1k], generate: 16, repeats: 2", "[256], generate: 4, repeats: 24", 1))
 	w.run("run", "s.yaml", "--out", "undisturbed")
 	ledgers, err := filepath.Glob(w.path("undisturbed/receipts/*.jsonl"))
 	w.must(err)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -97,6 +98,16 @@ func (w workspace) processes() []*process.Process {
 		cwd, _ := p.Cwd()
 		return cwd != w.dir
 	})
+}
+
+// signalServers returns how many of the workspace's servers got the signal.
+func (w workspace) signalServers(signal syscall.Signal) (count int) {
+	for _, p := range w.processes() {
+		if name, _ := p.Name(); name == "llama-server" && p.SendSignal(signal) == nil {
+			count++
+		}
+	}
+	return count
 }
 
 func (w workspace) awaitNoProcess() {

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"llamasweep/receipts"
@@ -18,12 +19,15 @@ const (
 	maxDots   = 1000
 )
 
-// Log is what has been learnt from one server's output. Progress may be called at
-// any time; the other methods must not overlap.
+// Log is what has been learnt from one server's output. Progress and Quitting may
+// be called at any time; the other methods must not overlap.
 type Log struct {
 	settings settings
 	faults   faults
 	expected []expectation
+
+	quitting chan struct{}
+	quit     func()
 
 	progress atomic.Int64
 	shapes   map[uint64]bool
@@ -39,7 +43,8 @@ type expectation struct {
 
 // New returns a Log that looks out for the expected texts or regular expressions.
 func New(expected []string) *Log {
-	l := &Log{shapes: map[uint64]bool{}}
+	l := &Log{shapes: map[uint64]bool{}, quitting: make(chan struct{})}
+	l.quit = sync.OnceFunc(func() { close(l.quitting) })
 	for _, text := range expected {
 		pattern, _ := regexp.Compile(text)
 		l.expected = append(l.expected, expectation{text, pattern})
@@ -51,6 +56,9 @@ func New(expected []string) *Log {
 func (l *Log) Line(line string) (evidence bool) {
 	l.noteProgress(line)
 	l.settings.read(line)
+	if l.settings.Loaded.Settings.Slots != nil && strings.HasSuffix(line, "cleaning up before exit...") {
+		l.quit()
+	}
 	evidence = l.faults.read(line)
 	for i := len(l.expected) - 1; i >= 0; i-- {
 		if e := l.expected[i]; strings.Contains(line, e.text) || e.pattern != nil && e.pattern.MatchString(line) {
@@ -72,6 +80,9 @@ func (l *Log) noteDots(count int) {
 		l.progress.Add(1)
 	}
 }
+
+// Quitting is closed when a server that had loaded begins to exit.
+func (l *Log) Quitting() <-chan struct{} { return l.quitting }
 
 // Progress counts the signs of work so far.
 func (l *Log) Progress() int64 { return l.progress.Load() }
