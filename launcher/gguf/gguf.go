@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -156,15 +157,20 @@ func (h *Header) readKey(in *decoder) {
 func (h *Header) readArray(in *decoder, key string) {
 	kind, length := in.uint(4), in.count("array elements", maxElements)
 	vocabulary := key == "tokenizer.ggml.tokens" && kind == kindString
-	largest := 0
+	largest, ends := 0, map[string]int{}
 	for id := 0; id < length && in.err == nil; id++ {
 		if !vocabulary {
 			number, _ := in.scalar(kind)
 			largest = max(largest, number)
-		} else if endTexts[string(in.text())] {
-			h.EndTokens = append(h.EndTokens, id)
+		} else if text := in.text(); endTexts[string(text)] {
+			ends[string(text)] = id
 		}
 	}
+	has := func(text string) bool { _, ok := ends[text]; return ok }
+	if has("<|call|>") && has("<|return|>") || has("<|calls|>") && has("<|flush|>") {
+		delete(ends, "<|end|>") // in gpt-oss's format it ends only the thinking
+	}
+	h.EndTokens = slices.AppendSeq(h.EndTokens, maps.Values(ends))
 	h.numbers[key] = largest
 }
 

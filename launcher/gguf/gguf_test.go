@@ -97,6 +97,16 @@ func TestAForksModel(t *testing.T) {
 	}
 }
 
+func TestTheEndOfThinkingIsNoEndToken(t *testing.T) {
+	for second, want := range map[string][]int{"<|call|>": {1, 2}, "a": {0, 2}} {
+		header, err := parseBytes(file(0, 2, "general.architecture", uint32(8), "x",
+			"tokenizer.ggml.tokens", uint32(9), uint32(8), uint64(3), "<|end|>", second, "<|return|>"))
+		if err != nil || !slices.Equal(header.EndTokens, want) {
+			t.Errorf("with %s: %+v, %v", second, header, err)
+		}
+	}
+}
+
 func TestDamagedHeaders(t *testing.T) {
 	for want, data := range map[string][]byte{
 		"not a GGUF model":             []byte("version https://git-lfs"),
