@@ -1,0 +1,53 @@
+package sweep
+
+import (
+	"context"
+	"io"
+	"slices"
+	"testing"
+
+	"llamasweep/receipts"
+)
+
+func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T) {
+	s := smallSweep(t, "guards: {quiet_timeout: 0s}")
+	s.Probes.Speed.Repeats = 2
+	_, err := conduct(t.Context(), s, Options{}, "run", func(r *runner, ctx context.Context) error {
+		c := r.cases[0]
+		for i, disturbed := range [][]bool{{true, true, true}, {true, false}, {false}} {
+			l := &launch{runner: r, c: c, round: i + 1, id: string(rune('a' + i)), watch: r.monitor.Watch(receipts.Guards{}, nil, io.Discard)}
+			defer l.watch.Stop()
+			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.round}}); err != nil {
+				return err
+			}
+			book := &recorder{launch: l, ctx: ctx}
+			for unit := range c.Work[0].Units {
+				for take, pauses := range disturbed {
+					if !book.Need(unit) {
+						t.Errorf("%v: a discarded take settled %+v", disturbed, unit)
+					}
+					m := receipts.Measurement{Unit: unit, Request: &receipts.Request{GeneratedTokens: take}}
+					if pauses {
+						m.Flags = []string{receipts.FlagPaused}
+					}
+					book.Begin(unit)
+					if again, err := book.Record(m); err != nil || again != (take < len(disturbed)-1) {
+						t.Errorf("%v: take %d of %+v gave %v, %v", disturbed, take, unit, again, err)
+					}
+				}
+				kept, last := c.Measurements(), len(disturbed)-1
+				m := kept[len(kept)-1]
+				if book.Need(unit) || m.Request.GeneratedTokens != last || slices.Contains(m.Flags, receipts.FlagPaused) != disturbed[last] {
+					t.Errorf("%v: kept %+v", disturbed, m)
+				}
+			}
+		}
+		if got := len(c.Measurements()); got != 6 {
+			t.Errorf("%d measurements count, not two of each launch", got)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
