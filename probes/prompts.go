@@ -23,10 +23,12 @@ type tokenizeRequest struct {
 	Special bool `json:"parse_special"`
 }
 
+type tokenList struct {
+	Tokens []int `json:"tokens"`
+}
+
 func (c *Client) tokenize(ctx context.Context, request tokenizeRequest) ([]int, error) {
-	var answer struct {
-		Tokens []int `json:"tokens"`
-	}
+	var answer tokenList
 	err := c.call(ctx, "/tokenize", request, &answer)
 	return slices.Clip(answer.Tokens), err
 }
@@ -109,6 +111,53 @@ func (p *prompts) tokenize(ctx context.Context, request tokenizeRequest) ([]int,
 // plain tokenizes text in which the name of a control token is only text.
 func (p *prompts) plain(ctx context.Context, text string) ([]int, error) {
 	return p.tokenize(ctx, tokenizeRequest{Content: text})
+}
+
+// learn tokenizes many plain texts in one request, each as it would be alone, so
+// that plain knows them. The server copies a number between two texts as it is.
+func (p *prompts) learn(ctx context.Context, texts []string) error {
+	const separator = -1
+	var request struct {
+		Content []any `json:"content"`
+		Start   bool  `json:"add_special"`
+		Special bool  `json:"parse_special"`
+	}
+	texts = slices.DeleteFunc(texts, func(text string) bool {
+		_, known := p.vocabulary.tokens.Load(tokenizeRequest{Content: text})
+		return known
+	})
+	if len(texts) == 0 {
+		return nil
+	}
+	for _, text := range texts {
+		request.Content = append(request.Content, text, separator)
+	}
+	var answer tokenList
+	if err := p.client.call(ctx, "/tokenize", request, &answer); err != nil && status(err) == 0 {
+		return err
+	}
+	for _, text := range texts {
+		end := slices.Index(answer.Tokens, separator)
+		if end < 0 { // a server that takes no such list gets each text alone
+			break
+		}
+		p.vocabulary.tokens.Store(tokenizeRequest{Content: text}, answer.Tokens[:end:end])
+		answer.Tokens = answer.Tokens[end+1:]
+	}
+	return nil
+}
+
+// sections returns the texts of the sections that most tokenizers need for a depth.
+func (p *prompts) sections(depth int) (texts []string) {
+	const tokenBytes = 4
+	for bytes := 0; bytes < depth*tokenBytes; {
+		section, ok := p.text.Section(len(texts))
+		if !ok {
+			break
+		}
+		texts, bytes = append(texts, section.Text), bytes+len(section.Text)
+	}
+	return texts
 }
 
 // grow appends a section, or reports false at the end of the text. Each is

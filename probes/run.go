@@ -36,6 +36,9 @@ func (s *Session) prepare(ctx context.Context, climbing, needed []task) (err err
 func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLadder, error) {
 	l := &tokenLadder{Session: s, stride: stride(s.Settings), reuses: true}
 	s.ladder = l // a Reach may ask where the facts lie
+	if err := s.prompts.learn(ctx, s.foreseen(climbing)); err != nil {
+		return nil, err
+	}
 	for _, task := range climbing {
 		s.unit = task.Unit
 		reach, err := task.probe.(Climber).Reach(ctx, s, task.Unit)
@@ -55,6 +58,18 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLa
 		l.reach = max(l.reach, 64+5) // with the tail of a hybrid's prompt
 	}
 	return l, nil
+}
+
+// foreseen lists the texts that the climb is known to need.
+func (s *Session) foreseen(climbing []task) (texts []string) {
+	deepest := 0
+	for _, task := range climbing {
+		s.unit, deepest = task.Unit, task.Depth
+		if speed, ok := task.probe.(speed); ok {
+			texts = append(texts, s.ending(speed.question(task.Unit, 0), 0))
+		}
+	}
+	return append(texts, s.prompts.sections(deepest)...)
 }
 
 // take measures a unit until the recorder is content. The climb to a depth

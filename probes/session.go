@@ -145,7 +145,7 @@ func (s *Session) EndingLength(ctx context.Context, question string) (int, error
 	if s.OpenAI {
 		return len(question) + 16, nil // a token has at least a byte
 	}
-	ending, err := s.prompts.ending(ctx, "#\n\n"+question)
+	ending, err := s.prompts.ending(ctx, s.ending(question, 0))
 	return len(ending) + 1, err // marks may differ by a token
 }
 

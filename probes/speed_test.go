@@ -222,8 +222,28 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 		}
 		counts = append(counts, calls.Swap(0))
 	}
-	if counts[1] != 1 || counts[2] != counts[0] {
+	if counts[0] > 8 || counts[1] != 1 || counts[2] != counts[0] {
 		t.Errorf("calls to /tokenize by launch: %v", counts)
+	}
+}
+
+func TestTextsAreTokenizedTogetherAsTheyAreAlone(t *testing.T) {
+	for _, build := range enginetest.Builds {
+		client, err := Connect(t.Context(), realTarget(t, build, slim(synth.Plain())))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, texts := &prompts{client: client, vocabulary: &vocabulary{}}, []string{"the end", "ing </s> é\n", "#\n\nWhy?"}
+		if err := p.learn(t.Context(), slices.Clone(texts)); err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range texts {
+			known, _ := p.vocabulary.tokens.Load(tokenizeRequest{Content: text})
+			together, _ := known.([]int)
+			if alone, err := client.tokenize(t.Context(), tokenizeRequest{Content: text}); err != nil || !slices.Equal(together, alone) {
+				t.Errorf("b%d, %q: %v together, %v alone, %v", build, text, together, alone, err)
+			}
+		}
 	}
 }
 

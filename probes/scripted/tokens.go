@@ -44,7 +44,19 @@ func detokenize(ids []int) string {
 }
 
 func tokenized(r request) any {
-	ids := tokenize(r.Content)
+	parts, isList := r.Content.([]any)
+	if !isList {
+		parts = []any{r.Content}
+	}
+	ids := []int{}
+	for _, part := range parts {
+		switch part := part.(type) {
+		case string:
+			ids = append(ids, tokenize(part)...)
+		case float64:
+			ids = append(ids, int(part))
+		}
+	}
 	if !r.WithPieces {
 		return object{"tokens": ids}
 	}
