@@ -57,6 +57,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	compute time.Duration
+	waited  time.Duration
 	pace    pace
 	held    string // the hash of the prompt that is all the slot holds, if any
 }
@@ -85,6 +86,14 @@ func (c *Client) EngineTime() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.compute
+}
+
+// RequestTime is how long this client's requests have been open, from sending one
+// to the end of its answer. It includes the EngineTime.
+func (c *Client) RequestTime() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waited
 }
 
 // poll tries until the error is no sign of loading. It waits a hundredth of the
@@ -230,7 +239,12 @@ func (c *Client) exchange(ctx context.Context, path string, request any, read fu
 		}
 	}
 	ctx, dog := c.watch(ctx, path, len(body))
-	defer dog.stop()
+	defer func() {
+		dog.stop()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.waited += time.Since(dog.start)
+	}()
 	response, err := c.send(ctx, path, body)
 	if err != nil {
 		return err

@@ -80,7 +80,10 @@ type End struct {
 	// the part that the engine spent loading, computing and exiting.
 	WallSeconds   float64 `json:"wall_s,omitempty"`
 	EngineSeconds float64 `json:"engine_s,omitempty"`
-	Usage         Usage   `json:"usage,omitzero"`
+	// HandlingSeconds is the part of the rest in which a request was open: the
+	// server's reading, templating, tokenizing and answering, and the connection.
+	HandlingSeconds float64 `json:"handling_s,omitempty"`
+	Usage           Usage   `json:"usage,omitzero"`
 	// Files are the log, the samples and any artifacts.
 	Files []File `json:"files,omitempty"`
 }

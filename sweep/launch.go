@@ -126,11 +126,11 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 	if program := l.substitute(); program != nil {
 		return l.runSubstitute(ctx, program)
 	}
-	started := time.Now()
 	server, err := launcher.Start(*l.plan.byID[l.c.ID], l.path(receipts.LogPath(l.id)))
 	if err != nil {
 		return startTrouble(err)
 	}
+	started := time.Now() // starting the supervisor is our time, not the engine's
 	if server.PID != 0 {
 		l.watch.Follow(server.Supervisor)
 	}
@@ -187,11 +187,13 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	}
 	client.Settings.GPULayers = cmp.Or(engagement.Effective.GPULayers, client.Settings.GPULayers)
 	defer l.keepAlongside(ctx)()
-	firstToken := client.EngineTime()
+	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
 	recorder := &recorder{launch: l, ctx: ctx}
 	err = l.plan.suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return isOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
-	l.end.EngineSeconds += (client.EngineTime() - firstToken).Seconds()
+	computed := client.EngineTime() - firstToken
+	l.end.EngineSeconds += computed.Seconds()
+	l.end.HandlingSeconds = max(client.RequestTime()-firstRequests-computed, 0).Seconds()
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (b *bench) races(ctx context.Context) error {
 	fmt.Printf("\nSeconds to the same table: median of %d\n", b.trials)
 	results.WriteTable(os.Stdout, []string{
 		"workload", "depths", ">generate", ">repeats", ">llamasweep", ">llama-bench", ">fresh loop",
-		">outside the engine", ">ms a launch",
+		">outside the engine", ">ms a launch", ">of it in requests",
 	}, rows)
 	return nil
 }
@@ -85,7 +85,7 @@ func (b *bench) race(ctx context.Context, command launcher.Command, w workload) 
 		}
 		seconds[i] = append(seconds[i], time.Since(start).Seconds())
 	}
-	var outside, perLaunch []float64
+	var outside, perLaunch, handling []float64
 	for i, folder := range folders {
 		end, err := onlyLaunch(folder, w)
 		if err != nil {
@@ -93,6 +93,7 @@ func (b *bench) race(ctx context.Context, command launcher.Command, w workload) 
 		}
 		outside = append(outside, 1-end.EngineSeconds/seconds[0][i])
 		perLaunch = append(perLaunch, end.WallSeconds-end.EngineSeconds)
+		handling = append(handling, end.HandlingSeconds)
 	}
 	ours := stats.Median(seconds[0])
 	peer := func(i int) string {
@@ -101,6 +102,7 @@ func (b *bench) race(ctx context.Context, command launcher.Command, w workload) 
 	return []string{
 		w.name, commas(w.depths), strconv.Itoa(w.generate), strconv.Itoa(w.repeats), fmt.Sprintf("%.2f", ours), peer(1), peer(2),
 		fmt.Sprintf("%.1f%%", 100*stats.Median(outside)), fmt.Sprintf("%.0f", 1000*stats.Median(perLaunch)),
+		fmt.Sprintf("%.0f", 1000*stats.Median(handling)),
 	}, nil
 }
 
