@@ -16,11 +16,7 @@ const (
 )
 
 // noteFree reads the free memory, which decides what stays pruned.
-func (r *runner) noteFree() receipts.Free {
-	free := r.monitor.Free()
-	r.journal.SetFree(r.run.Machine.Kind, free)
-	return free
-}
+func (r *runner) noteFree() { r.journal.SetFree(r.run.Machine.Kind, r.monitor.Free()) }
 
 func fell(then, now *float64, slack float64) bool {
 	return then != nil && now != nil && *now < *then-slack

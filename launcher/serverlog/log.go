@@ -56,7 +56,7 @@ func New(expected []string) *Log {
 func (l *Log) Line(line string) (evidence bool) {
 	l.noteProgress(line)
 	l.settings.read(line)
-	if l.settings.Loaded.Settings.Slots != nil && strings.HasSuffix(line, "cleaning up before exit...") {
+	if l.settings.Settings.Slots != nil && strings.HasSuffix(line, "cleaning up before exit...") {
 		l.quit()
 	}
 	evidence = l.faults.read(line)

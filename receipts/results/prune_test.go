@@ -32,13 +32,12 @@ func onGPUs(gpus ...receipts.GPU) *resultstest.Ledger {
 }
 
 // fail records a launch that failed with 9214 MiB of VRAM free.
-func fail(l *resultstest.Ledger, id string, failure receipts.Failure) string {
+func fail(l *resultstest.Ledger, id string, failure receipts.Failure) {
 	end := receipts.End{Launch: strconv.Itoa(len(l.Launches)), Outcome: receipts.OutOfMemory, Failure: &failure}
 	if failure.Breach != nil {
 		end.Outcome = receipts.Guard
 	}
 	l.Record(receipts.Row{Launch: &receipts.Launch{ID: end.Launch, Case: id, Round: 1, Free: free(9214, 64000)}}, receipts.Row{End: &end})
-	return end.Launch
 }
 
 // The launches of an 8.5 GB model on an H100 with 9214 MiB free. One died at its
