@@ -73,6 +73,8 @@ type Engine struct {
 	Version string `json:"version,omitempty"`
 	SHA256  string `json:"sha256"` // over Files
 	Files   []File `json:"files,omitempty"`
+	// FromSource is set if the sweep builds it, in stages.
+	FromSource bool `json:"from_source,omitempty"`
 }
 
 // Model is what a model's header says. Figures that it does not give are zero.

@@ -103,14 +103,26 @@ func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine, hasher 
 	}
 	record := receipts.Engine{Name: e.Name, API: e.API}
 	if b.Built != nil {
-		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), *b.Built), hasher); err == nil {
+		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), p.apart(e, *b.Built)), hasher); err == nil {
 			p.engines[e], record = engine, engine.Engine
 			record.Version = strings.TrimSpace(fmt.Sprintf("%s built from %.12s", record.Version, b.Commit))
 		} else {
 			b.failure = fmt.Errorf("what was built does not run: %w", err)
 		}
 	}
+	record.FromSource = true
 	p.builds[e], p.Record.Engines = b, append(p.Record.Engines, record)
+}
+
+// apart keeps an engine from merging with an earlier one whose ref happens to name
+// the same commit, as in a CI job on the main branch: it must still get its score.
+func (p *planner) apart(e *matrices.Engine, built source.Built) source.Built {
+	for _, earlier := range p.Sweep.Engines[:slices.Index(p.Sweep.Engines, e)] {
+		if other := p.builds[earlier]; other.Built != nil && other.Identity == built.Identity && earlier.Source.Ref != e.Source.Ref {
+			built.Identity += " " + e.Source.Ref
+		}
+	}
+	return built
 }
 
 func withBuild(spec launcher.Spec, built source.Built) launcher.Spec {

@@ -18,6 +18,11 @@ func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
 		r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.worker == w && !isImport(p.run) })
 	}
 	r.plans = append(r.plans, &plan{row, w, w.Run})
+	for _, engine := range row.Engines {
+		if !engine.FromSource { // any stages are those of an earlier engine of this name
+			r.Stages = slices.DeleteFunc(r.Stages, func(s receipts.Stage) bool { return s.Engine == engine.Name })
+		}
+	}
 	r.PlannedStages = len(r.Stages)
 	r.join()
 	r.epoch++

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -72,7 +73,8 @@ func (l *Ledger) Planned(plan receipts.Plan, cases ...receipts.Case) {
 		plan.Cases = append(plan.Cases, c.ID)
 		if !listed[c.Engine] {
 			listed[c.Engine] = true
-			plan.Engines = append(plan.Engines, receipts.Engine{Name: c.Engine, API: "llama", SHA256: c.EngineSHA256})
+			staged := slices.ContainsFunc(l.Stages, func(s receipts.Stage) bool { return s.Engine == c.Engine })
+			plan.Engines = append(plan.Engines, receipts.Engine{Name: c.Engine, API: "llama", SHA256: c.EngineSHA256, FromSource: staged})
 		}
 	}
 	l.Record(receipts.Row{Plan: &plan})
