@@ -59,6 +59,7 @@ type run struct {
 	FailedAtDepth int              `json:"failed_at_depth,omitempty"`
 	Superseded    bool             `json:"superseded"`
 	Imported      bool             `json:"imported"`
+	Outside       bool             `json:"outside_benchmark"` // it ran in place of the server
 	LoadSeconds   *float64         `json:"load_s"`
 	peaks
 }
@@ -94,6 +95,7 @@ type measurement struct {
 	Item            string `json:"item,omitempty"`
 	Repeat          int    `json:"repeat"`
 	Valid           bool   `json:"valid"`
+	Failed          bool   `json:"failed,omitempty"` // an outside benchmark said so of this row
 	Clock           string `json:"clock,omitempty"`
 	PrefillSummed   bool   `json:"prefill_summed"`
 	PromptSHA256    string `json:"prompt_sha256,omitempty"`
@@ -204,7 +206,7 @@ func (b *builder) addRun(l *results.Launch, configurationID string) (id string) 
 	entry := run{
 		ID: fmt.Sprintf("R%04d", len(b.Runs)+1), Configuration: configurationID, Round: l.Round, Started: l.Time.UTC().Truncate(time.Second),
 		Outcome: end.Outcome, Cause: failure.Cause, FailedAtDepth: failure.Depth,
-		Superseded: l.Superseded, Imported: l.Imported(), peaks: peaksOf(end.Usage),
+		Superseded: l.Superseded, Imported: l.Imported(), Outside: l.Program != nil, peaks: peaksOf(end.Usage),
 	}
 	if l.Ready != nil {
 		entry.LoadSeconds = &l.Ready.LoadSeconds
@@ -217,7 +219,7 @@ func (b *builder) addMeasurement(c *results.Case, m *results.Measurement, runID,
 	entry := measurement{
 		Run: runID, Configuration: configurationID, Probe: m.Probe, Item: b.Label(m.Item), Repeat: m.Repeat,
 		Valid: len(c.Problems(m)) == 0, Clock: m.Clock(), PrefillSummed: m.Prefill != nil && m.Prefill.Summed,
-		Figures: map[string]*float64{}, peaks: peaksOf(m.Usage),
+		Failed: m.Outside != nil && m.Outside.Value == nil, Figures: map[string]*float64{}, peaks: peaksOf(m.Usage),
 	}
 	if m.Depth > 0 {
 		entry.Depth = &m.Depth

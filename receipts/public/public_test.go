@@ -146,3 +146,24 @@ func TestTheCatalogueKeepsWhatReproducesAResult(t *testing.T) {
 		}
 	}
 }
+
+func TestOutsideBenchmarksAndTheirFailedRowsAreMarked(t *testing.T) {
+	l := resultstest.New()
+	c := resultstest.Case("a", "up", "", 512)
+	c.Work = []receipts.Work{{Probe: "command", Repeats: 1}}
+	l.Planned(receipts.Plan{}, c)
+	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "l", Case: "a", Round: 1, Program: []string{"bench.py"}}})
+	for item, row := range map[string]receipts.Outside{"good": {Value: new(1.5)}, "bad": {Error: secret}} {
+		l.Record(receipts.Row{Measurement: &receipts.Measurement{Launch: "l", Unit: receipts.Unit{Probe: "command", Item: item, Repeat: 1},
+			Findings: receipts.Findings{Outside: &row}}})
+	}
+	var text strings.Builder
+	if err := public.Write(&text, l.Results, l.Cases()); err != nil {
+		t.Fatal(err)
+	}
+	for phrase, want := range map[string]int{`"outside_benchmark": true`: 1, `"failed": true`: 1, `"time": 1.5`: 1, secret: 0} {
+		if got := strings.Count(text.String(), phrase); got != want {
+			t.Errorf("%s occurs %d times, want %d", phrase, got, want)
+		}
+	}
+}
