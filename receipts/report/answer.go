@@ -24,7 +24,8 @@ func (f *field) answer() []block {
 		Command: serving.Shell(&f.Plan, *leader.Case.Case),
 	}
 	goal := f.card("Best for the goal", f.goal)
-	goal.Main, b.Cards = true, []card{goal}
+	goal.Main = true
+	b.Cards = []card{goal}
 	for _, speed := range []results.Ranking{f.prefill, f.decode} {
 		if name := speed.Objective.Maximize; speed.Leader() != nil && name != f.goal.Objective.Maximize {
 			b.Cards = append(b.Cards, f.card("Fastest "+name+" at "+tokens(speed.Objective.At), speed))
@@ -81,6 +82,9 @@ func (f *field) card(title string, r results.Ranking) card {
 	if note := join("; ", leader.Case.DraftingNote(), leader.Case.UncheckedNote()); note != "" {
 		c.Lines = append(c.Lines, capital(note)+".")
 	}
+	if unsteady(leader.Case, r.Objective) {
+		c.Lines = append(c.Lines, "Unsteady: measure it again.")
+	}
 	var tied []string
 	for _, e := range r.Entries {
 		if e.Tied {
@@ -91,7 +95,7 @@ func (f *field) card(title string, r results.Ranking) card {
 		tied = append(tied[:2], strconv.Itoa(more)+" more")
 	}
 	if len(tied) > 0 {
-		c.Lines = append(c.Lines, "Tied: "+strings.Join(tied, "; ")+".")
+		c.Lines = append(c.Lines, "Tied with "+strings.Join(tied, "; ")+".")
 	}
 	return c
 }
@@ -102,7 +106,7 @@ func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 func (s *sweep) difference(c, from *results.Case) string {
 	axes := slices.DeleteFunc(s.without(), func(a axis) bool { return a.of(c) == a.of(from) })
 	if changed := settings(axes, c); c.Name == "" && changed != "" {
-		return "with " + changed
+		return changed
 	}
 	return cmp.Or(c.Name, s.label(c))
 }

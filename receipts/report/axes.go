@@ -63,7 +63,7 @@ func sortedBy(axes []axis, cases []*results.Case) []*results.Case {
 	return slices.SortedStableFunc(slices.Values(cases), func(x, y *results.Case) int {
 		for _, a := range axes {
 			if p, q := a.of(x), a.of(y); p != q {
-				return slices.Index(a.values, p) - slices.Index(a.values, q)
+				return a.place[p] - a.place[q]
 			}
 		}
 		return 0

@@ -71,7 +71,7 @@ func (f *field) table() []block {
 	}
 	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. To serve any case: llamasweep export RESULTS --case ID."}
 	if at := f.goal.Objective.At; at > 0 {
-		b.Intro = "Speeds at depth " + tokens(at) + ". " + b.Intro
+		b.Intro = "Speeds at depth " + tokens(at) + "; memory at its peak, loading included. " + b.Intro
 	}
 	return []block{b}
 }

@@ -23,6 +23,7 @@ type sweep struct {
 type axis struct {
 	name   string
 	values []string
+	place  map[string]int            // of each of values
 	mask   func(value string) string // if set, it hides what is private in a value
 }
 
@@ -76,13 +77,15 @@ func varying(cases []*results.Case) []axis {
 		}
 	}
 	for i := range axes {
-		a, seen := &axes[i], map[string]bool{}
+		a := &axes[i]
 		for _, c := range cases {
-			if value := a.of(c); !seen[value] {
-				seen[value], a.values = true, append(a.values, value)
-			}
+			a.values = append(a.values, a.of(c))
 		}
+		a.values, a.place = distinct(a.values), map[string]int{}
 		slices.SortStableFunc(a.values, func(x, y string) int { return cmp.Compare(magnitude(x), magnitude(y)) })
+		for place, value := range a.values {
+			a.place[value] = place
+		}
 	}
 	return slices.DeleteFunc(axes, func(a axis) bool { return len(a.values) < 2 })
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"embed"
 	"html/template"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -148,6 +149,15 @@ func (b *block) plot(c chart) {
 	if fitted := c.fitted(); fitted != nil {
 		b.Charts = append(b.Charts, fitted)
 	}
+}
+
+// drawn returns those of some series that have points in the block's charts.
+func (b *block) drawn(legend []series) []series {
+	return slices.DeleteFunc(legend, func(entry series) bool {
+		return !slices.ContainsFunc(b.Charts, func(c *chart) bool {
+			return slices.ContainsFunc(c.Series, func(s series) bool { return s.Name == entry.Name && len(s.Points) > 0 })
+		})
+	})
 }
 
 //go:embed page.html page.css page.js

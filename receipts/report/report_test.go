@@ -5,8 +5,10 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -54,7 +56,7 @@ func TestTheReportOfANight(t *testing.T) {
 	}
 	says(t, words["header"], "RTX 3090 24 GiB", "flash.gguf", "192 cases: 100 ok, 92 out_of_memory")
 	says(t, words["answer"], "Best for the goal 56.7 s per request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
-		"2.2× as fast as what you run today (124 s)", "Tied: with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
+		"2.2× as fast as what you run today (124 s)", "Tied with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
 	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
@@ -136,6 +138,9 @@ func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {
 	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "third", Case: "short", Round: 2, Free: receipts.Free{VRAMMiB: []*float64{new(6144.0)}}}})
 	words, _ := read(t, l.Results)
 	says(t, words["answer"], "4.0× as fast as what you run today (30.0 tokens/s), but with 16k of context, not 48k. That figure is unsteady.", "baseline; unsteady")
+	l.Measure("short", 3, 100, 240)
+	again, _ := read(t, l.Results)
+	says(t, again["answer"], "Unsteady: measure it again.")
 	says(t, words["header"], "at most 6.00 GiB of VRAM was free")
 	says(t, words["fit"], "16k 48k ok ok today")
 }
@@ -227,6 +232,27 @@ func TestQualityBuildsCorrectionsAndOutsideBenchmarks(t *testing.T) {
 	}
 }
 
+func TestTheGoalsCardStandsOutAndLegendsNameOnlyWhatIsDrawn(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{}, resultstest.Case("a", "up", "kv=f16", 512), resultstest.Case("b", "up", "kv=q8_0", 512), resultstest.Case("c", "up", "kv=q2", 512))
+	end := receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakVRAMMiB: new(1262.0)}}
+	served := l.Launch("a", 1, end, l.Speeds("a", 100, 10)...)
+	l.Launch("b", 1, end, l.Speeds("b", 100, 5)...)
+	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "bench", Case: "a", Round: 1, Program: []string{"llama-bench"}}})
+	dir := l.Write(t)
+	writeSamples(t, dir, served, 1262, 5)
+	writeSamples(t, dir, "bench", 900, 5)
+	r := load(t, dir)
+	var page strings.Builder
+	must(t, report.HTML(&page, r, r.Cases(), ""))
+	says(t, page.String(), "<div class=\"card main\">\n<h4>Best for the goal")
+	words, _ := read(t, r)
+	says(t, words["memory"], "kv=f16 kv=q8_0 leader")
+	server, _, _ := strings.Cut(words["timelines"], "outside benchmark, round 1")
+	says(t, server, "round 1, ok, peak VRAM 1262 MiB")
+	says(t, words["timelines"], "outside benchmark, round 1")
+}
+
 func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	l := everything("a|b `c` <i>*d*</i> [e](f) @g #1\n# h")
 	var post strings.Builder
@@ -240,21 +266,29 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	}
 }
 
+// processorTime is what this process has used. Unlike the clock, it ignores other work.
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail for oneself
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkHTML fails if ten times the cases cost much over ten times as much.
 func BenchmarkHTML(b *testing.B) {
 	var times [2]time.Duration
 	dirs := [2]string{night(b, 21, 1), night(b, 210, 1)}
 	for b.Loop() {
 		for i, dir := range dirs {
-			began := time.Now()
+			runtime.GC()
+			began := processorTime()
 			r := load(b, dir)
 			must(b, report.HTML(io.Discard, r, r.Cases(), ""))
-			times[i] += time.Since(began)
+			times[i] += processorTime() - began
 		}
 	}
 	growth := float64(times[1]) / float64(times[0])
-	b.ReportMetric(times[0].Seconds()/float64(b.N), "s/1008cases")
-	if b.ReportMetric(growth, "x/10xcases"); growth > 20 {
+	b.ReportMetric(times[0].Seconds()/float64(b.N), "cpu-s/1008cases")
+	if b.ReportMetric(growth, "x/10xcases"); growth > 14 {
 		b.Errorf("ten times the cases take %.0f times as long", growth)
 	}
 }

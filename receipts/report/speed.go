@@ -125,13 +125,13 @@ func spread(c *results.Case, at results.Figure) (values []float64, what string) 
 }
 
 func (f *field) pareto() []block {
-	if len(f.goal.Entries) < 2 {
+	if len(f.goal.Entries) < 2 || f.goal.Entries[1].Barred != "" {
 		return nil
 	}
 	by, groups := f.colouring()
 	front := series{Name: "Pareto front: nothing is faster in less memory", Class: "base", Line: true}
 	leader := series{Name: "leader", Class: "ring", Marks: true}
-	b := block{Legend: append(slices.Clone(groups), leader, front)}
+	var b block
 	for _, speed := range speeds {
 		c := chart{Title: speed.title + " at " + tokens(f.goal.Objective.At), Series: slices.Clone(groups),
 			X: scale{Label: "peak " + f.memory.name + ", " + f.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
@@ -142,7 +142,7 @@ func (f *field) pareto() []block {
 				continue
 			}
 			p := point{X: *mib / f.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", f.label(e.Case), figure(*value), size(*mib))}
-			group := &c.Series[max(slices.Index(by.values, by.of(e.Case)), 0)]
+			group := &c.Series[by.place[by.of(e.Case)]]
 			group.Points, all = append(group.Points, p), append(all, p)
 		}
 		if len(all) > 0 { // the leader comes first
@@ -151,6 +151,7 @@ func (f *field) pareto() []block {
 		}
 		b.plot(c)
 	}
+	b.Legend = b.drawn(append(groups, leader, front))
 	if f.memory.name == "RSS" {
 		b.Notes = []string{"No VRAM use was measured. RSS is resident memory, and counts memory-mapped weights."}
 	}

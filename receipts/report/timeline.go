@@ -27,11 +27,11 @@ var pools = []struct {
 	read func(receipts.Sample) *float64
 }{
 	{series{Name: "VRAM of the whole board", Class: "rest", Line: true}, func(s receipts.Sample) *float64 { return s.BoardMiB }},
-	{series{Name: "server's RSS", Class: "s1", Line: true}, func(s receipts.Sample) *float64 { return s.RSSMiB }},
-	{series{Name: "server's VRAM", Class: "s0", Line: true}, func(s receipts.Sample) *float64 { return s.VRAMMiB }},
+	{series{Name: "RSS", Class: "s1", Line: true}, func(s receipts.Sample) *float64 { return s.RSSMiB }},
+	{series{Name: "VRAM", Class: "s0", Line: true}, func(s receipts.Sample) *float64 { return s.VRAMMiB }},
 }
 
-// timelines draws every launch: first the latest of each case that the charts of
+// timelines draws every launch: first the latest server of each case that the charts of
 // speed name, and a failure's.
 func (f *field) timelines() []block {
 	var b block
@@ -44,7 +44,12 @@ func (f *field) timelines() []block {
 	}
 	_, named := f.curves()
 	for _, c := range named[:min(len(named), openTimelines-1)] {
-		draw(c.of, c.of.Launches[len(c.of.Launches)-1])
+		for _, l := range slices.Backward(c.of.Launches) {
+			if l.Program == nil {
+				draw(c.of, l)
+				break
+			}
+		}
 	}
 	if i := slices.IndexFunc(f.cases, func(c *results.Case) bool { return c.Failure() != nil }); i >= 0 {
 		draw(f.cases[i], f.cases[i].Failure())
@@ -55,11 +60,7 @@ func (f *field) timelines() []block {
 		}
 	}
 	for _, pool := range slices.Backward(pools) {
-		if slices.ContainsFunc(b.Charts, func(c *chart) bool {
-			return slices.ContainsFunc(c.Series, func(s series) bool { return s.Name == pool.Name })
-		}) {
-			b.Legend = append(b.Legend, pool.series)
-		}
+		b.Legend = append(b.Legend, b.drawn([]series{pool.series})...)
 	}
 	b.Intro = "In " + f.memory.unit + ". A line joins evenly spaced samples; the peak is taken from all of them."
 	if len(b.Charts) <= openTimelines {
@@ -73,8 +74,11 @@ func (f *field) timelines() []block {
 func (f *field) timeline(c *results.Case, l *results.Launch) chart {
 	end := cmp.Or(l.End, &receipts.End{Outcome: "running"})
 	drawing := chart{Title: f.label(c), Note: fmt.Sprintf("round %d, %s", l.Round, end.Outcome), Small: true, X: scale{Label: "seconds"}}
+	if l.Program != nil {
+		drawing.Note = "outside benchmark, " + drawing.Note
+	}
 	if mib := f.memory.read(end.Usage); mib != nil {
-		drawing.Note += ", peak " + f.memory.name + " " + size(*mib)
+		drawing.Note += ", peak " + f.memory.name + " " + figure(*mib/f.memory.perUnit) + " " + f.memory.unit
 	}
 	samples := readSamples(filepath.Join(f.Dir, receipts.SamplesPath(l.ID)))
 	for _, pool := range pools {
