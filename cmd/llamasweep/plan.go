@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ import (
 )
 
 // planHeapBytes holds the largest plan allowed. It is a target, and no refusal.
-const planHeapBytes = 230 << 20
+const planHeapBytes = 245 << 20
 
 func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -40,11 +41,18 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		dir = cmp.Or(dir, sweep.ResultsDir(args[0]))
+		// A plan only grows, so collecting early finds little, and a large one that
+		// doubles between collections is half garbage. Results may be of any size.
+		if _, err := os.Stat(dir); err != nil {
+			debug.SetGCPercent(-1)
+			debug.SetMemoryLimit(planHeapBytes)
+		}
 		plan, err := newPlan(cmd, s)
 		if err != nil {
 			return err
 		}
-		preview, err := plan.Preview(cmp.Or(dir, sweep.ResultsDir(args[0])), *where)
+		preview, err := plan.Preview(dir, *where)
 		if err != nil {
 			return err
 		}
@@ -62,11 +70,6 @@ func planCommand() *cobra.Command {
 func newPlan(cmd *cobra.Command, s *matrices.Sweep) (*sweep.Plan, error) {
 	screen := newScreen()
 	defer screen.close()
-	// A plan only grows, so collecting early finds little, and a large one that is
-	// left to double between collections holds as much garbage again.
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(planHeapBytes))
-	debug.SetGCPercent(400)
-	defer debug.SetGCPercent(30)
 	return sweep.NewPlan(cmd.Context(), s, screen.logger())
 }
 
