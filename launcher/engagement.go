@@ -32,6 +32,10 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 	s.log.inspect(func() {
 		loaded := s.facts.Loaded()
 		g = engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+		// Inside a container, or a script that has to be told to stop one, that is as it must be.
+		if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == loopback && len(s.command.stop) == 0 {
+			g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
+		}
 		recovered, warnings := s.facts.Survived()
 		if recovered != "" {
 			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.log.quote(recovered))

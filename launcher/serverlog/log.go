@@ -52,10 +52,16 @@ func New(expected []string) *Log {
 	return l
 }
 
+// everyAddress matches how upstream and ik_llama.cpp name a wildcard address.
+var everyAddress = regexp.MustCompile(`(://|hostname=")(0\.0\.0\.0|\[?::)`)
+
 // Line reads one line, and reports whether it is evidence that must be kept.
 func (l *Log) Line(line string) (evidence bool) {
 	l.noteProgress(line)
 	l.settings.read(line)
+	if strings.Contains(line, "listening") && everyAddress.MatchString(line) {
+		l.settings.Exposed = line
+	}
 	if l.settings.Settings.Slots != nil && strings.HasSuffix(line, "cleaning up before exit...") {
 		l.quit()
 	}
@@ -149,4 +155,6 @@ type Loaded struct {
 	Drafts bool
 	// The lines that show no GPU in use, drafting switched off and a capped context.
 	NoGPU, NoDraft, Capped string
+	// Exposed is the line that shows the server listening on every address.
+	Exposed string
 }
