@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -133,6 +134,7 @@ func (r *Reply) readChat(data []byte, at time.Duration) (Step, error) {
 	if len(frame.Choices) == 0 {
 		return Idle, nil
 	}
+	r.opened = cmp.Or(r.opened, at)
 	choice, before := frame.Choices[0], len(r.Pieces)
 	if err := r.readDelta(choice.Delta, at); err != nil {
 		return Idle, err

@@ -57,8 +57,9 @@ type Reply struct {
 	// Problems and Flags are as in receipts.Measurement.
 	Problems, Flags []string
 
-	batches  []int // how much of the prompt was done after each
-	finished time.Duration
+	batches []int // how much of the prompt was done after each
+	// opened is when a chat's first frame came, with or without text.
+	opened, finished time.Duration
 }
 
 // Text joins the pieces of one kind.
@@ -129,6 +130,9 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 		r.FirstTokenMS, r.LastTokenMS = milliseconds(r.Pieces[0].At), milliseconds(r.Pieces[n-1].At)
 		if n < r.GeneratedTokens { // the last ones may have had no text
 			r.LastTokenMS = max(r.LastTokenMS, milliseconds(r.finished))
+			if options.Exact && r.DecodeMS == nil {
+				r.FirstTokenMS = milliseconds(r.firstToken())
+			}
 		}
 	}
 	r.OutputSHA256 = hashText(r.Text(Reasoning) + r.Text(Content) + r.Text(Tool))
@@ -152,6 +156,19 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 	if prefill := duration(r.FirstTokenMS); r.PromptTokens-r.cached() >= telling && prefill > c.pace.took {
 		c.pace = pace{prefill, r.requestBytes}
 	}
+}
+
+// firstToken is when the first token came, if it had no text: a server hides the
+// marks with which a model opens its thinking. Most open the stream with that
+// token. One that opens it sooner than a few tokens' time did so before its prefill.
+func (r *Reply) firstToken() time.Duration {
+	const mostHidden = 8
+	first, last := r.Pieces[0].At, r.Pieces[len(r.Pieces)-1].At
+	hidden := min(r.GeneratedTokens-len(r.Pieces), mostHidden)
+	if r.opened > 0 && first-r.opened <= (last-first)*time.Duration(hidden+1)/time.Duration(len(r.Pieces)) {
+		return r.opened
+	}
+	return first
 }
 
 // sampling is the part of a request that both endpoints spell alike.

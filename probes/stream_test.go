@@ -70,6 +70,23 @@ func TestChatStream(t *testing.T) {
 	}
 }
 
+// gpt-oss begins with three tokens that a chat does not show.
+func TestHiddenFirstTokensCountAsDecoding(t *testing.T) {
+	const prefill, token = time.Second, 10 * time.Millisecond
+	for opened, want := range map[time.Duration]float64{prefill: 1000, time.Millisecond: 1030} {
+		reply := &Reply{}
+		reply.GeneratedTokens = 32
+		_, err := reply.readChat([]byte(`{"choices":[{"delta":{"role":"assistant"}}]}`), opened)
+		for i := time.Duration(3); i < 32 && err == nil; i++ {
+			_, err = reply.readChat([]byte(`{"choices":[{"delta":{"reasoning_content":"a"}}]}`), prefill+i*token)
+		}
+		new(Client).settle(reply, Options{Generate: 32, Exact: true}, 2*prefill)
+		if err != nil || reply.FirstTokenMS != want || reply.LastTokenMS != 1310 {
+			t.Errorf("opened at %v: tokens from %v to %v ms, %v", opened, reply.FirstTokenMS, reply.LastTokenMS, err)
+		}
+	}
+}
+
 func TestDeparturesAreProblems(t *testing.T) {
 	for _, frame := range []string{
 		`"truncated":true,"tokens_evaluated":9,"timings":{"prompt_n":9}`,
