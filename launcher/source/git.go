@@ -102,12 +102,7 @@ func (m mirror) fetch(ctx context.Context, ref string) (string, error) {
 		return commit, nil // a hash cannot have moved
 	}
 	if err := m.fetchRefs(ctx, "+"+ref+":"+pin(ref)); err != nil {
-		// A server knows names and whole hashes only; main~2 or a short hash is
-		// resolved here.
-		if err := m.fetchRefs(ctx, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
-			return "", err
-		}
-		commit, err := commitOf(ctx, m.dir, ref)
+		commit, err := m.workOut(ctx, ref)
 		if err != nil {
 			return "", err
 		}
@@ -118,8 +113,26 @@ func (m mirror) fetch(ctx context.Context, ref string) (string, error) {
 	return commitOf(ctx, m.dir, pin(ref))
 }
 
+// workOut resolves what a server does not know, such as main~2 or a short hash.
+func (m mirror) workOut(ctx context.Context, ref string) (string, error) {
+	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	if strings.HasPrefix(ref, "HEAD") { // the mirror's own HEAD is not the repository's
+		refspecs, ref = []string{"+HEAD:" + pin("HEAD")}, pin("HEAD")+strings.TrimPrefix(ref, "HEAD")
+	}
+	if err := m.fetchRefs(ctx, refspecs...); err != nil {
+		return "", err
+	}
+	return commitOf(ctx, m.dir, ref)
+}
+
+// fetchRefs prunes only under patterns: git would also prune what an earlier
+// fetch stored for a short name, such as main.
 func (m mirror) fetchRefs(ctx context.Context, refspecs ...string) error {
-	args := []string{"fetch", "--quiet", "--no-tags", "--prune", "--update-shallow", "--", m.repo}
+	prune := "--no-prune"
+	if strings.Contains(refspecs[0], "*") {
+		prune = "--prune"
+	}
+	args := []string{"fetch", "--quiet", "--no-tags", prune, "--update-shallow", "--", m.repo}
 	_, err := m.git(ctx, append(args, refspecs...)...)
 	return err
 }

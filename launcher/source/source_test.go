@@ -295,3 +295,18 @@ func TestAnImageKeepsTheDigestOfItsOwnBuild(t *testing.T) {
 	spec.Digest = "echo latest"
 	w.fails(spec, "hash", `printed "latest"`)
 }
+
+func TestARemoteRefResolvesTheSameEveryTime(t *testing.T) {
+	w := newWorkshop(t)
+	w.sh("git branch master v1; git update-ref refs/pull/7/head v1")
+	spec := w.spec()
+	spec.Repo = "file://" + w.repo
+	for ref, want := range map[string]string{"main": "two", "v1": "one", "pull/7/head": "one", "HEAD": "two", "HEAD~1": "one", "main~1": "one"} {
+		spec.Ref = ref
+		for range 2 {
+			if _, got := w.built(spec); got != want {
+				t.Errorf("%s built %q, want %q", ref, got, want)
+			}
+		}
+	}
+}
