@@ -29,7 +29,7 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 			cmd.PrintErrln("llamasweep: warning:", worker.Doubt)
 		}
 	}
-	if data, err := os.ReadFile(arg); err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != r.Plan.FileSHA256 {
+	if data, err := os.ReadFile(arg); err == nil && r.Plan.FileSHA256 != "" && fmt.Sprintf("%x", sha256.Sum256(data)) != r.Plan.FileSHA256 {
 		cmd.PrintErrf("llamasweep: %s has changed since its last run; this is the sweep as it was then\n", arg)
 	}
 	return r, nil

@@ -40,6 +40,7 @@ type Comparison struct {
 	Pairs     []*Pair
 	Scores    []*Score
 
+	filter        results.Filter
 	mixedHardware bool
 }
 
@@ -98,7 +99,7 @@ func Across(before, after *results.Results, options Options) *Comparison {
 }
 
 func newComparison(by string, options Options) *Comparison {
-	return &Comparison{By: by, Tolerance: options.Tolerance}
+	return &Comparison{By: by, Tolerance: options.Tolerance, filter: options.Filter}
 }
 
 // judge fills in the pairs and scores, for the goal and the builds of r.

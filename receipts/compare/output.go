@@ -130,6 +130,9 @@ func (c *Comparison) WriteText(w io.Writer) error {
 
 // sides names a candidate and its baseline, with what sets them apart from others.
 func (c *Comparison) sides(baseline, candidate string, pairs []*Pair) string {
+	if len(pairs) == 0 && candidate == baseline { // its own build failed
+		return "the baseline, " + baseline
+	}
 	var context []string
 	if len(pairs) > 0 {
 		of := pairs[0].Candidate.Case

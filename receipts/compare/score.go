@@ -199,7 +199,7 @@ func (s *Score) decide(tolerance float64) {
 }
 
 // addFailedBuilds fails the gate of each engine whose build did not finish. It
-// may have no cases to pair.
+// may have no cases to pair. One whose cases are all filtered out is left alone.
 func (c *Comparison) addFailedBuilds(r *results.Results) {
 	last := map[string]receipts.Stage{}
 	for _, stage := range r.Stages {
@@ -208,6 +208,9 @@ func (c *Comparison) addFailedBuilds(r *results.Results) {
 	for _, engine := range slices.Sorted(maps.Keys(last)) {
 		stage := last[engine]
 		if stage.OK || !slices.ContainsFunc(r.Plan.Engines, func(e receipts.Engine) bool { return e.Name == engine }) {
+			continue
+		}
+		if own := r.Where(func(c *results.Case) bool { return c.Engine == engine }); c.filter != nil && len(own) > 0 && !slices.ContainsFunc(own, c.filter) {
 			continue
 		}
 		c.Scores = slices.DeleteFunc(c.Scores, func(s *Score) bool { return len(s.Pairs) > 0 && s.Pairs[0].Candidate.Case.Engine == engine })
