@@ -146,6 +146,7 @@ func Practice() []*Landscape {
 		strixHalo("strix-128k-request", packs+"context=262144 kv=f16,q8_0 ubatch=256,512,1024,2048 mtp=0,2,4,6 threads=8,12,16", receipts.Goal{}),
 		h100("h100-64k-request", "context=65536 n_cpu_moe=4,5,6,7,8,10,12,16 kv=f16,q8_0,q4_0 ubatch=512,1024,2048,4096 threads=4,8,16", receipts.Goal{}),
 		rtx3090("rtx-context", "engine=upstream context=32768,65536,131072,196608,262144 n_cpu_moe=38,40,42,44,46,48 kv=f16,q8_0 ubatch=1024,4096 mtp=0,2", receipts.Goal{Maximize: "context", MinDecodeTPS: 29, MinPrefillTPS: 900}),
+		strixHalo("strix-64k-decode", packs+"context=131072 kv=f16,q8_0 ubatch=256,512,2048 mtp=0,2,3,5,8 threads=6,12,24", receipts.Goal{Maximize: "decode"}),
 		strixHalo("strix-128k-decode", packs+"context=262144 kv=f16,q8_0 ubatch=512,1024,2048 mtp=0,1,2,3,4,6 threads=4,8,16", receipts.Goal{Maximize: "decode"}),
 	}
 }
@@ -159,6 +160,6 @@ func KeptAside() []*Landscape {
 		rtx3090("rtx-128k-decode", "engine=upstream,fork context=131072 n_cpu_moe=40,42,44,46,48 kv=f16,q8_0 ubatch=1024,4096 mtp=0,1,2 threads=6,10,14", receipts.Goal{Maximize: "decode"}),
 		rtx3090("rtx-128k-prefill", engines+"context=131072 n_cpu_moe=38,39,40,41,42,43,44,45,46,47,48 kv=f16,q8_0 ubatch=1024,2048,4096,8192", receipts.Goal{Maximize: "prefill"}),
 		strixHalo("strix-32k-request", packs+"context=131072 kv=f16,q8_0 ubatch=256,512,1024,2048 mtp=0,1,2,3,4,6 threads=8,16", receipts.Goal{Prompt: 32 * k, Generate: 2048}),
-		strixHalo("strix-64k-decode", packs+"context=131072 kv=f16,q8_0 ubatch=256,512,2048 mtp=0,2,3,5,8 threads=6,12,24", receipts.Goal{Maximize: "decode"}),
+		strixHalo("strix-64k-long-answer", packs+"context=131072 kv=q8_0,f16 ubatch=512,1024,4096 mtp=1,2,4,5,6,7 threads=10,16", receipts.Goal{Generate: 8192}),
 	}
 }

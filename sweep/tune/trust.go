@@ -1,9 +1,7 @@
 package tune
 
 import (
-	"iter"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -44,66 +42,90 @@ func (s *Search) trust() func(index int) float64 {
 	return func(index int) float64 { return runs(index) * passes(index) }
 }
 
-// cause is a value, or a pair of values, that may make cases fail. It holds two
-// dimensions, which are equal for a single value, and a level of each.
-type cause struct{ a, b, levelA, levelB int }
+// cause is what may make cases fail: a value in dimension b, alone (a equals b)
+// or together with a value in dimension a. A side of +1 or -1 takes in the larger
+// or the smaller values of b too.
+type cause struct{ a, b, levelA, levelB, side int }
 
-// causes yields all that a case could fail by, always in the same order.
-func (s *Search) causes(index int) iter.Seq2[int, cause] {
-	return func(yield func(int, cause) bool) {
-		dimensions, n := s.forecast.Dimensions, 0
+// causes lists all that some cases could have failed by.
+func (s *Search) causes(failed []int) (causes []cause) {
+	dimensions, listed := s.forecast.Dimensions, map[cause]bool{}
+	for _, i := range failed {
 		for a := range dimensions {
-			for b := range a + 1 {
-				if !yield(n, cause{a, b, dimensions[a].Levels[index], dimensions[b].Levels[index]}) {
-					return
+			for b := range dimensions {
+				for side := -1; side <= 1; side++ {
+					c := cause{a, b, dimensions[a].Levels[i], dimensions[b].Levels[i], side}
+					ordered := !math.IsNaN(dimensions[b].Rank(i))
+					if !listed[c] && (side == 0 && a <= b || side != 0 && ordered) {
+						listed[c], causes = true, append(causes, c)
+					}
 				}
+			}
+		}
+	}
+	return causes
+}
+
+func (s *Search) has(index int, c cause) bool {
+	a, b := &s.forecast.Dimensions[c.a], &s.forecast.Dimensions[c.b]
+	return (c.a == c.b || a.Levels[index] == c.levelA) &&
+		(b.Levels[index] == c.levelB || float64(c.side)*(b.Rank(index)-b.Ranks[c.levelB]) > 0)
+}
+
+// odds returns the logarithm of the odds on a cause. It is the likelier the more
+// failures it explains, and the fewer successes deny it.
+func (s *Search) odds(c cause, failed, succeeded []int) float64 {
+	count := func(cases []int) (n float64) {
+		for _, i := range cases {
+			if s.has(i, c) {
 				n++
 			}
 		}
+		return n
 	}
+	odds := count(failed)*math.Log(explained) + count(succeeded)*math.Log(denied)
+	if c.a != c.b {
+		odds += math.Log(pairOdds)
+	}
+	return odds
 }
 
-// blame returns a case's chance of not sharing the cause of a failure. A cause is
-// the likelier the more failures it explains, and the fewer successes deny it.
-// Pairs count too, so that an engine which fails with one setting is still tried
-// with the others.
+// blame returns a case's chance of not sharing the cause of a failure. Pairs and
+// ranges count too, so that an engine which fails with deep drafts is still tried
+// with shallow ones.
 func (s *Search) blame(failed, succeeded []int) func(index int) float64 {
-	if len(failed) == 0 {
-		return func(int) float64 { return 1 }
+	type suspect struct {
+		cause
+		share float64
 	}
-	evidence := map[cause]float64{} // logarithms of odds
-	tally := func(cases []int, odds float64) {
-		for _, i := range cases {
-			for _, c := range s.causes(i) {
-				evidence[c] += math.Log(odds)
+	sample := failed[max(len(failed)-maxFailures, 0):]
+	causes := s.causes(sample)
+	odds := make([]float64, len(causes))
+	for n, c := range causes {
+		odds[n] = s.odds(c, failed, succeeded)
+	}
+	suspects := make([][]suspect, len(sample))
+	for f, i := range sample {
+		own := []float64{math.Log(explained * pairOdds)} // the failure may be that one case's alone
+		for n, c := range causes {
+			if s.has(i, c) {
+				own = append(own, odds[n])
 			}
 		}
-	}
-	tally(failed, explained)
-	tally(succeeded, denied)
-	failed = failed[max(len(failed)-maxFailures, 0):]
-	shares := make([][]float64, len(failed))
-	for f, i := range failed {
-		for _, c := range s.causes(i) {
-			odds := evidence[c]
-			if c.a != c.b {
-				odds += math.Log(pairOdds)
+		total := floats.LogSumExp(own)
+		for n, c := range causes {
+			if share := math.Exp(odds[n] - total); share > 1e-4 && s.has(i, c) {
+				suspects[f] = append(suspects[f], suspect{c, share})
 			}
-			shares[f] = append(shares[f], odds)
-		}
-		// The failure may also be that one case's own.
-		total := floats.LogSumExp(append(slices.Clone(shares[f]), math.Log(explained*pairOdds)))
-		for n, odds := range shares[f] {
-			shares[f][n] = math.Exp(odds - total)
 		}
 	}
 	return func(index int) float64 {
-		dimensions, worst := s.forecast.Dimensions, 0.0
-		for f, i := range failed {
+		worst := 0.0
+		for _, ofOne := range suspects {
 			risk := 0.0
-			for n, c := range s.causes(i) {
-				if dimensions[c.a].Levels[index] == c.levelA && dimensions[c.b].Levels[index] == c.levelB {
-					risk += shares[f][n]
+			for _, suspect := range ofOne {
+				if s.has(index, suspect.cause) {
+					risk += suspect.share
 				}
 			}
 			worst = max(worst, risk)
