@@ -89,6 +89,15 @@ func TestAReportWhileTheFirstEngineIsBuilding(t *testing.T) {
 	}
 }
 
+func TestStagesOfWorkersThatBuildAtOnceAreListedOnce(t *testing.T) {
+	l := resultstest.New()
+	for _, name := range []string{"resolve", "resolve", "apply", "apply", "build"} {
+		l.Record(receipts.Row{Stage: &receipts.Stage{Engine: "mine", Name: name, OK: true}})
+	}
+	words, _ := read(t, l.Results)
+	says(t, words["builds"], "mine resolve ok 0.0 apply ok 0.0 build ok")
+}
+
 func TestLabelsAreHonestAndEmptySectionsLeftOut(t *testing.T) {
 	l := resultstest.New()
 	l.Planned(receipts.Plan{Models: []receipts.Model{{Name: receipts.SyntheticModel}}}, resultstest.Case("a", "up", "", 512))

@@ -79,8 +79,8 @@ func latest(rows []receipts.Stage, engine string) []Stage {
 		if row.Engine != engine {
 			continue
 		}
-		if len(stages) > 0 && stages[0].Name == row.Name {
-			stages = nil // another attempt begins
+		if i := slices.IndexFunc(stages, func(s Stage) bool { return s.Name == row.Name }); i >= 0 {
+			stages = stages[:i] // another attempt, or another worker's
 		}
 		stage := Stage{Engine: engine, Name: row.Name, State: Failed, Seconds: &row.Seconds, Detail: row.Detail}
 		if row.OK {
