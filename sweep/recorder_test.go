@@ -16,7 +16,7 @@ func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T
 		c := r.cases[0]
 		for i, disturbed := range [][]bool{{true, true, true}, {true, false}, {false}} {
 			l := &launch{runner: r, c: c, round: i + 1, id: string(rune('a' + i)), watch: r.monitor.Watch(receipts.Guards{}, nil, io.Discard)}
-			defer l.watch.Stop()
+			t.Cleanup(func() { _, _ = l.watch.Stop() })
 			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.round}}); err != nil {
 				return err
 			}
