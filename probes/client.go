@@ -35,7 +35,7 @@ type Target struct {
 	Tokenizer string
 	// EndTokens are the ids that end a generation.
 	EndTokens []int
-	// Settings give the batch, ubatch, GPU layers and drafter. Until Suite.Run,
+	// Settings give the batch, ubatch, placement and drafter. Until Suite.Run,
 	// the caller may replace them with those read back from the server.
 	Settings receipts.Settings
 	// StallTimeout is the longest time without progress; 0 is no limit. Progress

@@ -11,11 +11,6 @@ import (
 // more is prefilled afresh.
 const maxSumError = 0.03
 
-// gpuSumErrorMS is how much too slow a sum of several steps came out on an H200.
-// It did not grow with the depth or the steps, so it sends only prompts of about
-// a third of a second or less to a fresh prefill.
-const gpuSumErrorMS = 10
-
 // tokenLadder prefills one text once, and sums its steps to the cost of a fresh
 // prompt of each depth. docs/method.md gives the reasoning.
 //
@@ -50,6 +45,8 @@ type rung struct {
 	ms     float64
 	// doubt is the estimated error of ms, as a number of tokens.
 	doubt int
+	// seams adds up the heights at which one step ended and the next began.
+	seams int
 	step  *Reply // the request that got there
 }
 
@@ -111,10 +108,27 @@ func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
 // (all cost is per batch) and twice that (all cost is attention).
 func (l *tokenLadder) summable(r rung) bool {
 	share := float64(r.doubt+l.reach*2/3) / float64(r.height)
-	if r.step != nil && r.step.cached() > 0 && valueOr(l.Settings.GPULayers, 0) != 0 {
-		share += gpuSumErrorMS / r.ms
+	if r.seams > 0 {
+		share += seamErrorMS(l.Settings, r.seams) / r.ms
 	}
 	return share <= maxSumError
+}
+
+// seamErrorMS estimates how much too slow a sum is on a GPU. The likely cause is
+// that a batch's attention mask, of ubatch × height cells, is built while the GPU
+// works on the batch before, which a new request cannot do. Experts on the CPU
+// leave little such overlap to lose. The constants are a fit to b7700 on an H200.
+func seamErrorMS(settings receipts.Settings, seams int) float64 {
+	const fixedMS, cellMS = 10, 2e-6
+	layers := valueOr(settings.GPULayers, 0)
+	if layers == 0 {
+		return 0
+	}
+	onGPU := max(1-float64(valueOr(settings.CPUMoE, 0))/float64(max(layers, 1)), 0)
+	if layers < 0 { // the engine chose, and did not say
+		onGPU = 1
+	}
+	return fixedMS + cellMS*float64(ubatch(settings))*float64(seams)*onGPU*onGPU
 }
 
 func (l *tokenLadder) sum(top rung) *receipts.Prefill {
@@ -147,7 +161,7 @@ func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
 	if step.cached() == 0 {
 		base, kept = rung{}, 0
 	}
-	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, step: step}
+	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, seams: base.seams + base.height, step: step}
 	if off := step.cached() - kept; off != 0 {
 		next.doubt += max(off, -off) + l.stride
 	}

@@ -3,13 +3,16 @@ package probes
 import (
 	"fmt"
 	"math"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 )
 
@@ -87,23 +90,36 @@ func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
 	}
 }
 
-// The times are an H200's. Only the first sum was over 3% off.
-func TestOnlyQuickPromptsGoFreshForTheirTime(t *testing.T) {
+func TestSumsThatAGPUWouldSkewGoFresh(t *testing.T) {
 	for _, test := range []struct {
-		gpuLayers, depth int
-		ms               float64
-		summable         bool
+		name                                    string
+		gpuLayers, cpuMoE, ubatch, depth, seams int
+		ms                                      float64
+		summable                                bool
 	}{
-		{13, 6000, 241, false},
-		{13, 6000, 566, true},
-		{13, 16000, 1020, true},
-		{0, 6000, 241, true},
+		{"an H200's sum that was 7.6% off", 13, 0, 512, 6000, 5632, 241, false},
+		{"an H200's sum that was 19.5% off", 13, 0, 4096, 13000, 4096 + 12288, 926, false},
+		{"an H200's sum that was 1.2% off", 13, 8, 4096, 13000, 4096 + 12288, 1505, true},
+		{"a deep prompt with experts on the CPU", 49, 44, 8192, 229376, 8192 + 65536 + 131072, 400e3, true},
+		{"a deep prompt on a slower GPU", 49, 0, 4096, 114688, 8192 + 32768 + 65536, 120e3, true},
+		{"no GPU", 0, 0, 512, 6000, 5632, 241, true},
 	} {
-		client := &Client{Target: Target{Settings: receipts.Settings{GPULayers: &test.gpuLayers}}}
-		l := &tokenLadder{Session: &Session{Client: client}, reach: 69}
-		step := &Reply{Request: receipts.Request{CachedTokens: new(4027)}}
-		if got := l.summable(rung{height: test.depth, ms: test.ms, step: step}); got != test.summable {
-			t.Errorf("%+v: summable %v", test, got)
+		settings := receipts.Settings{GPULayers: &test.gpuLayers, CPUMoE: &test.cpuMoE, Batch: &test.ubatch, Ubatch: &test.ubatch}
+		l := &tokenLadder{Session: &Session{Client: &Client{Target: Target{Settings: settings}}}, reach: 69}
+		if got := l.summable(rung{height: test.depth, ms: test.ms, seams: test.seams}); got != test.summable {
+			t.Errorf("%s: summable is %v", test.name, got)
+		}
+	}
+}
+
+func TestAQuickClimbIsSummedOnlyOffTheGPU(t *testing.T) {
+	server := httptest.NewServer(scripted.New(scripted.Script{PrefillTime: 10 * time.Microsecond}))
+	defer server.Close()
+	for _, layers := range []int{0, 13} {
+		target := Target{URL: server.URL, Settings: receipts.Settings{GPULayers: &layers}}
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 2048, 3072)
+		if got := taken[1].Prefill; got.Summed != (layers == 0) {
+			t.Errorf("%d layers on the GPU: %+v", layers, got)
 		}
 	}
 }
