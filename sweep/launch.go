@@ -68,7 +68,7 @@ func (l *launch) attempt(ctx context.Context) error {
 			l.end.Outcome, l.end.Failure = receipts.Interrupted, &receipts.Failure{Detail: err.Error(), Again: true}
 		}
 		l.end.WallSeconds = time.Since(start).Seconds()
-		err = errors.Join(err, l.journal.write(receipts.Row{End: &l.end}))
+		err = errors.Join(err, l.journal.write(receipts.Row{End: new(l.end)})) // a copy: the results would keep all of l alive
 	}
 	if err := l.closingHook(ctx, afterCase, l.c, l.roundVariable(), "LLAMASWEEP_OUTCOME="+string(l.end.Outcome)); err != nil {
 		l.Log.Warn().Msg(err.Error())

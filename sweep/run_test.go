@@ -155,7 +155,7 @@ func TestSoak(t *testing.T) {
 	runtime.KeepAlive(summary)
 	t.Logf("after 8 launches: %+v; after %d: %+v; the results take %d KiB", early, launches, late, resultsKiB)
 	if launches < *soakLaunches || late.goroutines > early.goroutines || late.descriptors > early.descriptors ||
-		late.heapKiB > early.heapKiB+resultsKiB*3/2+512 {
+		late.heapKiB > early.heapKiB+resultsKiB*3/2+256 {
 		t.Fail()
 	}
 }
