@@ -11,6 +11,8 @@ CONDA      := $(firstword $(foreach client,micromamba mamba conda,$(shell comman
 VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 export LLAMASWEEP_ENGINES := $(CACHE)
+# go-nvml binds calls that its header deprecates, at a page of warnings a build.
+export CGO_CFLAGS := $(shell go env CGO_CFLAGS) -Wno-deprecated-declarations
 
 .PHONY: build demo test tools browser lint dist chaos soak test-slurm
 .DELETE_ON_ERROR:

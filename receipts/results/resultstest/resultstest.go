@@ -4,8 +4,8 @@ package resultstest
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
