@@ -175,6 +175,8 @@ func TestOthersOnTheCPU(t *testing.T) {
 	wantFlags(t, spend(80, 2), false)
 	wantFlags(t, spend(1, 4000), false) // a server on the GPU
 	wantFlags(t, spend(80, 4000), true, sharedCPU)
+	w.monitor.SharesCPU = true
+	wantFlags(t, spend(80, 4000), false, sharedCPU)
 }
 
 func TestASuspendSpoilsOnlyItsOwnWindow(t *testing.T) {

@@ -29,6 +29,10 @@ const (
 
 // Monitor reads this machine. Its methods are safe for concurrent use.
 type Monitor struct {
+	// SharesCPU says that other workers are expected on the processors. Their load
+	// will not pass, so it is flagged and causes no retake. Set it before any Watch.
+	SharesCPU bool
+
 	env      map[string]string
 	host     *host
 	cards    []*card

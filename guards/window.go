@@ -104,7 +104,7 @@ func (window *Window) End() Verdict {
 	}
 	for _, cause := range []string{sharedGPU, sharedVRAM, sharedCPU, throttled} {
 		passing := w.monitor.passing(cause, window.seen[cause], window.length())
-		verdict.Retake = verdict.Retake || passing
+		verdict.Retake = verdict.Retake || passing && (cause != sharedCPU || !w.monitor.SharesCPU)
 	}
 	for flag, seen := range window.seen {
 		if seen && flag != paused {

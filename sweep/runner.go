@@ -96,6 +96,7 @@ func conduct(ctx context.Context, s *matrices.Sweep, options Options, command st
 			err = fmt.Errorf("%s; nothing that was measured is lost: free some space and run again", first)
 		}
 	}()
+	r.monitor.SharesCPU = r.Shard.Count > 1
 	r.run = receipts.Run{Command: command, Version: r.Version, Machine: r.monitor.Machine(), Shard: r.Shard.String(), Job: slurm.OwnJob()}
 	if err := r.open(ctx, s); err != nil {
 		return nil, err
