@@ -23,7 +23,7 @@ func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work 
 	}
 	// With --retry a launch may record again what stays invalid, so only a fall in
 	// what is missing counts as progress.
-	least := len(r.missing(c, round, work))
+	least := len(c.MissingOf(work, round, r.Retry))
 	for attempt := 1; ; attempt++ {
 		if err := r.stopping(ctx); err != nil {
 			return err
@@ -46,7 +46,7 @@ func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work 
 		if err := r.monitor.Lost(c.Env); err != nil {
 			return fmt.Errorf("stopped early: %w; once the GPU is back, run again to go on", err)
 		}
-		if left := len(r.missing(c, round, work)); left < least {
+		if left := len(c.MissingOf(work, round, r.Retry)); left < least {
 			least, attempt = left, 0
 		}
 		if !l.end.Failure.Again || attempt == maxAttempts {

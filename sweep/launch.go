@@ -94,6 +94,9 @@ func (l *launch) guarded(parent context.Context) error {
 	var overseer conc.WaitGroup
 	overseer.Go(func() { l.oversee(ctx) })
 	trouble := l.serve(ctx)
+	if ledger := (ledgerError{}); errors.As(trouble.cause, &ledger) {
+		trouble.ours = ledger.error
+	}
 	abort(nil)
 	overseer.Wait()
 
@@ -156,9 +159,6 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 		l.Log.Warn().Msgf("the server, process %d, is stuck: %v", server.PID, err)
 	} else {
 		t.ours = err
-	}
-	if ledger := (ledgerError{}); errors.As(t.cause, &ledger) {
-		t.ours = ledger.error
 	}
 	if t.cause != nil {
 		t.outcome, t.diagnosis = server.Diagnose()

@@ -37,7 +37,7 @@ func (r *runner) measure(ctx context.Context, c *results.Case, round int, work [
 		}
 	}
 	for i, part := range parts {
-		if len(parts) > 1 && len(r.missing(c, round, part)) == 0 {
+		if len(parts) > 1 && len(c.MissingOf(part, round, r.Retry)) == 0 {
 			continue
 		}
 		if i > 0 && r.settled[c] {
@@ -48,17 +48,6 @@ func (r *runner) measure(ctx context.Context, c *results.Case, round int, work [
 		}
 	}
 	return nil
-}
-
-func (r *runner) missing(c *results.Case, round int, work []receipts.Work) (units []receipts.Unit) {
-	for _, w := range work {
-		for unit := range w.Units {
-			if c.Needs(round, unit, r.Retry) {
-				units = append(units, unit)
-			}
-		}
-	}
-	return units
 }
 
 // substitute returns the program that the launch runs in place of a server, or nil.
@@ -81,7 +70,7 @@ func (l *launch) testArgs(p *program) []string {
 	if p.flags == nil {
 		return nil
 	}
-	return p.flags.TestArgs(l.missing(l.c, l.round, []receipts.Work{p.work}))
+	return p.flags.TestArgs(l.c.MissingOf([]receipts.Work{p.work}, l.round, l.Retry))
 }
 
 // runSubstitute is serve for a launch without a server.
@@ -90,9 +79,6 @@ func (l *launch) runSubstitute(ctx context.Context, p *program) (t trouble) {
 	run := &execution{launch: l, program: p, log: receipts.LogPath(l.id)}
 	t.cause = run.untilUndisturbed(ctx)
 	l.end.ExitCode, l.end.Signal = run.exit.Code, run.exit.Signal
-	if ledger := (ledgerError{}); errors.As(t.cause, &ledger) {
-		t.ours = ledger.error
-	}
 	if errors.Is(t.cause, errFailed) {
 		t.outcome, t.diagnosis = run.outcome, run.diagnosis
 	}
@@ -102,7 +88,7 @@ func (l *launch) runSubstitute(ctx context.Context, p *program) (t trouble) {
 // runAgainst runs the launch's command probe, if it has one to run, against its server.
 func (l *launch) runAgainst(ctx context.Context, server *launcher.Server) error {
 	at := slices.IndexFunc(l.work, func(w receipts.Work) bool { return w.Probe == outside.Command })
-	if at < 0 || len(l.missing(l.c, l.round, l.work[at:at+1])) == 0 {
+	if at < 0 || len(l.c.MissingOf(l.work[at:at+1], l.round, l.Retry)) == 0 {
 		return nil
 	}
 	run := &execution{launch: l, program: l.plan.program(l.c, l.work[at]), server: server, log: receipts.LogPath(l.id + "-command")}

@@ -218,7 +218,7 @@ func (x *execution) conclude(rows []receipts.Measurement, elapsed time.Duration)
 // readTests records each of llama-bench's tests as it is printed, with the usage
 // since the one before. It returns the window that is still open.
 func (x *execution) readTests(output io.Reader, window *guards.Window) (*guards.Window, error) {
-	x.awaited = x.missing(x.c, x.round, x.work)
+	x.awaited = x.c.MissingOf(x.work, x.round, x.Retry)
 	var settings []byte
 	var stop error
 	err := outside.ReadTests(output, func(test outside.Test) error {

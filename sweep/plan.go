@@ -233,7 +233,7 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return candidate{err: err}
 	}
 	verdict.Dropped = append(verdict.Dropped, dropped...)
-	if engine.API == "openai" {
+	if engine.API == launcher.OpenAIAPI {
 		verdict.Dropped = append(verdict.Dropped, dropRefused(c)...)
 	}
 	return candidate{command: &command, dropped: verdict.Dropped}

@@ -185,7 +185,7 @@ func (r *runner) matching(flag, text string) ([]*results.Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	picked := slices.DeleteFunc(slices.Clone(r.cases), func(c *results.Case) bool { return !selector.Match(*c.Case, c.Outcome()) })
+	picked := keep(r.cases, func(c *results.Case) bool { return selector.Match(*c.Case, c.Outcome()) })
 	if len(picked) == 0 && r.Shard.Count == 0 {
 		return nil, SelectorError{fmt.Errorf("%s %q matches no case; 'llamasweep status' lists them", flag, text)}
 	}

@@ -141,8 +141,13 @@ func (c *Case) Needs(round int, unit receipts.Unit, retry bool) bool {
 
 // Missing lists the units of today's work that a round Needs.
 func (c *Case) Missing(round int, retry bool) []receipts.Unit {
+	return c.MissingOf(c.Work, round, retry)
+}
+
+// MissingOf is Missing for a part of the case's work.
+func (c *Case) MissingOf(part []receipts.Work, round int, retry bool) []receipts.Unit {
 	var missing []receipts.Unit
-	for _, work := range c.Work {
+	for _, work := range part {
 		for unit := range work.Units {
 			if c.Needs(round, unit, retry) {
 				missing = append(missing, unit)
