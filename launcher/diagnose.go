@@ -38,16 +38,17 @@ func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 		return "", nil
 	}
 	failure := &receipts.Failure{Detail: "the server ended with " + exit.String(), Line: s.LastLine()}
+	loaded := s.facts.Loaded().Settings.Slots != nil
 	switch signal := exit.signal(); {
 	case slices.Contains(outsideSignals, signal):
 		failure.Cause, failure.Detail, failure.Line = receipts.Killed, "the server was ended by "+signal+" from outside", ""
-	case exit.OK() && s.facts.Loaded().Settings.Slots != nil:
+	case exit.OK() && loaded:
 		// A llama-server that has loaded exits cleanly only on TERM or INT.
 		failure.Cause, failure.Detail = receipts.Killed, "the server was told to exit from outside"
-	case signal == "SIGSEGV" && s.API == LlamaAPI && s.facts.Loaded().Settings.Slots == nil:
-		// Several builds crash right after a failed allocation. A thread writes their
-		// log, and on a busy machine it may not have got that far.
-		failure.Cause, failure.Detail = receipts.LogLost, "the server crashed while loading (SIGSEGV), before its log said why"
+	case s.API == LlamaAPI && !loaded && (signal == "SIGSEGV" || exit.Code != nil && *exit.Code == 1):
+		// These are the two ways in which a failed load ends. A thread writes the log,
+		// and neither waits for it, so the lines that give the cause may be missing.
+		failure.Cause, failure.Detail = receipts.Unexplained, failure.Detail+" before it was ready"
 	case signal == "SIGILL":
 		failure.Detail = "the engine was built for another CPU (SIGILL)"
 	}

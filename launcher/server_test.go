@@ -107,7 +107,6 @@ func TestRealFailures(t *testing.T) {
 			device            string
 		}{
 			{model, "context=16777216", "allocate", receipts.OutOfMemory, "", "host"},
-			{model, "context=256 kv=q8_0 flash_attn=off", "requires flash_attn", receipts.Crashed, receipts.BadArgument, ""},
 			{model, "context=256 -ot=a=NOWHERE", "-ot", receipts.Crashed, receipts.BadArgument, ""},
 			{cutOff, "context=256", "file bounds", receipts.Crashed, receipts.BadModel, ""},
 		} {
@@ -115,11 +114,22 @@ func TestRealFailures(t *testing.T) {
 			var f receipts.Failure
 			eventually(t, "a log gives the cause", func() bool {
 				outcome, f = start(t, e, recipe(test.model, "-t 1", test.axes)).failure(t)
-				return f.Cause != receipts.LogLost
+				return f.Cause != receipts.Unexplained
 			})
 			if outcome != test.outcome || f.Cause != test.cause || f.Device != test.device || !strings.Contains(f.Line, test.line) {
 				t.Errorf("%s: %s, %+v", test.axes, outcome, f)
 			}
+		}
+
+		// This one ends like a failed allocation, and mostly before its cause is written.
+		s := start(t, e, recipe(model, "-t 1", "context=256 kv=q8_0 flash_attn=off"))
+		outcome, f := s.failure(t)
+		want := receipts.Unexplained
+		if strings.Contains(readFile(s.logPath), "requires flash_attn") {
+			want = receipts.BadArgument
+		}
+		if outcome != receipts.Crashed || f.Cause != want {
+			t.Errorf("a quantized V cache without flash attention: %s, %+v", outcome, f)
 		}
 	})
 }

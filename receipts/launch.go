@@ -23,9 +23,9 @@ type Cause string
 // The causes.
 const (
 	PortInUse   Cause = "port_in_use"
-	Killed      Cause = "killed"     // by a signal that neither we nor the kernel sent
-	Connection  Cause = "connection" // it broke while the server lived on
-	LogLost     Cause = "log_lost"   // it crashed while loading, before its log could say why
+	Killed      Cause = "killed"      // by a signal that neither we nor the kernel sent
+	Connection  Cause = "connection"  // it broke while the server lived on
+	Unexplained Cause = "unexplained" // its load failed, and its log, which may be cut short, gives no known cause
 	DeviceLost  Cause = "device_lost"
 	BadModel    Cause = "bad_model"
 	BadArgument Cause = "bad_argument"

@@ -76,7 +76,7 @@ func (l *launch) judge(ctx context.Context, t trouble) {
 		failure.Detail = "the kernel killed the server for lack of memory"
 	case failure.Cause == receipts.PortInUse, l.monitor.Lost(l.c.Env) != nil:
 		failure.Again = true
-	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection, failure.Cause == receipts.LogLost:
+	case failure.Cause == receipts.Killed, failure.Cause == receipts.Connection, failure.Cause == receipts.Unexplained:
 		failure.Again = !l.lastAttempt // three times over, it is no accident
 	}
 	if l.robbed(lacked(v), l.monitor.Free()) {
