@@ -116,19 +116,20 @@ func (l *tokenLadder) summable(r rung) bool {
 
 // seamErrorMS estimates how much too slow a sum is on a GPU. The likely cause is
 // that a batch's attention mask, of ubatch × height cells, is built while the GPU
-// works on the batch before, which a new request cannot do. Experts on the CPU
-// leave little such overlap to lose. The constants are a fit to b7700 on an H200.
+// works on the batch before, which a new request cannot do. The constants are a
+// fit to b7700 on an H200, with no experts on the CPU and with 60% or more of them.
+// A share in between was not measured, and is taken to be as bad as none.
 func seamErrorMS(settings receipts.Settings, seams int) float64 {
-	const fixedMS, cellMS = 10, 2e-6
-	layers := valueOr(settings.GPULayers, 0)
+	const fixedMS, cellMS, offloadedCellMS, offloaded = 10, 2e-6, 3e-7, 0.6
+	layers := valueOr(settings.GPULayers, 0) // negative if the engine chose, and did not say
 	if layers == 0 {
 		return 0
 	}
-	onGPU := max(1-float64(valueOr(settings.CPUMoE, 0))/float64(max(layers, 1)), 0)
-	if layers < 0 { // the engine chose, and did not say
-		onGPU = 1
+	cells := float64(ubatch(settings)) * float64(seams)
+	if float64(valueOr(settings.CPUMoE, 0))/float64(layers) >= offloaded {
+		return fixedMS + offloadedCellMS*cells
 	}
-	return fixedMS + cellMS*float64(ubatch(settings))*float64(seams)*onGPU*onGPU
+	return fixedMS + cellMS*cells
 }
 
 func (l *tokenLadder) sum(top rung) *receipts.Prefill {

@@ -100,6 +100,7 @@ func TestSumsThatAGPUWouldSkewGoFresh(t *testing.T) {
 		{"an H200's sum that was 7.6% off", 13, 0, 512, 6000, 5632, 241, false},
 		{"an H200's sum that was 19.5% off", 13, 0, 4096, 13000, 4096 + 12288, 926, false},
 		{"an H200's sum that was 1.2% off", 13, 8, 4096, 13000, 4096 + 12288, 1505, true},
+		{"a share of experts on the CPU that was never measured", 13, 6, 4096, 13000, 4096 + 12288, 1505, false},
 		{"a deep prompt with experts on the CPU", 49, 44, 8192, 229376, 8192 + 65536 + 131072, 400e3, true},
 		{"a deep prompt on a slower GPU", 49, 0, 4096, 114688, 8192 + 32768 + 65536, 120e3, true},
 		{"no GPU", 0, 0, 512, 6000, 5632, 241, true},

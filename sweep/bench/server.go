@@ -43,7 +43,7 @@ func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*p
 	})
 	if err == nil {
 		client.Settings = server.Engagement(receipts.Settings{}).Effective
-		client.Settings.Drafter = command.Case.Asked.Drafter
+		client.Settings.Drafter, client.Settings.CPUMoE = command.Case.Asked.Drafter, command.Case.Asked.CPUMoE
 		err = use(client)
 	}
 	_, stopErr := server.Stop()
