@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
 )
-
-// lateLog is how long an expected line may lag behind the first token, as it does
-// when a wrapper relays the output.
-const lateLog = time.Second
 
 // Engagement is what a server really runs.
 type Engagement struct {
@@ -28,7 +23,6 @@ type Engagement struct {
 // token, which shows that the server survived any failure logged so far.
 func (s *Server) Engagement(reported receipts.Settings) Engagement {
 	var g Engagement
-	missing := s.missingLines()
 	s.log.inspect(func() {
 		loaded := s.facts.Loaded()
 		g = engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
@@ -44,21 +38,22 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 			g.Notes = append(g.Notes, "the server warned: "+s.log.quote(line))
 		}
 	})
-	if len(missing) > 0 {
-		g.fail("", "the log lacks the expected %q", s.log.quote(missing[0]))
-	}
 	if g.Failure != nil {
 		g.Failure.Line = s.log.quote(g.Failure.Line)
 	}
 	return g
 }
 
-func (s *Server) missingLines() (missing []string) {
-	for deadline := time.Now().Add(lateLog); ; time.Sleep(lateLog / 100) {
-		if s.log.inspect(func() { missing = s.facts.Missing() }); len(missing) == 0 || time.Now().After(deadline) {
-			return missing
+// Unproved names an entry of Spec.ExpectLog that no line has matched so far, or
+// returns "". A feature may show only at some depth, or as the server exits, so
+// the answer is final only after Stop.
+func (s *Server) Unproved() (reason string) {
+	s.log.inspect(func() {
+		if missing := s.facts.Missing(); len(missing) > 0 {
+			reason = fmt.Sprintf("the log lacks the expected %q", s.log.quote(missing[0]))
 		}
-	}
+	})
+	return reason
 }
 
 // needsGPU reports whether the case should have its model on a GPU.

@@ -65,19 +65,17 @@ func TestSilentChanges(t *testing.T) {
 		build                        int
 		model, axes, invalid, inNote string
 		gpu                          gpuSupport
-		expect                       []string
 	}{
 		{build: 7700, model: plain, axes: "context=1024", invalid: "context per slot is 512, not 1024"},
 		{build: 6441, model: plain, axes: "context=512 batch=16", invalid: "batch is 64, not 16"},
 		{build: 9222, model: plain, axes: "context=256 ubatch=512", invalid: "ubatch is 256, not 512"},
 		{build: 9222, model: plain, axes: "context=256 batch=512", inNote: "cut from 512"},
 		{build: 8646, model: hybrid, axes: "context=256 draft=2", invalid: "switched drafting off"},
-		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", inNote: "runs on the CPU", expect: []string{"n_ctx +=", "K (f16)"}},
+		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", inNote: "runs on the CPU"},
 		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", gpu: gpuBuild, invalid: "fell back to the CPU"},
-		{build: 6441, model: plain, axes: "context=256", expect: []string{"expert cache on"}, invalid: `lacks the expected "expert cache on"`},
 	} {
 		t.Run(test.invalid+test.inNote, func(t *testing.T) {
-			e := inspect(t, Spec{Command: []string{enginetest.Server(t, test.build)}, ExpectLog: test.expect})
+			e := inspect(t, Spec{Command: []string{enginetest.Server(t, test.build)}})
 			e.gpu = test.gpu
 			r := recipe(test.model, "-t 1", test.axes)
 			r.DraftModel = draft

@@ -162,6 +162,8 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 	}
 	if t.cause != nil {
 		t.outcome, t.diagnosis = server.Diagnose()
+	} else if reason := server.Unproved(); reason != "" {
+		t.cause = &verdict{receipts.Invalid, receipts.Failure{Detail: reason}}
 	}
 	return t
 }
@@ -188,7 +190,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	client.Settings.GPULayers = cmp.Or(engagement.Effective.GPULayers, client.Settings.GPULayers)
 	defer l.keepAlongside(ctx)()
 	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
-	recorder := &recorder{launch: l, ctx: ctx}
+	recorder := &recorder{launch: l, ctx: ctx, server: server}
 	err = l.plan.suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return isOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
 	computed := client.EngineTime() - firstToken

@@ -36,8 +36,10 @@ func (b *retakeBudget) spend(seen guards.Verdict, wanted bool) (again bool) {
 type recorder struct {
 	*launch
 	ctx     context.Context
+	server  *launcher.Server
 	window  *guards.Window
 	retakes int
+	warned  bool // of a line that the log lacks
 }
 
 func (r *recorder) Need(unit receipts.Unit) bool { return r.c.Needs(r.round, unit, r.Retry) }
@@ -60,6 +62,13 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	m.Problems, m.Flags = append(m.Problems, seen.Problems...), append(m.Flags, seen.Flags...)
 	for i, problem := range m.Problems {
 		m.Problems[i] = launcher.Redact(problem)
+	}
+	if reason := r.server.Unproved(); reason != "" { // the launch may be cut off before its log is judged
+		m.Flags = append(m.Flags, "so far, "+reason)
+		if !r.warned {
+			r.Log.Warn().Msgf("%s: so far, %s; the case is invalid unless it comes", r.c.Label(), reason)
+		}
+		r.warned = true
 	}
 	m.Retaken = r.budget.spend(seen, (seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)) && r.retakes < maxRetakes)
 	if err := r.journal.write(receipts.Row{Measurement: &m}); err != nil {
