@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"llamasweep/guards"
@@ -66,6 +68,24 @@ func TestACaseThatTookTheMachineDownRunsLastAndAtMostTwice(t *testing.T) {
 	if want := []string{never, never, once, once}; !slices.Equal(order, want) || summary.Cases[1].Outcome() != receipts.Crashed {
 		t.Errorf("launched %v, want %v; the case that went down twice is %s", order, want, summary.Cases[1].Outcome())
 	}
+}
+
+func TestADeadlineHoldsThroughASuspend(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		asleepFromTheFirstHour := func() time.Time {
+			if time.Since(start) > time.Hour {
+				return time.Now().Add(6 * time.Hour)
+			}
+			return time.Now()
+		}
+		ctx, release := until(t.Context(), start.Add(8*time.Hour), asleepFromTheFirstHour)
+		defer release()
+		<-ctx.Done()
+		if awake := time.Since(start); awake != 2*time.Hour || !errors.Is(context.Cause(ctx), errOutOfTime) {
+			t.Errorf("it ended after %s awake: %v", awake, context.Cause(ctx))
+		}
+	})
 }
 
 // A desktop disturbs every long prefill, and none of the short answers between them.

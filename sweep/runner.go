@@ -56,9 +56,6 @@ type Summary struct {
 // A SelectorError is a mistake in Options.Where or Options.Redo.
 type SelectorError struct{ error }
 
-// errOutOfTime is the cause of a context that reached Options.Deadline.
-var errOutOfTime = errors.New("the time allowed ran out")
-
 // runner is one invocation's hold on a results folder.
 type runner struct {
 	Options
@@ -210,30 +207,6 @@ func (r *runner) supersede() error {
 		return nil
 	}
 	return r.journal.write(receipts.Row{Correction: &correction})
-}
-
-func (r *runner) withDeadline(ctx context.Context, strategy func(*runner, context.Context) error) error {
-	if r.run.Job != "" {
-		if end, err := slurm.EndTime(ctx, r.run.Job); err != nil {
-			r.Log.Warn().Msgf("the job's time limit is unknown: %v", err)
-		} else if !end.IsZero() && (r.Deadline.IsZero() || end.Before(r.Deadline)) {
-			r.Deadline = end
-		}
-	}
-	if !r.Deadline.IsZero() {
-		// Stopping a server and running the hooks take a little time too.
-		reserve := min(time.Until(r.Deadline)/50, 30*time.Second)
-		r.Deadline = r.Deadline.Add(-reserve).Round(0) // by the wall clock, which runs on through a suspend
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, r.Deadline, errOutOfTime)
-		defer cancel()
-	}
-	err := strategy(r, ctx)
-	if errors.Is(err, errOutOfTime) {
-		r.Log.Info().Msg("stopped in time; run again to go on")
-		return nil
-	}
-	return err
 }
 
 // saveReport writes the report, unless there is one already and nothing is new.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"llamasweep/launcher"
 	"llamasweep/launcher/source"
@@ -55,18 +56,15 @@ func (r *runner) buildEngines(ctx context.Context) error {
 	builder.Results = r.Dir
 	builder.Record = func(stage receipts.Stage) error { return r.journal.write(receipts.Row{Stage: &stage}) }
 	builder.Begin = func(engine, log string) { r.Log.Info().Msgf("building engine %s; its output goes to %s", engine, log) }
-	if !r.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, r.Deadline, fmt.Errorf("%w while building; run again to go on", errOutOfTime))
-		defer cancel()
-	}
+	ctx, release := until(ctx, r.Deadline, time.Now)
+	defer release()
 	done := builds{}
 	for _, e := range s.Engines {
 		if e.Source == nil {
 			continue
 		}
 		if done[e], err = r.buildEngine(ctx, builder, sourceSpec(e)); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
+			return fmt.Errorf("building engine %s: %w; run again to go on", e.Name, cmp.Or(context.Cause(ctx), err))
 		}
 	}
 	plan, err := newPlan(ctx, s, r.Log, done)
