@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"llamasweep/launcher"
 	"llamasweep/receipts"
@@ -33,8 +36,13 @@ func (r *runner) prepare(ctx context.Context) error {
 	if r.prepared {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(r.hookLog()), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(r.hookLog(r.journal.worker)), 0o755); err != nil {
 		return err
+	}
+	if r.script(after)+r.script(afterCase) != "" {
+		if err := r.alive.Lock(); err != nil {
+			return err
+		}
 	}
 	if err := r.promise(before, after, nil); err != nil {
 		return err
@@ -43,8 +51,14 @@ func (r *runner) prepare(ctx context.Context) error {
 	return r.hook(ctx, before, nil)
 }
 
-func (r *runner) hookLog() string {
-	return filepath.Join(r.Dir, receipts.LogPath(r.journal.worker+"-hooks"))
+func (r *runner) hookLog(worker string) string {
+	return filepath.Join(r.Dir, receipts.LogPath(worker+"-hooks"))
+}
+
+// hookLock is held by a worker for as long as it will run its closing hooks itself.
+// Network file systems lock only files that are open for writing.
+func (r *runner) hookLock(worker string) *flock.Flock {
+	return flock.New(r.hookLog(worker), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 }
 
 func hookRow(name string, c *results.Case, exitCode *int) receipts.Row {
@@ -76,7 +90,7 @@ func (r *runner) hook(ctx context.Context, name string, c *results.Case, env ...
 		defer cancel()
 	}
 	job := r.shellJob(r.script(name), c, env...)
-	job.Log, job.Children = r.hookLog(), launcher.LeaveChildren
+	job.Log, job.Children = r.hookLog(r.journal.worker), launcher.LeaveChildren
 	exit, err := launcher.Run(ctx, job)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -95,10 +109,14 @@ func (r *runner) closingHook(ctx context.Context, name string, c *results.Case, 
 	return r.hook(context.WithoutCancel(ctx), name, c, env...)
 }
 
-// runOwedHooks runs the closing hooks that a killed run on this machine never reached.
+// runOwedHooks runs the closing hooks that killed runs on this machine never reached,
+// whichever shards they had.
 func (r *runner) runOwedHooks(ctx context.Context) {
 	for _, pair := range [][2]string{{beforeCase, afterCase}, {before, after}} {
-		if owed := r.unclosed(pair[0], pair[1]); owed != nil && r.script(pair[1]) != "" {
+		for _, owed := range r.unclosed(pair[0], pair[1]) {
+			if r.script(pair[1]) == "" || r.stillRuns(owed.Worker) {
+				continue
+			}
 			r.Log.Warn().Msgf("the last run was cut off, and its %s hook is owed; running it now", pair[1])
 			if err := r.closingHook(ctx, pair[1], r.journal.Case(owed.Case, r.run.Machine.Kind)); err != nil {
 				r.Log.Warn().Msg(err.Error())
@@ -107,13 +125,28 @@ func (r *runner) runOwedHooks(ctx context.Context) {
 	}
 }
 
-// unclosed returns this worker's opening hook that no closing hook has followed, or nil.
-func (r *runner) unclosed(opening, closing string) (open *receipts.Hook) {
+func (r *runner) stillRuns(worker string) bool {
+	lock := r.hookLock(worker)
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// unclosed returns this machine's opening hooks that no closing hook has followed. A
+// worker that closes what it did not open has done so on behalf of the others.
+func (r *runner) unclosed(opening, closing string) (open []results.Hook) {
 	for _, hook := range r.journal.Hooks {
-		if hook.Worker == r.journal.worker && hook.Name == opening {
-			open = &hook.Hook
-		} else if hook.Worker == r.journal.worker && hook.Name == closing {
-			open = nil
+		here := slices.ContainsFunc(r.journal.Workers, func(w *results.Worker) bool {
+			return w.Name == hook.Worker && w.Run.Machine.Host == r.run.Machine.Host
+		})
+		if !here || hook.Name != opening && hook.Name != closing {
+			continue
+		}
+		own := func(other results.Hook) bool { return other.Worker == hook.Worker }
+		onBehalf := hook.Name == closing && !slices.ContainsFunc(open, own)
+		open = slices.DeleteFunc(open, func(other results.Hook) bool { return own(other) || onBehalf && other.Case == hook.Case })
+		if hook.Name == opening {
+			open = append(open, hook)
 		}
 	}
 	return open

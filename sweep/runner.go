@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
 	"llamasweep/guards"
@@ -73,7 +74,8 @@ type runner struct {
 	// room is the free memory that this run has come to expect.
 	room     receipts.Free
 	budget   retakeBudget
-	prepared bool // the before hook has been started
+	prepared bool         // the before hook has been started
+	alive    *flock.Flock // its own hookLock
 	progress Progress
 }
 
@@ -98,6 +100,8 @@ func conduct(ctx context.Context, s *matrices.Sweep, options Options, command st
 	if err := r.open(ctx, s); err != nil {
 		return nil, err
 	}
+	r.alive = r.hookLock(r.journal.worker)
+	defer r.alive.Close()
 	err = r.begin(ctx)
 	if err == nil {
 		err = r.withDeadline(ctx, strategy)

@@ -50,6 +50,26 @@ func TestASignalledRunResumes(t *testing.T) {
 	}
 }
 
+func TestAnyShardRunsAHookThatAKilledOneOwes(t *testing.T) {
+	w := newWorkspace(t, `matrix: {context: 1k}
+probes: {speed: {depths: [256], generate: 4, repeats: 1}}
+hooks: {before: echo before >> hooks.txt; sleep 600, after: echo after >> hooks.txt}`)
+	owing := w.start("run", "s.yaml", "--shard", "1/3") // the other shards have no case
+	w.await("the before hook", func() bool { return w.read("hooks.txt") != "" })
+	w.run("run", "s.yaml", "--shard", "2/3")
+	if hooks := w.read("hooks.txt"); hooks != "before\n" {
+		t.Errorf("beside a live shard, hooks ran as %q", hooks)
+	}
+	w.must(owing.Process.Kill())
+	_ = owing.Wait()
+	w.awaitNoProcess()
+	w.run("run", "s.yaml", "--shard", "2/3")
+	w.run("run", "s.yaml", "--shard", "3/3")
+	if hooks := w.read("hooks.txt"); hooks != "before\nafter\n" {
+		t.Errorf("after a killed shard, hooks ran as %q", hooks)
+	}
+}
+
 func TestAnInterruptedRunTellsOfAFailedAfterHook(t *testing.T) {
 	w := newWorkspace(t, "hooks: {before: echo up > hooks.txt; sleep 600, after: echo not restored; exit 1}")
 	run := w.start("run", "s.yaml")
