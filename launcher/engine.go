@@ -28,7 +28,7 @@ type Spec struct {
 	// Binary is the program that a wrapper starts, where that cannot be seen.
 	Binary string
 	// Identity is anything else that tells this engine from others, such as an
-	// image's digest.
+	// image's digest, or what the server at URL is Serving.
 	Identity string
 	API      string // LlamaAPI if empty
 	// URL is that of a server which is already running, in place of Command.
@@ -86,8 +86,11 @@ func Inspect(ctx context.Context, spec Spec, hasher *Hasher) (*Engine, error) {
 	}
 	own := secretsIn(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
 	e.secrets = longSecrets(slices.Concat(own, inheritedSecrets(), []string{spec.APIKey}), minStraySecret)
+	if spec.URL != "" && len(spec.ExpectLog) > 0 {
+		return nil, errors.New("the log of a server at a url cannot be read; remove expect_log")
+	}
 	if spec.URL != "" || spec.Serverless && len(spec.Command) == 0 {
-		e.SHA256 = sumOfText(e.API, Redact(e.secrets.apply(serverURL(spec.URL))), spec.Identity)
+		e.Version, e.SHA256 = spec.Identity, sumOfText(e.API, Redact(e.secrets.apply(serverURL(spec.URL))), spec.Identity)
 		return e, nil
 	}
 	if err := e.identify(ctx); err != nil {

@@ -62,7 +62,7 @@ func TestExamplesPlan(t *testing.T) {
 				place(string(file), string(model))
 			}
 		}
-		plan, err := NewPlan(t.Context(), s, zerolog.Nop())
+		plan, err := NewPlan(t.Context(), s, t.TempDir(), zerolog.Nop())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -176,6 +176,9 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	if err != nil {
 		return err
 	}
+	if err := server.Replaced(ctx); err != nil {
+		return &verdict{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
+	}
 	engagement := server.Engagement(receipts.Settings{SlotContext: client.SlotContext, Slots: client.Slots})
 	ready := receipts.Ready{Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes}
 	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {

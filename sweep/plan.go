@@ -31,6 +31,7 @@ type Plan struct {
 	// Commands are the cases, in the order of Record.Cases.
 	Commands []*launcher.Command
 
+	dir      string // the results folder, which need not exist
 	byID     map[string]*launcher.Command
 	suite    *probes.Suite
 	programs sync.Map // *program by programKey
@@ -58,6 +59,7 @@ func mistake(file string, err error) error {
 type planner struct {
 	*Plan
 	log      zerolog.Logger
+	hasher   *launcher.Hasher
 	engines  map[*matrices.Engine]*launcher.Engine
 	builds   builds
 	tenant   string // the alongside command, without its secrets
@@ -67,18 +69,20 @@ type planner struct {
 }
 
 // NewPlan inspects a sweep's engines, hashes its files and lists its cases. It
-// loads no model. Mistakes come back together in a *matrices.Error.
-func NewPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger) (*Plan, error) {
-	return newPlan(ctx, s, log, builds{})
+// loads no model. dir is the results folder; empty means ResultsDir. Mistakes come
+// back together in a *matrices.Error.
+func NewPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger) (*Plan, error) {
+	return newPlan(ctx, s, cmp.Or(dir, ResultsDir(s.File)), log, builds{})
 }
 
-func newPlan(ctx context.Context, s *matrices.Sweep, log zerolog.Logger, done builds) (*Plan, error) {
+func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger, done builds) (*Plan, error) {
 	p := planner{
-		Plan: &Plan{Sweep: s, Record: receipts.Plan{
+		Plan: &Plan{Sweep: s, dir: dir, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
 		}},
 		log:     log,
+		hasher:  launcher.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
 		tenant:  launcher.Redact(s.Alongside),
 		engines: map[*matrices.Engine]*launcher.Engine{},
@@ -122,13 +126,15 @@ func (p *planner) fail(line int, err error) {
 }
 
 func (p *planner) inspect(ctx context.Context) {
-	hasher := launcher.NewHasher(ctx, hashProgress(p.log))
 	for _, e := range p.Sweep.Engines {
 		if e.Source != nil {
-			p.inspectSource(ctx, e, hasher)
+			p.inspectSource(ctx, e)
 			continue
 		}
-		engine, err := launcher.Inspect(ctx, p.spec(e), hasher)
+		engine, err := launcher.Inspect(ctx, p.spec(e), p.hasher)
+		if err == nil && e.URL != "" {
+			engine, err = p.inspectRunning(ctx, p.spec(e), engine)
+		}
 		if err != nil {
 			p.fail(e.Line, err)
 			continue

@@ -27,14 +27,14 @@ type Expectation struct {
 	Unbuilt bool
 }
 
-// Preview sets the cases that match an expression against the results in dir,
-// which need not exist. It writes nothing.
-func (p *Plan) Preview(dir, where string) (preview Preview, err error) {
+// Preview sets the cases that match an expression against the results so far.
+// It writes nothing.
+func (p *Plan) Preview(where string) (preview Preview, err error) {
 	selector, err := p.Selector(where)
 	if err != nil {
 		return preview, err
 	}
-	view, kind, err := p.view(dir)
+	view, kind, err := p.view()
 	if err != nil {
 		return preview, err
 	}
@@ -70,9 +70,9 @@ func (p *Plan) Preview(dir, where string) (preview Preview, err error) {
 }
 
 // view returns the results as a run of the plan would find them, and this
-// machine's kind. They are nil if dir has none.
-func (p *Plan) view(dir string) (view *results.Results, kind string, err error) {
-	view, err = results.Load(dir)
+// machine's kind. They are nil if there are none.
+func (p *Plan) view() (view *results.Results, kind string, err error) {
+	view, err = results.Load(p.dir)
 	if errors.Is(err, receipts.ErrNoLedger) {
 		return nil, "", nil
 	} else if err != nil {

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,6 +20,7 @@ import (
 	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/matrices"
+	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -67,6 +71,30 @@ func TestACaseThatTookTheMachineDownRunsLastAndAtMostTwice(t *testing.T) {
 	}
 	if want := []string{never, never, once, once}; !slices.Equal(order, want) || summary.Cases[1].Outcome() != receipts.Crashed {
 		t.Errorf("launched %v, want %v; the case that went down twice is %s", order, want, summary.Cases[1].Outcome())
+	}
+}
+
+func TestAnotherModelAtAURLIsAnotherCase(t *testing.T) {
+	var serving atomic.Pointer[scripted.Server]
+	serve := func(model string) { serving.Store(scripted.New(scripted.Script{Alias: model})) }
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serving.Load().ServeHTTP(w, r) }))
+	defer front.Close()
+	s, err := matrices.Parse(filepath.Join(t.TempDir(), "s.yaml"), fmt.Appendf(nil,
+		"engines: {running: {url: %q}}\nprobes: {speed: {depths: [192], generate: 4, repeats: 1}}", front.URL))
+	if err != nil {
+		t.Fatal(err)
+	}
+	serve("otter")
+	first, _ := Run(t.Context(), s, Options{})
+	replaced, _ := conduct(t.Context(), s, Options{Rounds: 2}, "run", func(r *runner, ctx context.Context) error {
+		serve("heron")
+		return r.runMissing(ctx)
+	})
+	if c := replaced.Cases[0]; c.ID != first.Cases[0].ID || !c.Finished(1) || c.Finished(2) {
+		t.Errorf("after a change during the run, the case is %s: %+v", c.Outcome(), c.Launches[len(c.Launches)-1].End.Failure)
+	}
+	if second, err := Run(t.Context(), s, Options{}); err != nil || second.Cases[0].ID == first.Cases[0].ID {
+		t.Errorf("another model was taken for the same case: %v", err)
 	}
 }
 

@@ -123,7 +123,7 @@ func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 	if err := r.monitor.Enforceable(s.OwnGuards); err != nil {
 		return mistake(s.File, err)
 	}
-	if r.plan, err = NewPlan(ctx, s, r.Log); err != nil {
+	if r.plan, err = NewPlan(ctx, s, r.Dir, r.Log); err != nil {
 		return err
 	}
 	for _, text := range []string{r.Where, r.Redo} {
@@ -132,7 +132,7 @@ func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 		}
 	}
 	r.plan.Record.Rounds, r.plan.Record.NoPrune = cmp.Or(r.Rounds, s.Rounds), r.NoPrune
-	if r.Dir, err = filepath.Abs(cmp.Or(r.Dir, ResultsDir(s.File))); err != nil {
+	if r.Dir, err = filepath.Abs(r.plan.dir); err != nil {
 		return err
 	}
 	if r.journal, err = openJournal(r.Dir, r.run); err != nil {

@@ -67,7 +67,7 @@ func (r *runner) buildEngines(ctx context.Context) error {
 			return fmt.Errorf("building engine %s: %w; run again to go on", e.Name, cmp.Or(context.Cause(ctx), err))
 		}
 	}
-	plan, err := newPlan(ctx, s, r.Log, done)
+	plan, err := newPlan(ctx, s, r.Dir, r.Log, done)
 	if err == nil {
 		plan.Record.Rounds, plan.Record.NoPrune = r.plan.Record.Rounds, r.plan.Record.NoPrune
 		r.plan = plan
@@ -89,7 +89,7 @@ func (r *runner) buildEngine(ctx context.Context, builder source.Builder, spec s
 
 // inspectSource inspects an engine from source if it is built. Otherwise the
 // engine stays in the plan, and its cases say why they have no command.
-func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine, hasher *launcher.Hasher) {
+func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine) {
 	b, tried := p.builds[e]
 	if builder, err := newBuilder(); err != nil {
 		p.fail(e.Line, err)
@@ -101,7 +101,7 @@ func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine, hasher 
 	}
 	record := receipts.Engine{Name: e.Name, API: e.API}
 	if b.Built != nil {
-		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), p.apart(e, *b.Built)), hasher); err == nil {
+		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), p.apart(e, *b.Built)), p.hasher); err == nil {
 			p.engines[e], record = engine, engine.Engine
 			record.Version = strings.TrimSpace(fmt.Sprintf("%s built from %.12s", record.Version, b.Commit))
 		} else {

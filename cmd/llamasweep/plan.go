@@ -48,11 +48,11 @@ func planCommand() *cobra.Command {
 			debug.SetGCPercent(-1)
 			debug.SetMemoryLimit(planHeapBytes)
 		}
-		plan, err := newPlan(cmd, s)
+		plan, err := newPlan(cmd, s, dir)
 		if err != nil {
 			return err
 		}
-		preview, err := plan.Preview(dir, *where)
+		preview, err := plan.Preview(*where)
 		if err != nil {
 			return err
 		}
@@ -67,10 +67,10 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-func newPlan(cmd *cobra.Command, s *matrices.Sweep) (*sweep.Plan, error) {
+func newPlan(cmd *cobra.Command, s *matrices.Sweep, dir string) (*sweep.Plan, error) {
 	screen := newScreen()
 	defer screen.close()
-	return sweep.NewPlan(cmd.Context(), s, screen.logger())
+	return sweep.NewPlan(cmd.Context(), s, dir, screen.logger())
 }
 
 type planRow struct {

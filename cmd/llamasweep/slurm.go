@@ -70,7 +70,7 @@ func (o *slurmOptions) run(cmd *cobra.Command, file, dir string) error {
 		_, err := io.WriteString(cmd.OutOrStdout(), script)
 		return err
 	}
-	if _, err := newPlan(cmd, s); err != nil { // mistakes show now, and not after the wait in the queue
+	if _, err := newPlan(cmd, s, dir); err != nil { // mistakes show now, and not after the wait in the queue
 		return err
 	}
 	id, err := array.Submit(cmd.Context())
