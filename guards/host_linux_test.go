@@ -23,6 +23,10 @@ func TestTheTreeIsCountedWithoutItsMappedFiles(t *testing.T) {
 	if settle(w); w.Activity() != before || breach(w).Guard != "" {
 		t.Error("nothing was loaded and no limit was broken")
 	}
+	f.write("proc/102", "io", fmt.Sprint("read_bytes: 0\nwrite_bytes: ", 20*mib))
+	if settle(w); w.Activity() == before {
+		t.Error("a download is activity")
+	}
 	v = measure(w, func() {
 		f.write("proc/102", "stat", stat(serverPID, 1, "llama-server", 40, 0), "io", fmt.Sprint("read_bytes: ", 500*mib), "status", status(300, 200))
 	})

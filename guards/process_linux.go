@@ -83,7 +83,8 @@ func (h *host) process(pid int) (p process, alive bool) {
 	for _, ticks := range fields[11:15] {
 		p.cpuSeconds = sum(p.cpuSeconds, over(number(ticks), ticksPerSecond))
 	}
-	p.diskRead = over(field(h.processFile(pid, "io"), "read_bytes:"), mib)
+	io := h.processFile(pid, "io")
+	p.diskRead, p.diskWritten = over(field(io, "read_bytes:"), mib), over(field(io, "write_bytes:"), mib)
 	return p, true
 }
 

@@ -33,6 +33,7 @@ type moment struct {
 	receipts.Sample
 	at         time.Time
 	cpuSeconds *float64
+	writtenMiB *float64 // to disk
 	// othersMiB is the VRAM of everyone else on the cards in use.
 	othersMiB  *float64
 	strangerAt time.Time // when another process last worked on one of them
@@ -50,7 +51,7 @@ func (w *Watch) sample() {
 	}
 	own := w.tree.read()
 	freeRAM, charged := w.monitor.host.read(own.ram)
-	now := moment{at: time.Now(), cpuSeconds: own.cpuSeconds, Sample: receipts.Sample{
+	now := moment{at: time.Now(), cpuSeconds: own.cpuSeconds, writtenMiB: own.diskWritten, Sample: receipts.Sample{
 		Seconds: math.Round(time.Since(w.launch.first.at).Seconds()*1000) / 1000,
 		RSSMiB:  own.rss, RAMMiB: own.ram, SwapMiB: own.swap, FreeRAMMiB: freeRAM, CgroupMiB: charged,
 		MajorFaults: highest(w.latest.MajorFaults, own.majorFaults), DiskReadMiB: highest(w.latest.DiskReadMiB, own.diskRead),

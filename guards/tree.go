@@ -12,8 +12,9 @@ import (
 // process is what one process, or a tree of them, uses. Sizes are in MiB. The
 // counters include children that have ended.
 type process struct {
-	rss, ram, swap                    *float64
-	majorFaults, diskRead, cpuSeconds *float64
+	rss, ram, swap          *float64
+	majorFaults, cpuSeconds *float64
+	diskRead, diskWritten   *float64
 }
 
 // kinship places a process among the others.
@@ -115,7 +116,8 @@ func (t *tree) read() (total process) {
 		}
 		total = process{
 			sum(total.rss, p.rss), sum(total.ram, p.ram), sum(total.swap, p.swap),
-			sum(total.majorFaults, p.majorFaults), sum(total.diskRead, p.diskRead), sum(total.cpuSeconds, p.cpuSeconds),
+			sum(total.majorFaults, p.majorFaults), sum(total.cpuSeconds, p.cpuSeconds),
+			sum(total.diskRead, p.diskRead), sum(total.diskWritten, p.diskWritten),
 		}
 	}
 	if t.remote() {

@@ -110,13 +110,14 @@ func (w *Watch) Latest() receipts.Sample {
 	return w.latest.Sample
 }
 
-// Activity is a count that rises while a model loads: the MiB read from disk or
-// newly taken. A process that only spins does not move it.
+// Activity is a count that moves while a model loads: the MiB newly taken, read from
+// disk, or written to it by a download, which shows its progress only on a terminal.
+// A process that only spins does not move it.
 func (w *Watch) Activity() int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	peaks := w.launch.usage
-	return int64(*sum(sum(peaks.PeakRSSMiB, peaks.PeakVRAMMiB), sum(w.latest.DiskReadMiB, new(0.0))))
+	return int64(*sum(sum(peaks.PeakRSSMiB, peaks.PeakVRAMMiB), sum(sum(w.latest.DiskReadMiB, w.latest.writtenMiB), new(0.0))))
 }
 
 // OOMKilled reports whether the kernel has killed a process for memory since the
