@@ -91,6 +91,7 @@ func (r *runner) hook(ctx context.Context, name string, c *results.Case, env ...
 	}
 	job := r.shellJob(r.script(name), c, env...)
 	job.Log, job.Children = r.hookLog(r.journal.worker), launcher.LeaveChildren
+	job.Env = append(os.Environ(), job.Env...) // the user's own server needs the settings and the key that ours is spared
 	exit, err := launcher.Run(ctx, job)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
