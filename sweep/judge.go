@@ -80,7 +80,7 @@ func (l *launch) judge(ctx context.Context, t trouble) {
 		failure.Again = !l.lastAttempt // three times over, it is no accident
 	}
 	if l.robbed(lacked(v), l.monitor.Free()) {
-		failure.Again, failure.Detail = true, failure.Detail+", while another process was taking memory"
+		failure.Again, failure.Detail = true, failure.Detail+", while another process was taking or freeing memory"
 	}
 	l.fail(ctx, v.outcome, failure)
 }

@@ -69,9 +69,12 @@ func (r *runner) awaitRoom(ctx context.Context, env map[string]string) receipts.
 // crowded reports whether a guard was broken before the launch began.
 func (l *launch) crowded() bool { return belowFloor(l.free, l.plan.Record.Guards) }
 
-// robbed reports whether another process took some of the memory that a launch
-// lacked. now is what is free once the server is gone.
+// robbed reports whether another process had some of the memory that a launch lacked:
+// it took that meanwhile, or was still giving it back, as a large server does for
+// a while after a hook has told it to stop. now is what is free once ours is gone.
 func (l *launch) robbed(lacked results.Memory, now receipts.Free) bool {
-	return lacked != 0 && l.squeezed(l.free) || lacked&results.VRAM != 0 && lostVRAM(l.free, now) ||
-		lacked&results.RAM != 0 && fell(l.free.RAMMiB, now.RAMMiB, ramSlack)
+	lost := func(from, to receipts.Free) bool {
+		return lacked&results.VRAM != 0 && lostVRAM(from, to) || lacked&results.RAM != 0 && fell(from.RAMMiB, to.RAMMiB, ramSlack)
+	}
+	return lacked != 0 && l.squeezed(l.free) || lost(l.free, now) || lost(now, l.free)
 }

@@ -144,6 +144,7 @@ func TestOnlyTheMemoryThatRanShortExcusesACase(t *testing.T) {
 		robbed bool
 	}{
 		"a game starts":           {gpu, free(5000, 64000), true},
+		"production has now gone": {gpu, free(23000, 64000), true},
 		"the desktop wobbles":     {gpu, free(8950, 63500), false},
 		"the other shard loads":   {gpu, free(9000, 20000), false},
 		"and RAM is what ran out": {*broke(receipts.Breach{Guard: "min_free_ram"}), free(9000, 20000), true},
