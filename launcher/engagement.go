@@ -30,6 +30,9 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 		if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == loopback && len(s.command.stop) == 0 {
 			g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
 		}
+		if s.command.engine.launchesLlama() && loaded.Settings.Ubatch == nil {
+			g.Notes = append(g.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
+		}
 		recovered, warnings := s.facts.Survived()
 		if recovered != "" {
 			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.log.quote(recovered))

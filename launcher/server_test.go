@@ -70,6 +70,7 @@ func TestSilentChanges(t *testing.T) {
 		{build: 6441, model: plain, axes: "context=512 batch=16", invalid: "batch is 64, not 16"},
 		{build: 9222, model: plain, axes: "context=256 ubatch=512", invalid: "ubatch is 256, not 512"},
 		{build: 9222, model: plain, axes: "context=256 batch=512", inNote: "cut from 512"},
+		{build: 9222, model: plain, axes: "context=256 -lv=1", inNote: "are unproved"},
 		{build: 8646, model: hybrid, axes: "context=256 draft=2", invalid: "switched drafting off"},
 		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", inNote: "runs on the CPU"},
 		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", gpu: gpuBuild, invalid: "fell back to the CPU"},

@@ -28,7 +28,9 @@ type Dialect struct {
 	stageNames     map[string]string
 	defaultBatch   int
 	defaultContext string
-	pins           []pin
+	// tellingLevel is the least verbosity at which the log shows the settings.
+	tellingLevel int
+	pins         []pin
 }
 
 // option is one setting, which several flags may name or negate.

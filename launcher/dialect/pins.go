@@ -51,7 +51,9 @@ func (d *Dialect) choosePins() {
 	}
 	// The builds that hide their settings below level 4 either call that level trace,
 	// or came with prefixes on by default. On older ones level 4 floods the log.
+	d.tellingLevel, _ = strconv.Atoi(d.roles[verbosity].byDefault())
 	if o := d.roles[verbosity]; o != nil && (strings.Contains(o.text, "4: trace") || d.Knows("--no-log-prefix")) {
+		d.tellingLevel = 4
 		add(o.on, Measuring, always, "4")
 	}
 	// No help says whether /metrics counts drafts by position; builds without these
@@ -75,7 +77,7 @@ func (l *Line) pinDefaults(request Request) {
 		l.set(batch, "ubatch", l.value(ubatch))
 	}
 	for _, pin := range l.dialect.pins {
-		if l.get(pin.flag.role) == nil && pin.when(l, request) {
+		if own := l.get(pin.flag.role); (own == nil || own.Use == Serving) && pin.when(l, request) {
 			l.Args = append(l.Args, pin.Arg)
 		}
 	}

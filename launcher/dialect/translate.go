@@ -271,6 +271,10 @@ func (l *Line) mend(arg *Arg) {
 		if f.allowed != nil && !slices.Contains(f.allowed, value) {
 			l.skip("this engine has no KV type %s: it has %s", value, strings.Join(f.allowed, ", "))
 		}
+	case f.role == verbosity:
+		if level := wholeNumber(value); level != nil && *level < l.dialect.tellingLevel && arg.origin == fromArgs {
+			arg.Use = Serving
+		}
 	case f.role == host || f.role == port || f.role == alias || slices.Contains(servingOnly, f.name):
 		arg.Use = Serving
 	}
