@@ -51,8 +51,13 @@ const (
 	host
 	port
 	alias
+	logFile
 	roleCount
 )
+
+// serves reports whether a role belongs to the user's own server and not to ours,
+// which must neither take its address nor truncate its log.
+func (r role) serves() bool { return r == host || r == port || r == alias || r == logFile }
 
 // spellings lists each role's flags, the preferred one first. Names of variables
 // are here too, since not every help gives them.
@@ -94,6 +99,7 @@ var spellings = [roleCount]string{
 	host:         "--host LLAMA_ARG_HOST",
 	port:         "--port LLAMA_ARG_PORT",
 	alias:        "--alias -a LLAMA_ARG_ALIAS LLAMA_ARG_MODEL_ALIAS",
+	logFile:      "--log-file LLAMA_LOG_FILE LLAMA_ARG_LOG_FILE",
 }
 
 // usualRoles finds the role of a flag or a variable, whether or not an engine has it.

@@ -86,7 +86,7 @@ func (l *Line) readEnv(env map[string]string) {
 // the variable win.
 func (l *Line) dropOverriddenEnv() {
 	for _, variable := range l.env {
-		if r := variable.flag.role; r == host || r == port || r == alias || l.get(r).origin != fromEnv {
+		if r := variable.flag.role; r.serves() || l.get(r).origin != fromEnv {
 			l.Unset = append(l.Unset, variable.Name)
 		}
 	}
@@ -275,7 +275,7 @@ func (l *Line) mend(arg *Arg) {
 		if level := wholeNumber(value); level != nil && *level < l.dialect.tellingLevel && arg.origin == fromArgs {
 			arg.Use = Serving
 		}
-	case f.role == host || f.role == port || f.role == alias || slices.Contains(servingOnly, f.name):
+	case f.role.serves() || slices.Contains(servingOnly, f.name):
 		arg.Use = Serving
 	}
 }

@@ -150,7 +150,7 @@ func TestPins(t *testing.T) {
 		{"9222", "", "native", "+(--cache-ram 0) +(--no-context-shift) +(--verbosity 4)"},
 		{"9222", "-np 2 -fit on -cram 9 --context-shift -lv 5", "", "-np 2 -fit on -cram 9 --context-shift -lv 5"},
 		{"9222", "-cram 9 --context-shift -lv 3", "native", "-cram 9 --context-shift -(-lv 3) +(--verbosity 4)"},
-		{"7700", "-cram 9 --context-shift -lv 1", "native", "-cram 9 --context-shift -(-lv 1)"},
+		{"7700", "-cram 9 --context-shift -lv 1 --log-file a", "native", "-cram 9 --context-shift -(-lv 1) -(--log-file a)"},
 		{"7700", "", "LLAMA_ARG_N_PARALLEL=2 LLAMA_ARG_FIT=on load_mode=mmap", "--no-direct-io +(--cache-ram 0) +(--no-context-shift)"},
 		{"later", "", "mtp=1 native", "--spec-type draft-mtp --spec-draft-n-max 1 +(--verbosity 4) +(--metrics)"},
 		{"fork", "", "gpu", "--parallel 1 --gpu-layers 999 +(--no-context-shift)"},
