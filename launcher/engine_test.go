@@ -63,6 +63,7 @@ func TestWrappersRevealTheEngine(t *testing.T) {
 	}
 	for want, command := range map[string]string{
 		"does not list llama-server's flags": writeScript(t, "echo hello"), "no library": writeScript(t, "echo no library >&2; exit 127"), "not found": "no-such-engine",
+		"Windows line endings": writeFile(t, filepath.Join(t.TempDir(), "wrapper"), "#!/bin/sh\r\nexec "+server+" \"$@\"\r\n"),
 	} {
 		if _, err := Inspect(t.Context(), Spec{Command: []string{command}}, direct.hasher); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)

@@ -112,7 +112,7 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	if hashErr := e.hashParts(ctx, parts); hashErr != nil {
 		return hashErr
 	}
-	if !direct && err != nil && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
+	if !direct && err != nil && !errors.Is(err, errBadScript) && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
 		command, direct = parts.binaries[len(parts.binaries)-1:], true
 	}
 	key := sumOfText(append([]string{e.SHA256}, command[1:]...)...)

@@ -28,6 +28,9 @@ const (
 // in a driver, or belongs to another user.
 var ErrUnkillable = errors.New("it did not end after KILL")
 
+// errBadScript explains the kernel's "no such file" for a script that is there.
+var errBadScript = errors.New("a script must start with #! and a program that exists, and have no Windows line endings")
+
 // Children says what becomes of the processes that a job's command leaves behind.
 type Children int
 
@@ -118,7 +121,9 @@ func Spawn(job Job) (*Process, error) {
 		err = reports.Decode(&started)
 	}
 	if err == nil && started.Error != "" {
-		err = errors.New(started.Error)
+		if err = errors.New(started.Error); kindOf(order.Path) != binary {
+			err = fmt.Errorf("%w: %w", err, errBadScript)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting %s: %w", job.Argv[0], err), log.close(), link.close())
