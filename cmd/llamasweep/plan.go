@@ -123,7 +123,9 @@ func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
 			fmt.Fprintf(w, "    %s\n", c.Detail)
 			continue
 		}
-		fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, c.Argv)))
+		if len(c.Argv) > 0 { // a server at a url has none
+			fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, c.Argv)))
+		}
 		for _, work := range c.Work {
 			if work.Program != nil && !slices.Equal(work.Program, c.Argv) {
 				fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, work.Program)))
