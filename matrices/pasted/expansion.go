@@ -3,13 +3,16 @@ package pasted
 import (
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// linePrefix starts the name of what a line leaves unknown. A space would let a
+// shell split the name.
+const linePrefix = "line:"
 
 func textVariable(value string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}
@@ -18,9 +21,13 @@ func textVariable(value string) expand.Variable {
 // Get implements expand.Environ.
 func (s *script) Get(name string) expand.Variable {
 	variable, ok := s.variables[name]
-	if !ok && (name == "@" || name == "*") {
-		s.shared.note("The script's own arguments ($@) were taken to be none.")
-		return expand.Variable{Set: true, Kind: expand.Indexed, List: []string{}}
+	if name == "@" || name == "*" {
+		if s.arguments == nil {
+			s.shared.note("The script's own arguments ($@) were taken to be none.")
+		}
+		variable, ok = expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, s.arguments...)}, true
+	} else if n, _ := strconv.Atoi(name); n > 0 && n <= len(s.arguments) {
+		variable, ok = textVariable(s.arguments[n-1]), true
 	}
 	if value, inherited := s.LookupEnv(name); !ok && inherited {
 		variable = textVariable(value)
@@ -63,7 +70,7 @@ func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, e
 	}
 	line := word.Pos().Line()
 	unknown := func(why string) []string {
-		return []string{s.shared.unknown(fmt.Sprint("line ", line), why)}
+		return []string{s.shared.unknown(fmt.Sprint(linePrefix, line), why)}
 	}
 	if why := s.unknowable(word); why != "" {
 		return unknown(why)
@@ -121,19 +128,4 @@ func (s *script) unknowable(word *syntax.Word) (why string) {
 		return why == ""
 	})
 	return why
-}
-
-var errCommand = errors.New("uses the output of a command, and nothing is ever run")
-
-// substitute answers $(dirname PATH), with which scripts find their own folder.
-func (s *script) substitute(output io.Writer, substitution *syntax.CmdSubst) error {
-	if len(substitution.Stmts) == 1 {
-		if command, ok := substitution.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(command.Args) == 2 && command.Args[0].Lit() == "dirname" {
-			if path := s.literal(command.Args[1]); !strings.Contains(path, Mark) {
-				_, err := io.WriteString(output, filepath.Dir(path))
-				return err
-			}
-		}
-	}
-	return errCommand
 }

@@ -27,10 +27,12 @@ type Input struct {
 	// Dir is where a command starts unless it says otherwise.
 	Dir       string
 	LookupEnv func(string) (string, bool)
-	// ReadFile reads the files of variables that a unit names.
+	// ReadFile reads the files of variables that a unit or a script names.
 	ReadFile func(string) ([]byte, error)
 	// Option looks a preset's key up among the flags of the server.
 	Option func(key string) (Option, error)
+
+	nesting int // how many commands the text is quoted within
 }
 
 // Option is a flag of the server. Flag is empty if there is no such flag.
@@ -57,8 +59,9 @@ type Command struct {
 	Notes []string
 }
 
-// Mark encloses the name of a variable in a word. No real word can hold it.
-const Mark = "\x00"
+// Mark encloses the name of a variable in a word. It is a noncharacter, which no
+// real text holds and which a shell's parser lets through.
+const Mark = "\ufdd0"
 
 // Variable returns the text that stands for a variable within a word.
 func Variable(name string) string { return Mark + name + Mark }
@@ -91,7 +94,7 @@ func Read(in Input) (*Command, error) {
 		return nil, errors.New("it is over the limit of 1 MiB; give only the command that starts the server")
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(in.Data))
-	if err != nil || strings.Contains(text, Mark) {
+	if err != nil || strings.ContainsAny(text, "\x00"+Mark) {
 		return nil, errors.New("it is not UTF-8 text; give a command, a script or a config file")
 	}
 	text = tidy(text)

@@ -12,7 +12,11 @@ func input(text, name string) Input {
 		Data: []byte(text), Name: name, Dir: "/cwd", Path: "/home/u/.config/systemd/user/llm.service",
 		LookupEnv: func(name string) (string, bool) { return "/home/u", name == "HOME" },
 		ReadFile: func(path string) ([]byte, error) {
-			if path != "/etc/llm.env" {
+			if path == "/cwd/venv" {
+				return []byte("N=1\nhash -r\n"), nil
+			} else if path == "/cwd/keys" {
+				return []byte("export GGML_X=1 OPENAI=hunter2\n"), nil
+			} else if path != "/etc/llm.env" {
 				return nil, os.ErrNotExist
 			}
 			return []byte("# tuning\nMORE=\"-t 6 --jinja\"\nN=9000\n"), nil
@@ -49,9 +53,21 @@ STAMP=$(date); : "${CTX:=2048}"
 ARGS=(-m "my model.gguf"); ARGS+=(-c "${1:-$CTX}")
 if [ -z "$QUIET" ]; then LOG=1; fi
 exec ./llama-server "${ARGS[@]}" --api-key "$KEY" -lv $LOG -t $(nproc) "$@"`,
-		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line 7>"},
-	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line 1>"},
+		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line:7>"},
+	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line:1>"},
 	{text: "case $1 in\n a) C=1; llama-server -m a -c $C;;\n b) C=2; llama-server -m b -c $C;;\nesac", name: "3", want: "/cwd:  ; llama-server ; -m|b|-c|2"},
+	{text: `D="$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" &>/dev/null && pwd)"; E=$(dirname "$(readlink -f "$0")"); F=$(ls)
+pushd /a; pushd b; popd; llama-server -m $D/m -md $E/../n -a $F`,
+		want: "/a:  ; llama-server ; -m|/home/u/.config/systemd/user/m|-md|/home/u/.config/systemd/user/../n|-a|<line:1>"},
+	{text: "C=1\nup() { M=$1; shift; llama-server -m $M -c $C \"$@\"; }\nC=2\ncase $1 in a) up a;; again) up a;; b) up b -t 3;; esac", name: "2.2",
+		want: "/cwd:  ; llama-server ; -m|b|-c|2|-t|3"},
+	{text: "C=1\nup() { llama-server -m a -c $C; }\nC=2\n\"$@\"", want: "/cwd:  ; llama-server ; -m|a|-c|2"},
+	{text: "export L=/a:$L K=$K\nif x; then export G=0; fi\nllama-server -m a", want: "/cwd: L=/a:|K=<K>|G=<G> ; llama-server ; -m|a"},
+	{text: "set -a; LLAMA_ARG_X=1; . /etc/llm.env; set +a; GGML_Y=1; source keys; source venv; llama-server -m a -c ${N:-1}",
+		want: "/cwd: LLAMA_ARG_X=1|GGML_X=1 ; llama-server ; -m|a|-c|9000"},
+	{text: "pidof llama-server && exit\ntail -f llama-server.log &\nscreen -L -dmS llm numactl -N0 llama-server -m a", want: "/cwd:  ; numactl|-N0|llama-server ; -m|a"},
+	{text: `A=1 tmux new-session -d -s llm "cd /b && llama-server -m 'a b' -c $N"`, want: "/b: A=1 ; llama-server ; -m|a b|-c|<N>"},
+	{text: `C="llama-server -m 'a b'"; echo $C; eval $C`, want: "/cwd:  ; llama-server ; -m|a b"},
 	{text: "docker run -dit --name x -p 80:80 --gpus all -e K=1 -e LLAMA_ARG_X=2 -v ./m:/m img -m /m/a.gguf -e",
 		want: "/cwd: LLAMA_ARG_X=2 ; docker|run|--rm|--name|llamasweep-{port}|--gpus|all|-e|K=1|-v|/cwd/m:/m|-p|{port}:8080|img ; -m|/m/a.gguf|-e"},
 	{text: "podman run --network host img -m a",
@@ -103,8 +119,10 @@ func TestRefusals(t *testing.T) {
 		"models: {a: {cmd: '${a}', macros: {a: '${a}'}}}":                              "refers to itself",
 		"models: {a: {cmd: '${a}', macros: {a: '" + strings.Repeat("${a}", 9) + "'}}}": "limit of 1 MiB",
 		"A=x\n" + strings.Repeat("A=$A$A\n", 60):                                       "limit of 1 MiB",
-		"[a]\nnope = 1":                                                                `line 2: the server has no flag for the key "nope"`,
-		"[a]\nkvu = 3":                                                                 "is a switch",
+		"f() { f; }; f":                                                                "over 2000 statements",
+		strings.Repeat("eval ", 9) + "llama-server -m a":                               "quoted within more than 3",
+		"[a]\nnope = 1": `line 2: the server has no flag for the key "nope"`,
+		"[a]\nkvu = 3":  "is a switch",
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -9,6 +9,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/matrices"
 )
 
 const (
@@ -24,6 +26,12 @@ type script struct {
 	shared    Command // notes and unknown variables
 	variables map[string]expand.Variable
 	exported  []string
+	// exportAll is set by "set -a", and sourcing while another file is read.
+	exportAll, sourcing bool
+	functions           map[string]*syntax.Stmt
+	uncalled            []*syntax.Stmt
+	// arguments are those of the function being followed, and nil outside one.
+	arguments []string
 	found     []call
 	// open is set while lines that start with a flag would continue the last call.
 	open               bool
@@ -42,27 +50,53 @@ func readShell(in Input, text string) (*Command, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is not a valid shell command (line %w)", err)
 	}
-	s := &script{Input: in, variables: map[string]expand.Variable{folder: textVariable(in.Dir)}, budget: len(text) + 1<<20}
+	s := &script{Input: in, variables: map[string]expand.Variable{folder: textVariable(in.Dir)}, functions: map[string]*syntax.Stmt{}, budget: len(text) + 1<<20}
 	if in.Path != "" {
 		s.variables["0"], s.variables["BASH_SOURCE"] = textVariable(in.Path), textVariable(in.Path)
 	}
 	s.run(file.Stmts...)
+	for _, body := range slices.Clone(s.uncalled) { // such a function may be named by an argument
+		s.maybe(body)
+	}
 	if s.err != nil {
 		return nil, s.err
-	} else if len(s.found) == 0 {
-		return nil, errNoServer
 	}
-	var lines []string
-	for _, found := range s.found {
-		lines = append(lines, strconv.Itoa(int(found.line)))
-	}
-	i, err := pick("line that starts a server", in.Name, lines)
+	found, err := s.choose()
 	if err != nil {
 		return nil, err
 	}
-	c := &s.shared
-	c.Dir = s.found[i].dir
-	return c, c.fill(s.found[i].words)
+	s.shared.Dir = found.dir
+	return s.shared.start(in, found.words)
+}
+
+// choose picks among the commands found. Where some name a model, the others only
+// mention a server, as "pidof llama-server" does.
+func (s *script) choose() (call, error) {
+	if len(s.found) == 0 {
+		return call{}, errNoServer
+	}
+	calls := slices.DeleteFunc(slices.Clone(s.found), func(c call) bool { return !matrices.NamesModel(roughWords(c.words), nil) })
+	if len(calls) == 0 {
+		calls = s.found
+	}
+	// A function's line starts another server for each set of values that it is called with.
+	var names []string
+	seen, times := map[string]bool{}, map[uint]int{}
+	calls = slices.DeleteFunc(calls, func(c call) bool {
+		key := fmt.Sprintf("%s %q", c.dir, c.words)
+		again := seen[key]
+		seen[key] = true
+		return again
+	})
+	for _, c := range calls {
+		name := strconv.Itoa(int(c.line))
+		if times[c.line]++; times[c.line] > 1 {
+			name += "." + strconv.Itoa(times[c.line])
+		}
+		names = append(names, name)
+	}
+	i, err := pick("line that starts a server", s.Name, names)
+	return calls[i], err
 }
 
 func (s *script) run(statements ...*syntax.Stmt) {
@@ -122,7 +156,9 @@ func (s *script) branches(command syntax.Command) {
 	case *syntax.WhileClause:
 		s.maybe(command.Do...)
 	case *syntax.FuncDecl:
-		s.maybe(command.Body)
+		if command.Name != nil {
+			s.functions[command.Name.Value], s.uncalled = command.Body, append(s.uncalled, command.Body)
+		}
 	case *syntax.Subshell:
 		s.maybe(command.Stmts...)
 	case *syntax.TimeClause:
@@ -166,14 +202,25 @@ func (s *script) declare(clause *syntax.DeclClause) {
 		if !assign.Naked {
 			s.assign(assign)
 		}
-		if exports && !slices.Contains(s.exported, assign.Name.Value) {
-			s.exported = append(s.exported, assign.Name.Value)
+		if exports {
+			s.export(assign.Name.Value, s.sourcing)
 		}
+	}
+}
+
+// export passes a variable to commands. Of those exported wholesale, which may be
+// other programs' secrets, it passes only the ones that a server reads.
+func (s *script) export(name string, wholesale bool) {
+	if !slices.Contains(s.exported, name) && (!wholesale || engineVariable.MatchString(name)) {
+		s.exported = append(s.exported, name)
 	}
 }
 
 func (s *script) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
+	if s.exportAll {
+		s.export(name, true)
+	}
 	old := s.variables[name]
 	if !assign.Append {
 		old = expand.Variable{}
@@ -191,8 +238,17 @@ func (s *script) assign(assign *syntax.Assign) {
 		}
 		s.variables[name] = expand.Variable{Set: true, Kind: expand.Indexed, List: list}
 	default:
-		s.variables[name] = textVariable(old.Str + s.literal(assign.Value))
+		s.variables[name] = textVariable(old.Str + s.value(assign))
 	}
+}
+
+// value expands an assignment. PATH=/opt/bin:$PATH needs no PATH before it.
+func (s *script) value(assign *syntax.Assign) string {
+	value, name := s.literal(assign.Value), assign.Name.Value
+	if s.Get(name).IsSet() || value == Variable(name) {
+		return value
+	}
+	return strings.ReplaceAll(value, Variable(name), "")
 }
 
 func (s *script) call(command *syntax.CallExpr, continues bool) {
@@ -202,24 +258,21 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 		}
 		return
 	}
-	words := s.fields(command.Args...)
+	words, line := s.fields(command.Args...), command.Pos().Line()
 	switch {
 	case len(words) == 0:
 	case strings.HasPrefix(words[0], "-") && continues: // a line wrapped without a backslash
 		last := &s.found[len(s.found)-1]
 		last.words, s.open = append(last.words, words...), true
-	case words[0] == "cd" && len(words) > 1:
-		s.variables[folder] = textVariable(within(s.variables[folder].Str, words[len(words)-1]))
-	case words[0] == "source" || words[0] == ".":
-		s.shared.note("Line %d reads another script, which was not followed; add any variables it sets to env.", command.Pos().Line())
-	case words[0] == "read" || words[0] == "unset":
-		for _, name := range words[1:] {
-			if delete(s.variables, name); words[0] == "read" {
-				s.forget(name, "is read when the script runs")
-			}
-		}
-	case serverAt(words) > 0:
-		s.found = append(s.found, call{command.Pos().Line(), s.variables[folder].Str, append(s.environment(command), words...)})
+		s.shared.note("Line %d was read as part of the command above it. A shell would not, so remove its flags if your server runs without them.", line)
+	case s.functions[words[0]] != nil:
+		body, outer := s.functions[words[0]], s.arguments
+		s.arguments, s.uncalled = words[1:], slices.DeleteFunc(s.uncalled, func(other *syntax.Stmt) bool { return other == body })
+		s.run(body)
+		s.arguments = outer
+	case s.builtin(words[0], words[1:], line):
+	case serverAt(roughWords(words)) > 0:
+		s.found = append(s.found, call{line, s.variables[folder].Str, append(s.environment(command), words...)})
 		s.open = true
 	}
 }
@@ -232,7 +285,7 @@ func (s *script) environment(command *syntax.CallExpr) (entries []string) {
 		}
 	}
 	for _, assign := range command.Assigns {
-		entries = append(entries, assign.Name.Value+"="+s.literal(assign.Value))
+		entries = append(entries, assign.Name.Value+"="+s.value(assign))
 	}
 	return entries
 }

@@ -82,30 +82,3 @@ func (c *Command) expandMacros(in Input, text string, macros map[string]string) 
 	}
 	return "", fmt.Errorf("its macros nest more than %d deep, or one refers to itself", maxMacroDepth)
 }
-
-// start is fill for a command that may be "sh -c SCRIPT".
-func (c *Command) start(in Input, words []string) (*Command, error) {
-	if len(words) != 3 || !strings.HasSuffix(words[0], "sh") || !strings.HasSuffix(words[1], "c") {
-		return c, c.fill(words)
-	}
-	shell := in
-	shell.Name, shell.Path, shell.Dir = "", "", c.Dir
-	shell.LookupEnv = func(name string) (string, bool) { return c.lookup(in, name) }
-	// Unknown variables go back to being variables, for the shell to find unknown.
-	parts := strings.Split(words[2], Mark)
-	for i := 1; i < len(parts); i += 2 {
-		parts[i] = "${" + parts[i] + "}"
-	}
-	inner, err := readShell(shell, strings.Join(parts, ""))
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range inner.Env {
-		c.setenv(entry)
-	}
-	inner.Env, inner.Unit, inner.Notes = c.Env, c.Unit, append(c.Notes, inner.Notes...)
-	for name, why := range c.Unknown {
-		inner.unknown(name, why)
-	}
-	return inner, nil
-}

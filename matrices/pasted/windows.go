@@ -15,9 +15,6 @@ var (
 	windowsVariable = regexp.MustCompile(`(?i)%(\w+)%|\$(?:env:)?(\w+)`)
 	windowsStart    = regexp.MustCompile(`(?i)^(?:start +(?:"[^"]*" +)?(?:/\w+ +)*|call +|& +)`)
 	windowsPath     = regexp.MustCompile(`^(?:([A-Za-z]):|\.\.?)\\|\\.*\.(?:gguf|exe)$`)
-	// engineVariable matches the variables that a server reads, which are all that
-	// is kept of a batch file's.
-	engineVariable = regexp.MustCompile(`^(?:LLAMA|GGML|CUDA|HIP|HF)_`)
 )
 
 // readWindows reads cmd.exe and PowerShell, for running under WSL.

@@ -9,14 +9,22 @@ import (
 	"strings"
 )
 
+const maxNesting = 3
+
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	serverName = regexp.MustCompile(`^[\w.-]*llama[-_]?server[\w.-]*$`)
+	// engineVariable matches the variables that a server or its libraries read.
+	engineVariable = regexp.MustCompile(`^(?:LLAMA|GGML|CUDA|HIP|HSA|ROCR|RADV|OMP|MKL|LD|HF)_`)
 	// bystanders mention a server without being one.
 	bystanders = []string{"echo", "printf", "pkill", "pgrep", "killall", "which", "test", "[", "cmake", "make", "cp", "mv", "ln",
 		"chmod", "ls", "grep", "ldd", "systemctl", "journalctl", "llama-cli", "llama-bench", "llama-perplexity", "llama-sweep-bench"}
 	// transparent wrappers change nothing about how a server runs.
 	transparent = []string{"exec", "env", "nohup", "setsid", "time", "command"}
+	// sessionOption matches what comes between tmux or screen and their command, and
+	// sessionValue those of them that take a value.
+	sessionOption = regexp.MustCompile(`^(?:-|new(?:-session|-window)?$)`)
+	sessionValue  = regexp.MustCompile(`^-(?:\w*[Sscnt]|Logfile)$`)
 
 	errNoServer = errors.New("no command in it starts llama-server; if a script or another file does, give that one")
 )
@@ -45,14 +53,80 @@ func serverAt(words []string) int {
 	return 0
 }
 
-// fill takes the program, its variables and its arguments from a command's words.
-func (c *Command) fill(words []string) error {
-	for len(words) > 1 && (assignment.MatchString(words[0]) || slices.Contains(transparent, path.Base(words[0])) && !strings.HasPrefix(words[1], "-")) {
-		if assignment.MatchString(words[0]) {
-			c.setenv(words[0])
+// unwrap divides a command into its leading variables and the rest, and leaves out
+// the wrappers that change nothing or only detach it from the terminal.
+func unwrap(words []string) (env, rest []string) {
+	for len(words) > 1 {
+		name := path.Base(words[0])
+		switch {
+		case assignment.MatchString(words[0]):
+			env = append(env, words[0])
+		case name == "tmux" || name == "screen":
+			for len(words) > 2 && sessionOption.MatchString(words[1]) {
+				if words = words[1:]; sessionValue.MatchString(words[0]) && len(words) > 2 {
+					words = words[1:]
+				}
+			}
+		case !slices.Contains(transparent, name) || strings.HasPrefix(words[1], "-"):
+			return env, words
 		}
-		words = words[1:]
+		if words = words[1:]; name == "tmux" && len(words) == 1 {
+			return env, []string{"sh", "-c", words[0]}
+		}
 	}
+	return env, words
+}
+
+// shellText returns the text that a command hands to a shell, or "".
+func shellText(words []string) string {
+	switch {
+	case len(words) > 0 && words[0] == "eval":
+		return strings.Join(words[1:], " ")
+	case len(words) == 3 && strings.HasSuffix(words[0], "sh") && strings.HasSuffix(words[1], "c"):
+		return words[2]
+	}
+	return ""
+}
+
+// roughWords is a command's own words, or those of its shell text whatever the quotes.
+func roughWords(words []string) []string {
+	env, words := unwrap(words)
+	if text := shellText(words); text != "" {
+		words = strings.Fields(text)
+	}
+	return append(env, words...)
+}
+
+// start takes the program, its variables and its arguments from a command's words.
+func (c *Command) start(in Input, words []string) (*Command, error) {
+	env, words := unwrap(words)
+	for _, entry := range env {
+		c.setenv(entry)
+	}
+	text := shellText(words)
+	if text == "" {
+		return c, c.fill(words)
+	} else if in.nesting == maxNesting {
+		return nil, fmt.Errorf("its command is quoted within more than %d others; give the server's own", maxNesting)
+	}
+	shell := in
+	shell.Name, shell.Path, shell.Dir, shell.nesting = "", "", c.Dir, in.nesting+1
+	shell.LookupEnv = func(name string) (string, bool) { return c.lookup(in, name) }
+	inner, err := readShell(shell, text)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range inner.Env {
+		c.setenv(entry)
+	}
+	inner.Env, inner.Unit, inner.Notes = c.Env, c.Unit, append(c.Notes, inner.Notes...)
+	for name, why := range c.Unknown {
+		inner.unknown(name, why)
+	}
+	return inner, nil
+}
+
+func (c *Command) fill(words []string) error {
 	at := serverAt(words)
 	if at == 0 {
 		return errNoServer

@@ -29,8 +29,6 @@ func (d *draft) hideSecrets() error {
 				name := secretName(previous, word, secrets[0])
 				at := strings.LastIndex(word, secrets[0])
 				words[i], hidden = word[:at]+pasted.Variable(name)+word[at+len(secrets[0]):], append(hidden, name)
-			} else if name, _, ok := strings.Cut(word, "="); ok { // PATH=/opt/bin:$PATH, where it was not set
-				words[i] = strings.ReplaceAll(word, pasted.Variable(name), "")
 			}
 			if previous = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 				previous = word
@@ -78,7 +76,7 @@ func (d *draft) checkVariables(hidden []string) error {
 			if i%2 == 0 || slices.Contains(hidden, name) {
 				continue
 			}
-			cause := fmt.Sprintf("%s %s", name, cmp.Or(c.Unknown[name], "has no known value"))
+			cause := fmt.Sprintf("%s %s", strings.Replace(name, ":", " ", 1), cmp.Or(c.Unknown[name], "has no known value"))
 			if syntax.ValidName(name) {
 				cause = "the variable " + cause
 			}

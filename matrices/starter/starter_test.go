@@ -125,11 +125,19 @@ func TestSecretsBecomeVariables(t *testing.T) {
 	t.Setenv("MY_KEY", "exported")
 	text, err := ForCommand(facts(8, 0), pasted.Command{
 		Args: []string{"--api-key", "hunter2", "--api-key", pasted.Variable("MY_KEY")},
-		Env:  []string{"HF_TOKEN=hf_hunter3", "LIBS=/a:" + pasted.Variable("LIBS")},
+		Env:  []string{"HF_TOKEN=hf_hunter3"},
 	}, receipts.Settings{})
 	s, _ := read(t, text, err)
 	if strings.Contains(text, "hunter") || !slices.Equal(s.Args, []string{"--api-key", standInKey, "--api-key", "exported"}) ||
-		!maps.Equal(s.Env, matrices.Env{"HF_TOKEN": "", "LIBS": "/a:"}) {
+		!maps.Equal(s.Env, matrices.Env{"HF_TOKEN": ""}) {
 		t.Errorf("read back %q and %q from:\n%s", s.Args, s.Env, text)
+	}
+}
+
+// An empty CUDA_VISIBLE_DEVICES would hide every GPU.
+func TestAVariableWithoutAKnownValueIsNotEmptied(t *testing.T) {
+	command := pasted.Command{Env: []string{"CUDA_VISIBLE_DEVICES=" + pasted.Variable("CUDA_VISIBLE_DEVICES")}}
+	if _, err := ForCommand(facts(8, 0), command, receipts.Settings{}); err == nil || !strings.Contains(err.Error(), "CUDA_VISIBLE_DEVICES") {
+		t.Error(err)
 	}
 }
