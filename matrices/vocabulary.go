@@ -148,17 +148,28 @@ func (b *binder) compare(side *ast.Node, operator string, other ast.Node) {
 	if list, ok := other.(*ast.ArrayNode); ok {
 		literals = list.Nodes
 	}
-	valid := map[string][]string{"engine": b.engines, "outcome": outcomes}[name]
 	for _, literal := range literals {
 		switch literal := literal.(type) {
 		case *ast.BoolNode:
 			b.bind(side, i, name, switchKind)
 		case *ast.StringNode:
 			b.bind(side, i, name, textKind)
-			if len(valid) > 0 && slices.Contains([]string{"==", "!=", "in"}, operator) && !slices.Contains(valid, literal.Value) {
-				b.mistakes = append(b.mistakes, fmt.Sprintf("no %s is called %q%s", name, literal.Value, Suggest(literal.Value, valid)))
+			if slices.Contains([]string{"==", "!=", "in"}, operator) && literal.Value != "" {
+				b.checkValue(name, literal.Value)
 			}
 		}
+	}
+}
+
+func (b *binder) checkValue(name, value string) {
+	valid := map[string][]string{"engine": b.engines, "outcome": outcomes}[name]
+	switch usual, err := checkAxis(name, value); {
+	case len(valid) > 0 && !slices.Contains(valid, value):
+		b.mistakes = append(b.mistakes, fmt.Sprintf("no %s is called %q%s", name, value, Suggest(value, valid)))
+	case err != nil:
+		b.mistakes = append(b.mistakes, err.Error())
+	case usual != value:
+		b.mistakes = append(b.mistakes, fmt.Sprintf("%s is never %q; write %q", name, value, usual))
 	}
 }
 

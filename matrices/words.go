@@ -19,10 +19,13 @@ import (
 var (
 	flagWithValue = regexp.MustCompile(`^--?[A-Za-z][\w-]* +\S`)
 	// typography is what word processors and web pages make of flags and quotes.
-	typography   = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])`)
-	placeholder  = regexp.MustCompile(`(?:^|[^$])\{([A-Za-z_][\w.]*)\}`)
-	variable     = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*(?::-[^}]*)?\})`)
-	variableName = whole(`[A-Za-z_]\w*`)
+	typography    = regexp.MustCompile(`(?:^|\s)([–—−‑“‘])`)
+	placeholder   = regexp.MustCompile(`(?:^|[^$])\{([A-Za-z_][\w.]*)\}`)
+	variable      = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*(?::-[^}]*)?\})`)
+	variableName  = whole(`[A-Za-z_]\w*`)
+	commentedFlag = regexp.MustCompile(`#.*\s--?[A-Za-z]`)
+
+	errJoinedComment = errors.New("YAML joins these lines, so a # comment would hide the flags after it; start the text with | instead of > or a quote")
 )
 
 // words reads a command line. Text is split as a shell would; each item of a
@@ -40,7 +43,7 @@ func (r *reader) words(node *yaml.Node, path string) (words receipts.Words) {
 	} else if !isNull(node) {
 		text, _ := r.scalar(node, path)
 		var err error
-		words, err = splitWords(text)
+		words, err = splitWords(text, node.Style == yaml.LiteralStyle)
 		r.check(node.Line, path, err)
 	}
 	r.notePlaceholders(words...)
@@ -63,14 +66,20 @@ func placeholdersIn(words []string) (names []string) {
 }
 
 // splitWords expands quotes, ~ and variables. It matches no file names and runs
-// nothing.
-func splitWords(text string) ([]string, error) {
+// nothing. Comments are safe only if YAML kept the text's lines.
+func splitWords(text string, keptLines bool) ([]string, error) {
 	var fields []string
+	end := 0 // of the last word
+	hidesWords := func(gap string) bool { return !keptLines && commentedFlag.MatchString(gap) }
 	config := &expand.Config{Env: expand.FuncEnviron(os.Getenv), NoUnset: true}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot split it as a shell would (%w); quote any word that holds ( ) | & ; < or >", err)
 		}
+		if hidesWords(text[end:word.Pos().Offset()]) {
+			return nil, errJoinedComment
+		}
+		end = int(word.End().Offset())
 		// YAML joins lines, which leaves the backslash that continued one before a space.
 		if first, ok := word.Parts[0].(*syntax.Lit); ok {
 			if first.Value = strings.TrimPrefix(first.Value, `\ `); first.Value == "" && len(word.Parts) == 1 {
@@ -87,6 +96,9 @@ func splitWords(text string) ([]string, error) {
 			return nil, err
 		}
 		fields = append(fields, more...)
+	}
+	if hidesWords(text[end:]) {
+		return nil, errJoinedComment
 	}
 	return fields, nil
 }
