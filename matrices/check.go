@@ -115,7 +115,7 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Ve
 			}
 		}
 	}
-	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), modelSkip(p, asked, model)); skip != "" {
+	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), modelSkip(p, asked, model), s.expertsSkip(p, asked, model)); skip != "" {
 		return Verdict{Skip: skip}
 	}
 	var v Verdict
@@ -151,10 +151,15 @@ func (s *Sweep) contextSkip(p Point, context int, model receipts.Model) string {
 	if model.TrainContext == 0 || context <= model.TrainContext {
 		return ""
 	}
-	if Stretches(slices.Concat(s.Args, p.Engine.Command, p.Engine.Args, p.Bundle, []string{p.Axes.String()})) {
+	if Stretches(append(s.argsOf(p), p.Axes.String())) {
 		return ""
 	}
 	return fmt.Sprintf("context %d is above the model's %d, and the server would cap it", context, model.TrainContext)
+}
+
+// argsOf returns the words that a point gets besides those of its axes.
+func (s *Sweep) argsOf(p Point) []string {
+	return slices.Concat(p.Engine.Command, s.Args, p.Engine.Args, p.Bundle)
 }
 
 // Stretches reports whether arguments extend the context that a model was trained for.
@@ -183,12 +188,6 @@ func modelSkip(p Point, asked receipts.Settings, model receipts.Model) string {
 	}
 	if depth, _ := p.Axes.Get("mtp"); depth != "" && depth != "0" && model.MTPLayers == 0 && p.DraftModel == "" && asked.Drafter == "mtp" {
 		return "the model has no MTP head; name one with draft_model"
-	}
-	// Of the values that cover every layer, only the least runs.
-	if values := p.block.cpuMoE; len(values) > 0 && orZero(asked.CPUMoE) > model.Layers {
-		if i, _ := slices.BinarySearch(values, model.Layers); i < len(values) && values[i] < *asked.CPUMoE {
-			return fmt.Sprintf("n_cpu_moe %d is the same as %d, since the model has %d layers", *asked.CPUMoE, values[i], model.Layers)
-		}
 	}
 	return ""
 }

@@ -118,6 +118,9 @@ func TestSkips(t *testing.T) {
 		{"matrix: {mtp: 2}\ndraft_model: head", receipts.Settings{Drafter: "mtp"}, ""},
 		{"matrix: {n_cpu_moe: 52..40 step 3}", receipts.Settings{CPUMoE: new(52)}, "n_cpu_moe 52 is the same as 49"},
 		{"matrix: {n_cpu_moe: [99, 40]}", receipts.Settings{CPUMoE: new(99)}, ""},
+		{"args: -ot .ffn_.*_exps.=CPU\nmatrix: {n_cpu_moe: [30, 40]}", receipts.Settings{CPUMoE: new(40)}, "n_cpu_moe 40 is the same as 30, since -ot"},
+		{"args: -ot exps=CPU\nmatrix: {n_cpu_moe: [30, 40]}", receipts.Settings{CPUMoE: new(30)}, ""},
+		{"args: -ot blk.4.ffn_.*_exps=CPU\nmatrix: {n_cpu_moe: [30, 40]}", receipts.Settings{CPUMoE: new(40)}, ""},
 		{"probes: {speed: {depths: 32k}}", receipts.Settings{}, "speed depth 32768 leaves no room"},
 		{"probes: {speed: {where: mtp > 0}}", receipts.Settings{}, "no probe's where"},
 	} {

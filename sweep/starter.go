@@ -20,34 +20,26 @@ import (
 	"llamasweep/matrices/starter"
 )
 
-// Starter is the text of a first sweep file.
-type Starter struct {
-	Text string
-	// Warnings say why it may not run as it is. They are in the text too.
-	Warnings []string
-}
-
 // StarterForModel writes a sweep for a model on this machine. Engine is a
 // llama-server, or "" for the one on PATH.
-func StarterForModel(path, engine string) (Starter, error) {
+func StarterForModel(path, engine string) (starter.File, error) {
 	facts := machineFacts()
 	if path == "" {
 		facts.Model.Path = "model.gguf"
 		facts.Notes = append(facts.Notes, "Put your model's path in the file, or run `llamasweep init MODEL.gguf` to size the sweep for it.")
 	} else if err := readModel(&facts, absolute(path)); err != nil {
-		return Starter{}, err
+		return starter.File{}, err
 	}
 	program := engineProgram(engine)
 	facts.Notes = append(facts.Notes, missingProgram(program)...)
-	text, err := starter.ForModel(facts, program)
-	return Starter{text, facts.Notes}, err
+	return starter.ForModel(facts, program)
 }
 
 // StarterForCommand writes a sweep around the command in a text, which came from
 // the file at path if that is not "". Name picks one of several commands, and
 // engine replaces its program. No program that the text names is run, not even to
 // ask for its flags.
-func StarterForCommand(ctx context.Context, text []byte, path, name, engine string) (Starter, error) {
+func StarterForCommand(ctx context.Context, text []byte, path, name, engine string) (starter.File, error) {
 	in := pasted.Input{
 		Data: text, Name: name, Dir: absolute("."), LookupEnv: os.LookupEnv, ReadFile: os.ReadFile,
 		Option: presetOptions(ctx, engineProgram(engine)),
@@ -57,7 +49,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 	}
 	command, err := pasted.Read(in)
 	if err != nil {
-		return Starter{}, err
+		return starter.File{}, err
 	}
 	if command.Stop == nil {
 		anchorPaths(command, in)
@@ -67,7 +59,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 	}
 	line, err := readCommand(command)
 	if err != nil {
-		return Starter{}, err
+		return starter.File{}, err
 	}
 	facts := machineFacts()
 	if !line.Remote && command.Stop == nil {
@@ -77,8 +69,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 		}
 	}
 	facts.Notes = append(facts.Notes, missingProgram(command.Program)...)
-	file, err := starter.ForCommand(facts, *command, line.Asked)
-	return Starter{file, facts.Notes}, err
+	return starter.ForCommand(facts, *command, line.Asked)
 }
 
 // readCommand finds the settings and the model in a command.

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/matrices"
+	"llamasweep/matrices/starter"
+	"llamasweep/receipts/results"
 	"llamasweep/sweep"
 )
 
@@ -24,25 +26,25 @@ func initCommand() *cobra.Command {
   systemctl cat llama.service | llamasweep init --from - > sweep.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var starter sweep.Starter
+			var file starter.File
 			var err error
 			switch {
 			case from != "" && len(args) > 0:
 				err = errors.New("give either MODEL or --from, not both")
 			case from != "":
-				starter, err = starterFrom(cmd, from, name, engine)
+				file, err = starterFrom(cmd, from, name, engine)
 			case name != "":
 				err = errors.New("--name picks an entry of the file given with --from")
 			default:
-				starter, err = sweep.StarterForModel(cmp.Or(args...), engine)
+				file, err = sweep.StarterForModel(cmp.Or(args...), engine)
 			}
 			if err != nil {
 				return usageError{err}
 			}
-			for _, warning := range starter.Warnings {
-				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+			for _, note := range file.Notes { // the file itself may never be read
+				cmd.PrintErrln("note:", results.Printable(note))
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), starter.Text)
+			_, err = io.WriteString(cmd.OutOrStdout(), file.Text)
 			return err
 		},
 	}
@@ -52,22 +54,22 @@ func initCommand() *cobra.Command {
 	return cmd
 }
 
-func starterFrom(cmd *cobra.Command, from, name, engine string) (starter sweep.Starter, err error) {
+func starterFrom(cmd *cobra.Command, from, name, engine string) (file starter.File, err error) {
 	input, path := cmd.InOrStdin(), ""
 	if from != "-" {
-		file, err := os.Open(from)
+		opened, err := os.Open(from)
 		if err != nil {
-			return starter, fmt.Errorf("%w; --from takes a file, or - to paste a command", err)
+			return file, fmt.Errorf("%w; --from takes a file, or - to paste a command", err)
 		}
-		defer file.Close()
-		input, path = file, from
+		defer opened.Close()
+		input, path = opened, from
 	}
 	text, err := io.ReadAll(io.LimitReader(input, matrices.MaxFileBytes+1))
 	if err == nil {
-		starter, err = sweep.StarterForCommand(cmd.Context(), text, path, name, engine)
+		file, err = sweep.StarterForCommand(cmd.Context(), text, path, name, engine)
 	}
 	if err != nil {
-		return starter, fmt.Errorf("%s: %w", cmp.Or(path, "stdin"), err)
+		return file, fmt.Errorf("%s: %w", cmp.Or(path, "stdin"), err)
 	}
-	return starter, nil
+	return file, nil
 }

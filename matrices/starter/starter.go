@@ -46,6 +46,12 @@ const (
 	reserveMiB = 2048
 )
 
+// File is the text of a sweep file, and the notes at its top.
+type File struct {
+	Text  string
+	Notes []string
+}
+
 // axis is a line of the matrix. Today is the baseline's value, if it needs one.
 type axis struct {
 	name, today, comment string
@@ -59,6 +65,8 @@ type draft struct {
 	axes    []axis
 	// today is set for a sweep around a command in use.
 	today bool
+	// todayArgs are the flags that only the baseline keeps.
+	todayArgs []string
 	// context is the mean over the cases, or 0 if only the server knows it.
 	context int
 }
@@ -78,7 +86,7 @@ func (d *draft) add(a axis) {
 }
 
 // ForModel writes a sweep for a model. Engine is empty for llama-server on PATH.
-func ForModel(facts Facts, engine []string) (string, error) {
+func ForModel(facts Facts, engine []string) (File, error) {
 	d := &draft{Facts: facts, command: pasted.Command{Program: engine}}
 	contexts := []int{d.fitContext(cpuContext)}
 	if d.hasGPU() {
@@ -130,15 +138,21 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 
 // ForCommand writes a sweep around a command, whose settings are asked. The
 // command itself is the baseline.
-func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (string, error) {
+func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (File, error) {
 	const fewerMoE = "fewer is faster, until VRAM runs out"
 	d := &draft{Facts: facts, command: command, today: true}
 	d.Notes = slices.Concat(command.Notes, facts.Notes)
 	context := d.addContext(asked)
 	offloads := !d.hasGPU()
+	if !offloads && command.Unit == nil {
+		d.Notes = append(d.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
+	}
+	if i := matrices.ExpertsRuleAt(command.Args); i >= 0 && d.Model.Layers > 0 && asked.CPUMoE == nil { // it would override n_cpu_moe
+		d.todayArgs, d.command.Args = command.Args[i:i+2], slices.Concat(command.Args[:i], command.Args[i+2:])
+	}
 	layers := cmp.Or(d.Model.Layers, 1<<10)
 	switch moe, gpu := value(asked.CPUMoE), value(asked.GPULayers); {
-	case slices.Contains(command.Args, "-cmoe") || slices.Contains(command.Args, "--cpu-moe"):
+	case d.todayArgs != nil || slices.Contains(command.Args, "-cmoe") || slices.Contains(command.Args, "--cpu-moe"):
 		if all := d.Model.Layers; all > 0 { // the baseline keeps its flag
 			d.add(axis{name: "n_cpu_moe", values: counts(max(all-4, 0), max(all-2, 0), all), comment: fewerMoE})
 		}
@@ -157,7 +171,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (s
 	d.addUbatch(asked, context)
 	d.addDrafting(asked)
 	d.add(kvAxis(asked))
-	if offloads || asked.Threads != nil {
+	if offloads || asked.Threads != nil || slices.ContainsFunc(command.Args, matrices.IsTensorFlag) {
 		d.add(d.threadsAxis(asked.Threads))
 	}
 	if mode := asked.LoadMode; mode != "" {
@@ -181,8 +195,11 @@ func (d *draft) addContext(asked receipts.Settings) int {
 		d.Notes = append(d.Notes, "Your context is above what the model was trained for. Every case here, the baseline too, uses "+tokens(most)[0]+".")
 	}
 	if d.context = context; context > 0 {
-		text := tokens(context)
-		d.add(axis{name: "context", today: text[0], values: text})
+		a := axis{name: "context", today: tokens(context)[0], values: tokens(context)}
+		if asked.Context == nil { // a guess, to be mended in one place
+			a.today, a.values[0] = "*context", "&context "+a.today
+		}
+		d.add(a)
 	}
 	return context
 }

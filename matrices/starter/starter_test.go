@@ -35,7 +35,8 @@ func facts(weightsGiB, expertsGiB float64) Facts {
 type fataler interface{ Fatalf(string, ...any) }
 
 // read parses a starter, and lists each axis's values and the baseline.
-func read(t fataler, text string, err error) (s *matrices.Sweep, axes string) {
+func read(t fataler, file File, err error) (s *matrices.Sweep, axes string) {
+	text := file.Text
 	if err == nil {
 		s, err = matrices.Parse("/sweeps/s.yaml", []byte(text))
 	}
@@ -73,8 +74,8 @@ func TestForModel(t *testing.T) {
 		"context=32768,131072 n_cpu_moe=31,34,37 ubatch=512,2048 kv=f16,q8_0 threads=12,16":  facts(52, 48),
 		"context=32768,131072 gpu_layers=23,24,25 ubatch=512,2048 kv=f16,q8_0 threads=12,16": facts(40, 0),
 	} {
-		text, err := ForModel(f, nil)
-		if _, got := read(t, text, err); got != want {
+		file, err := ForModel(f, nil)
+		if _, got := read(t, file, err); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -91,17 +92,35 @@ func TestForCommand(t *testing.T) {
 		"context=8192 gpu_layers=28,30,32 ubatch=128,256,512 kv=q8_0/f16,q8_0 threads=8,16 | context=8192 gpu_layers=30 ubatch=512 kv=q8_0/f16 threads=8": {
 			Context: new(8192), GPULayers: new(30), Batch: new(512), KType: "q8_0", Threads: new(8)},
 	} {
-		text, err := ForCommand(facts(52, 48), pasted.Command{}, asked)
-		if _, got := read(t, text, err); got != want {
+		file, err := ForCommand(facts(52, 48), pasted.Command{}, asked)
+		if _, got := read(t, file, err); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
 }
 
-func TestCPUMoEBecomesAnAxis(t *testing.T) {
-	text, err := ForCommand(facts(52, 48), pasted.Command{Args: []string{"--cpu-moe"}}, receipts.Settings{})
-	if _, got := read(t, text, err); !strings.Contains(got, " n_cpu_moe=44,46,48 ") || !strings.HasSuffix(got, "| context=32768 ubatch=512 kv=f16") {
+func TestAGuessedContextIsChangedInOnePlace(t *testing.T) {
+	file, err := ForCommand(facts(8, 0), pasted.Command{}, receipts.Settings{})
+	file.Text = strings.Replace(file.Text, "context 32k", "context 64k", 1)
+	if _, got := read(t, file, err); strings.Count(got, "context=65536") != 2 {
 		t.Error(got)
+	}
+}
+
+func TestCPUMoEBecomesAnAxis(t *testing.T) {
+	file, err := ForCommand(facts(52, 48), pasted.Command{Args: []string{"--cpu-moe"}}, receipts.Settings{})
+	if _, got := read(t, file, err); !strings.Contains(got, " n_cpu_moe=44,46,48 ") || !strings.HasSuffix(got, "| context=32768 ubatch=512 kv=f16") {
+		t.Error(got)
+	}
+}
+
+func TestARuleForAllExpertsStaysWithTheBaseline(t *testing.T) {
+	rule := []string{"-ot", `\.ffn_(up|down|gate)_exps\.=CPU`}
+	file, err := ForCommand(facts(52, 48), pasted.Command{Args: append([]string{"--mlock"}, rule...)}, receipts.Settings{})
+	s, axes := read(t, file, err)
+	points := s.Expand()
+	if !strings.Contains(axes, " n_cpu_moe=44,46,48 ") || !slices.Equal(s.Args, []string{"--mlock"}) || !slices.Equal(points[len(points)-1].Bundle, rule) {
+		t.Error(file.Text)
 	}
 }
 
@@ -112,9 +131,9 @@ func TestWordsSurvive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		args, value := rapid.SliceOfN(word, 1, 12).Draw(t, "args"), "v"+word.Draw(t, "value")
 		command := pasted.Command{Args: args, Env: []string{"A=" + value}, Notes: []string{value}}
-		text, err := ForCommand(facts(8, 0), command, receipts.Settings{})
-		if s, _ := read(t, text, err); !slices.Equal(s.Args, args) || s.Env["A"] != value || s.Model != "/home/u/m $1.gguf" {
-			t.Fatalf("read back %q, %q and %q from:\n%s", s.Args, s.Env, s.Model, text)
+		file, err := ForCommand(facts(8, 0), command, receipts.Settings{})
+		if s, _ := read(t, file, err); !slices.Equal(s.Args, args) || s.Env["A"] != value || s.Model != "/home/u/m $1.gguf" {
+			t.Fatalf("read back %q, %q and %q from:\n%s", s.Args, s.Env, s.Model, file.Text)
 		}
 	})
 }
@@ -123,14 +142,14 @@ func TestSecretsBecomeVariables(t *testing.T) {
 	t.Setenv("LLAMA_API_KEY", "")
 	t.Setenv("HF_TOKEN", "")
 	t.Setenv("MY_KEY", "exported")
-	text, err := ForCommand(facts(8, 0), pasted.Command{
+	file, err := ForCommand(facts(8, 0), pasted.Command{
 		Args: []string{"--api-key", "hunter2", "--api-key", pasted.Variable("MY_KEY")},
 		Env:  []string{"HF_TOKEN=hf_hunter3"},
 	}, receipts.Settings{})
-	s, _ := read(t, text, err)
-	if strings.Contains(text, "hunter") || !slices.Equal(s.Args, []string{"--api-key", standInKey, "--api-key", "exported"}) ||
+	s, _ := read(t, file, err)
+	if strings.Contains(file.Text, "hunter") || !slices.Equal(s.Args, []string{"--api-key", standInKey, "--api-key", "exported"}) ||
 		!maps.Equal(s.Env, matrices.Env{"HF_TOKEN": ""}) {
-		t.Errorf("read back %q and %q from:\n%s", s.Args, s.Env, text)
+		t.Errorf("read back %q and %q from:\n%s", s.Args, s.Env, file.Text)
 	}
 }
 

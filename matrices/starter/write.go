@@ -21,9 +21,9 @@ type page struct {
 	home string
 }
 
-func (d *draft) write() (string, error) {
+func (d *draft) write() (File, error) {
 	if err := d.hideSecrets(); err != nil {
-		return "", err
+		return File{}, err
 	}
 	p := &page{home: d.Home}
 	d.writeHeading(p)
@@ -48,7 +48,7 @@ func (d *draft) write() (string, error) {
 		p.comment("  before: systemctl stop " + p.shell(unit))
 		p.comment("  after: systemctl start " + p.shell(unit))
 	}
-	return p.String(), nil
+	return File{p.String(), d.Notes}, nil
 }
 
 func (d *draft) writeHeading(p *page) {
@@ -100,6 +100,9 @@ func (d *draft) writeCases(p *page) {
 		if cases *= len(a.values); a.today != "" {
 			today += ", " + a.name + ": " + a.today
 		}
+	}
+	if d.todayArgs != nil {
+		today += ", args: " + strconv.Quote(p.shell(d.todayArgs))
 	}
 	p.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
 	for _, a := range d.axes {
