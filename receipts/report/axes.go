@@ -83,15 +83,17 @@ func (f *field) tile(c *results.Case) cell {
 type pair struct{ from, to *results.Case }
 
 // pairs returns an axis's reference value, and for each other value its pairs
-// with the reference. That is the baseline's value, or else the first that most
-// cases finished with.
+// with the reference. That is the baseline's value if another case finished with
+// it too, or else the first that most cases finished with.
 func (f *field) pairs(a axis) (reference string, byValue map[string][]pair) {
 	others := f.without(a.name)
 	sound, counts := map[[2]string]*results.Case{}, map[string]int{}
 	for _, e := range f.goal.Entries {
 		sound[[2]string{a.of(e.Case), settings(others, e.Case)}] = e.Case
 		counts[a.of(e.Case)]++
-		if e.Case.Baseline {
+	}
+	for _, e := range f.goal.Entries {
+		if e.Case.Baseline && counts[a.of(e.Case)] > 1 {
 			counts[a.of(e.Case)] += len(f.cases)
 		}
 	}

@@ -154,6 +154,20 @@ func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {
 	says(t, words["fit"], "16k 48k ok ok today")
 }
 
+// A command in use often leaves an axis to the server.
+func TestAnAxisThatOnlyTheBaselineLacksIsComparedAmongTheOthers(t *testing.T) {
+	l := resultstest.New()
+	today := resultstest.Case("today", "up", "kv=f16", 512)
+	today.Baseline = true
+	l.Planned(receipts.Plan{}, today, resultstest.Case("few", "up", "kv=q8_0 threads=12", 512),
+		resultstest.Case("many", "up", "kv=q8_0 threads=16", 512), resultstest.Case("wide", "up", "kv=f16 threads=12", 512))
+	for id, decode := range map[string]float64{"today": 9, "few": 10, "many": 15, "wide": 11} {
+		l.Measure(id, 1, 100, decode)
+	}
+	words, _ := read(t, l.Results)
+	says(t, words["axes"], "12 → 16 +0.0% +50%")
+}
+
 func TestHardwareIsRankedApartAndShownSideBySide(t *testing.T) {
 	l := resultstest.New()
 	cases := []receipts.Case{resultstest.Case("a", "up", "kv=f16", 512), resultstest.Case("b", "up", "kv=q8_0", 512)}
