@@ -14,6 +14,10 @@ import (
 // Withheld stands in for whatever is not known to be safe.
 const Withheld = "[withheld]"
 
+// serverName is shown whole, like a flag, even if a host or a user is called llama:
+// a gap in a word that everyone knows would give the name away.
+const serverName = "llama-server"
+
 // Filter decides what of a sweep's text may be published.
 type Filter struct {
 	// private matches the names of the hosts and users, and the GPUs' UUIDs.
@@ -46,7 +50,7 @@ func NewFilter(r *results.Results) Filter {
 		}
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	patterns := []string{`(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`}
+	patterns := []string{serverName, `(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`}
 	for _, name := range slices.Compact(names) {
 		if pattern := regexp.QuoteMeta(strings.ToValidUTF8(name, "")); len(name) >= 4 {
 			patterns = append(patterns, pattern)
@@ -69,7 +73,12 @@ func (f Filter) Label(text string) string {
 		return text
 	}
 	text = folders.ReplaceAllString(address.ReplaceAllString(text, Withheld), "$1")
-	return f.private.ReplaceAllString(text, Withheld)
+	return f.private.ReplaceAllStringFunc(text, func(name string) string {
+		if name == serverName {
+			return name
+		}
+		return Withheld
+	})
 }
 
 func (f Filter) file(path string) string { return f.Label(filepath.Base(path)) }
@@ -109,14 +118,14 @@ func (f Filter) Argv(argv []string) []string {
 	for i, word := range argv {
 		flag, value, joined := strings.Cut(word, "=")
 		switch {
-		case i == 0 || strings.HasPrefix(filepath.Base(word), "llama-server"):
+		case i == 0 || strings.HasPrefix(filepath.Base(word), serverName):
 			shown[i] = f.file(word)
 		case !flagName.MatchString(flag):
 			shown[i] = f.value(argv[i-1], word)
 		case joined:
-			shown[i] = f.Label(flag) + "=" + f.value(flag, value)
+			shown[i] = flag + "=" + f.value(flag, value)
 		default:
-			shown[i] = f.Label(flag)
+			shown[i] = flag
 		}
 	}
 	return shown

@@ -147,6 +147,19 @@ func TestTheCatalogueKeepsWhatReproducesAResult(t *testing.T) {
 	}
 }
 
+func TestAHostsNameLeavesNoGapInWordsThatEveryoneKnows(t *testing.T) {
+	const command = "llama-server --n-gpu-layers 99"
+	for _, name := range []string{"llama", "server", "gpu"} {
+		l := resultstest.New()
+		l.Record(receipts.Row{Run: &receipts.Run{Machine: receipts.Machine{Host: name, Kind: "k"}}})
+		l.Planned(receipts.Plan{}, resultstest.Case("a", "up", "", 512))
+		f := public.NewFilter(l.Results)
+		if got := strings.Join(f.Argv(strings.Fields(command)), " "); got != command || f.Label(name) != public.Withheld {
+			t.Errorf("on %s: %s, and the name is %s", name, got, f.Label(name))
+		}
+	}
+}
+
 func TestOutsideBenchmarksAndTheirFailedRowsAreMarked(t *testing.T) {
 	l := resultstest.New()
 	c := resultstest.Case("a", "up", "", 512)
