@@ -20,16 +20,16 @@ const (
 )
 
 var (
-	// embeddedSecret finds a password in a URL, a bearer token, and a secret in a
-	// query, in JSON or in shell text. One of its groups is the secret.
-	embeddedSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|\bbearer\s+([^\s"']+)|` +
+	// embeddedSecret finds a password or a lone token in a URL, a bearer token, and a secret
+	// in a query, in JSON or in shell text. One of its groups is the secret.
+	embeddedSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|https?://([\w-]{16,})@|\bbearer\s+([^\s"']+)|` +
 		`(?:api[-_]?key|(?:access|auth|hf)[-_]token|[?&](?:token|key)|secret|password)"?\s*[=:]\s*["']?([^\s"'&,}$][^\s"'&,}]*)|` +
 		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
 	secretFlag     = regexp.MustCompile(`^-(hft|-(.*[-_])?(api[-_]?keys?|(access|secret|auth|admin|private)[-_]key|(hf|api|auth|access|bearer)[-_]token|secret|password)|-token|-key)$`)
-	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_key$`)
+	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_(key|pat)$`)
 	namesPlace     = regexp.MustCompile(`_(file|path|dir|url)$`)
 	plainSetting   = regexp.MustCompile(`^(\d{1,3}|on|off|true|false)$`)
-	secretHints    = []string{"key", "token", "secret", "passw", "credentials", "hft"}
+	secretHints    = []string{"key", "token", "secret", "passw", "credentials", "hft", "_pat"}
 )
 
 // isSecret reports whether a flag or variable of this name holds a secret. It must
