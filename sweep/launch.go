@@ -193,7 +193,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	client.Settings.GPULayers = cmp.Or(engagement.Effective.GPULayers, client.Settings.GPULayers)
 	defer l.keepAlongside(ctx)()
 	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
-	recorder := &recorder{launch: l, ctx: ctx, server: server}
+	recorder := &recorder{launch: l, ctx: ctx, unproved: server.Unproved}
 	err = l.plan.suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return isOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
 	computed := client.EngineTime() - firstToken

@@ -35,11 +35,11 @@ func (b *retakeBudget) spend(seen guards.Verdict, wanted bool) (again bool) {
 // recorder is a launch as the probes see it: a probes.Recorder.
 type recorder struct {
 	*launch
-	ctx     context.Context
-	server  *launcher.Server
-	window  *guards.Window
-	retakes int
-	warned  bool // of a line that the log lacks
+	ctx      context.Context
+	unproved func() string // as launcher.Server.Unproved
+	window   *guards.Window
+	retakes  int
+	warned   bool // of a line that the log lacks
 }
 
 func (r *recorder) Need(unit receipts.Unit) bool { return r.c.Needs(r.round, unit, r.Retry) }
@@ -63,7 +63,7 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	for i, problem := range m.Problems {
 		m.Problems[i] = launcher.Redact(problem)
 	}
-	if reason := r.server.Unproved(); reason != "" { // the launch may be cut off before its log is judged
+	if reason := r.unproved(); reason != "" { // the launch may be cut off before its log is judged
 		m.Flags = append(m.Flags, "so far, "+reason)
 		if !r.warned {
 			r.Log.Warn().Msgf("%s: so far, %s; the case is invalid unless it comes", r.c.Label(), reason)

@@ -20,7 +20,7 @@ func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T
 			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.round}}); err != nil {
 				return err
 			}
-			book := &recorder{launch: l, ctx: ctx}
+			book := &recorder{launch: l, ctx: ctx, unproved: func() string { return "" }}
 			for unit := range c.Work[0].Units {
 				for take, pauses := range disturbed {
 					if !book.Need(unit) {
