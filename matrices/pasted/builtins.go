@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"llamasweep/matrices"
 )
 
 // lastFolder is where a script was before its last cd or pushd.
@@ -57,7 +55,10 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 // source follows a file that only sets variables, and reports whether it did.
 func (s *script) source(path string) bool {
 	data, err := s.ReadFile(within(s.variables[folder].Str, path))
-	if err != nil || len(data) > matrices.MaxFileBytes {
+	if s.budget -= len(data); s.budget < 0 {
+		s.err = errTooLong
+	}
+	if err != nil || s.err != nil {
 		return false
 	}
 	file, err := syntax.NewParser().Parse(bytes.NewReader(data), "")

@@ -14,6 +14,8 @@ func input(text, name string) Input {
 		ReadFile: func(path string) ([]byte, error) {
 			if path == "/cwd/venv" {
 				return []byte("N=1\nhash -r\n"), nil
+			} else if path == "/cwd/long" {
+				return []byte("#" + strings.Repeat("-", 600_000)), nil
 			} else if path == "/cwd/keys" {
 				return []byte("export GGML_X=1 OPENAI=hunter2\n"), nil
 			} else if path != "/etc/llm.env" {
@@ -119,10 +121,11 @@ func TestRefusals(t *testing.T) {
 		"models: {a: {cmd: '${a}', macros: {a: '${a}'}}}":                              "refers to itself",
 		"models: {a: {cmd: '${a}', macros: {a: '" + strings.Repeat("${a}", 9) + "'}}}": "limit of 1 MiB",
 		"A=x\n" + strings.Repeat("A=$A$A\n", 60):                                       "limit of 1 MiB",
+		". long; . long":                                                               "limit of 1 MiB",
 		"f() { f; }; f":                                                                "over 2000 statements",
 		strings.Repeat("eval ", 9) + "llama-server -m a":                               "quoted within more than 3",
-		"[a]\nnope = 1": `line 2: the server has no flag for the key "nope"`,
-		"[a]\nkvu = 3":  "is a switch",
+		"[a]\nnope = 1":                                                                `line 2: the server has no flag for the key "nope"`,
+		"[a]\nkvu = 3":                                                                 "is a switch",
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
