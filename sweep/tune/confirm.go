@@ -13,7 +13,7 @@ const (
 	// Every finalist runs minRounds, and up to maxRounds while the order is in doubt.
 	minRounds = 2
 	maxRounds = 6
-	// floorRounds decide a case that is close to a minimum speed.
+	// floorRounds confirm a leader that is close to a minimum speed.
 	floorRounds = 3
 	// contender is the least chance of being faster than the leader that keeps a case a finalist.
 	contender = 0.03

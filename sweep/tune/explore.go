@@ -60,18 +60,20 @@ func (s *Search) explore(seconds float64) (best *Trial, open int) {
 		if open++; gain <= bestRate*quickest {
 			continue
 		}
-		offer := func(t *Trial, resolved float64) {
+		// A launch is worth the gain that it could reveal. One that leaves most of
+		// the doubt, as yet another screen does, seldom changes the order.
+		offer := func(t *Trial, revealed contrast) {
 			cost := s.seconds(t)
-			if rate := gain * resolved / max(cost, 1e-3); cost <= seconds && rate > bestRate {
+			if rate := x.chance * revealed.improvement() / max(cost, 1e-3); cost <= seconds && rate > bestRate {
 				best, bestRate = t, rate
 			}
 		}
-		offer(s.measure(x), versus.resolved(x.estimate, 2))
+		offer(s.measure(x), versus.revealed(x.estimate, 2))
 		if screen := s.screen(x); screen != nil {
-			offer(screen, versus.resolved(s.estimate(x, s.screenDepth(x.Case)), 1))
+			offer(screen, versus.revealed(s.estimate(x, s.screenDepth(x.Case)), 1))
 		}
 		if leader.rounds == 0 {
-			offer(s.measure(leader), versus.resolved(leader.estimate, 2))
+			offer(s.measure(leader), versus.revealed(leader.estimate, 2))
 		}
 	}
 	return best, open

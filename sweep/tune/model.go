@@ -162,15 +162,15 @@ func (s *Search) contrast(a, b estimate) contrast {
 	return c
 }
 
-// resolved returns the share of the contrast's variance that one more launch
-// would remove, by measuring at the given estimate's site.
-func (c contrast) resolved(by estimate, requests float64) float64 {
-	removed := 0.0
+// revealed returns the contrast with only that part of its variance which one
+// more launch would remove, by measuring at the given estimate's site.
+func (c contrast) revealed(by estimate, requests float64) contrast {
+	c.Variance = 1e-12
 	for k, surface := range c.search.surfaces() {
 		if v := by.views[k]; c.shares[k] > 0 {
 			shared := c.shares[k] * (surface.covariance(v, c.a.views[k]) - surface.covariance(v, c.b.views[k]))
-			removed += shared * shared / (surface.covariance(v, v) + surface.noise([]float64{1, requests}[k]))
+			c.Variance += shared * shared / (surface.covariance(v, v) + surface.noise([]float64{1, requests}[k]))
 		}
 	}
-	return removed / c.Variance
+	return c
 }

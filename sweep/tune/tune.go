@@ -149,12 +149,15 @@ func (s *Search) ruledOut(c *results.Case) string {
 // tooSlow reports whether a case misses a minimum speed of the goal. A miss that
 // noise could explain counts once it is the median of several launches.
 func (s *Search) tooSlow(c *results.Case) bool {
+	return s.objective.Shortfall(c) != "" && (!s.nearFloors(c) || len(s.rounds(c, s.target(c))) >= maxRounds)
+}
+
+// nearFloors reports whether a case keeps the goal's minimum speeds, give or take noise.
+func (s *Search) nearFloors(c *results.Case) bool {
 	lenient := s.objective
-	if len(s.rounds(c, s.target(c))) < floorRounds {
-		lenient.MinDecodeTPS *= 1 - 2*results.Tolerance
-		lenient.MinPrefillTPS *= 1 - 2*results.Tolerance
-	}
-	return lenient.Shortfall(c) != ""
+	lenient.MinDecodeTPS *= 1 - 2*results.Tolerance
+	lenient.MinPrefillTPS *= 1 - 2*results.Tolerance
+	return lenient.Shortfall(c) == ""
 }
 
 func (s *Search) consider(c *results.Case, trust func(index int) float64) {
@@ -170,7 +173,7 @@ func (s *Search) consider(c *results.Case, trust func(index int) float64) {
 	x.chance = max(x.chance, 1e-9)
 	x.estimate = s.estimate(x, x.target)
 	if x.short = x.rounds > 0 && s.objective.Shortfall(c) != ""; x.rounds == 0 || x.short {
-		x.chance *= s.keepsFloors(x.estimate)
+		x.chance *= s.keepsFloors(x.estimate) / float64(max(x.rounds, 1)) // each launch moves a median less
 	}
 	s.candidates = append(s.candidates, x)
 }

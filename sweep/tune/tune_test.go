@@ -82,12 +82,29 @@ func TestLargestContextThatKeepsASpeed(t *testing.T) {
 	})
 	l.Matrix = "context=32768,65536,131072,262144 n_cpu_moe=0,8,16,24 kv=f16 ubatch=1024,2048"
 	l.Depths = func(context int) []int { return []int{context / 2} } // so that they share none
-	if v := newGame(l, 1).tune(forever); !strings.Contains(label(v), "context=131072 n_cpu_moe=8") || !v.Winner {
+	if v := newGame(l, 1).tune(forever); !strings.Contains(label(v), "context=131072 n_cpu_moe=8") || !v.Winner || v.NearMiss != nil {
 		t.Errorf("got %s, winner %v", label(v), v.Winner)
+	}
+	l.Goal.MinDecodeTPS = 39.6 // 256k decodes at 38.5
+	v := newGame(l, 1).tune(forever)
+	if miss := v.NearMiss; !strings.Contains(label(v), "context=131072") || miss == nil || !strings.Contains(miss.Axes.String(), "context=262144") {
+		t.Errorf("just above what 256k does: got %s, and the near miss %+v", label(v), miss)
 	}
 	l.Goal.MinDecodeTPS = 500
 	if v := newGame(l, 1).tune(forever); v.Best != nil || v.Counts["not measured"] == 0 {
 		t.Errorf("with an impossible speed: got %s after %v", label(v), v.Counts)
+	}
+}
+
+func TestScreensLeaveTimeForTheGoalsDepth(t *testing.T) {
+	l := replay.Practice()[6] // the engine that is fastest on a short prompt is a third slower on a long one
+	g := newGame(l, 11)
+	g.tune(0.1 * g.grid)
+	first := slices.IndexFunc(g.Launches, func(l *results.Launch) bool {
+		return len(l.Measurements) > 0 && l.Measurements[len(l.Measurements)-1].Depth == g.objective.At
+	})
+	if first < 0 || first > 45 {
+		t.Errorf("launch %d of %d is the first at the goal's depth", first, len(g.Launches))
 	}
 }
 

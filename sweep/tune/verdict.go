@@ -28,6 +28,8 @@ type Verdict struct {
 	// Tied are the cases that their launches do not show to be worse than Best.
 	Tied     []Entry `json:"tied"`
 	Baseline *Entry  `json:"baseline"`
+	// NearMiss would beat Best, but is under a minimum speed by no more than noise could explain.
+	NearMiss *Entry `json:"near_miss"`
 	// Counts says how many cases stand where, those never launched among them.
 	Counts map[string]int `json:"counts"`
 	// Open counts the cases that the search would still try, given time.
@@ -45,6 +47,8 @@ type Entry struct {
 	Rounds int     `json:"rounds"`
 	// Survived is set if it has been through its deepest prompt and all its probes.
 	Survived bool `json:"survived"`
+	// Shortfall says which of the goal's minimum speeds it misses.
+	Shortfall string `json:"shortfall,omitempty"`
 }
 
 // Verdict names the best case so far.
@@ -55,7 +59,7 @@ func (s *Search) Verdict() Verdict {
 		v.Baseline = s.entry(s.cases[i])
 	}
 	best := s.best()
-	if best == nil {
+	if v.NearMiss = s.nearMiss(best); best == nil {
 		return v
 	}
 	v.Best = s.entry(best.Case)
@@ -78,7 +82,23 @@ func (s *Search) entry(c *results.Case) *Entry {
 	if !ok {
 		return nil
 	}
-	return &Entry{c, c.ID, c.Engine, c.Axes, value, len(s.rounds(c, s.target(c))), c.Sound()}
+	return &Entry{c, c.ID, c.Engine, c.Axes, value, len(s.rounds(c, s.target(c))), c.Sound(), s.objective.Shortfall(c)}
+}
+
+// nearMiss returns the case that would lead if the goal's minimum speeds were a
+// little lower, or nil if that is best still.
+func (s *Search) nearMiss(best *candidate) *Entry {
+	relaxed := s.objective
+	relaxed.MinDecodeTPS, relaxed.MinPrefillTPS = 0, 0
+	for _, e := range relaxed.Rank(s.cases) {
+		if e.Barred != "" || best != nil && *e.Value == *results.Known(s.objective.Value(best.Case)) {
+			break
+		}
+		if s.objective.Shortfall(e.Case) != "" && s.nearFloors(e.Case) {
+			return s.entry(e.Case)
+		}
+	}
+	return nil
 }
 
 // best returns the case that leads the ranking, so that the report and the
@@ -150,6 +170,9 @@ func (v Verdict) Write(w io.Writer) {
 		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
 		v.writeTable(w, title)
 		fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", v.Best.ID, title, v.Command)
+	}
+	if e := v.NearMiss; e != nil {
+		fmt.Fprintf(w, "\nCase %s (%s) would lead with a slightly lower minimum speed: %s.\n", e.ID, results.Printable(e.Case.Label()), e.Shortfall)
 	}
 	var parts []string
 	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
