@@ -36,6 +36,9 @@ type Run struct {
 	Machine Machine `json:"machine"`
 	Shard   string  `json:"shard,omitempty"` // "I/N"
 	Job     string  `json:"job,omitempty"`   // Slurm's id for the worker
+	// Follows names the workers that had written to the folder when this run began.
+	// It tells a sweep that goes on under a new host name from one merged in later.
+	Follows []string `json:"follows,omitempty"`
 }
 
 // Hook records one of the user's hooks as it starts, and again as it ends.

@@ -28,9 +28,17 @@ func (r *Results) WriteRankings(w io.Writer, cases []*Case, limit int, shell fun
 		fmt.Fprintf(w, "\nRanked%s by %s:\n", where, ranking.Objective)
 		ranking.writeTable(w, limit)
 		if leader := ranking.Leader(); leader != nil {
-			fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", leader.Case.ID, ranking.Title(), shell(&r.Plan, *leader.Case.Case))
+			WriteLeader(w, leader.Case.ID, ranking.Title(), shell(&r.Plan, *leader.Case.Case))
 		}
 	}
+}
+
+// WriteLeader names the best case and its command. A server that was only probed has none.
+func WriteLeader(w io.Writer, id, title, command string) {
+	if command != "" {
+		command = " To serve it:\n\n" + command
+	}
+	fmt.Fprintf(w, "\nCase %s is the %s.%s\n", id, title, command)
 }
 
 func (r Ranking) writeTable(w io.Writer, limit int) {

@@ -169,7 +169,7 @@ func (v Verdict) Write(w io.Writer) {
 		}
 		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
 		v.writeTable(w, title)
-		fmt.Fprintf(w, "\nCase %s is the %s. To serve it:\n\n%s\n", v.Best.ID, title, v.Command)
+		results.WriteLeader(w, v.Best.ID, title, v.Command)
 	}
 	if e := v.NearMiss; e != nil {
 		fmt.Fprintf(w, "\nCase %s (%s) would lead with a slightly lower minimum speed: %s.\n", e.ID, results.Printable(e.Case.Label()), e.Shortfall)
