@@ -23,7 +23,7 @@ const (
 // baseline's speed, and 0.5 twice as fast.
 type Score struct {
 	Baseline, Candidate string
-	// Pairs are all of the candidate's with this baseline, on one kind of hardware.
+	// Pairs are all of the candidate's with this baseline, of one build on one kind of hardware.
 	Pairs []*Pair
 	// Value, Low and High are nil if there is no score, and Reason then says why.
 	Value, Low, High *float64
@@ -43,8 +43,9 @@ type Score struct {
 
 func (c *Comparison) scores() []*Score {
 	var scores []*Score
-	for _, pairs := range groups(c.Pairs, func(p *Pair) [4]string {
-		return [4]string{p.Baseline.Name, p.Candidate.Name, p.Candidate.Case.Engine, p.Candidate.Case.Kind}
+	for _, pairs := range groups(c.Pairs, func(p *Pair) [5]string {
+		of := p.Candidate.Case
+		return [5]string{p.Baseline.Name, p.Candidate.Name, of.Engine, of.EngineSHA256, of.Kind}
 	}) {
 		s := &Score{Baseline: pairs[0].Baseline.Name, Candidate: pairs[0].Candidate.Name, Pairs: pairs}
 		if s.Reason = failedGate(pairs); s.Reason != "" {

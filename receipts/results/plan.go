@@ -1,6 +1,7 @@
 package results
 
 import (
+	"path"
 	"slices"
 
 	"llamasweep/receipts"
@@ -38,7 +39,7 @@ func (r *Results) join() {
 			imports = append(imports, p)
 		case len(r.joined) == 0 || p.FileSHA256 == r.joined[0].FileSHA256 && !slices.ContainsFunc(r.joined, p.outdatedBy):
 			r.joined = append(r.joined, p)
-		case !slices.ContainsFunc(slices.Concat(r.joined, r.foreign), p.sameHardware):
+		case !slices.ContainsFunc(slices.Concat(r.joined, r.foreign), p.continuedBy):
 			r.foreign = append(r.foreign, p)
 		}
 	}
@@ -64,24 +65,33 @@ func (r *Results) join() {
 	}
 }
 
-func (p *plan) sameHardware(other *plan) bool { return p.run.Machine.Kind == other.run.Machine.Kind }
-
-// guards are today's for the case's hardware, which another machine's file does not set.
+// guards are today's for the case's hardware, which the file of other hardware does not set.
 func (c *Case) guards() receipts.Guards {
-	for _, p := range c.results.foreign {
-		if p.run.Machine.Kind == c.Kind {
-			return p.Guards
+	for _, plans := range [][]*plan{c.results.joined, c.results.foreign} {
+		for _, p := range plans {
+			if p.run.Machine.Kind == c.Kind {
+				return p.Guards
+			}
 		}
 	}
 	return c.results.Plan.Guards
 }
 
-// outdatedBy reports whether a later plan found other engines or models behind
-// the same sweep file on the same machine: they were rebuilt or replaced since.
+// continuedBy reports whether a later plan goes on with this one's sweep on the
+// same kind of hardware. Its host name may be new, as a container's or a cluster
+// node's is. A plan that was merged in, or another shard of the same set, goes beside it.
+func (p *plan) continuedBy(later *plan) bool {
+	then, now := p.run, later.run
+	sibling := then.Shard != now.Shard && path.Base(then.Shard) == path.Base(now.Shard)
+	return then.Machine.Kind == now.Machine.Kind &&
+		(then.Machine.Host == now.Machine.Host || !sibling && slices.Contains(now.Follows, p.worker.Name))
+}
+
+// outdatedBy reports whether the sweep went on with other engines or models
+// behind the same file: they were rebuilt or replaced since.
 func (p *plan) outdatedBy(later *plan) bool {
-	then, now := p.run.Machine, later.run.Machine
-	return then.Host == now.Host && then.Kind == now.Kind &&
-		(!slices.EqualFunc(p.Engines, later.Engines, sameEngine) || !slices.EqualFunc(p.Models, later.Models, sameModel))
+	same := slices.EqualFunc(p.Engines, later.Engines, sameEngine) && slices.EqualFunc(p.Models, later.Models, sameModel)
+	return !same && p.continuedBy(later)
 }
 
 func sameEngine(a, b receipts.Engine) bool { return a.Name == b.Name && a.SHA256 == b.SHA256 }
@@ -119,8 +129,8 @@ func (r *Results) On(kind string) []*Case {
 }
 
 // Cases returns the plan's cases in its order, each once for every kind of
-// hardware that ran it or is meant to. Then come those that other hardware ran
-// from its own copy of the file, where paths and builds usually differ.
+// hardware that ran it or is meant to. Then come those that other machines ran
+// from their own copies of the file, where paths and builds usually differ.
 func (r *Results) Cases() []*Case {
 	owed := map[caseKey]bool{} // true: by a whole run; false: by one shard or another
 	for _, p := range r.joined {
@@ -137,8 +147,9 @@ func (r *Results) Cases() []*Case {
 	}
 	for _, p := range r.foreign {
 		for _, id := range p.Cases {
-			if c := r.cases[caseKey{id, p.run.Machine.Kind}]; r.rounds[id] == 0 && c != nil && len(c.Launches) > 0 {
-				cases = append(cases, c)
+			key := caseKey{id, p.run.Machine.Kind}
+			if c := r.cases[key]; r.rounds[id] == 0 && c != nil && len(c.Launches) > 0 && !owed[key] {
+				cases, owed[key] = append(cases, c), true
 			}
 		}
 	}

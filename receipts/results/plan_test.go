@@ -60,16 +60,34 @@ func TestShardsOnDifferentHardwareOweACaseOnce(t *testing.T) {
 	wantListing(t, l, "a@box:ok b@other:ok c@other:pending")
 }
 
-func TestRebuiltEngineIsNeverMixedWithTheOld(t *testing.T) {
-	l := resultstest.New()
-	l.Planned(receipts.Plan{}, shallow("old"))
-	l.Measure("old", 1, 1000, 30)
-	l.Worker = "box-shard1"
-	l.Record(receipts.Row{Run: &receipts.Run{Machine: l.Machines[0]}})
-	rebuilt := shallow("new")
-	rebuilt.EngineSHA256 = "rebuilt"
-	l.Planned(receipts.Plan{}, rebuilt)
-	wantListing(t, l, "new@box:pending")
+func TestALaterPlanReplacesOnlyTheOneThatItContinues(t *testing.T) {
+	const replaced, beside = "new@box:pending", "new@box:pending old@box:ok"
+	for name, test := range map[string]struct {
+		firstShard, host, shard, file, follows, want string
+	}{
+		"rebuilt, and now sharded":          {host: "box", shard: "1/2", want: replaced},
+		"rebuilt, in a new container":       {host: "3f9a", follows: "box", want: replaced},
+		"edited, in a new container":        {host: "3f9a", file: "v2", follows: "box", want: replaced},
+		"rebuilt, and on another node":      {firstShard: "1/2", host: "node", shard: "1/2", follows: "box", want: replaced},
+		"rebuilt, with more workers":        {firstShard: "1/2", host: "node", shard: "2/4", follows: "box", want: replaced},
+		"another shard, with its own build": {firstShard: "1/2", host: "node", shard: "2/2", follows: "box", want: beside},
+		"merged from a twin":                {host: "twin", want: beside},
+		"merged from a twin's own file":     {host: "twin", file: "v2", want: beside},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := resultstest.New()
+			l.Record(receipts.Row{Run: &receipts.Run{Machine: l.Machines[0], Shard: test.firstShard}})
+			l.Planned(receipts.Plan{}, shallow("old"))
+			l.Measure("old", 1, 1000, 30)
+			l.Worker = "later"
+			machine := receipts.Machine{Host: test.host, Kind: "kind-box"}
+			l.Record(receipts.Row{Run: &receipts.Run{Machine: machine, Shard: test.shard, Follows: strings.Fields(test.follows)}})
+			rebuilt := shallow("new")
+			rebuilt.EngineSHA256 = "rebuilt"
+			l.Planned(receipts.Plan{FileSHA256: test.file}, rebuilt)
+			wantListing(t, l, test.want)
+		})
+	}
 }
 
 func TestImportsJoinThePlanWithoutReplacingIt(t *testing.T) {

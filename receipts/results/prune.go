@@ -152,7 +152,7 @@ func (c *Case) proof() *proof {
 		p.moves = -1
 	}
 	ownUse := s.Guard == "max_vram" || s.Guard == "max_ram"
-	if !ownUse && !c.results.stillShort(s, c.Kind, memory) {
+	if !ownUse && !c.stillShort(s, memory) {
 		return nil
 	}
 	return p
@@ -163,15 +163,15 @@ const wobbleMiB = 32
 
 // stillShort reports whether the memory is known not to have grown by enough to
 // mend a shortage. One that ran out must also gain the floor that its guard keeps free.
-func (r *Results) stillShort(s *Shortage, kind string, memory Memory) bool {
+func (c *Case) stillShort(s *Shortage, memory Memory) bool {
+	now, then, guards := c.results.free[c.Kind], s.Launch.Free, c.guards()
 	short := func(floor receipts.MiB) func(now, then *float64) bool {
 		lack := float64(floor)
 		if s.Guard != "" {
-			lack = limitOf(r.Plan.Guards, s.Guard).value - s.value
+			lack = limitOf(guards, s.Guard).value - s.value
 		}
 		return func(now, then *float64) bool { return now != nil && then != nil && *now-*then < max(lack, wobbleMiB) }
 	}
-	now, then, guards := r.free[kind], s.Launch.Free, r.Plan.Guards
 	return (memory&RAM == 0 || short(guards.MinFreeRAM)(now.RAMMiB, then.RAMMiB)) &&
 		(memory&VRAM == 0 || len(then.VRAMMiB) > 0 && slices.EqualFunc(now.VRAMMiB, then.VRAMMiB, short(guards.MinFreeVRAM)))
 }

@@ -30,7 +30,7 @@ type Results struct {
 
 	plans       []*plan // each worker's latest and every import's, the oldest first
 	joined      []*plan // those that make up Plan, the latest first
-	foreign     []*plan // the latest on other hardware, made from another file
+	foreign     []*plan // other machines' latest, made from other files
 	definitions map[string]*receipts.Case
 	rounds      map[string]int // by the id of each case in Plan
 	cases       map[caseKey]*Case
