@@ -79,7 +79,11 @@ func compareResults(cmd *cobra.Command, args []string, where string, options com
 		return nil, usageError{fmt.Errorf("--by: %w", err)}
 	}
 	if len(c.Pairs) == 0 && len(c.Scores) == 0 {
-		return nil, errors.New("nothing to compare: " + c.WhyEmpty())
+		among := ""
+		if where != "" {
+			among = " among the cases that --where picks"
+		}
+		return nil, fmt.Errorf("nothing to compare%s: %s", among, c.WhyEmpty())
 	}
 	return c, nil
 }

@@ -58,6 +58,7 @@ type Row struct {
 	constant bool  // every value of both sides is the same
 	sign     int   // of a proved difference that has no ratio
 	apart    bool  // the sides are from two folders or machines, and can never take turns
+	imported bool  // so that no sweep can add to it
 	used     []int // the baseline's rounds that count
 	last     int   // the candidate's highest round
 }
@@ -86,7 +87,7 @@ func (p *Pair) addRow(f results.Figure, metric results.Metric, base, candidate [
 		ours, theirs, interleaved = byRound(base), byRound(candidate), false
 	}
 	row := newRow(f, metric, valuesOf(ours), valuesOf(theirs), interleaved)
-	row.apart = !p.together()
+	row.apart, row.imported = !p.together(), candidate[0].Launch.Imported()
 	for _, v := range candidate {
 		row.last = max(row.last, v.Launch.Round)
 	}
@@ -286,6 +287,9 @@ func (r *Row) regressed(tolerance float64) bool {
 func (r *Row) Advice() string {
 	if r.Verdict != Undecided {
 		return ""
+	}
+	if r.imported {
+		return "run llama-bench again, and import that too"
 	}
 	if r.apart && r.Rounds >= usualRounds {
 		return "put both sides in one sweep file: more rounds cannot rule out drift between sides that did not take turns"

@@ -125,7 +125,7 @@ func (s *Score) measure() (reason string) {
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
 		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%: "+
-			"measure again with 'llamasweep run --redo' on a quiet, warm machine", 100*math.Abs(*s.Drift), 100*maxDrift)
+			"on a quiet, warm machine, measure again with 'llamasweep run FILE --redo true --reason drift'", 100*math.Abs(*s.Drift), 100*maxDrift)
 	}
 	s.Time, s.scored = timeRow(requests, fewest, interleaved), scored
 	if len(scored) == 1 {

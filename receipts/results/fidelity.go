@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -112,17 +111,10 @@ func (r *Results) ByPrecision(cases []*Case) []*Case {
 	cases = slices.Clone(cases)
 	slices.SortStableFunc(cases, func(a, b *Case) int {
 		return cmp.Or(cmp.Compare(modelBytes[b.ModelSHA256], modelBytes[a.ModelSHA256]),
-			cmp.Compare(bits(b.Asked.KType)+bits(b.Asked.VType), bits(a.Asked.KType)+bits(a.Asked.VType)),
+			cmp.Compare(KVBits(b.Asked.KType)+KVBits(b.Asked.VType), KVBits(a.Asked.KType)+KVBits(a.Asked.VType)),
 			cmp.Compare(count(b.Baseline), count(a.Baseline)))
 	})
 	return cases
-}
-
-// bits reads the width of a KV type from its name, such as f16 or iq4_nl.
-func bits(kvType string) int {
-	width := 16
-	_, _ = fmt.Sscanf(strings.TrimLeft(kvType, "bfiq"), "%d", &width) // unset or unknown types count as the default
-	return width
 }
 
 // SavedReference gathers the case's distributions, to be the reference elsewhere.

@@ -233,7 +233,7 @@ func (p *proof) describe() string {
 }
 
 var kvBits = map[string]float64{
-	"f32": 32, "": 16, "f16": 16, "bf16": 16, "q8_0": 8.5, "q6_0": 6.5, "q5_1": 6, "q5_0": 5.5, "q4_1": 5, "q4_0": 4.5, "iq4_nl": 4.5,
+	"f32": 32, "": 16, "f16": 16, "bf16": 16, "q8_0": 8.5, "q8_KV": 8, "q6_0": 6.5, "q5_1": 6, "q5_0": 5.5, "q4_1": 5, "q4_0": 4.5, "iq4_nl": 4.5,
 }
 
 // KVBits returns the bits that a KV type takes for each value, or 0 if the type
