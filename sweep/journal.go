@@ -29,7 +29,9 @@ func openJournal(dir string, run receipts.Run) (*journal, error) {
 		return nil, err
 	}
 	for _, chain := range chains {
-		run.Follows = append(run.Follows, chain.Worker)
+		if len(chain.Rows) > 0 {
+			run.Follows = append(run.Follows, chain.Worker)
+		}
 	}
 	j := &journal{Results: results.From(dir, chains), writer: writer, worker: writer.Name()}
 	j.opening = []receipts.Row{{Run: &run}}
