@@ -115,14 +115,19 @@ func (o Objective) Value(c *Case) (float64, bool) {
 	return float64(or(context, 0)), context != nil
 }
 
+// For returns the objective as it judges one case: at its deepest depth, if the
+// goal is context.
+func (o Objective) For(c *Case) Objective {
+	if depths := c.Depths(Speed); o.Maximize == "context" && len(depths) > 0 {
+		o.At = depths[len(depths)-1]
+	}
+	return o
+}
+
 // Speed returns a case's median of a metric of the speed probe, at the depth
 // where the goal reads it.
 func (o Objective) Speed(c *Case, metric string) (float64, bool) {
-	depth := o.At
-	if depths := c.Depths(Speed); o.Maximize == "context" && len(depths) > 0 {
-		depth = depths[len(depths)-1]
-	}
-	return c.Value(Figure{Probe: Speed, Metric: metric, Depth: depth})
+	return c.Value(Figure{Probe: Speed, Metric: metric, Depth: o.For(c).At})
 }
 
 // Shortfall says which of the goal's minimum speeds a case misses, or is "".

@@ -69,7 +69,7 @@ func (o Objective) Rank(cases []*Case) []Entry {
 		if !c.Sound() {
 			continue
 		}
-		e := Entry{Case: c, Value: Known(o.Value(c)), Launches: o.Values(c)}
+		e := Entry{Case: c, Value: Known(o.Value(c)), Launches: o.For(c).Values(c)}
 		if e.Barred = o.bar(e); e.Barred == "" {
 			ranked = append(ranked, e)
 		} else {

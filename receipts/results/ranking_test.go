@@ -73,6 +73,19 @@ func TestRankingFollowsTheGoal(t *testing.T) {
 	}
 }
 
+func TestEqualContextsAreOrderedAtTheirOwnDeepestDepth(t *testing.T) {
+	l := study()
+	small := resultstest.Case("small", "main", "kv=f16", 8192) // so that all share only a shallow depth
+	small.Asked.Context = new(16384)
+	q8 := *l.Get("q8").Case
+	q8.Work, q8.Asked = l.Get("f16").Work, l.Get("f16").Asked
+	l.Planned(receipts.Plan{}, q8, *l.Get("f16").Case, small)
+	l.Measure("small", 1, 1000, 30)
+	if got := places(l.Rank(l.Cases(), receipts.Goal{Maximize: "context"})[0]); got != "f16 q8 small" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLeaderIsUnconfirmedAfterOneRoundAndHardwareIsRankedApart(t *testing.T) {
 	l := study()
 	l.Measure("f16", 2, 1000, 27)

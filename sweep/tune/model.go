@@ -114,7 +114,7 @@ type estimate struct {
 func (s *Search) surfaces() [2]*surface { return [2]*surface{s.prefill, s.decode} }
 
 func (s *Search) estimate(x *candidate, depth int) (e estimate) {
-	prompt, answer := s.at(x.target).Request()
+	prompt, answer := s.objective.For(x.Case).Request()
 	switch s.objective.Maximize {
 	case "prefill":
 		answer = 0

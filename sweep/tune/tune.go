@@ -108,20 +108,10 @@ func New(r *results.Results, kind string, cases []*results.Case) *Search {
 // target returns the depth at which the goal reads a case's speeds, or 0 if the
 // case does not have it.
 func (s *Search) target(c *results.Case) int {
-	depths := c.Depths(results.Speed)
-	switch {
-	case s.objective.Maximize == "context" && len(depths) > 0:
-		return depths[len(depths)-1]
-	case slices.Contains(depths, s.objective.At):
-		return s.objective.At
+	if at := s.objective.For(c).At; slices.Contains(c.Depths(results.Speed), at) {
+		return at
 	}
 	return 0
-}
-
-// at returns the goal as judged at a case's target, which differs from case to
-// case if the goal is context.
-func (s *Search) at(target int) results.Objective {
-	return results.Objective{Goal: s.objective.Goal, At: target}
 }
 
 // ruledOut says why a case cannot win, in words that follow a count, or is "".

@@ -45,6 +45,9 @@ type Entry struct {
 	// Value is the median over its launches.
 	Value  float64 `json:"value"`
 	Rounds int     `json:"rounds"`
+	// The speeds are those at the depth where the goal reads them.
+	PrefillTPS *float64 `json:"prefill_tps"`
+	DecodeTPS  *float64 `json:"decode_tps"`
 	// Survived is set if it has been through its deepest prompt and all its probes.
 	Survived bool `json:"survived"`
 	// Shortfall says which of the goal's minimum speeds it misses.
@@ -78,11 +81,15 @@ func (s *Search) Verdict() Verdict {
 
 // entry returns nil for a case without a figure.
 func (s *Search) entry(c *results.Case) *Entry {
-	value, ok := results.Median(s.at(s.target(c)).Values(c))
+	value, ok := results.Median(s.objective.For(c).Values(c))
 	if !ok {
 		return nil
 	}
-	return &Entry{c, c.ID, c.Engine, c.Axes, value, len(s.rounds(c, s.target(c))), c.Sound(), s.objective.Shortfall(c)}
+	return &Entry{
+		Case: c, ID: c.ID, Engine: c.Engine, Axes: c.Axes, Value: value, Rounds: len(s.rounds(c, s.target(c))),
+		PrefillTPS: results.Known(s.objective.Speed(c, results.PrefillTPS)), DecodeTPS: results.Known(s.objective.Speed(c, results.DecodeTPS)),
+		Survived: c.Sound(), Shortfall: s.objective.Shortfall(c),
+	}
 }
 
 // nearMiss returns the case that would lead if the goal's minimum speeds were a
@@ -90,8 +97,12 @@ func (s *Search) entry(c *results.Case) *Entry {
 func (s *Search) nearMiss(best *candidate) *Entry {
 	relaxed := s.objective
 	relaxed.MinDecodeTPS, relaxed.MinPrefillTPS = 0, 0
+	var bestValue float64
+	if best != nil {
+		bestValue, _ = s.objective.Value(best.Case)
+	}
 	for _, e := range relaxed.Rank(s.cases) {
-		if e.Barred != "" || best != nil && *e.Value == *results.Known(s.objective.Value(best.Case)) {
+		if e.Barred != "" || *e.Value == bestValue {
 			break
 		}
 		if s.objective.Shortfall(e.Case) != "" && s.nearFloors(e.Case) {
@@ -209,9 +220,10 @@ func (v Verdict) writeTable(w io.Writer, title string) {
 		if !e.Survived {
 			notes = append(notes, "has yet to pass all its depths and probes")
 		}
-		rows[i] = []string{e.ID, e.Case.Label(), results.Number(&e.Value), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
+		request := results.Known(e.Value, v.Metric != results.PrefillTPS && v.Metric != results.DecodeTPS)
+		rows[i] = []string{e.ID, e.Case.Label(), results.Number(request), results.Number(e.PrefillTPS), results.Number(e.DecodeTPS), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
 	}
-	results.WriteTable(w, []string{"case", "settings", ">" + strings.ReplaceAll(v.Metric, "_", " "), ">rounds", "note"}, rows)
+	results.WriteTable(w, []string{"case", "settings", ">request s", ">prefill t/s", ">decode t/s", ">rounds", "note"}, rows)
 	if more := len(v.Tied) - maxShown; more > 0 {
 		fmt.Fprintf(w, "and %d more tied\n", more)
 	}
