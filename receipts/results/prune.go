@@ -184,8 +184,10 @@ func (p *proof) implies(q *proof) bool {
 // memory, and would be taken as far.
 func (p *proof) covers(c *Case) bool {
 	mine, theirs := &p.of.Asked, &c.Asked
-	none := 0
-	return atLeast(theirs.Context, mine.Context, +1) && atLeast(theirs.Ubatch, mine.Ubatch, +1) && atLeast(theirs.Batch, mine.Batch, +1) &&
+	// The batch is left unset until a ubatch outgrows the default, which is this on every build.
+	none, batch := 0, 2048
+	return atLeast(theirs.Context, mine.Context, +1) && atLeast(theirs.Ubatch, mine.Ubatch, +1) &&
+		atLeast(cmp.Or(theirs.Batch, &batch), cmp.Or(mine.Batch, &batch), +1) &&
 		atLeast(cmp.Or(theirs.CPUMoE, &none), cmp.Or(mine.CPUMoE, &none), p.moves) && atLeast(theirs.GPULayers, mine.GPULayers, -p.moves) &&
 		p.coversKV(theirs) && (p.Loading || c.Deepest() >= p.Depth && p.coversProbes(c))
 }

@@ -18,6 +18,9 @@ func sized(id string) receipts.Case {
 	a.Context, a.CPUMoE, a.Ubatch, a.GPULayers = new(0), new(0), new(0), new(20)
 	_, _ = fmt.Sscan(id, a.Context, a.CPUMoE, &a.KType, a.Ubatch)
 	a.VType, c.Family = a.KType, "family"
+	if *a.Ubatch > 2048 { // as the planner raises it
+		a.Batch = a.Ubatch
+	}
 	return c
 }
 
@@ -120,7 +123,7 @@ func TestWhatAFailureProves(t *testing.T) {
 		"mixed KV types":                 {failure: gpu, change: func(c *receipts.Case) { c.Asked.KType = "f16" }},
 		"a smaller ubatch":               {failure: gpu, other: "64 4 f16 512"},
 		"an unset ubatch":                {failure: gpu, change: func(c *receipts.Case) { c.Asked.Ubatch = nil }},
-		"another batch":                  {failure: gpu, change: func(c *receipts.Case) { c.Asked.Batch = new(8192) }},
+		"a smaller batch":                {failure: gpu, change: func(c *receipts.Case) { c.Asked.Batch = new(1024) }},
 		"more layers on the GPU":         {failure: gpu, change: func(c *receipts.Case) { c.Asked.GPULayers = new(21) }, pruned: true},
 		"fewer layers on the GPU":        {failure: gpu, change: func(c *receipts.Case) { c.Asked.GPULayers = new(19) }},
 		"other flags":                    {failure: gpu, change: func(c *receipts.Case) { c.Family = "other" }},
