@@ -123,8 +123,12 @@ func (c *Comparison) judge(r *results.Results) {
 }
 
 // setObjectives gives pairs their hardware's ranking depth, or if they lack it
-// the deepest that they share.
+// the deepest that they share. A context is no time to compare, so that goal
+// gives way to the time of a request.
 func setObjectives(pairs []*Pair, goal receipts.Goal) {
+	if goal.Maximize == "context" {
+		goal.Maximize = ""
+	}
 	cases := map[string][]*results.Case{}
 	for _, p := range pairs {
 		if base, candidate := p.Baseline.Case, p.Candidate.Case; base.Sound() && candidate.Sound() {

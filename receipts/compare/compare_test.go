@@ -125,6 +125,12 @@ func TestScoreFollowsTheGoal(t *testing.T) {
 	}
 }
 
+func TestAScoreNamesTheDepthThatItWasTakenAt(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "context"}}, of("a", "main", ""), of("b", "patch", ""))
+	wantText(t, within(t, run(l, 4), ""), "by the time of a request (4096 tokens in, 512 out) at depth 4096")
+}
+
 func TestNoScore(t *testing.T) {
 	drifted := duel(3, 1)
 	drifted.Measure("b", 4, 900, 27)
