@@ -149,6 +149,7 @@ func TestSecretShapes(t *testing.T) {
 		"--api-key xyz": true, "-hft xyz": true, "--hf-token=xyz": true, "-e HF_TOKEN=xyz": true, "--url https://me:xyz@host/m": true,
 		"--url https://host/m?token=xyz": true, `--config {"api_key":"xyz"}`: true, "--admin-api-key xyz": true,
 		"--url https://hf_0123456789abcxyz@host/m": true, "-e GH_PAT=xyz": true, "-e LIB_PATH=xyz": false,
+		"-e DB_PASS=xyz": true, "-e CACHE_BYPASS=xyz": false,
 		"--eos-token xyz": false, "--api-key-file xyz": false, "--cache-key xyz": false, "--max-tokens xyz": false,
 	} {
 		c := must(e.Command(Recipe{Args: [][]string{nil, strings.Fields(args)}}))(t)

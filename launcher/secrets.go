@@ -26,10 +26,10 @@ var (
 		`(?:api[-_]?key|(?:access|auth|hf)[-_]token|[?&](?:token|key)|secret|password)"?\s*[=:]\s*["']?([^\s"'&,}$][^\s"'&,}]*)|` +
 		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
 	secretFlag     = regexp.MustCompile(`^-(hft|-(.*[-_])?(api[-_]?keys?|(access|secret|auth|admin|private)[-_]key|(hf|api|auth|access|bearer)[-_]token|secret|password)|-token|-key)$`)
-	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_(key|pat)$`)
+	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_(key|pat|pass)$`)
 	namesPlace     = regexp.MustCompile(`_(file|path|dir|url)$`)
 	plainSetting   = regexp.MustCompile(`^(\d{1,3}|on|off|true|false)$`)
-	secretHints    = []string{"key", "token", "secret", "passw", "credentials", "hft", "_pat"}
+	secretHints    = []string{"key", "token", "secret", "pass", "credentials", "hft", "_pat"}
 )
 
 // isSecret reports whether a flag or variable of this name holds a secret. It must
