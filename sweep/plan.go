@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -226,6 +227,9 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	c.Name, c.Baseline, c.Skip = point.Name, point.Baseline, cmp.Or(c.Skip, verdict.Skip)
 	if p.tenant != "" { // it decides the numbers as much as a flag does
 		c.ID, c.Family = salted(c.ID, p.tenant), salted(c.Family, p.tenant)
+	}
+	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
+		c.ID = salted(c.ID, strings.Join(expected, "\n"))
 	}
 	if c.Skip == "" && p.suite != nil {
 		for _, probe := range verdict.Probes {
