@@ -2,6 +2,7 @@ package probes
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,8 +36,7 @@ type Target struct {
 	Tokenizer string
 	// EndTokens are the ids that end a generation.
 	EndTokens []int
-	// Settings give the batch, ubatch, placement and drafter. Until Suite.Run,
-	// the caller may replace them with those read back from the server.
+	// Settings give the batch, ubatch, placement and drafter that were asked for.
 	Settings receipts.Settings
 	// StallTimeout is the longest time without progress; 0 is no limit. Progress
 	// is a token, a prefilled batch, or a change in Alive, which may be nil.
@@ -78,6 +78,15 @@ func Connect(ctx context.Context, target Target) (*Client, error) {
 		}
 	}
 	return c, nil
+}
+
+// ReadBack corrects the Settings by what the server says that it runs. Call it
+// before Suite.Run.
+func (c *Client) ReadBack(effective receipts.Settings) {
+	if effective.Ubatch != nil {
+		c.Settings.Batch, c.Settings.Ubatch = effective.Batch, effective.Ubatch
+	}
+	c.Settings.GPULayers = cmp.Or(effective.GPULayers, c.Settings.GPULayers)
 }
 
 // EngineTime is how long the server has computed for this client: by its own

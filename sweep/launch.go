@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -187,10 +186,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	if engagement.Failure != nil {
 		return &verdict{receipts.Invalid, *engagement.Failure}
 	}
-	if engagement.Effective.Ubatch != nil {
-		client.Settings.Batch, client.Settings.Ubatch = engagement.Effective.Batch, engagement.Effective.Ubatch
-	}
-	client.Settings.GPULayers = cmp.Or(engagement.Effective.GPULayers, client.Settings.GPULayers)
+	client.ReadBack(engagement.Effective)
 	defer l.keepAlongside(ctx)()
 	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
 	recorder := &recorder{launch: l, ctx: ctx, unproved: server.Unproved}

@@ -39,11 +39,10 @@ func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*p
 	}()
 	client, err := probes.Connect(ctx, probes.Target{
 		URL: server.URL, Alias: server.Alias, APIKey: server.APIKey,
-		Tokenizer: command.Case.ID, EndTokens: command.Model.EndTokens,
+		Tokenizer: command.Case.ID, EndTokens: command.Model.EndTokens, Settings: command.Case.Asked,
 	})
 	if err == nil {
-		client.Settings = server.Engagement(receipts.Settings{}).Effective
-		client.Settings.Drafter, client.Settings.CPUMoE = command.Case.Asked.Drafter, command.Case.Asked.CPUMoE
+		client.ReadBack(server.Engagement(receipts.Settings{}).Effective)
 		err = use(client)
 	}
 	_, stopErr := server.Stop()
