@@ -181,8 +181,7 @@ func sumOf(files []receipts.File) string {
 }
 
 func sumOfText(lines ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
-	return hex.EncodeToString(sum[:])
+	return receipts.Hash([]byte(strings.Join(lines, "\n")))
 }
 
 // cached returns the text kept under a key in the user's cache folder, or computes

@@ -104,7 +104,7 @@ type ProbeDepths struct {
 // header, which is zero if unknown.
 func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Verdict {
 	context := slotContext(asked, model)
-	if context > 0 && orZero(asked.Context) == 0 { // expressions see the context that will be used
+	if context > 0 && receipts.Or(asked.Context, 0) == 0 { // expressions see the context that will be used
 		total := model.TrainContext
 		asked.Context = &total
 	}
@@ -133,16 +133,9 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Ve
 	return v
 }
 
-func orZero(n *int) int {
-	if n == nil {
-		return 0
-	}
-	return *n
-}
-
 // slotContext returns the tokens that one request can use, or 0 if unknown.
 func slotContext(asked receipts.Settings, model receipts.Model) int {
-	return cmp.Or(orZero(asked.SlotContext), cmp.Or(orZero(asked.Context), model.TrainContext)/max(orZero(asked.Slots), 1))
+	return cmp.Or(receipts.Or(asked.SlotContext, 0), cmp.Or(receipts.Or(asked.Context, 0), model.TrainContext)/max(receipts.Or(asked.Slots, 0), 1))
 }
 
 // contextSkip reports a context that servers would cap, unless a flag stretches
@@ -170,7 +163,7 @@ func Stretches(args []string) bool {
 }
 
 func settingsSkip(p Point, asked receipts.Settings) string {
-	ubatch, batch, context := orZero(asked.Ubatch), orZero(asked.Batch), orZero(asked.Context)
+	ubatch, batch, context := receipts.Or(asked.Ubatch, 0), receipts.Or(asked.Batch, 0), receipts.Or(asked.Context, 0)
 	switch {
 	case batch > 0 && ubatch > batch:
 		return fmt.Sprintf("ubatch %d is above batch %d, and the server would lower it", ubatch, batch)

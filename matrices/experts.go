@@ -28,7 +28,7 @@ func ExpertsRuleAt(args []string) int {
 // expertsSkip leaves only the least of the values of n_cpu_moe with which every
 // layer's experts are on the CPU.
 func (s *Sweep) expertsSkip(p Point, asked receipts.Settings, model receipts.Model) string {
-	values, own := p.block.cpuMoE, orZero(asked.CPUMoE)
+	values, own := p.block.cpuMoE, receipts.Or(asked.CPUMoE, 0)
 	if len(values) < 2 {
 		return ""
 	}

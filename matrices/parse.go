@@ -1,7 +1,6 @@
 package matrices
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -32,7 +31,7 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		File:   path,
 		Dir:    filepath.Dir(absolute),
 		Name:   strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
-		SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
+		SHA256: receipts.Hash(data),
 	}
 	r := &reader{dir: s.Dir, lines: map[string]int{}, placeholders: map[string]bool{}}
 	s.lines = r.lines

@@ -61,7 +61,7 @@ func (s *Session) room(wanted, used int) int {
 	if s.SlotContext == nil {
 		return wanted
 	}
-	return max(1, min(wanted, *s.SlotContext-used-2-valueOr(s.Settings.DraftDepth, 0)))
+	return max(1, min(wanted, *s.SlotContext-used-2-receipts.Or(s.Settings.DraftDepth, 0)))
 }
 
 // answer parts a reply's answer from its thinking, which the server may have set

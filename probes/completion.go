@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
+
+	"llamasweep/receipts"
 )
 
 // Completion is a request to llama-server's own endpoint.
@@ -145,7 +147,7 @@ func (r *Reply) readLastFrame(frame *completionFrame) error {
 	r.PromptMS, r.DecodeMS, r.Draft = &t.PromptMS, &t.DecodeMS, t.draft()
 	r.Limited = frame.StopType == "limit" || frame.StoppedLimit
 	if t.Cached != nil && *t.Cached != r.cached() || r.cached() < 0 {
-		r.problem("the server reused %d tokens and processed %d of a prompt of %d", valueOr(t.Cached, 0), t.Processed, frame.Evaluated)
+		r.problem("the server reused %d tokens and processed %d of a prompt of %d", receipts.Or(t.Cached, 0), t.Processed, frame.Evaluated)
 	}
 	if frame.Truncated {
 		r.problem("the server ran out of context, and cut the prompt or the answer")

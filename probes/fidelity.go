@@ -83,7 +83,7 @@ func Refuses(probe string) string {
 // SavedReference reads the fidelity probe's reference file, or gives nil if it
 // has none. A file that could not be compared with this workload is an error.
 func (s *Suite) SavedReference() (*receipts.SavedReference, error) {
-	path := valueOr(s.workload.Probes.Fidelity, receipts.FidelityProbe{}).ReferenceFile
+	path := receipts.Or(s.workload.Probes.Fidelity, receipts.FidelityProbe{}).ReferenceFile
 	if path == "" {
 		return nil, nil
 	}

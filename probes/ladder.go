@@ -52,7 +52,7 @@ type rung struct {
 
 // stride is the length after which the pattern of a server's batches repeats.
 func stride(settings receipts.Settings) int {
-	batch := max(valueOr(settings.Batch, 2048), 1)
+	batch := max(receipts.Or(settings.Batch, 2048), 1)
 	if size := ubatch(settings); batch%size == 0 {
 		return size
 	}
@@ -60,7 +60,7 @@ func stride(settings receipts.Settings) int {
 }
 
 func ubatch(settings receipts.Settings) int {
-	return max(min(valueOr(settings.Ubatch, 512), valueOr(settings.Batch, 1<<30)), 1)
+	return max(min(receipts.Or(settings.Ubatch, 512), receipts.Or(settings.Batch, 1<<30)), 1)
 }
 
 func (l *tokenLadder) prefill() *receipts.Prefill { return l.cost }
@@ -121,12 +121,12 @@ func (l *tokenLadder) summable(r rung) bool {
 // A share in between was not measured, and is taken to be as bad as none.
 func seamErrorMS(settings receipts.Settings, seams int) float64 {
 	const fixedMS, cellMS, offloadedCellMS, offloaded = 10, 2e-6, 3e-7, 0.6
-	layers := valueOr(settings.GPULayers, 0) // negative if the engine chose, and did not say
+	layers := receipts.Or(settings.GPULayers, 0) // negative if the engine chose, and did not say
 	if layers == 0 {
 		return 0
 	}
 	cells := float64(ubatch(settings)) * float64(seams)
-	if float64(valueOr(settings.CPUMoE, 0))/float64(layers) >= offloaded {
+	if float64(receipts.Or(settings.CPUMoE, 0))/float64(layers) >= offloaded {
 		return fixedMS + offloadedCellMS*cells
 	}
 	return fixedMS + cellMS*cells

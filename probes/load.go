@@ -39,7 +39,7 @@ func (p load) Work(_ []int, asked receipts.Settings) receipts.Work {
 	streams := p.streams
 	if len(streams) == 0 {
 		const automatic = 4 // slots that llama-server makes when left to choose
-		streams = []int{valueOr(asked.Slots, 0)}
+		streams = []int{receipts.Or(asked.Slots, 0)}
 		if streams[0] < 1 {
 			streams[0] = automatic
 		}

@@ -80,7 +80,7 @@ func (r *Reply) Measurement() receipts.Measurement {
 }
 
 // cached is the count of reused tokens, 0 if unknown.
-func (r *Reply) cached() int { return valueOr(r.CachedTokens, 0) }
+func (r *Reply) cached() int { return receipts.Or(r.CachedTokens, 0) }
 
 func (r *Reply) problem(format string, args ...any) {
 	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
@@ -108,7 +108,7 @@ func (r *Reply) freshPrefill() *receipts.Prefill {
 	tokens := r.PromptTokens - r.cached()
 	return &receipts.Prefill{
 		Tokens: tokens, MS: r.PromptMS, WallMS: r.FirstTokenMS,
-		StepTokens: tokens, StepMS: valueOr(r.PromptMS, r.FirstTokenMS),
+		StepTokens: tokens, StepMS: receipts.Or(r.PromptMS, r.FirstTokenMS),
 	}
 }
 
@@ -135,7 +135,7 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 			}
 		}
 	}
-	r.OutputSHA256 = hashText(r.Text(Reasoning) + r.Text(Content) + r.Text(Tool))
+	r.OutputSHA256 = receipts.Hash([]byte(r.Text(Reasoning) + r.Text(Content) + r.Text(Tool)))
 	if r.Repetition = repetition(r.Pieces); r.Repetition > loopingShare {
 		r.Flags = append(r.Flags, receipts.FlagLooping)
 	}
@@ -187,11 +187,6 @@ func (o Options) sampling() sampling {
 	return s
 }
 
-func hashText(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
-}
-
 // hashJSON is the SHA-256 of a value's compact JSON.
 func hashJSON(value any) string {
 	hash := sha256.New()
@@ -201,10 +196,3 @@ func hashJSON(value any) string {
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 func duration(ms float64) time.Duration    { return time.Duration(ms * float64(time.Millisecond)) }
-
-func valueOr[T any](pointer *T, fallback T) T {
-	if pointer == nil {
-		return fallback
-	}
-	return *pointer
-}

@@ -134,7 +134,7 @@ func TestThinkingIsSetApartInEveryFamily(t *testing.T) {
 		"<|channel|>analysis<|message|>hmassistant<|channel|>final json<|message|>",
 	} {
 		reply := Reply{Pieces: []Piece{{Text: thought}, {Text: "\n{}"}}}
-		if text, answer := reply.answer(false); text != "{}" || !valueOr(answer.ReasoningClosed, false) {
+		if text, answer := reply.answer(false); text != "{}" || !receipts.Or(answer.ReasoningClosed, false) {
 			t.Errorf("%s: the answer is %q", thought, text)
 		}
 	}

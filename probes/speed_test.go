@@ -44,8 +44,8 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 				if r.PromptMS != nil || m.Prefill.MS != nil || m.Prefill.Summed || r.FirstTokenMS <= 0 || r.LastTokenMS < r.FirstTokenMS {
 					t.Errorf("depth %d: figures must be on our clock: %+v %+v", m.Depth, r, m.Prefill)
 				}
-				if m.Repeat == 2 && valueOr(r.CachedTokens, 0) < m.Depth/2 {
-					t.Errorf("depth %d: the second repeat reused %v tokens", m.Depth, valueOr(r.CachedTokens, 0))
+				if m.Repeat == 2 && receipts.Or(r.CachedTokens, 0) < m.Depth/2 {
+					t.Errorf("depth %d: the second repeat reused %v tokens", m.Depth, receipts.Or(r.CachedTokens, 0))
 				}
 			}
 		})

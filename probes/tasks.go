@@ -31,7 +31,7 @@ func newTasks(w receipts.Workload) (Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := tasks{byItem: map[string]taskfile.Task{}, thinking: valueOr(settings.Thinking, w.Thinking)}
+	p := tasks{byItem: map[string]taskfile.Task{}, thinking: receipts.Or(settings.Thinking, w.Thinking)}
 	p.budget = newBudget(settings.Generate, 1024)
 	for _, task := range all {
 		item := task.ID + "@" + hashJSON(task)[:8]

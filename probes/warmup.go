@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/probes/corpus"
+	"llamasweep/receipts"
 )
 
 const (
@@ -75,7 +76,7 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 // learnReuse sees how the server split the prompt that it holds, and how far it
 // goes back to change that prompt's last token.
 func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batches []int) error {
-	if n := len(batches); n > 1 && batches[n-2]%valueOr(l.Settings.Batch, 2048) != 0 {
+	if n := len(batches); n > 1 && batches[n-2]%receipts.Or(l.Settings.Batch, 2048) != 0 {
 		l.tail = min(max(len(prompt)-batches[n-2], 0), len(prompt)/2)
 	}
 	reply, err := l.send(ctx, l.diverge(prompt, len(prompt)-1, len(prompt)), false)

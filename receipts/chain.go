@@ -47,10 +47,11 @@ const hashLength = 2 * sha256.Size
 
 // next returns the head after one more row.
 func (h Head) next(rowHash string) Head {
-	return Head{h.Count + 1, hashOf([]byte(h.Hash + "\n" + rowHash))}
+	return Head{h.Count + 1, Hash([]byte(h.Hash + "\n" + rowHash))}
 }
 
-func hashOf(data []byte) string {
+// Hash is the SHA-256 of data in lower-case hex, as records hold it.
+func Hash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
@@ -76,7 +77,7 @@ func writeHead(path string, head Head) error {
 
 // appendLine adds to out the line that stores row after head.
 func appendLine(out []byte, head Head, row []byte) ([]byte, Head) {
-	rowHash := hashOf(row)
+	rowHash := Hash(row)
 	head = head.next(rowHash)
 	return fmt.Appendf(out, `{"seq":%d,"row_hash":"%s","chain_hash":"%s","row":%s}`+"\n",
 		head.Count, rowHash, head.Hash, row), head
@@ -103,7 +104,7 @@ func parseLine(text []byte) (line, error) {
 		return line{}, errors.New("was changed: it has a Windows line ending")
 	case !ok1 || !ok2 || !ok3 || !ok4 || !ok5 || err != nil || strconv.Itoa(count) != string(seq):
 		return line{}, errors.New("was changed: it is not a ledger line")
-	case hashOf(row) != string(rowHash):
+	case Hash(row) != string(rowHash):
 		return line{}, errors.New("was changed: its row does not match its row_hash")
 	}
 	return line{Head{count, string(chainHash)}, string(rowHash), row}, nil

@@ -99,7 +99,7 @@ func TestChainRuleMatchesAnOutsideChain(t *testing.T) {
 func TestLineLayout(t *testing.T) {
 	got, _ := appendLine(nil, emptyHead, []byte("{}"))
 	rowHash := "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
-	want := `{"seq":1,"row_hash":"` + rowHash + `","chain_hash":"` + hashOf([]byte(strings.Repeat("0", 64)+"\n"+rowHash)) + `","row":{}}` + "\n"
+	want := `{"seq":1,"row_hash":"` + rowHash + `","chain_hash":"` + Hash([]byte(strings.Repeat("0", 64)+"\n"+rowHash)) + `","row":{}}` + "\n"
 	if string(got) != want {
 		t.Errorf("got  %swant %s", got, want)
 	}

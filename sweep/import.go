@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -89,7 +88,7 @@ func Import(dir, name, version string, tests []outside.Test) (added int, err err
 
 // digest is the SHA-256 of some values, in hex.
 func digest(values ...any) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
+	return receipts.Hash(fmt.Appendf(nil, "%#v", values))
 }
 
 // taken holds, for each test of each case, the first time of each of its rounds.

@@ -3,8 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -251,8 +249,7 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 
 // salted derives a hash of the same length from a hash and some text.
 func salted(hash, text string) string {
-	sum := sha256.Sum256([]byte(hash + "\n" + text))
-	return hex.EncodeToString(sum[:])[:len(hash)]
+	return receipts.Hash([]byte(hash + "\n" + text))[:len(hash)]
 }
 
 // checkFlags reports those of the flags that no engine of the sweep has.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +28,7 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 			cmd.PrintErrln("llamasweep: warning:", worker.Doubt)
 		}
 	}
-	if data, err := os.ReadFile(arg); err == nil && r.Plan.FileSHA256 != "" && fmt.Sprintf("%x", sha256.Sum256(data)) != r.Plan.FileSHA256 {
+	if data, err := os.ReadFile(arg); err == nil && r.Plan.FileSHA256 != "" && receipts.Hash(data) != r.Plan.FileSHA256 {
 		cmd.PrintErrf("llamasweep: %s has changed since its last run; this is the sweep as it was then, until you run it again\n", arg)
 	}
 	return r, nil

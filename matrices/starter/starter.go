@@ -151,7 +151,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 		d.todayArgs, d.command.Args = command.Args[i:i+2], slices.Concat(command.Args[:i], command.Args[i+2:])
 	}
 	layers := cmp.Or(d.Model.Layers, 1<<10)
-	switch moe, gpu := value(asked.CPUMoE), value(asked.GPULayers); {
+	switch moe, gpu := receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.GPULayers, 0); {
 	case d.todayArgs != nil || slices.Contains(command.Args, "-cmoe") || slices.Contains(command.Args, "--cpu-moe"):
 		if all := d.Model.Layers; all > 0 { // the baseline keeps its flag
 			d.add(axis{name: "n_cpu_moe", values: counts(max(all-4, 0), max(all-2, 0), all), comment: fewerMoE})
@@ -182,7 +182,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 
 // addContext returns the context of every case, or 0 if only the server knows it.
 func (d *draft) addContext(asked receipts.Settings) int {
-	context, most := value(asked.Context), d.Model.TrainContext*max(value(asked.Slots), 1)
+	context, most := receipts.Or(asked.Context, 0), d.Model.TrainContext*max(receipts.Or(asked.Slots, 0), 1)
 	switch {
 	case asked.Context == nil:
 		context = d.fitContext(usualContext)
@@ -205,7 +205,7 @@ func (d *draft) addContext(asked receipts.Settings) int {
 }
 
 func (d *draft) addUbatch(asked receipts.Settings, context int) {
-	batch, ubatch := cmp.Or(value(asked.Batch), usualBatch), cmp.Or(value(asked.Ubatch), usualUbatch)
+	batch, ubatch := cmp.Or(receipts.Or(asked.Batch, 0), usualBatch), cmp.Or(receipts.Or(asked.Ubatch, 0), usualUbatch)
 	limit := cmp.Or(context, longContext)
 	today := min(ubatch, batch, limit)
 	if asked.Ubatch != nil && today < ubatch {
@@ -237,7 +237,7 @@ func ubatchAxis(today, limit int, sizes ...int) axis {
 func (d *draft) addDrafting(asked receipts.Settings) {
 	const comment = "tokens drafted at a time; 0 is off"
 	name := map[string]string{"mtp": "mtp", "model": "draft"}[asked.Drafter]
-	switch depth := value(asked.DraftDepth); {
+	switch depth := receipts.Or(asked.DraftDepth, 0); {
 	case name != "" && depth > 0:
 		other := depth + 1
 		if depth > 4 {
@@ -272,7 +272,7 @@ func (d *draft) threadsAxis(today *int) axis {
 	switch {
 	case cores < 2:
 		return axis{}
-	case value(today) == 0:
+	case receipts.Or(today, 0) == 0:
 		return axis{name: "threads", values: counts(fewer, cores), comment: comment}
 	case *today == cores:
 		return around("threads", cores, comment, fewer)
@@ -288,13 +288,6 @@ func (f Facts) hasGPU() bool { return len(f.Machine.GPUs) > 0 || f.Machine.OS ==
 
 func (f Facts) fitContext(context int) int {
 	return min(context, cmp.Or(f.Model.TrainContext, context))
-}
-
-func value(n *int) int {
-	if n == nil {
-		return 0
-	}
-	return *n
 }
 
 // counts spells numbers in rising order, each once.

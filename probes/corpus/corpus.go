@@ -4,8 +4,6 @@ package corpus
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"llamasweep/receipts"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -58,7 +58,7 @@ func newText(seed uint64, next func(int) string) *Text {
 func Generate(seed uint64) *Text {
 	text := newText(seed, newWriter(seed).write)
 	// A sample stands for the whole, and changes whenever the generator does.
-	text.SHA256 = hash(text.Prefix(16 << 10))
+	text.SHA256 = receipts.Hash([]byte(text.Prefix(16 << 10)))
 	return text
 }
 
@@ -83,7 +83,7 @@ func Read(paths []string) (*Text, error) {
 		rest = rest[len(head):]
 		return head
 	})
-	text.SHA256 = hash(rest)
+	text.SHA256 = receipts.Hash([]byte(rest))
 	return text, nil
 }
 
@@ -189,9 +189,4 @@ func factName(i int) string {
 		name += fmt.Sprint(" of district ", i/pairs)
 	}
 	return name
-}
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
 }

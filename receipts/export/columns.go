@@ -96,7 +96,7 @@ var errorColumn = column{"error", func(r row) any {
 func metric(name string) column {
 	return column{name, func(r row) any {
 		if definition, ok := (results.Figure{Probe: r.Probe, Metric: name}).Definition(); ok {
-			return known(results.Known(definition.Pool([]*results.Measurement{r.Measurement})))
+			return known(receipts.Known(definition.Pool([]*results.Measurement{r.Measurement})))
 		}
 		return nil
 	}}

@@ -229,7 +229,7 @@ func (b *builder) addMeasurement(c *results.Case, m *results.Measurement, runID,
 		entry.CachedTokens, entry.GeneratedTokens = r.CachedTokens, &r.GeneratedTokens
 	}
 	for _, metric := range results.Metrics(m.Probe) {
-		entry.Figures[metric.Name] = results.Known(metric.Pool([]*results.Measurement{m}))
+		entry.Figures[metric.Name] = receipts.Known(metric.Pool([]*results.Measurement{m}))
 	}
 	b.Measurements = append(b.Measurements, entry)
 	b.Totals.Probes[m.Probe]++

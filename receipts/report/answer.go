@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/serving"
 )
@@ -60,7 +61,7 @@ func (f *field) byContext() block {
 }
 
 func speedCells(o results.Objective, c *results.Case) []cell {
-	return []cell{number(results.Known(o.Speed(c, results.PrefillTPS)), figure), number(results.Known(o.Speed(c, results.DecodeTPS)), figure)}
+	return []cell{number(receipts.Known(o.Speed(c, results.PrefillTPS)), figure), number(receipts.Known(o.Speed(c, results.DecodeTPS)), figure)}
 }
 
 // goalOf gives the name, the unit and the spelling of what an objective ranks by.
@@ -133,5 +134,5 @@ func (f *field) places(limit int) *table {
 
 // place is an entry's rank; blank for one that cannot lead.
 func (f *field) place(i int) cell {
-	return number(results.Known(float64(i+1), f.goal.Entries[i].Barred == ""), whole)
+	return number(receipts.Known(float64(i+1), f.goal.Entries[i].Barred == ""), whole)
 }

@@ -172,7 +172,7 @@ func (f *field) name() string {
 
 // speed is a case's median of a metric of the speed probe at the ranking depth.
 func (f *field) speed(c *results.Case, metric string) *float64 {
-	return results.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: f.goal.Objective.At}))
+	return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: f.goal.Objective.At}))
 }
 
 // A memory is the one that a field's cases compete for.

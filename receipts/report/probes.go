@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
 
@@ -87,7 +88,7 @@ func (f *field) figureTable(probe string) *table {
 				rows[key] = append([]cell{f.link(c), depth(at.Depth), text(at.Item)}, make([]cell, len(metrics))...)
 				t.add(rows[key]...)
 			}
-			rows[key][fixed+i] = number(results.Known(c.Value(at)), exact)
+			rows[key][fixed+i] = number(receipts.Known(c.Value(at)), exact)
 		}
 	}
 	return t

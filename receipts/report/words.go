@@ -44,7 +44,7 @@ func count(n int) cell { return number(new(float64(n)), whole) }
 
 // depth is a cell that stays blank for a probe without depths.
 func depth(n int) cell {
-	return number(results.Known(float64(n), n > 0), func(float64) string { return tokens(n) })
+	return number(receipts.Known(float64(n), n > 0), func(float64) string { return tokens(n) })
 }
 
 func percent(share float64) string { return whole(100*share) + "%" }

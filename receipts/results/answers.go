@@ -30,11 +30,11 @@ var (
 		})},
 		{Name: "reasoning_closed", Better: Higher, Pool: share(func(m *Measurement) (bool, bool) {
 			closed := m.answer().ReasoningClosed
-			return or(closed, false), closed != nil
+			return receipts.Or(closed, false), closed != nil
 		})},
 		{Name: "answer_s", Unit: "s", Better: Lower, Timed: true, Pool: ratio(func(m *Measurement) (float64, float64) {
 			ms := m.answer().AnswerMS
-			return or(ms, 0) / 1000, count(ms != nil)
+			return receipts.Or(ms, 0) / 1000, count(ms != nil)
 		})},
 	}
 )
@@ -110,7 +110,7 @@ func tallyOf(measurements []*Measurement) tally {
 			add(m.Task.Passed)
 			t.refusal = cmp.Or(t.refusal, m.Task.Refusal)
 		}
-		for _, fact := range or(m.Retrieval, receipts.Retrieval{}).Facts {
+		for _, fact := range receipts.Or(m.Retrieval, receipts.Retrieval{}).Facts {
 			add(fact.Found)
 		}
 	}

@@ -32,7 +32,7 @@ func sumDrafts(measurements []*Measurement) draftSum {
 	var sum draftSum
 	for _, m := range measurements {
 		for _, r := range m.requests() {
-			d := or(r.Draft, receipts.Draft{})
+			d := receipts.Or(r.Draft, receipts.Draft{})
 			sum.generated, sum.decoded = sum.generated+r.GeneratedTokens, sum.decoded+max(r.GeneratedTokens-1, 0)
 			sum.Tokens, sum.Accepted = sum.Tokens+d.Tokens, sum.Accepted+d.Accepted
 			if d.Steps == nil || d.AcceptedAt == nil && d.Accepted > 0 {
@@ -103,7 +103,7 @@ func draftSpeedup(measurements []*Measurement) (float64, bool) {
 	return fast / slow, true
 }
 
-func (c *Case) drafts() bool { return c.Asked.Drafter != "" && or(c.Asked.DraftDepth, 1) != 0 }
+func (c *Case) drafts() bool { return c.Asked.Drafter != "" && receipts.Or(c.Asked.DraftDepth, 1) != 0 }
 
 // Undrafted returns the measured case that is this one with drafting off, or nil.
 func (c *Case) Undrafted() *Case {

@@ -56,7 +56,7 @@ func against(compare func(reference, own receipts.Distribution) float64) sampler
 
 // actualLogProbs gives all or none, since those that are missing are the lowest.
 func actualLogProbs(m *Measurement) (samples []float64) {
-	for _, d := range or(m.Fidelity, receipts.Fidelity{}).Positions {
+	for _, d := range receipts.Or(m.Fidelity, receipts.Fidelity{}).Positions {
 		if d.Actual == nil {
 			return nil
 		}

@@ -51,13 +51,13 @@ func (c *Case) Unproved() []string { return Unproved(c.results.Plan.Workload.Pro
 
 // Unproved is the method of that name for a case that is only planned.
 func Unproved(probes receipts.Probes, c *receipts.Case) (unproved []string) {
-	fidelity, load := or(probes.Fidelity, receipts.FidelityProbe{}), or(probes.Load, receipts.LoadProbe{})
+	fidelity, load := receipts.Or(probes.Fidelity, receipts.FidelityProbe{}), receipts.Or(probes.Load, receipts.LoadProbe{})
 	for _, limit := range []struct {
 		probe, key string
 		set        bool
 	}{
-		{Retrieval, "min_found", probes.Retrieval != nil && or(probes.Retrieval.MinFound, 0) > 0},
-		{Tasks, "min_passed", probes.Tasks != nil && or(probes.Tasks.MinPassed, 0) > 0},
+		{Retrieval, "min_found", probes.Retrieval != nil && receipts.Or(probes.Retrieval.MinFound, 0) > 0},
+		{Tasks, "min_passed", probes.Tasks != nil && receipts.Or(probes.Tasks.MinPassed, 0) > 0},
 		{Fidelity, "max_kl", fidelity.MaxKL > 0},
 		{Fidelity, "min_top1", fidelity.MinTop1 > 0},
 		{reuseProbe, "min_reused", probes.Reuse != nil && probes.Reuse.MinReused > 0},
@@ -102,15 +102,15 @@ func (c *Case) fault(group []*Measurement) string {
 	case Speed:
 		return loopFault(group)
 	case Retrieval:
-		return c.answerFault(group, "facts", "min_found", or(probes.Retrieval, receipts.RetrievalProbe{}).MinFound)
+		return c.answerFault(group, "facts", "min_found", receipts.Or(probes.Retrieval, receipts.RetrievalProbe{}).MinFound)
 	case Tasks:
-		return c.answerFault(group, "tasks", "min_passed", or(probes.Tasks, receipts.TasksProbe{}).MinPassed)
+		return c.answerFault(group, "tasks", "min_passed", receipts.Or(probes.Tasks, receipts.TasksProbe{}).MinPassed)
 	case Fidelity:
-		return fidelityFault(group, or(probes.Fidelity, receipts.FidelityProbe{}))
+		return fidelityFault(group, receipts.Or(probes.Fidelity, receipts.FidelityProbe{}))
 	case reuseProbe:
-		return reuseFault(group, or(probes.Reuse, receipts.ReuseProbe{}).MinReused)
+		return reuseFault(group, receipts.Or(probes.Reuse, receipts.ReuseProbe{}).MinReused)
 	case loadProbe:
-		return loadFault(group, or(probes.Load, receipts.LoadProbe{}))
+		return loadFault(group, receipts.Or(probes.Load, receipts.LoadProbe{}))
 	case Transport:
 		return transportFault(group, probes.Transport)
 	}
@@ -135,7 +135,7 @@ func place(unit receipts.Unit) string {
 func (c *Case) answerFault(group []*Measurement, things, key string, minimum *receipts.Share) string {
 	t := tallyOf(group)
 	if t.checked() == 0 {
-		if or(minimum, 0) > 0 {
+		if receipts.Or(minimum, 0) > 0 {
 			return "no task says what to expect, so " + key + " is not proved"
 		}
 		return ""

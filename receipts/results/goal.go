@@ -112,7 +112,7 @@ func (o Objective) Value(c *Case) (float64, bool) {
 			context = cmp.Or(l.Ready.Effective.SlotContext, context, l.Ready.Effective.Context)
 		}
 	}
-	return float64(or(context, 0)), context != nil
+	return float64(receipts.Or(context, 0)), context != nil
 }
 
 // For returns the objective as it judges one case: at its deepest depth, if the
@@ -134,7 +134,7 @@ func (o Objective) Speed(c *Case, metric string) (float64, bool) {
 func (o Objective) Shortfall(c *Case) string {
 	floors := receipts.Guards{MinDecodeTPS: o.MinDecodeTPS, MinPrefillTPS: o.MinPrefillTPS}
 	for _, metric := range []string{DecodeTPS, PrefillTPS} {
-		if breach := check(floors, "min_"+metric, Known(o.Speed(c, metric))); breach != nil {
+		if breach := check(floors, "min_"+metric, receipts.Known(o.Speed(c, metric))); breach != nil {
 			return Describe(*breach)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 var (
 	reuseMetrics = perItem(slices.Concat([]Metric{
 		{Name: "reused_tokens", Unit: "tokens", Better: Higher, Pool: ratio(func(m *Measurement) (float64, float64) {
-			cached := or(m.Request, receipts.Request{}).CachedTokens
-			return float64(or(cached, 0)), count(cached != nil)
+			cached := receipts.Or(m.Request, receipts.Request{}).CachedTokens
+			return float64(receipts.Or(cached, 0)), count(cached != nil)
 		})},
 		{Name: "reused_share", Better: Higher, Pool: reusedShare},
 		ttftMetric,
@@ -50,7 +50,7 @@ func (m *Measurement) requests() []receipts.Request {
 	if m.Request != nil {
 		return []receipts.Request{*m.Request}
 	}
-	return or(m.Load, receipts.Load{}).Streams
+	return receipts.Or(m.Load, receipts.Load{}).Streams
 }
 
 // totalTPS is the output of all streams over the whole burst, prefill included.
@@ -58,7 +58,7 @@ var totalTPS = ratio(func(m *Measurement) (tokens, seconds float64) {
 	for _, r := range m.requests() {
 		tokens += float64(r.GeneratedTokens)
 	}
-	return tokens, or(m.Load, receipts.Load{}).WallMS / 1000
+	return tokens, receipts.Or(m.Load, receipts.Load{}).WallMS / 1000
 })
 
 // streamTPS is the decode speed that one client sees.
@@ -80,7 +80,7 @@ func firstTokenSeconds(m *Measurement) (samples []float64) {
 }
 
 func gapsMS(m *Measurement) (samples []float64) {
-	for _, gap := range or(m.Load, receipts.Load{}).GapsMS {
+	for _, gap := range receipts.Or(m.Load, receipts.Load{}).GapsMS {
 		samples = append(samples, float64(gap))
 	}
 	return samples
@@ -131,7 +131,7 @@ var passedMetric = Metric{Name: "passed", Better: Higher, Pool: func(measurement
 	if m.Transport != nil {
 		return count(transportFault(measurements, probes.Transport) == ""), !m.Transport.Unserved
 	}
-	ceilings := or(probes.Load, receipts.LoadProbe{})
+	ceilings := receipts.Or(probes.Load, receipts.LoadProbe{})
 	return count(loadFault(measurements, ceilings) == ""), ceilings.P99TTFT > 0 || ceilings.P99Gap > 0
 }}
 
@@ -153,7 +153,7 @@ func transportFault(streams []*Measurement, settings *receipts.TransportProbe) s
 			return m.Transport.Error
 		}
 	}
-	limit := or(settings, receipts.TransportProbe{}).MaxSilence
+	limit := receipts.Or(settings, receipts.TransportProbe{}).MaxSilence
 	if silence, _ := percentile(1, silenceSeconds)(streams); limit > 0 && silence > float64(limit) {
 		return fmt.Sprintf("silent for %.3g s, over max_silence (%g s)", silence, limit)
 	}

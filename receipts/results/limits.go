@@ -69,7 +69,7 @@ func TooSlow(g receipts.Guards, m *receipts.Measurement) *receipts.Breach {
 		return nil
 	}
 	one := []*Measurement{{Measurement: m}}
-	return cmp.Or(check(g, "min_decode_tps", Known(decodeTPS(one))), check(g, "min_prefill_tps", Known(prefillTPS(one))))
+	return cmp.Or(check(g, "min_decode_tps", receipts.Known(decodeTPS(one))), check(g, "min_prefill_tps", receipts.Known(prefillTPS(one))))
 }
 
 // Describe says in a line how a guard was broken.

@@ -110,7 +110,7 @@ var decodeTPS = ratio(func(m *Measurement) (tokens, seconds float64) {
 	if r == nil || r.GeneratedTokens < 2 {
 		return 0, 0
 	}
-	return float64(r.GeneratedTokens - 1), or(r.DecodeMS, r.LastTokenMS-r.FirstTokenMS) / 1000
+	return float64(r.GeneratedTokens - 1), receipts.Or(r.DecodeMS, r.LastTokenMS-r.FirstTokenMS) / 1000
 })
 
 var prefillTPS = ratio(func(m *Measurement) (tokens, seconds float64) {
@@ -118,7 +118,7 @@ var prefillTPS = ratio(func(m *Measurement) (tokens, seconds float64) {
 	if p.Tokens <= 0 {
 		return 0, 0
 	}
-	return float64(p.Tokens), or(p.MS, p.WallMS) / 1000
+	return float64(p.Tokens), receipts.Or(p.MS, p.WallMS) / 1000
 })
 
 var ttft = ratio(func(m *Measurement) (seconds, count float64) {
@@ -135,7 +135,7 @@ func (m *Measurement) prefill() receipts.Prefill {
 		return *m.Prefill
 	}
 	if r := m.Request; r != nil && m.Depth == 0 {
-		return receipts.Prefill{Tokens: r.PromptTokens - or(r.CachedTokens, 0), MS: r.PromptMS, WallMS: r.FirstTokenMS}
+		return receipts.Prefill{Tokens: r.PromptTokens - receipts.Or(r.CachedTokens, 0), MS: r.PromptMS, WallMS: r.FirstTokenMS}
 	}
 	return receipts.Prefill{}
 }
@@ -150,19 +150,4 @@ func (m *Measurement) Clock() string {
 		return "client"
 	}
 	return ""
-}
-
-func or[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
-}
-
-// Known turns a figure that may be missing into one that may be nil.
-func Known(value float64, ok bool) *float64 {
-	if !ok {
-		return nil
-	}
-	return &value
 }

@@ -69,7 +69,7 @@ func (o Objective) Rank(cases []*Case) []Entry {
 		if !c.Sound() {
 			continue
 		}
-		e := Entry{Case: c, Value: Known(o.Value(c)), Launches: o.For(c).Values(c)}
+		e := Entry{Case: c, Value: receipts.Known(o.Value(c)), Launches: o.For(c).Values(c)}
 		if e.Barred = o.bar(e); e.Barred == "" {
 			ranked = append(ranked, e)
 		} else {
@@ -80,7 +80,7 @@ func (o Objective) Rank(cases []*Case) []Entry {
 		if *a.Value != *b.Value {
 			return int(o.Better()) * cmp.Compare(*b.Value, *a.Value)
 		}
-		return int(o.Metric().Better) * cmp.Compare(or(Known(Median(b.Launches)), math.MaxFloat64), or(Known(Median(a.Launches)), math.MaxFloat64))
+		return int(o.Metric().Better) * cmp.Compare(receipts.Or(receipts.Known(Median(b.Launches)), math.MaxFloat64), receipts.Or(receipts.Known(Median(a.Launches)), math.MaxFloat64))
 	})
 	tiedWithLeader := func(e Entry) bool {
 		return (o.Maximize != "context" || *e.Value == *ranked[0].Value) && tied(ranked[0].Launches, e.Launches)

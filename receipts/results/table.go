@@ -76,7 +76,7 @@ func (r Ranking) row(place int) []string {
 	if o.Maximize == "prefill" || o.Maximize == "decode" {
 		goal = "" // it has a column of its own
 	}
-	return []string{rank, c.ID, c.Label(), goal, Number(Known(o.Speed(c, PrefillTPS))), Number(Known(o.Speed(c, DecodeTPS))),
+	return []string{rank, c.ID, c.Label(), goal, Number(receipts.Known(o.Speed(c, PrefillTPS))), Number(receipts.Known(o.Speed(c, DecodeTPS))),
 		Number(usage.PeakVRAMMiB), Number(usage.PeakRSSMiB), strconv.Itoa(len(e.Launches)), strings.Join(notes, "; ")}
 }
 

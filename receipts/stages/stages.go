@@ -111,7 +111,7 @@ func run(r *results.Results, engine string) Stage {
 			seconds += cmp.Or(l.End, &receipts.End{}).WallSeconds
 		}
 	}
-	stage := Stage{Engine: engine, Name: "run", State: OK, Seconds: results.Known(seconds, seconds > 0),
+	stage := Stage{Engine: engine, Name: "run", State: OK, Seconds: receipts.Known(seconds, seconds > 0),
 		Detail: fmt.Sprintf("%d of %d cases ran", sound, total)}
 	if pending > 0 || total == 0 {
 		stage.State = Pending

@@ -177,7 +177,7 @@ func freeMiB(free receipts.Free, kind results.Memory) (total float64, known bool
 func (f *Forecast) PeakVRAM(c *results.Case) *float64 {
 	m := f.memories[0]
 	peak := m.predict(m.terms(f.index[c], c.Deepest(), false), 0)
-	return results.Known(peak.Mean, m.seen > 0 && math.Sqrt(peak.Variance) < 0.1*peak.Mean)
+	return receipts.Known(peak.Mean, m.seen > 0 && math.Sqrt(peak.Variance) < 0.1*peak.Mean)
 }
 
 // Fits returns the probability that a case stays within the free memory and the

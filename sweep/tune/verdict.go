@@ -87,7 +87,7 @@ func (s *Search) entry(c *results.Case) *Entry {
 	}
 	return &Entry{
 		Case: c, ID: c.ID, Engine: c.Engine, Axes: c.Axes, Value: value, Rounds: len(s.rounds(c, s.target(c))),
-		PrefillTPS: results.Known(s.objective.Speed(c, results.PrefillTPS)), DecodeTPS: results.Known(s.objective.Speed(c, results.DecodeTPS)),
+		PrefillTPS: receipts.Known(s.objective.Speed(c, results.PrefillTPS)), DecodeTPS: receipts.Known(s.objective.Speed(c, results.DecodeTPS)),
 		Survived: c.Sound(), Shortfall: s.objective.Shortfall(c),
 	}
 }
@@ -220,7 +220,7 @@ func (v Verdict) writeTable(w io.Writer, title string) {
 		if !e.Survived {
 			notes = append(notes, "has yet to pass all its depths and probes")
 		}
-		request := results.Known(e.Value, v.Metric != results.PrefillTPS && v.Metric != results.DecodeTPS)
+		request := receipts.Known(e.Value, v.Metric != results.PrefillTPS && v.Metric != results.DecodeTPS)
 		rows[i] = []string{e.ID, e.Case.Label(), results.Number(request), results.Number(e.PrefillTPS), results.Number(e.DecodeTPS), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
 	}
 	results.WriteTable(w, []string{"case", "settings", ">request s", ">prefill t/s", ">decode t/s", ">rounds", "note"}, rows)
