@@ -11,6 +11,8 @@ CONDA      := $(firstword $(foreach client,micromamba mamba conda,$(shell comman
 VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 export LLAMASWEEP_ENGINES := $(CACHE)
+# The linter's cache holds absolute paths, so one shared between checkouts reports on the wrong files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 # go-nvml binds calls that its header deprecates, at a page of warnings a build.
 export CGO_CFLAGS := $(shell go env CGO_CFLAGS) -Wno-deprecated-declarations
 
