@@ -32,7 +32,7 @@ func NewFilter(r *results.Results) Filter {
 	for _, l := range r.Launches {
 		machines = append(machines, l.Run.Machine)
 	}
-	var names []string
+	names := []string{serverName} // a longer name that starts with it must match first
 	for _, m := range machines {
 		short, _, _ := strings.Cut(m.Host, ".")
 		names = append(names, m.Host, short)
@@ -50,7 +50,7 @@ func NewFilter(r *results.Results) Filter {
 		}
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	patterns := []string{serverName, `(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`}
+	patterns := []string{`(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`}
 	for _, name := range slices.Compact(names) {
 		if pattern := regexp.QuoteMeta(strings.ToValidUTF8(name, "")); len(name) >= 4 {
 			patterns = append(patterns, pattern)

@@ -149,7 +149,7 @@ func TestTheCatalogueKeepsWhatReproducesAResult(t *testing.T) {
 
 func TestAHostsNameLeavesNoGapInWordsThatEveryoneKnows(t *testing.T) {
 	const command = "llama-server --n-gpu-layers 99"
-	for _, name := range []string{"llama", "server", "gpu"} {
+	for _, name := range []string{"llama", "server", "gpu", "llama-server-2"} {
 		l := resultstest.New()
 		l.Record(receipts.Row{Run: &receipts.Run{Machine: receipts.Machine{Host: name, Kind: "k"}}})
 		l.Planned(receipts.Plan{}, resultstest.Case("a", "up", "", 512))
