@@ -28,7 +28,7 @@ type Spec struct {
 	// Binary is the program that a wrapper starts, where that cannot be seen.
 	Binary string
 	// Identity is anything else that tells this engine from others, such as an
-	// image's digest, or what the server at URL is Serving.
+	// image's digest, or what the server at URL says that it runs.
 	Identity string
 	API      string // LlamaAPI if empty
 	// URL is that of a server which is already running, in place of Command.

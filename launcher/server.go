@@ -19,6 +19,8 @@ type Server struct {
 	API    string
 	Alias  string // the name that proves the server ours; empty if it takes none
 	APIKey string
+	// Serving is what a server at a URL said that it ran when it was planned, if anything.
+	Serving string
 
 	command Command
 	facts   *serverlog.Log
@@ -34,7 +36,7 @@ func Start(command Command, logPath string) (*Server, error) {
 		return nil, err
 	}
 	if e.spec.URL != "" {
-		s.URL = serverURL(e.spec.URL)
+		s.URL, s.Serving = serverURL(e.spec.URL), e.spec.Identity
 		s.Process, err = unlaunched(logPath)
 		return s, err
 	}
@@ -65,6 +67,11 @@ func unlaunched(logPath string) (*Process, error) {
 	p := &Process{log: log, exited: make(chan struct{}), limit: killLimit, exit: Exit{Stopped: true}}
 	p.stop = sync.OnceFunc(func() { close(p.exited) })
 	return p, log.close()
+}
+
+// APIKey returns the key of an engine with a URL, or "".
+func (e *Engine) APIKey() (string, error) {
+	return Command{engine: e, env: &caseEnv{entries: entries(e.spec.Env)}}.apiKey()
 }
 
 // apiKey returns a key that the server will accept, or "".

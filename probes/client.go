@@ -62,16 +62,20 @@ type Client struct {
 	held    string // the hash of the prompt that is all the slot holds, if any
 }
 
-// Connect waits until the server is ready, proves that it is ours, and has it
-// generate one token. Only ctx bounds the wait for the model to load.
-func Connect(ctx context.Context, target Target) (*Client, error) {
+func newClient(target Target) *Client {
 	target.URL = strings.TrimSuffix(strings.TrimRight(target.URL, "/"), "/v1")
 	// No proxy and no redirect: prompts and keys go to the target alone. No idle
 	// connection either, since one can keep a server from stopping.
-	c := &Client{Target: target, http: &http.Client{
+	return &Client{Target: target, http: &http.Client{
 		Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
+}
+
+// Connect waits until the server is ready, proves that it is ours, and has it
+// generate one token. Only ctx bounds the wait for the model to load.
+func Connect(ctx context.Context, target Target) (*Client, error) {
+	c := newClient(target)
 	for _, step := range []func(context.Context) error{c.awaitLoad, c.identify, c.readProps, c.firstToken} {
 		if err := step(ctx); err != nil {
 			return nil, err

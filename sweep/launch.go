@@ -175,7 +175,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	if err != nil {
 		return err
 	}
-	if err := server.Replaced(ctx); err != nil {
+	if err := replaced(ctx, server); err != nil {
 		return &verdict{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
 	engagement := server.Engagement(receipts.Settings{SlotContext: client.SlotContext, Slots: client.Slots})

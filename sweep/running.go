@@ -3,19 +3,25 @@ package sweep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"llamasweep/launcher"
+	"llamasweep/probes"
 	"llamasweep/receipts/results"
 )
 
 // inspectRunning identifies an engine with a URL by what its server says that it
 // runs, since another model may be served at the same address tomorrow.
-func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknown *launcher.Engine) (_ *launcher.Engine, err error) {
+func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknown *launcher.Engine) (*launcher.Engine, error) {
+	key, err := unknown.APIKey()
+	if err != nil {
+		return nil, err
+	}
 	patience := duration(p.Sweep.Guards.LoadTimeout)
 	for began := time.Now(); ; sleep(ctx, 200*time.Millisecond) {
-		spec.Identity, err = unknown.Serving(ctx)
-		if !errors.Is(err, launcher.ErrLoading) || patience > 0 && time.Since(began) > patience {
+		spec.Identity, err = probes.Serving(ctx, spec.URL, key)
+		if !errors.Is(err, probes.ErrLoading) || patience > 0 && time.Since(began) > patience {
 			break
 		}
 		if note := "waiting for the server of engine " + spec.Name + " to load"; p.first(0, note) {
@@ -47,4 +53,17 @@ func (p *planner) lastSeen(ctx context.Context, spec launcher.Spec) *launcher.En
 		}
 	}
 	return nil
+}
+
+// replaced returns an error if a server at a URL is no longer what it was when the
+// case was planned.
+func replaced(ctx context.Context, server *launcher.Server) error {
+	if server.Serving == "" {
+		return nil
+	}
+	now, err := probes.Serving(ctx, server.URL, server.APIKey)
+	if err == nil && now != server.Serving {
+		err = fmt.Errorf("it was %s when the run began, and is now %s", server.Serving, now)
+	}
+	return err
 }

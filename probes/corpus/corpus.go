@@ -14,10 +14,10 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"llamasweep/receipts"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"llamasweep/receipts"
 )
 
 // MaxBytes is the most text that is read from a user's files, several times
