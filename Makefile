@@ -1,4 +1,4 @@
-# Pinned tools. launcher/enginetest lists the same builds and finds them in CACHE.
+# Pinned tools. internal/enginetest lists the same builds and finds them in CACHE.
 BUILDS       := 6441 7700 8646 9222
 LINT_VERSION := 2.12.2
 
@@ -85,7 +85,7 @@ dist:
 # BENCH holds more flags, such as BENCH="-model big.gguf -trials 3".
 .PHONY: bench
 bench: build $(lastword $(ENGINES))
-	go run ./sweep/bench -llamasweep bin/llamasweep -engine $(lastword $(ENGINES)) $(BENCH)
+	go run ./sweep/internal/bench -llamasweep bin/llamasweep -engine $(lastword $(ENGINES)) $(BENCH)
 
 # Replays tune, TPE and random search on landscapes with noise. It needs no GPU.
 SEEDS ?= 100

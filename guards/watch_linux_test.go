@@ -15,7 +15,7 @@ import (
 
 	statistics "gonum.org/v1/gonum/stat"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )

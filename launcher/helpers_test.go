@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/receipts"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )

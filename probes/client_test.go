@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/scripted"
+	"llamasweep/internal/scripted"
 	"llamasweep/receipts"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
-	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
-	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 )
 

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/probes/corpus"
-	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 )
 

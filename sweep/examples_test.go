@@ -9,7 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/matrices"
 	"llamasweep/receipts"

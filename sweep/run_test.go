@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"llamasweep/guards"
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/matrices"
-	"llamasweep/probes/scripted"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )

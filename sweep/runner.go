@@ -17,8 +17,8 @@ import (
 	"llamasweep/guards"
 	"llamasweep/matrices"
 	"llamasweep/receipts"
-	"llamasweep/receipts/report"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/report"
 	"llamasweep/sweep/slurm"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts/export"
-	"llamasweep/receipts/public"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/export"
+	"llamasweep/receipts/views/public"
+	"llamasweep/receipts/views/serving"
 )
 
 // exportRequest is what a format is asked to write.

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts/report"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/report"
 )
 
 var reportFormats = map[string]func(io.Writer, *results.Results, []*results.Case, string) error{

@@ -10,7 +10,7 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/serving"
 	"llamasweep/sweep"
 )
 

@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"testing"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/resultstest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 	"llamasweep/sweep"
 )
 

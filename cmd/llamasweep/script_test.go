@@ -9,9 +9,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
+	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
-	"llamasweep/probes/scripted"
 )
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/serving"
 )
 
 // named returns the case with a name, or with an id that starts so, on each kind of hardware.

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/export"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/export"
+	"llamasweep/receipts/views/serving"
 )
 
 // statusRanked is how many places of the ranking status shows.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/serving"
 	"llamasweep/sweep"
 	"llamasweep/sweep/tune"
 )

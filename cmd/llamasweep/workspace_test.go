@@ -16,7 +16,7 @@ import (
 
 	"github.com/shirou/gopsutil/v3/process"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )

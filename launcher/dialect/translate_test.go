@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/receipts"
 )
 

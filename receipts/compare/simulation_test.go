@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // world is a machine whose speed drifts, and a sweep of engines on it.

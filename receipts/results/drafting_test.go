@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // The figures are those of ten tasks on three packages, from a published

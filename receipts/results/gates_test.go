@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 var endedWell = receipts.End{Outcome: receipts.OK}

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // story is a ledger of the one case "a", at depths 1024 and 4096.

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 func wantListing(t *testing.T, l *resultstest.Ledger, want string) {

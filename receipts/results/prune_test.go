@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // sized makes a case from "context n_cpu_moe kv ubatch", which is also its id.

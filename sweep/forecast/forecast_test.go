@@ -8,7 +8,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/forecast"
-	"llamasweep/sweep/replay"
+	"llamasweep/sweep/internal/replay"
 )
 
 // run launches open cases in the forecast's order, at most limit of them.

@@ -11,7 +11,7 @@ import (
 	"github.com/c-bata/goptuna/tpe"
 
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/replay"
+	"llamasweep/sweep/internal/replay"
 	"llamasweep/sweep/tune"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
-	"llamasweep/sweep/replay"
+	"llamasweep/sweep/internal/replay"
 	"llamasweep/sweep/tune"
 )
 

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // setting is one point of the made-up sweep, whose speeds and memory follow from it.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/receipts/report"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/report"
 )
 
 // browse opens a report in headless Chromium, runs the body of a function in it,

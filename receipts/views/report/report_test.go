@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
-	"llamasweep/receipts/report"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
+	"llamasweep/receipts/views/report"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"llamasweep/launcher/enginetest"
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 )
 

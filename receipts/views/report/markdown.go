@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/public"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/public"
+	"llamasweep/receipts/views/serving"
 )
 
 // markdownPlaces is how much of a ranking a post holds.

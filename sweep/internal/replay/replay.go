@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/results/resultstest"
 )
 
 // Kind is the kind of hardware of every Machine.

@@ -15,11 +15,11 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"llamasweep/internal/enginetest"
 	"llamasweep/launcher"
-	"llamasweep/launcher/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/serving"
 )
 
 var awkward = []string{

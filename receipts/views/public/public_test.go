@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
-	"llamasweep/receipts/public"
-	"llamasweep/receipts/report"
-	"llamasweep/receipts/results/resultstest"
+	"llamasweep/receipts/views/public"
+	"llamasweep/receipts/views/report"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
-	"llamasweep/receipts/export"
-	"llamasweep/receipts/results/resultstest"
+	"llamasweep/receipts/views/export"
 )
 
 // ledger has a retaken measurement, a valid one and an invalid one.

@@ -8,7 +8,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/serving"
+	"llamasweep/receipts/views/serving"
 )
 
 // shortlist is how many places of the ranking open the report.
