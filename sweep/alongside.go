@@ -7,6 +7,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"llamasweep/internal/wait"
 	"llamasweep/launcher"
 	"llamasweep/receipts"
 )
@@ -29,7 +30,7 @@ func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
 	var keeper conc.WaitGroup
 	keeper.Go(func() {
 		defer close(started)
-		for ; ctx.Err() == nil; sleep(ctx, restartPause) {
+		for ; ctx.Err() == nil; wait.Sleep(ctx, restartPause) {
 			if err := l.cohabit(ctx, job, started); err != nil {
 				l.abort(&verdict{receipts.Invalid, receipts.Failure{Detail: "the alongside command failed: " + err.Error()}})
 			}

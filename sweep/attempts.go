@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -16,7 +17,7 @@ const maxAttempts = 3
 // attempts launches a case to take whatever one round lacks of work, which is the
 // case's own or a part of it. The case's failure is no error: an error ends the run.
 func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
-	if path := r.inputs.changed(r.plan.byID[c.ID]); path != "" {
+	if path := r.inputs.Changed(r.plan.Command(c.ID)); path != "" {
 		r.Log.Warn().Msgf("%s: not launched, since %s has changed during this run", c.Label(), path)
 		r.settled[c] = true
 		return nil
@@ -54,7 +55,7 @@ func (r *runner) attempts(ctx context.Context, c *results.Case, round int, work 
 			return r.streak.add(l, keep(r.cases, r.isOpen))
 		}
 		// Whatever got in the way may need a moment to pass.
-		sleep(ctx, time.Duration(attempt*attempt)*250*time.Millisecond)
+		wait.Sleep(ctx, time.Duration(attempt*attempt)*250*time.Millisecond)
 	}
 }
 
@@ -64,13 +65,6 @@ func (r *runner) stopping(ctx context.Context) error {
 		return errOutOfTime
 	}
 	return context.Cause(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // announce logs how a launch ended.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/sweep/slurm"
 )
 
@@ -42,7 +43,7 @@ func until(parent context.Context, deadline time.Time, clock func() time.Time) (
 	go func() {
 		for !deadline.IsZero() && ctx.Err() == nil {
 			if left := deadline.Round(0).Sub(clock()); left > 0 {
-				sleep(ctx, min(left, time.Second))
+				wait.Sleep(ctx, min(left, time.Second))
 			} else {
 				cancel(errOutOfTime)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 )
 
 // journal writes one worker's rows, and keeps the view of the results current.
@@ -52,9 +53,9 @@ func (j *journal) write(rows ...receipts.Row) error {
 }
 
 // adopt makes a plan the current one, writing only what the ledger lacks.
-func (j *journal) adopt(plan *Plan, run receipts.Run) error {
+func (j *journal) adopt(p *plan.Plan, run receipts.Run) error {
 	var rows []receipts.Row
-	for _, command := range plan.Commands {
+	for _, command := range p.Commands {
 		if known := j.Case(command.Case.ID, run.Machine.Kind); known == nil || !sameRecord(known.Case, &command.Case) {
 			rows = append(rows, receipts.Row{Case: &command.Case})
 		}
@@ -62,10 +63,10 @@ func (j *journal) adopt(plan *Plan, run receipts.Run) error {
 	ranHere := slices.ContainsFunc(j.Workers, func(w *results.Worker) bool {
 		return w.Name == j.worker && w.Run.Machine.Kind == run.Machine.Kind
 	})
-	if len(rows) == 0 && ranHere && sameRecord(&j.Plan, &plan.Record) {
+	if len(rows) == 0 && ranHere && sameRecord(&j.Plan, &p.Record) {
 		return nil
 	}
-	return j.write(append(rows, receipts.Row{Plan: &plan.Record})...)
+	return j.write(append(rows, receipts.Row{Plan: &p.Record})...)
 }
 
 // sameRecord compares records as the ledger would store them.

@@ -13,10 +13,12 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"llamasweep/guards"
+	"llamasweep/internal/wait"
 	"llamasweep/launcher"
 	"llamasweep/probes"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 )
 
 const (
@@ -52,7 +54,7 @@ func (l *launch) attempt(ctx context.Context) error {
 		return err
 	}
 	hookErr := l.hook(ctx, beforeCase, l.c, l.roundVariable())
-	if hookErr == nil && l.plan.engine(l.c.Case).URL == "" {
+	if hookErr == nil && l.plan.Engine(l.c.Case).URL == "" {
 		l.free = l.awaitRoom(ctx, l.c.Env)
 	}
 	start := time.Now()
@@ -128,7 +130,7 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 	if program := l.substitute(); program != nil {
 		return l.runSubstitute(ctx, program)
 	}
-	server, err := launcher.Start(*l.plan.byID[l.c.ID], l.path(receipts.LogPath(l.id)))
+	server, err := launcher.Start(*l.plan.Command(l.c.ID), l.path(receipts.LogPath(l.id)))
 	if err != nil {
 		return startTrouble(err)
 	}
@@ -141,14 +143,14 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 		case <-server.Exited():
 			l.abort(errExited)
 		case <-server.Quitting(): // it would leave a stream open, and wait for us to close it
-			sleep(ctx, deathTimeout)
+			wait.Sleep(ctx, deathTimeout)
 			l.abort(errQuitting)
 		case <-ctx.Done():
 		}
 	}()
 	t.cause = l.probe(ctx, server, started)
 	if errors.Is(t.cause, probes.ErrBroken) {
-		sleep(ctx, deathTimeout)
+		wait.Sleep(ctx, deathTimeout)
 	}
 	stopping := time.Now()
 	exit, err := server.Stop()
@@ -190,7 +192,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	defer l.keepAlongside(ctx)()
 	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
 	recorder := &recorder{launch: l, ctx: ctx, unproved: server.Unproved}
-	err = l.plan.suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return isOutside(w.Probe) }), recorder)
+	err = l.plan.Suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return plan.IsOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
 	computed := client.EngineTime() - firstToken
 	l.end.EngineSeconds += computed.Seconds()
@@ -214,7 +216,7 @@ func (l *launch) connect(ctx context.Context, server *launcher.Server) (*probes.
 	}()
 	target := probes.Target{
 		URL: server.URL, APIKey: server.APIKey, Alias: server.Alias, OpenAI: server.API == launcher.OpenAIAPI,
-		Shared: server.PID == 0, EndTokens: l.plan.byID[l.c.ID].Model.EndTokens, Settings: l.c.Asked,
+		Shared: server.PID == 0, EndTokens: l.plan.Command(l.c.ID).Model.EndTokens, Settings: l.c.Asked,
 		StallTimeout: duration(limits.StallTimeout), Alive: server.Progress,
 	}
 	if !target.Shared && l.c.ModelSHA256 != "" {
@@ -233,7 +235,20 @@ func stalls(ctx context.Context, limit time.Duration, counter func() int64) bool
 		} else if time.Since(moved) > limit {
 			return true
 		}
-		sleep(ctx, min(limit/10, time.Second))
+		wait.Sleep(ctx, min(limit/10, time.Second))
 	}
 	return false
+}
+
+// replaced returns an error if a server at a URL is no longer what it was when the
+// case was planned.
+func replaced(ctx context.Context, server *launcher.Server) error {
+	if server.Serving == "" {
+		return nil
+	}
+	now, err := probes.Serving(ctx, server.URL, server.APIKey)
+	if err == nil && now != server.Serving {
+		err = fmt.Errorf("it was %s when the run began, and is now %s", server.Serving, now)
+	}
+	return err
 }

@@ -5,34 +5,22 @@ import (
 	"errors"
 	"slices"
 
+	"llamasweep/internal/wait"
 	"llamasweep/launcher"
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 )
-
-func isOutside(probe string) bool { return probe == outside.Command || probe == outside.Bench }
-
-// program returns what runs a case's work, or nil if that is no outside probe's.
-func (p *Plan) program(c *results.Case, work receipts.Work) *program {
-	made, _ := p.programs.Load(programKey{c.ID, work.Probe})
-	found, _ := made.(*program)
-	return found
-}
-
-// inPlace reports whether work is done by a program that runs in place of the server.
-func (p *Plan) inPlace(work receipts.Work) bool {
-	return work.Probe == outside.Bench || work.Probe == outside.Command && !p.Sweep.Probes.Command.Server
-}
 
 // measure takes whatever one round of a case lacks of work, which is the case's own
 // or a part of it. The server has one launch, and each program that runs in its place
 // another, so that their memory and their failures stay apart. The case's failure is
 // no error: an error ends the run.
 func (r *runner) measure(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
-	parts := [][]receipts.Work{slices.DeleteFunc(slices.Clone(work), r.plan.inPlace)}
+	parts := [][]receipts.Work{slices.DeleteFunc(slices.Clone(work), r.plan.InPlace)}
 	for _, w := range work {
-		if r.plan.inPlace(w) {
+		if r.plan.InPlace(w) {
 			parts = append(parts, []receipts.Work{w})
 		}
 	}
@@ -51,9 +39,9 @@ func (r *runner) measure(ctx context.Context, c *results.Case, round int, work [
 }
 
 // substitute returns the program that the launch runs in place of a server, or nil.
-func (l *launch) substitute() *program {
-	if len(l.work) == 1 && l.plan.inPlace(l.work[0]) {
-		return l.plan.program(l.c, l.work[0])
+func (l *launch) substitute() *plan.Program {
+	if len(l.work) == 1 && l.plan.InPlace(l.work[0]) {
+		return l.plan.Program(l.c.ID, l.work[0])
 	}
 	return nil
 }
@@ -66,15 +54,15 @@ func (l *launch) substituteArgv() []string {
 	return nil
 }
 
-func (l *launch) testArgs(p *program) []string {
-	if p.flags == nil {
+func (l *launch) testArgs(p *plan.Program) []string {
+	if p.Flags == nil {
 		return nil
 	}
-	return p.flags.TestArgs(l.c.MissingOf([]receipts.Work{p.work}, l.round, l.Retry))
+	return p.Flags.TestArgs(l.c.MissingOf([]receipts.Work{p.Work}, l.round, l.Retry))
 }
 
 // runSubstitute is serve for a launch without a server.
-func (l *launch) runSubstitute(ctx context.Context, p *program) (t trouble) {
+func (l *launch) runSubstitute(ctx context.Context, p *plan.Program) (t trouble) {
 	defer l.keepAlongside(ctx)()
 	run := &execution{launch: l, program: p, log: receipts.LogPath(l.id)}
 	t.cause = run.untilUndisturbed(ctx)
@@ -91,7 +79,7 @@ func (l *launch) runAgainst(ctx context.Context, server *launcher.Server) error 
 	if at < 0 || len(l.c.MissingOf(l.work[at:at+1], l.round, l.Retry)) == 0 {
 		return nil
 	}
-	run := &execution{launch: l, program: l.plan.program(l.c, l.work[at]), server: server, log: receipts.LogPath(l.id + "-command")}
+	run := &execution{launch: l, program: l.plan.Program(l.c.ID, l.work[at]), server: server, log: receipts.LogPath(l.id + "-command")}
 	err := run.untilUndisturbed(ctx)
 	if keepErr := l.keepFile(run.log); keepErr != nil {
 		return ledgerError{keepErr}
@@ -100,6 +88,6 @@ func (l *launch) runAgainst(ctx context.Context, server *launcher.Server) error 
 		return err
 	}
 	// If the server has died, its log will say more than this.
-	sleep(ctx, deathTimeout)
+	wait.Sleep(ctx, deathTimeout)
 	return errors.New(run.diagnosis.Detail)
 }

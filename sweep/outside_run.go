@@ -18,6 +18,7 @@ import (
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 )
 
 // benchSilence is the depth for which llama-bench gets one more stall_timeout. It
@@ -29,7 +30,7 @@ var errFailed = errors.New("the program failed")
 // execution is a program's part in a launch.
 type execution struct {
 	*launch
-	program *program
+	program *plan.Program
 	server  *launcher.Server // nil if the program runs in its place
 	log     string
 
@@ -44,8 +45,8 @@ type execution struct {
 }
 
 func (x *execution) untilUndisturbed(ctx context.Context) error {
-	x.setStep(Step{Phase: x.program.work.Probe})
-	artifacts, err := x.watchArtifacts(x.program.artifacts)
+	x.setStep(Step{Phase: x.program.Work.Probe})
+	artifacts, err := x.watchArtifacts(x.program.Artifacts)
 	if err != nil {
 		return ledgerError{err}
 	}
@@ -95,7 +96,7 @@ func (x *execution) run(parent context.Context) error {
 	})
 	var rows []receipts.Measurement
 	var readErr error
-	if x.program.flags != nil {
+	if x.program.Flags != nil {
 		window, readErr = x.readTests(output, window)
 	} else {
 		rows, readErr = x.readRows(output, process)
@@ -132,7 +133,7 @@ func (x *execution) start(stdout io.Writer) (*launcher.Execution, error) {
 
 func (x *execution) watchForStall(ctx context.Context, cancel context.CancelCauseFunc, process *launcher.Execution) {
 	limit, patience := x.plan.Record.Guards.StallTimeout, 1
-	if depths := x.program.work.Depths; len(depths) > 0 {
+	if depths := x.program.Work.Depths; len(depths) > 0 {
 		patience += slices.Max(depths) / benchSilence
 	}
 	if stalls(ctx, time.Duration(patience)*duration(limit), func() int64 {
@@ -146,7 +147,7 @@ func (x *execution) watchForStall(ctx context.Context, cancel context.CancelCaus
 }
 
 func (x *execution) name() string {
-	if x.program.flags != nil {
+	if x.program.Flags != nil {
 		return "llama-bench"
 	}
 	return "the command"
@@ -191,7 +192,7 @@ func (x *execution) readRows(output io.Reader, process *launcher.Execution) (row
 
 // conclude checks that a program which ended well has done its work.
 func (x *execution) conclude(rows []receipts.Measurement, elapsed time.Duration) ([]receipts.Measurement, error) {
-	if x.program.flags != nil {
+	if x.program.Flags != nil {
 		if len(x.awaited) > 0 {
 			return nil, x.invalid(" ended without the test %s at depth %d", x.awaited[0].Item, x.awaited[0].Depth)
 		}
@@ -258,7 +259,7 @@ func (x *execution) record(measurements []receipts.Measurement, seen guards.Verd
 	retaken := x.budget.spend(seen, seen.Retake && !x.lastTake && (measurements[0].Bench != nil || x.exit.OK()))
 	var rows []receipts.Row
 	for _, m := range measurements {
-		m.Launch, m.Method, m.Usage, m.Problems, m.Flags = x.id, x.program.work.Method, seen.Usage, seen.Problems, seen.Flags
+		m.Launch, m.Method, m.Usage, m.Problems, m.Flags = x.id, x.program.Work.Method, seen.Usage, seen.Problems, seen.Flags
 		m.Retaken = retaken
 		if x.c.Needs(x.round, m.Unit, x.Retry) || m.Outside != nil && (m.Outside.Last || x.c.Measurement(x.round, m.Unit).Outside.Value == nil) {
 			rows = append(rows, receipts.Row{Measurement: &m})

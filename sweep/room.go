@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -58,7 +59,7 @@ func (r *runner) awaitRoom(ctx context.Context, env map[string]string) receipts.
 		r.Log.Warn().Msgf("another process has taken memory; waiting up to %s for it to come back", patience)
 	}
 	for until := time.Now().Add(patience); taken() && ctx.Err() == nil && time.Now().Before(until); free = r.monitor.Free() {
-		sleep(ctx, 200*time.Millisecond)
+		wait.Sleep(ctx, 200*time.Millisecond)
 	}
 	if !r.squeezed(free) {
 		r.room = free

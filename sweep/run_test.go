@@ -23,6 +23,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 )
 
 var soakLaunches = flag.Int("launches", 40, "how many launches TestSoak makes")
@@ -136,7 +137,7 @@ func TestRetakesCostATenthOfTheNight(t *testing.T) {
 
 func TestOnlyTheMemoryThatRanShortExcusesACase(t *testing.T) {
 	free := func(vram, ram float64) receipts.Free { return receipts.Free{VRAMMiB: []*float64{&vram}, RAMMiB: &ram} }
-	l := &launch{runner: &runner{plan: &Plan{}}, free: free(9000, 64000)}
+	l := &launch{runner: &runner{plan: &plan.Plan{}}, free: free(9000, 64000)}
 	gpu := verdict{receipts.OutOfMemory, receipts.Failure{Device: "CUDA0"}}
 	for name, test := range map[string]struct {
 		end    verdict

@@ -1,3 +1,5 @@
+// Package sweep is the run loop: it launches the cases that a plan's results lack,
+// under the guards, and writes their receipts.
 package sweep
 
 import (
@@ -19,12 +21,13 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/report"
+	"llamasweep/sweep/plan"
 	"llamasweep/sweep/slurm"
 )
 
 // Options say how to run a sweep.
 type Options struct {
-	// Dir is the results folder; empty means ResultsDir.
+	// Dir is the results folder; empty means plan.ResultsDir.
 	Dir     string
 	Version string
 	// Where is an expression that picks the cases to run.
@@ -54,17 +57,14 @@ type Summary struct {
 	Report string
 }
 
-// A SelectorError is a mistake in Options.Where or Options.Redo.
-type SelectorError struct{ error }
-
 // runner is one invocation's hold on a results folder.
 type runner struct {
 	Options
-	plan    *Plan
+	plan    *plan.Plan
 	journal *journal
 	monitor *guards.Monitor
 	run     receipts.Run
-	inputs  inputs
+	inputs  plan.Inputs
 	// cases are those that this run may launch, in the plan's order.
 	cases []*results.Case
 	// settled are the cases that failed in this run, or that it gave up on.
@@ -121,9 +121,9 @@ func conduct(ctx context.Context, s *matrices.Sweep, options Options, command st
 // the results and builds the engines from source.
 func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 	if err := r.monitor.Enforceable(s.OwnGuards); err != nil {
-		return mistake(s.File, err)
+		return plan.Mistake(s.File, err)
 	}
-	if r.plan, err = NewPlan(ctx, s, r.Dir, r.Log); err != nil {
+	if r.plan, err = plan.New(ctx, s, r.Dir, r.Log); err != nil {
 		return err
 	}
 	for _, text := range []string{r.Where, r.Redo} {
@@ -131,35 +131,26 @@ func (r *runner) open(ctx context.Context, s *matrices.Sweep) (err error) {
 			return err
 		}
 	}
-	r.plan.Record.Rounds, r.plan.Record.NoPrune = cmp.Or(r.Rounds, s.Rounds), r.NoPrune
-	if r.Dir, err = filepath.Abs(r.plan.dir); err != nil {
+	if r.Dir, err = filepath.Abs(r.plan.Dir); err != nil {
 		return err
 	}
+	r.plan.Dir = r.Dir
 	if r.journal, err = openJournal(r.Dir, r.run); err != nil {
 		return err
 	}
-	if err := r.buildEngines(ctx); err != nil {
+	ctx, release := until(ctx, r.Deadline, time.Now)
+	defer release()
+	record := func(stage receipts.Stage) error { return r.journal.write(receipts.Row{Stage: &stage}) }
+	if r.plan, err = r.plan.Build(ctx, r.journal.Stages, record, r.Log); err != nil {
 		return errors.Join(err, r.journal.writer.Close())
 	}
+	r.plan.Record.Rounds, r.plan.Record.NoPrune = cmp.Or(r.Rounds, s.Rounds), r.NoPrune
 	return nil
-}
-
-// Selector compiles an expression over the plan's cases.
-func (p *Plan) Selector(text string) (*matrices.Selector, error) {
-	var cases []receipts.Case
-	for i := 0; text != "" && i < len(p.Commands); i++ {
-		cases = append(cases, p.Commands[i].Case)
-	}
-	selector, err := matrices.NewSelector(text, cases)
-	if err != nil {
-		return nil, SelectorError{err}
-	}
-	return selector, nil
 }
 
 // begin brings the ledger up to date, and picks this run's cases.
 func (r *runner) begin(ctx context.Context) (err error) {
-	r.inputs = watchInputs(r.plan)
+	r.inputs = r.plan.WatchInputs()
 	r.runOwedHooks(ctx)
 	if err := r.journal.adopt(r.plan, r.run); err != nil {
 		return err
@@ -188,7 +179,7 @@ func (r *runner) matching(flag, text string) ([]*results.Case, error) {
 	}
 	picked := keep(r.cases, func(c *results.Case) bool { return selector.Match(*c.Case, c.Outcome()) })
 	if len(picked) == 0 && r.Shard.Count == 0 {
-		return nil, SelectorError{fmt.Errorf("%s %q matches no case; 'llamasweep status' lists them", flag, text)}
+		return nil, plan.SelectorError{Err: fmt.Errorf("%s %q matches no case; 'llamasweep status' lists them", flag, text)}
 	}
 	return picked, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"llamasweep/sweep/forecast"
+	"llamasweep/sweep/plan"
 )
 
 // MaxShards is far above any real cluster's share of one sweep.
@@ -41,14 +42,14 @@ func (Shard) Type() string { return "I/N" }
 // pick returns the ids of the shard's cases, in the plan's order. It looks at the
 // plan alone, so workers that share no folder still agree. Cases with equal axes,
 // which compare pairs across engines, stay together.
-func (s Shard) pick(plan *Plan) []string {
+func (s Shard) pick(p *plan.Plan) []string {
 	if s.Count == 0 {
-		return plan.Record.Cases
+		return p.Record.Cases
 	}
 	groups := map[string]int{}
 	var costs []float64
-	groupOf := make([]int, len(plan.Commands))
-	for i, command := range plan.Commands {
+	groupOf := make([]int, len(p.Commands))
+	for i, command := range p.Commands {
 		var axes []string
 		for _, axis := range command.Case.Axes {
 			axes = append(axes, axis.Name+"="+axis.Value)
@@ -64,7 +65,7 @@ func (s Shard) pick(plan *Plan) []string {
 	}
 	owners := deal(costs, s.Count)
 	var ids []string
-	for i, id := range plan.Record.Cases {
+	for i, id := range p.Record.Cases {
 		if owners[groupOf[i]] == s.Index-1 {
 			ids = append(ids, id)
 		}

@@ -9,6 +9,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/plan"
 	"llamasweep/sweep/tune"
 )
 
@@ -16,7 +17,7 @@ import (
 // It returns as Run does; tune.New gives the verdict on the summary's cases.
 func Tune(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, error) {
 	if s.Probes.Speed == nil {
-		return nil, mistake(s.File, errors.New("tune judges cases by the speed probe; add speed under probes"))
+		return nil, plan.Mistake(s.File, errors.New("tune judges cases by the speed probe; add speed under probes"))
 	}
 	return conduct(ctx, s, options, "tune", (*runner).tune)
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/spf13/cobra"
+	"llamasweep/sweep/setup"
 
-	"llamasweep/sweep"
+	"github.com/spf13/cobra"
 )
 
 func demoCommand() *cobra.Command {
@@ -27,7 +27,7 @@ temporary folder, and runs the sweep on the llama-server on PATH.`,
 			if err != nil {
 				return err
 			}
-			file, err := sweep.WriteDemo(cmd.Context(), dir)
+			file, err := setup.WriteDemo(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/spf13/cobra"
+	"llamasweep/sweep/importer"
+	"llamasweep/sweep/plan"
 
-	"llamasweep/sweep"
+	"github.com/spf13/cobra"
 )
 
 func importCommand() *cobra.Command {
@@ -22,12 +23,12 @@ func importCommand() *cobra.Command {
 	out := cmd.Flags().String("out", "", "the results `folder`, which may exist (default: NAME.results beside the first file)")
 	_ = cmd.MarkFlagDirname("out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tests, err := sweep.ReadBench(args)
+		tests, err := importer.ReadBench(args)
 		if err != nil {
 			return usageError{err}
 		}
-		dir := cmp.Or(*out, sweep.ResultsDir(args[0]))
-		added, err := sweep.Import(dir, filepath.Base(args[0]), programVersion(), tests)
+		dir := cmp.Or(*out, plan.ResultsDir(args[0]))
+		added, err := importer.Import(dir, filepath.Base(args[0]), programVersion(), tests)
 		if err == nil {
 			fmt.Fprintf(cmd.OutOrStdout(), "%s: %d tests (%d new)\n", dir, len(tests), added)
 		}

@@ -12,7 +12,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/matrices/starter"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep"
+	"llamasweep/sweep/setup"
 )
 
 func initCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func initCommand() *cobra.Command {
 			case name != "":
 				err = errors.New("--name picks an entry of the file given with --from")
 			default:
-				file, err = sweep.StarterForModel(cmp.Or(args...), engine)
+				file, err = setup.StarterForModel(cmp.Or(args...), engine)
 			}
 			if err != nil {
 				return usageError{err}
@@ -66,7 +66,7 @@ func starterFrom(cmd *cobra.Command, from, name, engine string) (file starter.Fi
 	}
 	text, err := io.ReadAll(io.LimitReader(input, matrices.MaxFileBytes+1))
 	if err == nil {
-		file, err = sweep.StarterForCommand(cmd.Context(), text, path, name, engine)
+		file, err = setup.StarterForCommand(cmd.Context(), text, path, name, engine)
 	}
 	if err != nil {
 		return file, fmt.Errorf("%s: %w", cmp.Or(path, "stdin"), err)

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"llamasweep/matrices"
-	"llamasweep/sweep"
+	"llamasweep/sweep/plan"
 )
 
 const (
@@ -46,7 +46,7 @@ func exitCode(ctx context.Context, err error) int {
 		return exitInterrupted
 	}
 	fmt.Fprintln(os.Stderr, "llamasweep:", err)
-	if errors.As(err, new(usageError)) || errors.As(err, new(*matrices.Error)) || errors.As(err, new(sweep.SelectorError)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(*matrices.Error)) || errors.As(err, new(plan.SelectorError)) {
 		return exitUsage
 	}
 	return exitFailed

@@ -18,7 +18,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep"
+	"llamasweep/sweep/plan"
 )
 
 // planHeapBytes holds the largest plan allowed. It is a target, and no refusal.
@@ -37,22 +37,22 @@ func planCommand() *cobra.Command {
 	where := whereFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := sweep.Read(args[0])
+		s, err := plan.Read(args[0])
 		if err != nil {
 			return err
 		}
-		dir = cmp.Or(dir, sweep.ResultsDir(args[0]))
+		dir = cmp.Or(dir, plan.ResultsDir(args[0]))
 		// A plan only grows, so collecting early finds little, and a large one that
 		// doubles between collections is half garbage. Results may be of any size.
 		if _, err := os.Stat(dir); err != nil {
 			debug.SetGCPercent(-1)
 			debug.SetMemoryLimit(planHeapBytes)
 		}
-		plan, err := newPlan(cmd, s, dir)
+		planned, err := newPlan(cmd, s, dir)
 		if err != nil {
 			return err
 		}
-		preview, err := plan.Preview(*where)
+		preview, err := planned.Preview(*where)
 		if err != nil {
 			return err
 		}
@@ -67,10 +67,10 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-func newPlan(cmd *cobra.Command, s *matrices.Sweep, dir string) (*sweep.Plan, error) {
+func newPlan(cmd *cobra.Command, s *matrices.Sweep, dir string) (*plan.Plan, error) {
 	screen := newScreen()
 	defer screen.close()
-	return sweep.NewPlan(cmd.Context(), s, dir, screen.logger())
+	return plan.New(cmd.Context(), s, dir, screen.logger())
 }
 
 type planRow struct {
@@ -88,7 +88,7 @@ type planRow struct {
 	ExpectedSeconds *float64          `json:"expected_s"`
 }
 
-func writePlanJSON(w io.Writer, preview sweep.Preview) error {
+func writePlanJSON(w io.Writer, preview plan.Preview) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	noEnv, depths := map[string]string{}, map[string][]int{}
@@ -110,7 +110,7 @@ func writePlanJSON(w io.Writer, preview sweep.Preview) error {
 	return nil
 }
 
-func writePlan(w io.Writer, preview sweep.Preview, rounds int) {
+func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 	skipped := 0
 	for _, c := range preview.Cases {
 		fmt.Fprintf(w, "%s  %s\n", c.ID, results.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
@@ -152,7 +152,7 @@ func commandLine(env map[string]string, argv []string) string {
 	return strings.Join(words, " ")
 }
 
-func describeWork(c sweep.Expectation) string {
+func describeWork(c plan.Expectation) string {
 	var parts []string
 	for _, work := range c.Work {
 		if len(work.Depths) > 0 {

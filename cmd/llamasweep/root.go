@@ -6,9 +6,9 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/spf13/cobra"
+	"llamasweep/sweep/plan"
 
-	"llamasweep/sweep"
+	"github.com/spf13/cobra"
 )
 
 // version is set by the linker in release archives.
@@ -81,5 +81,5 @@ func resultsDir(arg string) (string, error) {
 	if info.IsDir() {
 		return arg, nil
 	}
-	return sweep.ResultsDir(arg), nil
+	return plan.ResultsDir(arg), nil
 }

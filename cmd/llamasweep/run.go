@@ -12,6 +12,7 @@ import (
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/serving"
 	"llamasweep/sweep"
+	"llamasweep/sweep/plan"
 )
 
 // runRanked is how many places of the ranking a run ends with.
@@ -113,7 +114,7 @@ func (o *sweepOptions) conduct(cmd *cobra.Command, file string,
 	if o.Deadline, err = o.deadline(time.Now()); err != nil {
 		return nil, usageError{err}
 	}
-	s, err := sweep.Read(file)
+	s, err := plan.Read(file)
 	if err != nil {
 		return nil, err
 	}

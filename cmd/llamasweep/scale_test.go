@@ -15,7 +15,7 @@ import (
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep"
+	"llamasweep/sweep/plan"
 )
 
 // BenchmarkLargeLedger runs the commands that read a whole ledger, each as a
@@ -92,7 +92,7 @@ func largeLedger(b *testing.B, measurements int) string {
 		}
 	}
 	file := filepath.Join(b.TempDir(), "large.yaml")
-	dir := sweep.ResultsDir(file)
+	dir := plan.ResultsDir(file)
 	text := fmt.Sprintf(largeSweep, enginetest.Model(b, synth.Plain()), enginetest.Server(b, enginetest.Newest), (measurements+119)/120)
 	check(os.WriteFile(file, []byte(text), 0o644))
 	_ = exec.Command("llamasweep", "run", file, "--budget", "1ns").Run() // it records the plan, and fails for want of time

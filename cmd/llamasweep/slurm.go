@@ -14,6 +14,7 @@ import (
 
 	"llamasweep/receipts/results"
 	"llamasweep/sweep"
+	"llamasweep/sweep/plan"
 	"llamasweep/sweep/slurm"
 )
 
@@ -40,13 +41,13 @@ func (o *slurmOptions) run(cmd *cobra.Command, file, dir string) error {
 	case o.workers < 1 || o.workers > sweep.MaxShards:
 		return usageError{fmt.Errorf("--workers must be from 1 to %d", sweep.MaxShards)}
 	}
-	s, err := sweep.Read(file)
+	s, err := plan.Read(file)
 	if err != nil {
 		return err
 	}
 	array := slurm.Array{Workers: o.workers, Options: s.Slurm}
 	program, errProgram := os.Executable()
-	if array.Dir, err = filepath.Abs(cmp.Or(dir, sweep.ResultsDir(file))); err != nil || errProgram != nil {
+	if array.Dir, err = filepath.Abs(cmp.Or(dir, plan.ResultsDir(file))); err != nil || errProgram != nil {
 		return errors.Join(err, errProgram)
 	}
 	array.Command = []string{program, "run", filepath.Join(s.Dir, filepath.Base(file)), "--out=" + array.Dir}

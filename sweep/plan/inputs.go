@@ -1,4 +1,4 @@
-package sweep
+package plan
 
 import (
 	"io/fs"
@@ -9,19 +9,20 @@ import (
 	"llamasweep/receipts"
 )
 
-// inputs remembers a plan's files as they were when hashed. An engine rebuilt
+// Inputs remembers a plan's files as they were when hashed. An engine rebuilt
 // during the night must not run under the id of the old one.
-type inputs struct {
+type Inputs struct {
 	engines map[string][]receipts.File
 	planned map[string]fs.FileInfo // by path; nil for what is no local file
 }
 
-func watchInputs(plan *Plan) inputs {
-	in := inputs{engines: map[string][]receipts.File{}, planned: map[string]fs.FileInfo{}}
-	for _, engine := range plan.Record.Engines {
+// WatchInputs notes the state of the plan's files.
+func (p *Plan) WatchInputs() Inputs {
+	in := Inputs{engines: map[string][]receipts.File{}, planned: map[string]fs.FileInfo{}}
+	for _, engine := range p.Record.Engines {
 		in.engines[engine.Name] = engine.Files
 	}
-	for _, command := range plan.Commands {
+	for _, command := range p.Commands {
 		for _, file := range in.of(command) {
 			if _, known := in.planned[file.Path]; !known {
 				in.planned[file.Path], _ = os.Stat(file.Path)
@@ -31,12 +32,12 @@ func watchInputs(plan *Plan) inputs {
 	return in
 }
 
-func (in inputs) of(command *launcher.Command) []receipts.File {
+func (in Inputs) of(command *launcher.Command) []receipts.File {
 	return slices.Concat(in.engines[command.Case.Engine], command.Model.Files, command.Case.Files)
 }
 
-// changed returns one of a case's files that is no longer as planned, or "".
-func (in inputs) changed(command *launcher.Command) string {
+// Changed returns one of a case's files that is no longer as planned, or "".
+func (in Inputs) Changed(command *launcher.Command) string {
 	for _, file := range in.of(command) {
 		then := in.planned[file.Path]
 		now, err := os.Stat(file.Path)

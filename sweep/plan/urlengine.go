@@ -1,11 +1,11 @@
-package sweep
+package plan
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/launcher"
 	"llamasweep/probes"
 	"llamasweep/receipts/results"
@@ -18,8 +18,8 @@ func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknow
 	if err != nil {
 		return nil, err
 	}
-	patience := duration(p.Sweep.Guards.LoadTimeout)
-	for began := time.Now(); ; sleep(ctx, 200*time.Millisecond) {
+	patience := time.Duration(float64(p.Sweep.Guards.LoadTimeout) * float64(time.Second))
+	for began := time.Now(); ; wait.Sleep(ctx, 200*time.Millisecond) {
 		spec.Identity, err = probes.Serving(ctx, spec.URL, key)
 		if !errors.Is(err, probes.ErrLoading) || patience > 0 && time.Since(began) > patience {
 			break
@@ -42,7 +42,7 @@ func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknow
 // lastSeen returns the engine as the results last knew it, or nil. People stop a
 // server to make room for other engines, and its results must stay in the plan.
 func (p *planner) lastSeen(ctx context.Context, spec launcher.Spec) *launcher.Engine {
-	earlier, err := results.Load(p.dir)
+	earlier, err := results.Load(p.Dir)
 	if err != nil {
 		return nil
 	}
@@ -53,17 +53,4 @@ func (p *planner) lastSeen(ctx context.Context, spec launcher.Spec) *launcher.En
 		}
 	}
 	return nil
-}
-
-// replaced returns an error if a server at a URL is no longer what it was when the
-// case was planned.
-func replaced(ctx context.Context, server *launcher.Server) error {
-	if server.Serving == "" {
-		return nil
-	}
-	now, err := probes.Serving(ctx, server.URL, server.APIKey)
-	if err == nil && now != server.Serving {
-		err = fmt.Errorf("it was %s when the run began, and is now %s", server.Serving, now)
-	}
-	return err
 }

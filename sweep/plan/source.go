@@ -1,4 +1,4 @@
-package sweep
+package plan
 
 import (
 	"cmp"
@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/rs/zerolog"
 
 	"llamasweep/launcher"
 	"llamasweep/launcher/source"
@@ -40,51 +41,6 @@ func newBuilder() (source.Builder, error) {
 		return source.Builder{}, fmt.Errorf("builds need a cache folder: %w", err)
 	}
 	return source.Builder{Cache: filepath.Join(cache, "llamasweep", "source")}, nil
-}
-
-// buildEngines builds every engine from source, and plans again with them. A
-// failed stage fails only its engine.
-func (r *runner) buildEngines(ctx context.Context) error {
-	s := r.plan.Sweep
-	if !slices.ContainsFunc(s.Engines, func(e *matrices.Engine) bool { return e.Source != nil }) {
-		return nil
-	}
-	builder, err := newBuilder()
-	if err != nil {
-		return err
-	}
-	builder.Results = r.Dir
-	builder.Record = func(stage receipts.Stage) error { return r.journal.write(receipts.Row{Stage: &stage}) }
-	builder.Begin = func(engine, log string) { r.Log.Info().Msgf("building engine %s; its output goes to %s", engine, log) }
-	ctx, release := until(ctx, r.Deadline, time.Now)
-	defer release()
-	done := builds{}
-	for _, e := range s.Engines {
-		if e.Source == nil {
-			continue
-		}
-		if done[e], err = r.buildEngine(ctx, builder, sourceSpec(e)); err != nil {
-			return fmt.Errorf("building engine %s: %w; run again to go on", e.Name, cmp.Or(context.Cause(ctx), err))
-		}
-	}
-	plan, err := newPlan(ctx, s, r.Dir, r.Log, done)
-	if err == nil {
-		plan.Record.Rounds, plan.Record.NoPrune = r.plan.Record.Rounds, r.plan.Record.NoPrune
-		r.plan = plan
-	}
-	return err
-}
-
-func (r *runner) buildEngine(ctx context.Context, builder source.Builder, spec source.Spec) (build, error) {
-	if built, ok := builder.Cached(ctx, spec); ok && built.Recorded(spec.Engine, r.journal.Stages) {
-		return build{Built: &built}, nil
-	}
-	built, err := builder.Build(ctx, spec)
-	if failed := (*source.StageError)(nil); errors.As(err, &failed) {
-		r.Log.Warn().Msgf("engine %s will not run: %v; see %s", spec.Engine, failed, filepath.Join(r.Dir, failed.Files[0].Path))
-		return build{failure: failed}, nil
-	}
-	return build{Built: &built}, err
 }
 
 // inspectSource inspects an engine from source if it is built. Otherwise the
@@ -160,4 +116,41 @@ func (p *planner) unbuilt(point *matrices.Point) candidate {
 		c.Skip = b.failure.Error()
 	}
 	return candidate{command: &launcher.Command{Case: c, Model: &receipts.Model{}}}
+}
+
+// Build builds every engine from source, and returns the plan with their cases
+// resolved. A failed stage fails only its engine. recorded are the stages that the
+// results hold already, and record stores a new one.
+func (p *Plan) Build(ctx context.Context, recorded []receipts.Stage, record func(receipts.Stage) error, log zerolog.Logger) (*Plan, error) {
+	if !slices.ContainsFunc(p.Sweep.Engines, func(e *matrices.Engine) bool { return e.Source != nil }) {
+		return p, nil
+	}
+	builder, err := newBuilder()
+	if err != nil {
+		return nil, err
+	}
+	builder.Results, builder.Record = p.Dir, record
+	builder.Begin = func(engine, path string) { log.Info().Msgf("building engine %s; its output goes to %s", engine, path) }
+	done := builds{}
+	for _, e := range p.Sweep.Engines {
+		if e.Source == nil {
+			continue
+		}
+		if built, ok := builder.Cached(ctx, sourceSpec(e)); ok && built.Recorded(e.Name, recorded) {
+			done[e] = build{Built: &built}
+			continue
+		}
+		built, err := builder.Build(ctx, sourceSpec(e))
+		var failed *source.StageError
+		switch {
+		case errors.As(err, &failed):
+			log.Warn().Msgf("engine %s will not run: %v; see %s", e.Name, failed, filepath.Join(p.Dir, failed.Files[0].Path))
+			done[e] = build{failure: failed}
+		case err != nil:
+			return nil, fmt.Errorf("building engine %s: %w; run again to go on", e.Name, cmp.Or(context.Cause(ctx), err))
+		default:
+			done[e] = build{Built: &built}
+		}
+	}
+	return newPlan(ctx, p.Sweep, p.Dir, log, done)
 }

@@ -1,4 +1,5 @@
-package sweep
+// Package importer turns llama-bench's output into receipts.
+package importer
 
 import (
 	"errors"

@@ -1,8 +1,9 @@
-package sweep
+package plan
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,12 +14,12 @@ import (
 	"llamasweep/receipts"
 )
 
-// program is the outside benchmark that one probe runs for one case.
-type program struct {
+// Program is the outside benchmark that one probe runs for one case.
+type Program struct {
 	*launcher.Program
-	work      receipts.Work
-	artifacts []string           // patterns, with absolute paths
-	flags     outside.BenchFlags // nil for a command
+	Work      receipts.Work
+	Artifacts []string           // patterns, with absolute paths
+	Flags     outside.BenchFlags // nil for a command
 }
 
 type programKey struct{ id, probe string }
@@ -66,7 +67,7 @@ func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, r
 		return nil, nil
 	}
 	for _, probe := range applying {
-		var made *program
+		var made *Program
 		switch probe.Probe {
 		case outside.Command:
 			if made, err = p.commandProgram(command, p.engines[point.Engine], recipe); err != nil {
@@ -80,8 +81,8 @@ func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, r
 		default:
 			continue
 		}
-		made.work.Program = made.Argv
-		c.Work = append(c.Work, made.work)
+		made.Work.Program = made.Argv
+		c.Work = append(c.Work, made.Work)
 		p.programs.LoadOrStore(programKey{c.ID, probe.Probe}, made)
 	}
 	if len(c.Work) == 0 && len(dropped) > 0 {
@@ -90,11 +91,11 @@ func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, r
 	return dropped, nil
 }
 
-func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Engine, recipe launcher.Recipe) (*program, error) {
+func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Engine, recipe launcher.Recipe) (*Program, error) {
 	settings := *p.Sweep.Probes.Command
-	made := &program{artifacts: slices.Clone(recipe.Fill(settings.Artifacts))}
-	for i, pattern := range made.artifacts {
-		made.artifacts[i] = p.locate(pattern)
+	made := &Program{Artifacts: slices.Clone(recipe.Fill(settings.Artifacts))}
+	for i, pattern := range made.Artifacts {
+		made.Artifacts[i] = p.locate(pattern)
 	}
 	argv := slices.Clone(recipe.Fill(settings.Run))
 	for i, word := range argv {
@@ -109,7 +110,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	var err error
 	if made.Program, err = command.Program(argv, func(word string) bool {
 		word = word[strings.LastIndexByte(word, '=')+1:]
-		return slices.ContainsFunc(made.artifacts, func(pattern string) bool {
+		return slices.ContainsFunc(made.Artifacts, func(pattern string) bool {
 			matched, _ := filepath.Match(pattern, p.locate(word))
 			return matched
 		})
@@ -117,7 +118,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 		return nil, err
 	}
 	settings.Scope, settings.Run, settings.Artifacts = receipts.Scope{}, nil, nil
-	made.work = receipts.Work{Probe: outside.Command, Method: digest(made.Identity, settings)[:12], Repeats: 1}
+	made.Work = receipts.Work{Probe: outside.Command, Method: receipts.Hash(fmt.Appendf(nil, "%#v", []any{made.Identity, settings}))[:12], Repeats: 1}
 	if c := &command.Case; p.Sweep.Serverless() { // the program is all there is to the case
 		c.ID, c.Argv, c.Serve = salted(c.ID, made.Identity), made.Argv, made.Argv
 	}
@@ -132,7 +133,7 @@ func (p *planner) locate(path string) string {
 	return filepath.Join(p.Sweep.Dir, path)
 }
 
-func (p *planner) benchProgram(command *launcher.Command, point *matrices.Point, recipe launcher.Recipe) (*program, error) {
+func (p *planner) benchProgram(command *launcher.Command, point *matrices.Point, recipe launcher.Recipe) (*Program, error) {
 	tool, settings, asked := p.benches[p.engines[point.Engine]], p.Sweep.Probes.Bench, command.Case.Asked
 	if tool.err != nil {
 		return nil, tool.err
@@ -145,14 +146,29 @@ func (p *planner) benchProgram(command *launcher.Command, point *matrices.Point,
 	if err != nil {
 		return nil, err
 	}
-	made := &program{flags: tool.flags}
-	if made.work, err = tool.flags.BenchWork(settings, asked.Context); err != nil {
+	made := &Program{Flags: tool.flags}
+	if made.Work, err = tool.flags.BenchWork(settings, asked.Context); err != nil {
 		return nil, err
 	}
 	argv := slices.Concat(recipe.Fill(tool.command), args, recipe.Fill(settings.Args))
 	if made.Program, err = command.Program(argv, func(string) bool { return false }); err != nil {
 		return nil, err
 	}
-	made.work.Method = made.Identity[:12]
+	made.Work.Method = made.Identity[:12]
 	return made, nil
+}
+
+// IsOutside reports whether a probe is run by another program.
+func IsOutside(probe string) bool { return probe == outside.Command || probe == outside.Bench }
+
+// Program returns what runs a case's work, or nil if that is no outside probe's.
+func (p *Plan) Program(id string, work receipts.Work) *Program {
+	made, _ := p.programs.Load(programKey{id, work.Probe})
+	found, _ := made.(*Program)
+	return found
+}
+
+// InPlace reports whether work is done by a program that runs in place of the server.
+func (p *Plan) InPlace(work receipts.Work) bool {
+	return work.Probe == outside.Bench || work.Probe == outside.Command && !p.Sweep.Probes.Command.Server
 }

@@ -1,4 +1,4 @@
-package sweep
+package plan
 
 import (
 	"errors"
@@ -47,7 +47,7 @@ func (p *planner) resolveReference() error {
 	if settings == nil || len(p.problems) > 0 {
 		return nil
 	}
-	saved, err := p.suite.SavedReference()
+	saved, err := p.Suite.SavedReference()
 	switch {
 	case err != nil:
 		return err

@@ -1,4 +1,4 @@
-package sweep
+package plan
 
 import (
 	"errors"
@@ -49,7 +49,7 @@ func (p *Plan) Preview(where string) (preview Preview, err error) {
 		var c *results.Case
 		if e.Skip != "" {
 			e.Outcome = receipts.Unsupported
-		} else if len(e.Argv) == 0 && p.engine(e.Case).Source != nil {
+		} else if len(e.Argv) == 0 && p.Engine(e.Case).Source != nil {
 			e.Unbuilt, e.Detail = true, notBuilt
 		} else if view != nil {
 			c = view.Case(e.ID, kind)
@@ -72,7 +72,7 @@ func (p *Plan) Preview(where string) (preview Preview, err error) {
 // view returns the results as a run of the plan would find them, and this
 // machine's kind. They are nil if there are none.
 func (p *Plan) view() (view *results.Results, kind string, err error) {
-	view, err = results.Load(p.dir)
+	view, err = results.Load(p.Dir)
 	if errors.Is(err, receipts.ErrNoLedger) {
 		return nil, "", nil
 	} else if err != nil {

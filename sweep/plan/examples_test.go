@@ -1,4 +1,4 @@
-package sweep
+package plan
 
 import (
 	"bytes"
@@ -40,7 +40,7 @@ func TestExamplesPlan(t *testing.T) {
 		}
 	}
 	place(filepath.Join(home, "HumanEval.jsonl"), `{"task_id": "t/0", "prompt": "def add(a, b):\n"}`)
-	paths, _ := filepath.Glob("../matrices/*.yaml")
+	paths, _ := filepath.Glob("../../matrices/*.yaml")
 	if len(paths) == 0 {
 		t.Fatal("found no example")
 	}
@@ -62,7 +62,7 @@ func TestExamplesPlan(t *testing.T) {
 				place(string(file), string(model))
 			}
 		}
-		plan, err := NewPlan(t.Context(), s, t.TempDir(), zerolog.Nop())
+		plan, err := New(t.Context(), s, t.TempDir(), zerolog.Nop())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,6 @@
-package sweep
+// Package setup writes a user's first sweep file, from what this machine and the
+// model's headers say: for a model, around a command, or for the demo.
+package setup
 
 import (
 	"cmp"

@@ -1,13 +1,14 @@
-package sweep
+// Package plan resolves a sweep file against this machine: it inspects the engines,
+// hashes the files, and gives each case its id, its command line and its work. It
+// loads no model, and writes no results.
+package plan
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -30,28 +31,13 @@ type Plan struct {
 	// Commands are the cases, in the order of Record.Cases.
 	Commands []*launcher.Command
 
-	dir      string // the results folder, which need not exist
+	// Dir is the results folder, which need not exist.
+	Dir string
+	// Suite runs the probes that talk to a server.
+	Suite *probes.Suite
+
 	byID     map[string]*launcher.Command
-	suite    *probes.Suite
-	programs sync.Map // *program by programKey
-}
-
-// Read parses a sweep file. Any error is a *matrices.Error.
-func Read(path string) (*matrices.Sweep, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, mistake(path, err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, matrices.MaxFileBytes+1))
-	if err != nil {
-		return nil, mistake(path, err)
-	}
-	return matrices.Parse(path, data)
-}
-
-func mistake(file string, err error) error {
-	return &matrices.Error{File: file, Problems: []matrices.Problem{{Cause: err.Error()}}}
+	programs sync.Map // *Program by programKey
 }
 
 // planner gathers a plan, and all the mistakes that stand in its way.
@@ -67,16 +53,16 @@ type planner struct {
 	seen     map[matrices.Problem]bool
 }
 
-// NewPlan inspects a sweep's engines, hashes its files and lists its cases. It
+// New inspects a sweep's engines, hashes its files and lists its cases. It
 // loads no model. dir is the results folder; empty means ResultsDir. Mistakes come
 // back together in a *matrices.Error.
-func NewPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger) (*Plan, error) {
+func New(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger) (*Plan, error) {
 	return newPlan(ctx, s, cmp.Or(dir, ResultsDir(s.File)), log, builds{})
 }
 
 func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger, done builds) (*Plan, error) {
 	p := planner{
-		Plan: &Plan{Sweep: s, dir: dir, Record: receipts.Plan{
+		Plan: &Plan{Sweep: s, Dir: dir, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
 		}},
@@ -88,7 +74,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 		seen:    map[matrices.Problem]bool{},
 	}
 	var err error
-	if p.suite, err = probes.New(s.Workload); err != nil {
+	if p.Suite, err = probes.New(s.Workload); err != nil {
 		p.fail(0, err)
 	}
 	p.inspect(ctx)
@@ -229,10 +215,10 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
 		c.ID = salted(c.ID, strings.Join(expected, "\n"))
 	}
-	if c.Skip == "" && p.suite != nil {
+	if c.Skip == "" && p.Suite != nil {
 		for _, probe := range verdict.Probes {
-			if !isOutside(probe.Probe) {
-				c.Work = append(c.Work, p.suite.Work(probe.Probe, probe.Depths, c.Asked))
+			if !IsOutside(probe.Probe) {
+				c.Work = append(c.Work, p.Suite.Work(probe.Probe, probe.Depths, c.Asked))
 			}
 		}
 	}
@@ -302,7 +288,10 @@ func (p *planner) merge(earlier, later *launcher.Command) {
 	}
 }
 
-// engine returns what the sweep file says of a case's engine.
-func (p *Plan) engine(c *receipts.Case) *matrices.Engine {
+// Engine returns what the sweep file says of a case's engine.
+func (p *Plan) Engine(c *receipts.Case) *matrices.Engine {
 	return p.Sweep.Engines[slices.IndexFunc(p.Sweep.Engines, func(e *matrices.Engine) bool { return e.Name == c.Engine })]
 }
+
+// Command returns the planned case with an id.
+func (p *Plan) Command(id string) *launcher.Command { return p.byID[id] }
