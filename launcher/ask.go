@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/process"
 )
 
 const (
@@ -80,10 +81,10 @@ func (e *Engine) ask(ctx context.Context, argv, env []string, answered string) (
 	answer := &answer{mark: answered, done: time.AfterFunc(askLimit+askQuiet, cancel)}
 	defer answer.done.Stop()
 	// A stale variable would make the engine fail before it answers.
-	own := slices.DeleteFunc(entries(e.spec.Env), func(entry string) bool { return hasAnyPrefix(entry, hiddenSettings) })
-	_, err := Run(ctx, Job{
-		Argv: argv, Dir: e.spec.Dir, Env: append(own, env...), Children: FollowChildren, Grace: orphanGrace,
-		Stdout: answer, watch: answer, secrets: e.secrets,
+	own := slices.DeleteFunc(entries(e.spec.Env), process.IsHiddenSetting)
+	_, err := process.Run(ctx, process.Job{
+		Argv: argv, Dir: e.spec.Dir, Env: append(own, env...), Children: process.FollowChildren, Grace: time.Second,
+		Stdout: answer, Observer: answer, Secrets: e.secrets,
 	})
 	return answer.stdout.String() + "\n" + answer.stderr.String(), err
 }

@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // Recipe is one case's settings.
@@ -56,7 +59,7 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 	prefix, stop, env := f.words(e.prefix), f.words(e.spec.Stop), f.env(recipe.Env)
 	line, err := e.Dialect.Translate(e.request(f))
 	if mistake := (*dialect.Mistake)(nil); errors.As(err, &mistake) {
-		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: Redact(e.secrets.apply(mistake.Cause))}
+		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: secrets.Redact(e.secrets.Apply(mistake.Cause))}
 	}
 	c := Command{
 		Lacks: line.Lacks, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
@@ -140,13 +143,13 @@ func (e *Engine) modelOf(line *dialect.Line, given string, placed bool) (*receip
 	if name == "" && e.launchesLlama() && line.Skip == "" {
 		return nil, errors.New("there is no model, so the server would start as a router: set model, or use -hf")
 	}
-	return e.namedModels.get(name, func() (*receipts.Model, error) {
-		path := absolute(e.spec.Dir, e.container.outside(name))
+	return e.namedModels.Get(name, func() (*receipts.Model, error) {
+		path := process.Absolute(e.spec.Dir, e.container.outside(name))
 		info, err := os.Stat(path)
 		switch {
 		case name == "" || line.Remote || err != nil && (e.container != nil || e.spec.URL != ""):
-			shown := Redact(e.secrets.apply(name))
-			return &receipts.Model{Name: shown, SHA256: sumOfText(shown)}, nil
+			shown := secrets.Redact(e.secrets.Apply(name))
+			return &receipts.Model{Name: shown, SHA256: identity.SumOfText(shown)}, nil
 		case err != nil:
 			return nil, fmt.Errorf("reading the model: %w", err)
 		case info.IsDir() && e.launchesLlama():
@@ -155,6 +158,6 @@ func (e *Engine) modelOf(line *dialect.Line, given string, placed bool) (*receip
 			file, err := e.hasher.File(path)
 			return &receipts.Model{SHA256: file.SHA256, Files: []receipts.File{file}}, err
 		}
-		return e.hasher.model(path)
+		return e.hasher.Model(path)
 	})
 }

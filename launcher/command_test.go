@@ -12,7 +12,9 @@ import (
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 func TestIdentity(t *testing.T) {
@@ -20,7 +22,7 @@ func TestIdentity(t *testing.T) {
 	sharded.Shards = 2
 	model, moved := enginetest.Model(t, sharded), enginetest.Model(t, sharded)
 	for name, text := range map[string]string{"a": "one", "copy": "one", "b": "two"} {
-		writeFile(t, filepath.Join(dir, name), text)
+		fixture.WriteFile(t, filepath.Join(dir, name), text)
 	}
 	e := inspect(t, Spec{Command: []string{enginetest.Server(t, enginetest.Newest)}, Dir: dir})
 	const same, kin, apart = "the same case", "one family", "unrelated"
@@ -39,13 +41,13 @@ func TestIdentity(t *testing.T) {
 		{"--mmap", "", "--no-mmap", "", apart},
 		{"", "threads=1", "", "threads=2", apart},
 	} {
-		a, b := must(e.Command(recipe(model, test[0], test[1])))(t).Case, must(e.Command(recipe(moved, test[2], test[3])))(t).Case
+		a, b := fixture.Must(e.Command(recipe(model, test[0], test[1])))(t).Case, fixture.Must(e.Command(recipe(moved, test[2], test[3])))(t).Case
 		got := map[[2]bool]string{{true, true}: same, {false, true}: kin, {false, false}: apart}[[2]bool{a.ID == b.ID, a.Family == b.Family}]
 		if got != test[4] {
 			t.Errorf("%q: they are %s", test, got)
 		}
 	}
-	c := must(e.Command(recipe(model, "--fit on --chat-template-file a --log-file b", "")))(t)
+	c := fixture.Must(e.Command(recipe(model, "--fit on --chat-template-file a --log-file b", "")))(t)
 	if len(c.Model.Files) != 2 || len(c.Case.Files) != 1 || c.Case.Files[0].Bytes != 3 || c.Case.Family != "" {
 		t.Errorf("model %+v, case %+v", c.Model.Files, c.Case)
 	}
@@ -61,7 +63,7 @@ func TestEnvironmentInIdentity(t *testing.T) {
 		} else {
 			r.Env = map[string]string{name: value}
 		}
-		return must(build(t, enginetest.Newest).Command(r))(t).Case.ID
+		return fixture.Must(build(t, enginetest.Newest).Command(r))(t).Case.ID
 	}
 	for _, test := range []struct {
 		name              string
@@ -82,7 +84,7 @@ func TestServeAndPlaceholders(t *testing.T) {
 		Command: []string{"nice", "-n", "5", server, "-t", "9", "--undocumented"},
 		Axes:    map[string][]string{"keep": {"--keep"}, "full": {"--swa-full"}, "rules": {"-ot", "blk.{value}=CPU"}},
 	})
-	c := must(e.Command(recipe(model, `--port 80 --chat-template-kwargs {"a":{"b":{n}}}`, "threads=2 keep=7 full=true rules=3 n=1")))(t).Case
+	c := fixture.Must(e.Command(recipe(model, `--port 80 --chat-template-kwargs {"a":{"b":{n}}}`, "threads=2 keep=7 full=true rules=3 n=1")))(t).Case
 	both := "nice -n 5 " + server + " --model " + model + ` --threads 2 --undocumented --chat-template-kwargs {"a":{"b":1}}` +
 		" --keep 7 --swa-full -ot blk.3=CPU --parallel 1 --fit off "
 	if got := strings.Join(c.Serve, " "); got != both+"--port 80" || c.Skip != "" {
@@ -95,10 +97,10 @@ func TestServeAndPlaceholders(t *testing.T) {
 
 func TestModels(t *testing.T) {
 	e, model := build(t, enginetest.Newest), enginetest.Model(t, synth.Plain())
-	if c := must(e.Command(recipe("", "-hf org/repo:Q4_K_M", "")))(t); c.Model.Name != "org/repo:Q4_K_M" || c.Case.Asked.Context != nil {
+	if c := fixture.Must(e.Command(recipe("", "-hf org/repo:Q4_K_M", "")))(t); c.Model.Name != "org/repo:Q4_K_M" || c.Case.Asked.Context != nil {
 		t.Errorf("-hf gives %+v", c.Model)
 	}
-	if c := must(e.Command(Recipe{Env: map[string]string{"LLAMA_ARG_MODEL": model}}))(t); c.Model.Layers == 0 {
+	if c := fixture.Must(e.Command(Recipe{Env: map[string]string{"LLAMA_ARG_MODEL": model}}))(t); c.Model.Layers == 0 {
 		t.Errorf("a model in the environment gives %+v", c.Model)
 	}
 	for want, r := range map[string]Recipe{
@@ -112,7 +114,7 @@ func TestModels(t *testing.T) {
 
 func TestUnknownFlag(t *testing.T) {
 	old, newest := build(t, 6441), build(t, enginetest.Newest)
-	c := must(newest.Command(recipe(enginetest.Model(t, synth.Plain()), "--draft-min 1 --thread 2", "--mlok=false")))(t)
+	c := fixture.Must(newest.Command(recipe(enginetest.Model(t, synth.Plain()), "--draft-min 1 --thread 2", "--mlok=false")))(t)
 	if slices.Sort(c.Lacks); !slices.Equal(c.Lacks, []string{"--draft-min", "--mlok", "--thread"}) || c.Case.Skip == "" {
 		t.Fatalf("lacks %q, skip %q", c.Lacks, c.Case.Skip)
 	}
@@ -125,8 +127,8 @@ func TestUnknownFlag(t *testing.T) {
 
 func TestOpenAICommand(t *testing.T) {
 	folder := t.TempDir()
-	writeFile(t, filepath.Join(folder, "model.safetensors"), "weights")
-	vllm := writeFile(t, filepath.Join(t.TempDir(), "vllm"), "#!/bin/sh\nexit 1\n")
+	fixture.WriteFile(t, filepath.Join(folder, "model.safetensors"), "weights")
+	vllm := fixture.WriteFile(t, filepath.Join(t.TempDir(), "vllm"), "#!/bin/sh\nexit 1\n")
 	for command, want := range map[string]string{
 		"serve {model} --port {port} --len {context}":     "serve " + folder + " --port {port} --len 512 --own 1 --host 127.0.0.1",
 		"{model} --host=0.0.0.0 --port={port} {context}":  folder + " --host=127.0.0.1 --port={port} 512 --own 1",
@@ -152,12 +154,12 @@ func TestSecretShapes(t *testing.T) {
 		"-e DB_PASS=xyz": true, "-e CACHE_BYPASS=xyz": false,
 		"--eos-token xyz": false, "--api-key-file xyz": false, "--cache-key xyz": false, "--max-tokens xyz": false,
 	} {
-		c := must(e.Command(Recipe{Args: [][]string{nil, strings.Fields(args)}}))(t)
+		c := fixture.Must(e.Command(Recipe{Args: [][]string{nil, strings.Fields(args)}}))(t)
 		if shown := strings.Join(c.Case.Argv, " "); strings.Contains(shown, "xyz") == hidden || !strings.HasSuffix(strings.Join(c.argv, " "), args) {
 			t.Errorf("%s is shown as %s and run as %q", args, shown, c.argv)
 		}
 	}
-	if got := Redact(`curl -H "Authorization: Bearer xyz123" && run --api-key abc456`); strings.Count(got, receipts.Redacted) != 2 {
+	if got := secrets.Redact(`curl -H "Authorization: Bearer xyz123" && run --api-key abc456`); strings.Count(got, receipts.Redacted) != 2 {
 		t.Errorf("got %s", got)
 	}
 }
@@ -175,7 +177,7 @@ func BenchmarkCommand(b *testing.B) {
 		commands = make([]Command, cases)
 		for i := range commands {
 			r.Axes[0].Value, r.Axes[1].Value = strconv.Itoa(256*(1+i/100)), strconv.Itoa(i%100)
-			commands[i] = must(e.Command(r))(b)
+			commands[i] = fixture.Must(e.Command(r))(b)
 		}
 	}
 	runtime.GC()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/process"
 )
 
 // container describes a command of the form docker run OPTIONS IMAGE ARGUMENTS.
@@ -96,7 +97,7 @@ func (c *container) readOption(name, value string) string {
 func (c *container) inside(dir, path string) string {
 	if c != nil && path != "" {
 		for _, m := range c.mounts {
-			if moved, ok := rebase(path, absolute(dir, m.outside), m.inside); ok {
+			if moved, ok := rebase(path, process.Absolute(dir, m.outside), m.inside); ok {
 				return moved
 			}
 		}

@@ -2,9 +2,6 @@ package launcher
 
 import (
 	"slices"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
@@ -18,15 +15,10 @@ var outsideSignals = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT
 // stopped the server, and its log shows no fault that it did not recover from.
 func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 	var fault *serverlog.Fault
-	s.log.inspect(func() { fault = s.facts.Fault() })
-	exit := Exit{Stopped: true}
-	select {
-	case <-s.exited:
-		exit = s.exit
-	default:
-	}
+	s.Observed(func() { fault = s.facts.Fault() })
+	exit := s.Ended()
 	if fault != nil {
-		fault.Line = s.log.quote(fault.Line)
+		fault.Line = s.Quote(fault.Line)
 		if fault.Outcome == receipts.Crashed { // its class alone does not say what to mend
 			fault.Detail += ": " + fault.Line
 		} else if fault.Device != "" {
@@ -39,7 +31,7 @@ func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 	}
 	failure := &receipts.Failure{Detail: "the server ended with " + exit.String(), Line: s.LastLine()}
 	loaded := s.facts.Loaded().Settings.Slots != nil
-	switch signal := exit.signal(); {
+	switch signal := exit.FatalSignal(); {
 	case slices.Contains(outsideSignals, signal):
 		failure.Cause, failure.Detail, failure.Line = receipts.Killed, "the server was ended by "+signal+" from outside", ""
 	case exit.OK() && loaded:
@@ -53,13 +45,4 @@ func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 		failure.Detail = "the engine was built for another CPU (SIGILL)"
 	}
 	return receipts.Crashed, failure
-}
-
-// signal returns the signal that ended the job. A shell reports its child's as
-// 128 plus the number.
-func (e Exit) signal() string {
-	if e.Code != nil && *e.Code > 128 {
-		return unix.SignalName(syscall.Signal(*e.Code - 128))
-	}
-	return e.Signal
 }

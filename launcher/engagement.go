@@ -23,7 +23,7 @@ type Engagement struct {
 // token, which shows that the server survived any failure logged so far.
 func (s *Server) Engagement(reported receipts.Settings) Engagement {
 	var g Engagement
-	s.log.inspect(func() {
+	s.Observed(func() {
 		loaded := s.facts.Loaded()
 		g = engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
 		// Inside a container, or a script that has to be told to stop one, that is as it must be.
@@ -35,14 +35,14 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 		}
 		recovered, warnings := s.facts.Survived()
 		if recovered != "" {
-			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.log.quote(recovered))
+			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
 		}
 		for _, line := range warnings {
-			g.Notes = append(g.Notes, "the server warned: "+s.log.quote(line))
+			g.Notes = append(g.Notes, "the server warned: "+s.Quote(line))
 		}
 	})
 	if g.Failure != nil {
-		g.Failure.Line = s.log.quote(g.Failure.Line)
+		g.Failure.Line = s.Quote(g.Failure.Line)
 	}
 	return g
 }
@@ -51,9 +51,9 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 // returns "". A feature may show only at some depth, or as the server exits, so
 // the answer is final only after Stop.
 func (s *Server) Unproved() (reason string) {
-	s.log.inspect(func() {
+	s.Observed(func() {
 		if missing := s.facts.Missing(); len(missing) > 0 {
-			reason = fmt.Sprintf("the log lacks the expected %q", s.log.quote(missing[0]))
+			reason = fmt.Sprintf("the log lacks the expected %q", s.Quote(missing[0]))
 		}
 	})
 	return reason

@@ -10,7 +10,10 @@ import (
 	"strings"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/internal/memo"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // The protocols that an engine may speak.
@@ -62,21 +65,21 @@ type Engine struct {
 	Dialect *dialect.Dialect
 
 	spec   Spec
-	hasher *Hasher
+	hasher *identity.Hasher
 	// prefix is the command up to the server's own flags, and fixed is the rest.
 	prefix, fixed []string
 	container     *container
 	gpu           gpuSupport
 	configs       []receipts.File // settings files that the server reads unasked
 	inherited     map[string]string
-	secrets       redactor
-	words         memo[wordKey, *word]
-	environments  memo[string, *caseEnv]
-	namedModels   memo[string, *receipts.Model]
+	secrets       secrets.Redactor
+	words         memo.Map[wordKey, *word]
+	environments  memo.Map[string, *caseEnv]
+	namedModels   memo.Map[string, *receipts.Model]
 }
 
 // Inspect identifies an engine and learns its flags. It loads no model.
-func Inspect(ctx context.Context, spec Spec, hasher *Hasher) (*Engine, error) {
+func Inspect(ctx context.Context, spec Spec, hasher *identity.Hasher) (*Engine, error) {
 	if spec.Serverless {
 		spec.API = OpenAIAPI // which is not asked for its flags
 	}
@@ -84,13 +87,13 @@ func Inspect(ctx context.Context, spec Spec, hasher *Hasher) (*Engine, error) {
 		Engine: receipts.Engine{Name: spec.Name, API: cmp.Or(spec.API, LlamaAPI)},
 		spec:   spec, hasher: hasher, Dialect: dialect.Open(), inherited: inheritedTuning(),
 	}
-	own := secretsIn(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
-	e.secrets = longSecrets(slices.Concat(own, inheritedSecrets(), []string{spec.APIKey}), minStraySecret)
+	own := secrets.In(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
+	e.secrets = secrets.Long(slices.Concat(own, secrets.Inherited(), []string{spec.APIKey}), secrets.MinStray)
 	if spec.URL != "" && len(spec.ExpectLog) > 0 {
 		return nil, errors.New("the log of a server at a url cannot be read; remove expect_log")
 	}
 	if spec.URL != "" || spec.Serverless && len(spec.Command) == 0 {
-		e.Version, e.SHA256 = spec.Identity, sumOfText(e.API, Redact(e.secrets.apply(serverURL(spec.URL))), spec.Identity)
+		e.Version, e.SHA256 = spec.Identity, identity.SumOfText(e.API, secrets.Redact(e.secrets.Apply(serverURL(spec.URL))), spec.Identity)
 		return e, nil
 	}
 	if err := e.identify(ctx); err != nil {

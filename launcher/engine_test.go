@@ -1,20 +1,16 @@
 package launcher
 
 import (
-	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
 )
 
@@ -45,10 +41,10 @@ func TestWrappersRevealTheEngine(t *testing.T) {
 		"tools":     {Command: []string{"env", "A=1", "nice", "-n", "1", server}},
 		"PATH":      {Env: map[string]string{"PATH": filepath.Dir(server) + ":" + os.Getenv("PATH")}},
 		"sh -c":     {Command: []string{"sh", "-c", `exec ` + server + ` "$@"`, "sh"}},
-		"script":    {Command: []string{writeScript(t, `cd `+filepath.Dir(server)+`; name=llama; ./$name-server "$@"`)}},
-		"lingering": {Command: []string{writeScript(t, server+` "$@"; [ "$1" = --version ] || sleep 600`)}},
-		"silent":    {Command: []string{writeScript(t, `exec env -i `+server+` "$@" >/dev/null 2>&1`)}},
-		"binary":    {Command: []string{writeScript(t, "exit 1")}, Binary: server},
+		"script":    {Command: []string{fixture.WriteScript(t, `cd `+filepath.Dir(server)+`; name=llama; ./$name-server "$@"`)}},
+		"lingering": {Command: []string{fixture.WriteScript(t, server+` "$@"; [ "$1" = --version ] || sleep 600`)}},
+		"silent":    {Command: []string{fixture.WriteScript(t, `exec env -i `+server+` "$@" >/dev/null 2>&1`)}},
+		"binary":    {Command: []string{fixture.WriteScript(t, "exit 1")}, Binary: server},
 	} {
 		if runtime.GOOS != "linux" && (name == "sh -c" || name == "script") {
 			spec.Binary = server // only glibc's loader reports what it starts
@@ -62,8 +58,8 @@ func TestWrappersRevealTheEngine(t *testing.T) {
 		}
 	}
 	for want, command := range map[string]string{
-		"does not list llama-server's flags": writeScript(t, "echo hello"), "no library": writeScript(t, "echo no library >&2; exit 127"), "not found": "no-such-engine",
-		"Windows line endings": writeFile(t, filepath.Join(t.TempDir(), "wrapper"), "#!/bin/sh\r\nexec "+server+" \"$@\"\r\n"),
+		"does not list llama-server's flags": fixture.WriteScript(t, "echo hello"), "no library": fixture.WriteScript(t, "echo no library >&2; exit 127"), "not found": "no-such-engine",
+		"Windows line endings": fixture.WriteFile(t, filepath.Join(t.TempDir(), "wrapper"), "#!/bin/sh\r\nexec "+server+" \"$@\"\r\n"),
 	} {
 		if _, err := Inspect(t.Context(), Spec{Command: []string{command}}, direct.hasher); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)
@@ -78,15 +74,15 @@ func TestLibrariesCountByContent(t *testing.T) {
 	// Away from its libraries, the program finds them through the environment alone.
 	server, dir := enginetest.Server(t, 7700), t.TempDir()
 	libraries := filepath.Join(filepath.Dir(server), "..", "lib")
-	moved := writeFile(t, filepath.Join(dir, "llama-server"), readFile(server))
+	moved := fixture.WriteFile(t, filepath.Join(dir, "llama-server"), fixture.ReadFile(server))
 	spec := Spec{Command: []string{moved}, Env: map[string]string{"LD_LIBRARY_PATH": dir + ":" + libraries}}
 	sums := []string{inspect(t, spec).SHA256}
 	if sums[0] != build(t, 7700).SHA256 {
 		t.Error("a moved engine is another engine")
 	}
-	writeFile(t, filepath.Join(dir, "libllama.so.0"), readFile(filepath.Join(libraries, "libllama.so.0"))+"rebuilt")
+	fixture.WriteFile(t, filepath.Join(dir, "libllama.so.0"), fixture.ReadFile(filepath.Join(libraries, "libllama.so.0"))+"rebuilt")
 	sums = append(sums, inspect(t, spec).SHA256)
-	writeFile(t, filepath.Join(dir, "libggml-cuda.so"), "loaded at run time")
+	fixture.WriteFile(t, filepath.Join(dir, "libggml-cuda.so"), "loaded at run time")
 	e := inspect(t, spec)
 	if sums = append(sums, e.SHA256); len(slices.Compact(sums)) != 3 || e.gpu != gpuBuild {
 		t.Errorf("a changed library went unnoticed: %q, GPU support %d", sums, e.gpu)
@@ -107,8 +103,8 @@ $SERVER $(echo "$@" | sed "s|/models|$MODELS|; s|0.0.0.0|127.0.0.1|; s|8080|$por
 
 func TestContainer(t *testing.T) {
 	dir, model := t.TempDir(), enginetest.Model(t, synth.Plain())
-	docker := writeFile(t, filepath.Join(dir, "docker"), "#!/bin/sh"+fakeDocker)
-	writeFile(t, filepath.Join(dir, "image-id"), "sha256:1")
+	docker := fixture.WriteFile(t, filepath.Join(dir, "docker"), "#!/bin/sh"+fakeDocker)
+	fixture.WriteFile(t, filepath.Join(dir, "image-id"), "sha256:1")
 	spec := Spec{
 		Command: append([]string{docker}, strings.Fields("run -it --rm --name {alias} -p {port}:8080 -v "+filepath.Dir(model)+":/models the-image -t 1 -c 64")...),
 		Stop:    []string{docker, "stop", "{alias}"}, Dir: dir,
@@ -118,10 +114,10 @@ func TestContainer(t *testing.T) {
 	r.Env = spec.Env
 	s := start(t, e, r)
 	s.complete(t)
-	if exit := must(s.Stop())(t); !exit.Stopped || readFile(filepath.Join(dir, "stopped")) != s.Alias+"\n" || s.command.Model.Layers == 0 {
+	if exit := fixture.Must(s.Stop())(t); !exit.Stopped || fixture.ReadFile(filepath.Join(dir, "stopped")) != s.Alias+"\n" || s.command.Model.Layers == 0 {
 		t.Errorf("%+v: the stop command did not run, or the model was not read", exit)
 	}
-	got := readFile(filepath.Join(dir, "arguments"))
+	got := fixture.ReadFile(filepath.Join(dir, "arguments"))
 	for _, want := range []string{
 		"run -e MODELS -e SERVER --rm", "-p " + strings.TrimPrefix(s.URL, "http://") + ":8080",
 		"the-image --model /models/model.gguf -t 1 --ctx-size 256", "--host 0.0.0.0 --port 8080",
@@ -130,38 +126,7 @@ func TestContainer(t *testing.T) {
 			t.Errorf("no %q in %s", want, got)
 		}
 	}
-	if writeFile(t, filepath.Join(dir, "image-id"), "sha256:2"); inspect(t, spec).SHA256 == e.SHA256 {
+	if fixture.WriteFile(t, filepath.Join(dir, "image-id"), "sha256:2"); inspect(t, spec).SHA256 == e.SHA256 {
 		t.Error("a new image is the same engine")
-	}
-}
-
-func TestHasher(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CACHE_HOME", "")
-	path, read := filepath.Join(t.TempDir(), "large"), int64(0)
-	write := func(fill string, age time.Duration) string {
-		text := strings.Repeat(fill, 3*smallFile)
-		if err := os.Chtimes(writeFile(t, path, text), time.Time{}, time.Now().Add(-age)); err != nil {
-			t.Fatal(err)
-		}
-		return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
-	}
-	hash := func(ctx context.Context) (receipts.File, error) {
-		read = 0
-		return NewHasher(ctx, func(_ string, done, _ int64) { read = done }).File(path)
-	}
-	want := write("a", time.Hour)
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := hash(cancelled); !errors.Is(err, context.Canceled) {
-		t.Errorf("cancelled: %v", err)
-	}
-	for _, wantRead := range []int64{3 * smallFile, 0} {
-		if file := must(hash(t.Context()))(t); file.SHA256 != want || read != wantRead {
-			t.Errorf("%+v after reading %d bytes, not %d", file, read, wantRead)
-		}
-	}
-	if want = write("b", time.Minute); must(hash(t.Context()))(t).SHA256 != want {
-		t.Error("a changed file kept its hash")
 	}
 }

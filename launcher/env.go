@@ -2,16 +2,14 @@ package launcher
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
-
-// hiddenSettings are the prefixes of inherited variables that would change a
-// server's flags without showing in the sweep file.
-var hiddenSettings = []string{"LLAMA_ARG_", "LLAMA_API_KEY", "LLAMA_CHAT_TEMPLATE_KWARGS", "LLAMA_LOG_"}
 
 // tuningPrefixes start the names of inherited variables that change speed.
 var tuningPrefixes = []string{
@@ -30,26 +28,6 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// environment returns a child's environment: ours without the hidden settings,
-// overridden by the NAME=value entries of added.
-func environment(added []string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return hasAnyPrefix(entry, hiddenSettings) })
-	for _, entry := range added {
-		name, _, _ := strings.Cut(entry, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
-	}
-	return env
-}
-
-func lookupEnv(env []string, name string) string {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 // entries turns variables into NAME=value entries, sorted.
 func entries(variables map[string]string) []string {
 	list := make([]string, 0, len(variables))
@@ -60,17 +38,13 @@ func entries(variables map[string]string) []string {
 	return list
 }
 
-// inheritedSecrets are the secrets in our own environment, which ${NAME} in a
-// sweep file may have copied anywhere.
-func inheritedSecrets() redactor { return longSecrets(secretsIn(nil, os.Environ()), minStraySecret) }
-
 // inheritedTuning returns the variables of our own environment that cases record.
 func inheritedTuning() map[string]string {
 	tuning := map[string]string{}
-	for _, entry := range environment(nil) {
+	for _, entry := range process.Environment(nil) {
 		name, value, _ := strings.Cut(entry, "=")
 		ownPath := strings.HasPrefix(name, "LLAMA_") && strings.Contains(value, "/") // as people set for their scripts
-		if (hasAnyPrefix(name, tuningPrefixes) || slices.Contains(placeVariables, name)) && !ownPath && !isSecret(name, value) {
+		if (hasAnyPrefix(name, tuningPrefixes) || slices.Contains(placeVariables, name)) && !ownPath && !secrets.Is(name, value) {
 			tuning[name] = value
 		}
 	}
@@ -94,15 +68,15 @@ func (e *Engine) environment(set, unset []string) (*caseEnv, error) {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(unset, name)
 	})
-	return e.environments.get(strings.Join(set, "\x00"), func() (*caseEnv, error) {
+	return e.environments.Get(strings.Join(set, "\x00"), func() (*caseEnv, error) {
 		env, values := &caseEnv{entries: set, shown: map[string]string{}}, maps.Clone(e.inherited)
 		for _, entry := range set {
 			name, value, _ := strings.Cut(entry, "=")
 			env.names, values[name] = append(env.names, name), value
 		}
-		var identity []string
+		var covered []string
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			w := &word{shown: e.hide(name, values[name])}
+			w := &word{shown: e.secrets.Hide(name, values[name])}
 			w.identity = w.shown
 			if hasAnyPrefix(name, tuningPrefixes) { // other variables may name files that a wrapper writes
 				var err error
@@ -113,10 +87,10 @@ func (e *Engine) environment(set, unset []string) (*caseEnv, error) {
 			env.shown[name] = w.shown
 			counts := slices.Contains(env.names, name) || !slices.Contains(placeVariables, name)
 			if counts && e.spec.URL == "" && name != "LLAMA_ARG_MODEL" { // the model counts already
-				identity, env.files = append(identity, name, w.identity), append(env.files, w.files...)
+				covered, env.files = append(covered, name, w.identity), append(env.files, w.files...)
 			}
 		}
-		env.identity = sumOfText(identity...)
+		env.identity = identity.SumOfText(covered...)
 		return env, nil
 	})
 }

@@ -1,81 +1,22 @@
 package launcher
 
 import (
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"llamasweep/internal/enginetest"
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
 )
 
-// patience bounds waits that take milliseconds on an idle machine.
-const patience = time.Minute
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
-func writeFile(t testing.TB, path, text string) string {
-	t.Helper()
-	// No other test may fork while the file is open, or running it fails as busy.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func writeScript(t testing.TB, text string) string {
-	return writeFile(t, filepath.Join(t.TempDir(), "wrapper"), "#!/bin/sh\n"+text+"\n")
-}
-
-func readFile(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-// pidIn waits for a script to write a process id to a file.
-func pidIn(t *testing.T, path string) (pid int) {
-	t.Helper()
-	eventually(t, "a process id is in "+path, func() bool {
-		pid, _ = strconv.Atoi(strings.TrimSpace(readFile(path)))
-		return pid > 0
-	})
-	return pid
-}
-
-// gone counts a zombie as gone, since a container may have no init to collect it.
-func gone(pid int) bool {
-	return syscall.Kill(pid, 0) != nil || strings.Contains(readFile(fmt.Sprintf("/proc/%d/stat", pid)), ") Z ")
-}
-
 func inspect(t testing.TB, spec Spec) *Engine {
 	t.Helper()
-	return must(Inspect(t.Context(), spec, NewHasher(t.Context(), nil)))(t)
+	return fixture.Must(Inspect(t.Context(), spec, identity.NewHasher(t.Context(), nil)))(t)
 }
 
 func build(t testing.TB, number int) *Engine {
@@ -101,15 +42,15 @@ type launch struct {
 
 func start(t *testing.T, e *Engine, r Recipe) launch {
 	t.Helper()
-	command := must(e.Command(r))(t)
+	command := fixture.Must(e.Command(r))(t)
 	if command.Case.Skip != "" {
 		t.Fatalf("skipped: %s", command.Case.Skip)
 	}
 	logPath := filepath.Join(t.TempDir(), "server.log")
-	s := must(Start(command, logPath))(t)
+	s := fixture.Must(Start(command, logPath))(t)
 	t.Cleanup(func() {
 		if _, err := s.Stop(); err != nil || t.Failed() {
-			log := readFile(logPath)
+			log := fixture.ReadFile(logPath)
 			t.Errorf("%v, stopping: %v\n%s", command.Case.Argv, err, log[max(0, len(log)-2000):])
 		}
 	})
@@ -119,13 +60,13 @@ func start(t *testing.T, e *Engine, r Recipe) launch {
 // complete returns the answer to a short completion, once the server gives one.
 func (l launch) complete(t *testing.T) (answer string) {
 	t.Helper()
-	eventually(t, "the server answers", func() bool {
+	fixture.Eventually(t, "the server answers", func() bool {
 		select {
 		case <-l.Exited():
 			t.Fatal("the server exited")
 		default:
 		}
-		request := must(http.NewRequest(http.MethodPost, l.URL+"/completion", strings.NewReader(`{"prompt":"one two","n_predict":12,"temperature":0}`)))(t)
+		request := fixture.Must(http.NewRequest(http.MethodPost, l.URL+"/completion", strings.NewReader(`{"prompt":"one two","n_predict":12,"temperature":0}`)))(t)
 		request.Header.Set("Authorization", "Bearer "+l.APIKey)
 		request.Close = true
 		response, err := http.DefaultClient.Do(request)
@@ -133,7 +74,7 @@ func (l launch) complete(t *testing.T) (answer string) {
 			return false
 		}
 		defer response.Body.Close()
-		answer = string(must(io.ReadAll(response.Body))(t))
+		answer = string(fixture.Must(io.ReadAll(response.Body))(t))
 		if response.StatusCode == http.StatusUnauthorized {
 			t.Fatal("the key was refused")
 		}
@@ -146,7 +87,7 @@ func (l launch) failure(t *testing.T) (receipts.Outcome, receipts.Failure) {
 	t.Helper()
 	select {
 	case <-l.Exited():
-	case <-time.After(patience):
+	case <-time.After(fixture.Patience):
 		t.Fatal("the server did not exit")
 	}
 	outcome, failure := l.Diagnose()

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 )
 
 // identify finds the files that make up the engine, hashes them, and reads its help.
@@ -19,8 +20,8 @@ func (e *Engine) identify(ctx context.Context) error {
 	if len(command) == 0 {
 		command = []string{"llama-server"}
 	}
-	env := environment(entries(e.spec.Env))
-	first, err := findProgram(command[0], e.spec.Dir, env)
+	env := process.Environment(entries(e.spec.Env))
+	first, err := process.FindProgram(command[0], e.spec.Dir, env)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (e *Engine) identify(ctx context.Context) error {
 		head = e.findServer(command, env, &parts)
 	}
 	if binary := e.spec.Binary; binary != "" {
-		if binary = absolute(e.spec.Dir, binary); !isFile(binary) {
+		if binary = process.Absolute(e.spec.Dir, binary); !process.IsFile(binary) {
 			return fmt.Errorf("the binary %s is not a file", binary)
 		}
 		parts.add(binary)
@@ -57,15 +58,15 @@ func (e *Engine) identify(ctx context.Context) error {
 		cut = parts.program + at
 	}
 	e.prefix, e.fixed = command[:cut:cut], command[cut:]
-	e.configs, err = e.hasher.files(slices.DeleteFunc(configFiles(env), func(path string) bool { return !isFile(path) }))
+	e.configs, err = e.hasher.Files(slices.DeleteFunc(configFiles(env), func(path string) bool { return !process.IsFile(path) }))
 	return err
 }
 
 // configFiles are read by newer llama-servers at every start.
 func configFiles(env []string) []string {
-	home := lookupEnv(env, "XDG_CONFIG_HOME")
+	home := process.LookupEnv(env, "XDG_CONFIG_HOME")
 	if home == "" {
-		home = filepath.Join(lookupEnv(env, "HOME"), ".config")
+		home = filepath.Join(process.LookupEnv(env, "HOME"), ".config")
 	}
 	return []string{"/etc/llama.cpp/config.ini", filepath.Join(home, "llama.cpp", "config.ini")}
 }
@@ -75,25 +76,25 @@ func configFiles(env []string) []string {
 func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 	head = len(command)
 	for i, word := range command {
-		path := absolute(e.spec.Dir, word)
+		path := process.Absolute(e.spec.Dir, word)
 		if !strings.Contains(word, "/") {
-			if found, err := findProgram(word, e.spec.Dir, env); err == nil && (i == 0 || !isFile(path)) {
+			if found, err := process.FindProgram(word, e.spec.Dir, env); err == nil && (i == 0 || !process.IsFile(path)) {
 				path = found
 			}
 		}
-		kind := kindOf(path)
-		if kind == data || isSystemTool(path) {
+		kind := process.KindOf(path)
+		if kind == process.Data || isSystemTool(path) {
 			continue
 		}
 		parts.add(path)
 		parts.program, head = i+1, len(command)
-		if !strings.Contains(word, "/") && (i == 0 || kind == binary && isLlama(path)) {
+		if !strings.Contains(word, "/") && (i == 0 || kind == process.Binary && isLlama(path)) {
 			command[i] = path // so that an exported command runs the same program
 		}
-		if at := slices.IndexFunc(command[i:], dialect.IsFlag); kind == binary && at >= 0 {
+		if at := slices.IndexFunc(command[i:], dialect.IsFlag); kind == process.Binary && at >= 0 {
 			head = i + at
 		}
-		if kind == binary && isLlama(path) {
+		if kind == process.Binary && isLlama(path) {
 			break
 		}
 	}
@@ -112,12 +113,12 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	if hashErr := e.hashParts(ctx, parts); hashErr != nil {
 		return hashErr
 	}
-	if !direct && err != nil && !errors.Is(err, errBadScript) && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
+	if !direct && err != nil && !errors.Is(err, process.ErrBadScript) && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
 		command, direct = parts.binaries[len(parts.binaries)-1:], true
 	}
-	key := sumOfText(append([]string{e.SHA256}, command[1:]...)...)
+	key := identity.SumOfText(append([]string{e.SHA256}, command[1:]...)...)
 	if direct {
-		help, err = cached("help", key, func() (string, error) { return e.askHelp(ctx, command, nil) })
+		help, err = identity.Cached("help", key, func() (string, error) { return e.askHelp(ctx, command, nil) })
 	}
 	if err != nil {
 		return err
@@ -127,10 +128,10 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	}
 	version := func() (string, error) { return e.askVersion(ctx, command) }
 	if len(parts.binaries) > 0 {
-		e.Version, err = cached("versions", key, version)
+		e.Version, err = identity.Cached("versions", key, version)
 	} else {
 		e.Version, err = version()
-		e.SHA256 = sumOfText(e.SHA256, e.Version) // all that shows of the program itself
+		e.SHA256 = identity.SumOfText(e.SHA256, e.Version) // all that shows of the program itself
 	}
 	return err
 }
@@ -144,11 +145,11 @@ func (e *Engine) hashParts(ctx context.Context, parts parts) (err error) {
 	var paths []string
 	for _, path := range slices.Concat(parts.binaries, parts.scripts, slices.DeleteFunc(parts.libraries, belongsToMachine)) {
 		// The path keeps its links, so that pointing one at a new build is noticed.
-		if isFile(path) && !slices.ContainsFunc(paths, func(other string) bool { return sameFile(path, other) }) {
+		if process.IsFile(path) && !slices.ContainsFunc(paths, func(other string) bool { return sameFile(path, other) }) {
 			paths = append(paths, filepath.Clean(path))
 		}
 	}
-	if e.Files, err = e.hasher.files(paths); err != nil {
+	if e.Files, err = e.hasher.Files(paths); err != nil {
 		return err
 	}
 	sums := []string{e.spec.Identity, e.imageID(ctx)}
@@ -156,7 +157,7 @@ func (e *Engine) hashParts(ctx context.Context, parts parts) (err error) {
 		sums = append(sums, file.SHA256)
 	}
 	slices.Sort(sums[2:])
-	e.SHA256 = sumOfText(sums...)
+	e.SHA256 = identity.SumOfText(sums...)
 	return context.Cause(ctx)
 }
 
@@ -175,40 +176,12 @@ type parts struct {
 
 func (p *parts) add(path string) {
 	list := &p.scripts
-	if kindOf(path) == binary {
+	if process.KindOf(path) == process.Binary {
 		list = &p.binaries
 	}
 	if !slices.Contains(*list, path) {
 		*list = append(*list, path)
 	}
-}
-
-type fileKind int
-
-const (
-	data fileKind = iota
-	script
-	binary
-)
-
-// kindOf goes by a file's first bytes, since some file systems mark all as executable.
-func kindOf(path string) fileKind {
-	if !isFile(path) {
-		return data
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return data
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 4))
-	switch magic, extension := string(start), filepath.Ext(path); {
-	case magic == "\x7fELF" || magic == "\xcf\xfa\xed\xfe" || magic == "\xca\xfe\xba\xbe":
-		return binary
-	case strings.HasPrefix(magic, "#!") || extension == ".sh" || extension == ".py":
-		return script
-	}
-	return data
 }
 
 func isLlama(path string) bool { return strings.Contains(filepath.Base(path), "llama") }

@@ -13,7 +13,10 @@ import (
 	"sync"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // idBytes makes a collision among the 100,000 cases of the largest sweep less
@@ -37,7 +40,7 @@ func (c *Command) identify(prefix []string, line *dialect.Line) error {
 	}
 	var err error
 	for i, text := range prefix {
-		if shared, err = c.appendWord(shared, flagBefore(prefix, i), text); err != nil {
+		if shared, err = c.appendWord(shared, secrets.FlagBefore(prefix, i), text); err != nil {
 			return err
 		}
 	}
@@ -75,26 +78,17 @@ func (c *Command) identify(prefix []string, line *dialect.Line) error {
 	return nil
 }
 
-// flagBefore returns the flag whose value words[i] seems to be, or "". A key may
-// begin with one dash.
-func flagBefore(words []string, i int) string {
-	if i > 0 && dialect.IsFlag(words[i-1]) && !strings.HasPrefix(words[i], "--") && !strings.Contains(words[i-1], "=") {
-		return words[i-1]
-	}
-	return ""
-}
-
-func (c *Command) appendWord(identity []byte, flag, text string) ([]byte, error) {
-	identity = append(identity, 0)
-	if isNumber(text) && !isSecret(flag, text) {
-		return append(identity, text...), nil
+func (c *Command) appendWord(covered []byte, flag, text string) ([]byte, error) {
+	covered = append(covered, 0)
+	if isNumber(text) && !secrets.Is(flag, text) {
+		return append(covered, text...), nil
 	}
 	w, err := c.engine.word(flag, text)
 	if err != nil {
 		return nil, err
 	}
 	c.addFiles(w.files)
-	return append(identity, w.identity...), nil
+	return append(covered, w.identity...), nil
 }
 
 func (c *Command) addFiles(files []receipts.File) {
@@ -129,8 +123,8 @@ var (
 )
 
 func (e *Engine) word(name, text string) (*word, error) {
-	return e.words.get(wordKey{name, text}, func() (*word, error) {
-		shown := e.hide(name, text)
+	return e.words.Get(wordKey{name, text}, func() (*word, error) {
+		shown := e.secrets.Hide(name, text)
 		w := &word{shown: shown, identity: shown}
 		if joined, _, ok := strings.Cut(text, "="); ok && name == "" {
 			name = joined
@@ -145,7 +139,7 @@ func (e *Engine) word(name, text string) (*word, error) {
 				return piece
 			}
 			w.files = append(w.files, files...)
-			return sumOf(files)
+			return identity.SumOfFiles(files)
 		}
 		if w.identity = replace(text); len(w.files) == 0 {
 			w.identity = pathPieces.ReplaceAllStringFunc(shown, replace)
@@ -157,7 +151,7 @@ func (e *Engine) word(name, text string) (*word, error) {
 // filesAt hashes what a value names: a file, all shards of a model, or a folder of
 // weights. It returns none if the value is not such a path.
 func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
-	path := absolute(e.spec.Dir, e.container.outside(text))
+	path := process.Absolute(e.spec.Dir, e.container.outside(text))
 	info, err := os.Stat(path)
 	if err != nil && strings.HasSuffix(text, ".gguf") && e.container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:") {
 		return nil, &dialect.Mistake{Subject: text, Cause: fmt.Sprintf("reading the file of %s: %v", name, err)}
@@ -167,9 +161,9 @@ func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	case info.Size() == 0 && !info.IsDir() || strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".pid"):
 		// A marker or a record that an earlier launch left.
 	case info.Mode().IsRegular() && !strings.Contains(text, "-00001-of-"):
-		return e.hasher.files([]string{path})
+		return e.hasher.Files([]string{path})
 	case info.Mode().IsRegular() || info.IsDir() && !e.launchesLlama() && holdsWeights(name, path):
-		model, err := e.hasher.model(path)
+		model, err := e.hasher.Model(path)
 		if err != nil {
 			return nil, err
 		}
@@ -192,20 +186,9 @@ func holdsWeights(name, folder string) bool {
 	})
 }
 
-// hide returns a value without secrets.
-func (e *Engine) hide(name, text string) string {
-	if isSecret(name, text) {
-		return receipts.Redacted
-	}
-	if name, value, ok := strings.Cut(text, "="); ok && isSecret(name, value) && !strings.ContainsAny(name, " /?") {
-		return name + "=" + receipts.Redacted
-	}
-	return e.secrets.apply(longSecrets(embeddedSecrets(text), 1).apply(text))
-}
-
 // shown is hide, remembered. A file that cannot be read is identify's to report.
 func (e *Engine) shown(name, text string) string {
-	if len(text) < minStraySecret && !isSecret(name, text) {
+	if len(text) < secrets.MinStray && !secrets.Is(name, text) {
 		return text
 	}
 	w, _ := e.word(name, text)
@@ -219,7 +202,7 @@ func (e *Engine) show(words []string) []string {
 		if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") {
 			continue
 		}
-		if safe := e.shown(flagBefore(words, i), text); safe != text {
+		if safe := e.shown(secrets.FlagBefore(words, i), text); safe != text {
 			if &shown[0] == &words[0] {
 				shown = slices.Clone(words)
 			}

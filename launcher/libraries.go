@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"llamasweep/launcher/process"
 )
 
 var (
@@ -38,7 +40,7 @@ func (e *Engine) linkedLibraries(ctx context.Context, program string) (paths []s
 	}
 	listing, _ := e.ask(ctx, []string{"ldd", program}, nil, "")
 	for _, match := range linkedPath.FindAllStringSubmatch(listing, -1) {
-		paths = append(paths, absolute(e.spec.Dir, match[1]))
+		paths = append(paths, process.Absolute(e.spec.Dir, match[1]))
 	}
 	return paths
 }
@@ -93,7 +95,7 @@ func (e *Engine) readTrace(trace string, parts *parts) {
 	var libraries []string
 	for line := range strings.Lines(trace) {
 		if _, path, ok := strings.Cut(strings.TrimSpace(line), "calling init: "); ok {
-			libraries = append(libraries, absolute(e.spec.Dir, path))
+			libraries = append(libraries, process.Absolute(e.spec.Dir, path))
 		} else if _, name, ok := strings.Cut(strings.TrimSpace(line), "initialize program: "); ok {
 			path := e.locate(name, slices.Concat(parts.scripts, libraries))
 			linksEngine := slices.ContainsFunc(libraries, func(path string) bool { return engineLibrary.MatchString(filepath.Base(path)) })
@@ -131,14 +133,14 @@ func isServer(path string) bool {
 // had moved to: the server's, or that of one of the neighbours. It may return "".
 func (e *Engine) locate(name string, neighbours []string) string {
 	var candidates []string
-	if path, err := findProgram(name, e.spec.Dir, environment(entries(e.spec.Env))); err == nil {
+	if path, err := process.FindProgram(name, e.spec.Dir, process.Environment(entries(e.spec.Env))); err == nil {
 		candidates = append(candidates, path)
 	}
 	for _, neighbour := range slices.DeleteFunc(slices.Clone(neighbours), belongsToMachine) {
 		folder, base := filepath.Dir(neighbour), filepath.Base(name)
 		candidates = append(candidates, filepath.Join(folder, name), filepath.Join(folder, base), filepath.Join(folder, "..", "bin", base))
 	}
-	if at := slices.IndexFunc(candidates, func(path string) bool { return kindOf(path) == binary }); at >= 0 {
+	if at := slices.IndexFunc(candidates, func(path string) bool { return process.KindOf(path) == process.Binary }); at >= 0 {
 		return candidates[at]
 	}
 	return ""

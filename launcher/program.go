@@ -10,15 +10,18 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // values is Command for a Serverless engine: the case has values, and no command line.
 func (e *Engine) values(recipe Recipe) (c Command, err error) {
 	c = Command{engine: e, Model: &receipts.Model{}}
 	if recipe.Model != "" {
-		if c.Model, err = e.hasher.model(absolute(e.spec.Dir, recipe.Model)); err != nil {
+		if c.Model, err = e.hasher.Model(process.Absolute(e.spec.Dir, recipe.Model)); err != nil {
 			return c, err
 		}
 	}
@@ -28,14 +31,14 @@ func (e *Engine) values(recipe Recipe) (c Command, err error) {
 	c.Case = receipts.Case{
 		Engine: e.Name, Axes: e.showAxes(recipe.Axes), Env: c.env.shown, EngineSHA256: e.SHA256, ModelSHA256: c.Model.SHA256,
 	}
-	identity := []string{e.SHA256, c.Model.SHA256, c.env.identity}
+	covered := []string{e.SHA256, c.Model.SHA256, c.env.identity}
 	for _, axis := range c.Case.Axes {
 		if axis.Name != "model" {
-			identity = append(identity, axis.Name+"="+axis.Value)
+			covered = append(covered, axis.Name+"="+axis.Value)
 		}
 	}
-	slices.Sort(identity)
-	c.Case.ID = sumOfText(identity...)[:2*idBytes]
+	slices.Sort(covered)
+	c.Case.ID = identity.SumOfText(covered...)[:2*idBytes]
 	c.addFiles(c.env.files)
 	return c, nil
 }
@@ -43,7 +46,7 @@ func (e *Engine) values(recipe Recipe) (c Command, err error) {
 // binary splits an engine's command at its own program.
 func (e *Engine) binary() (wrapper []string, path string) {
 	for i, word := range slices.Backward(e.prefix) {
-		path, err := findProgram(word, e.spec.Dir, environment(entries(e.spec.Env)))
+		path, err := process.FindProgram(word, e.spec.Dir, process.Environment(entries(e.spec.Env)))
 		if err == nil && e.container == nil && !isSystemTool(path) {
 			return e.prefix[:i], path
 		}
@@ -55,7 +58,7 @@ func (e *Engine) binary() (wrapper []string, path string) {
 func (e *Engine) Folder() string {
 	_, path := e.binary()
 	if e.spec.Binary != "" {
-		path = absolute(e.spec.Dir, e.spec.Binary)
+		path = process.Absolute(e.spec.Dir, e.spec.Binary)
 	}
 	if path == "" {
 		return ""
@@ -67,14 +70,14 @@ func (e *Engine) Folder() string {
 // the engine's wrapper if it has one, and what that says to --help.
 func (e *Engine) Bench(ctx context.Context) (command []string, help string, err error) {
 	wrapper, server := e.binary()
-	if !e.launchesLlama() || kindOf(server) != binary || !isLlama(server) {
+	if !e.launchesLlama() || process.KindOf(server) != process.Binary || !isLlama(server) {
 		return nil, "", errors.New("llama-bench needs an engine whose command names the llama-server binary")
 	}
 	bench := filepath.Join(filepath.Dir(server), "llama-bench")
 	if target, err := filepath.EvalSymlinks(server); err == nil { // a link's neighbour may be another build's
 		bench = filepath.Join(filepath.Dir(target), "llama-bench")
 	}
-	if !isFile(bench) {
+	if !process.IsFile(bench) {
 		return nil, "", fmt.Errorf("there is no %s", bench)
 	}
 	help, err = e.ask(ctx, []string{bench, "--help"}, nil, "")
@@ -104,79 +107,70 @@ func (r Recipe) Fill(words []string) []string { return (&filler{recipe: &r}).wor
 // case's. A word for which isOutput is true is not taken for such a file.
 func (c *Command) Program(argv []string, isOutput func(word string) bool) (*Program, error) {
 	e := c.engine
-	path, err := findProgram(argv[0], e.spec.Dir, environment(c.env.entries))
+	path, err := process.FindProgram(argv[0], e.spec.Dir, process.Environment(c.env.entries))
 	if err != nil {
 		return nil, err
 	}
-	var identity []byte
+	var covered []byte
 	for i, word := range append([]string{path}, argv[1:]...) {
 		if isOutput(word) {
-			identity = append(append(identity, 0), word...)
-		} else if identity, err = c.appendWord(identity, flagBefore(argv, i), word); err != nil {
+			covered = append(append(covered, 0), word...)
+		} else if covered, err = c.appendWord(covered, secrets.FlagBefore(argv, i), word); err != nil {
 			return nil, err
 		}
 	}
-	return &Program{Argv: e.show(argv), Identity: sumOfText(string(identity)), argv: argv, command: *c}, nil
-}
-
-// RedactWords is Redact for a command line.
-func RedactWords(argv []string) []string {
-	e, shown := Engine{secrets: inheritedSecrets()}, slices.Clone(argv)
-	for i, word := range argv {
-		shown[i] = e.hide(flagBefore(argv, i), word)
-	}
-	return shown
+	return &Program{Argv: e.show(argv), Identity: identity.SumOfText(string(covered)), argv: argv, command: *c}, nil
 }
 
 // Execution is a Program that was started. Of Server's methods, those of Process and
 // Diagnose apply.
 type Execution struct {
 	*Server
-	output  *outputLog
+	output  *process.Log
 	printed *atomic.Int64
-	secrets redactor
+	secrets secrets.Redactor
 }
 
 // Start runs the program with job's Log and Stdout, with job's Argv and Env after
 // its own, and with the placeholders that fill replaces. Standard output is also
 // kept in the log outputPath. The caller must call Stop.
-func (p *Program) Start(job Job, fill *strings.Replacer, outputPath string) (*Execution, error) {
+func (p *Program) Start(job process.Job, fill *strings.Replacer, outputPath string) (*Execution, error) {
 	e := p.command.engine
 	job.Argv, job.Env, job.Dir = slices.Concat(p.argv, job.Argv), slices.Concat(p.command.env.entries, job.Env), e.spec.Dir
 	for i, word := range job.Argv {
 		job.Argv[i] = fill.Replace(word)
 	}
-	secrets := slices.Concat(e.secrets, secretsIn(job.Argv, environment(job.Env)))
-	x := &Execution{Server: &Server{facts: serverlog.New(nil)}, printed: &atomic.Int64{}, secrets: longSecrets(secrets, minStraySecret)}
+	known := slices.Concat(e.secrets, secrets.In(job.Argv, process.Environment(job.Env)))
+	x := &Execution{Server: &Server{facts: serverlog.New(nil)}, printed: &atomic.Int64{}, secrets: secrets.Long(known, secrets.MinStray)}
 	var err error
-	if x.output, err = openLog(outputPath, secrets, nil); err != nil {
+	if x.output, err = process.OpenLog(outputPath, known, nil); err != nil {
 		return nil, err
 	}
-	job.Stdout, job.secrets, job.watch = io.MultiWriter(tap{x}, job.Stdout), secrets, tap{x}
-	if x.Process, err = Spawn(job); err != nil {
-		return nil, errors.Join(err, x.output.close())
+	job.Stdout, job.Secrets, job.Observer = io.MultiWriter(tap{x}, job.Stdout), known, tap{x}
+	if x.Process, err = process.Spawn(job); err != nil {
+		return nil, errors.Join(err, x.output.Close())
 	}
 	return x, nil
 }
 
 // Stop is Process.Stop.
-func (x *Execution) Stop() (Exit, error) {
+func (x *Execution) Stop() (process.Exit, error) {
 	exit, err := x.Process.Stop()
-	return exit, errors.Join(err, x.output.close())
+	return exit, errors.Join(err, x.output.Close())
 }
 
 // Progress is a count that rises whenever the program prints anything.
 func (x *Execution) Progress() int64 { return x.printed.Load() }
 
 // Redact returns text that the program printed, without its secrets.
-func (x *Execution) Redact(text string) string { return x.secrets.apply(text) }
+func (x *Execution) Redact(text string) string { return x.secrets.Apply(text) }
 
 // tap sees both of an execution's streams.
 type tap struct{ *Execution }
 
 func (t tap) Write(chunk []byte) (int, error) {
 	t.printed.Add(1)
-	t.output.write(chunk)
+	t.output.Take(chunk)
 	return len(chunk), nil
 }
 

@@ -7,14 +7,15 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
+	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
+	"llamasweep/receipts/secrets"
 )
 
 // Server is a launched case. For an engine with a URL, PID and Supervisor are 0.
 type Server struct {
-	*Process
+	*process.Process
 	URL    string
 	API    string
 	Alias  string // the name that proves the server ours; empty if it takes none
@@ -37,7 +38,7 @@ func Start(command Command, logPath string) (*Server, error) {
 	}
 	if e.spec.URL != "" {
 		s.URL, s.Serving = serverURL(e.spec.URL), e.spec.Identity
-		s.Process, err = unlaunched(logPath)
+		s.Process, err = process.Unlaunched(logPath)
 		return s, err
 	}
 	at, err := newAddress()
@@ -48,25 +49,14 @@ func Start(command Command, logPath string) (*Server, error) {
 	if command.aliased {
 		s.Alias = at.alias
 	}
-	s.Process, err = Spawn(Job{
-		Argv: at.fill(command.argv), Dir: e.spec.Dir, Env: at.fill(command.env.entries), Log: logPath, Children: FollowChildren,
-		stop: at.fill(command.stop), secrets: append(slices.Clone(e.secrets), s.APIKey), watch: s.facts,
+	s.Process, err = process.Spawn(process.Job{
+		Argv: at.fill(command.argv), Dir: e.spec.Dir, Env: at.fill(command.env.entries), Log: logPath, Children: process.FollowChildren,
+		Stop: at.fill(command.stop), Secrets: append(slices.Clone(e.secrets), s.APIKey), Observer: s.facts,
 	})
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-// unlaunched stands for a server that is not ours to start or stop. Its log is empty.
-func unlaunched(logPath string) (*Process, error) {
-	log, err := openLog(logPath, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	p := &Process{log: log, exited: make(chan struct{}), limit: killLimit, exit: Exit{Stopped: true}}
-	p.stop = sync.OnceFunc(func() { close(p.exited) })
-	return p, log.close()
 }
 
 // APIKey returns the key of an engine with a URL, or "".
@@ -79,15 +69,15 @@ func (c Command) apiKey() (string, error) {
 	e := c.engine
 	env := c.env.entries
 	if e.spec.URL == "" { // an inherited key is never sent to someone else's server
-		env = environment(env)
+		env = process.Environment(env)
 	}
-	key := lookupEnv(env, "LLAMA_API_KEY")
+	key := process.LookupEnv(env, "LLAMA_API_KEY")
 	if e.API == OpenAIAPI {
-		key = cmp.Or(key, lookupEnv(env, "VLLM_API_KEY"), lookupEnv(c.env.entries, "OPENAI_API_KEY"))
+		key = cmp.Or(key, process.LookupEnv(env, "VLLM_API_KEY"), process.LookupEnv(c.env.entries, "OPENAI_API_KEY"))
 	}
 	for i, word := range c.argv {
 		name, value, _ := strings.Cut(word, "=")
-		if before := flagBefore(c.argv, i); before != "" && name != "LLAMA_API_KEY" {
+		if before := secrets.FlagBefore(c.argv, i); before != "" && name != "LLAMA_API_KEY" {
 			name, value = before, word
 		}
 		if name == "--api-key" || name == "--api_key" || name == "LLAMA_API_KEY" && value != "" {
@@ -95,13 +85,13 @@ func (c Command) apiKey() (string, error) {
 		}
 	}
 	if c.keyFile != "" && key == "" {
-		keys, err := os.ReadFile(absolute(e.spec.Dir, e.container.outside(c.keyFile)))
+		keys, err := os.ReadFile(process.Absolute(e.spec.Dir, e.container.outside(c.keyFile)))
 		if err != nil {
 			return "", fmt.Errorf("reading the API key: %w", err)
 		}
 		key = string(keys)
 	}
-	keys := slices.DeleteFunc(strings.FieldsFunc(key, isKeySeparator), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
+	keys := slices.DeleteFunc(strings.FieldsFunc(key, secrets.IsKeySeparator), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
 	return cmp.Or(e.spec.APIKey, cmp.Or(keys...)), nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
 )
 
@@ -32,14 +33,14 @@ func TestEffectiveSettings(t *testing.T) {
 		g := s.Engagement(receipts.Settings{})
 		const want = `{"context":1024,"slot_context":512,"slots":2,"batch":256,"ubatch":128,"k_type":"q8_0","v_type":"f16",` +
 			`"flash_attn":"on","gpu_layers":0,"threads":1,"drafter":"model"}`
-		if got := string(must(json.Marshal(g.Effective))(t)); got != want || g.Failure != nil || g.Notes != nil {
+		if got := string(fixture.Must(json.Marshal(g.Effective))(t)); got != want || g.Failure != nil || g.Notes != nil {
 			t.Errorf("got %s\nwant %s\nfailure %v, notes %q", got, want, g.Failure, g.Notes)
 		}
-		log := readFile(s.logPath)
+		log := fixture.ReadFile(s.logPath)
 		if !strings.Contains(log, "mmap = false") || strings.Contains(log, "direct_io = true") || !strings.Contains(log, s.URL) || len(log) > 100<<10 {
 			t.Errorf("the log of %d bytes shows a flood, another load mode or another address", len(log))
 		}
-		exit := must(s.Stop())(t)
+		exit := fixture.Must(s.Stop())(t)
 		if outcome, failure := s.Diagnose(); !exit.Stopped || outcome != "" || s.Progress() == 0 {
 			t.Errorf("exit %+v, outcome %q, failure %v, progress %d", exit, outcome, failure, s.Progress())
 		}
@@ -94,11 +95,11 @@ func TestSilentChanges(t *testing.T) {
 func TestRealFailures(t *testing.T) {
 	model := enginetest.Model(t, synth.Plain())
 	cutOff := enginetest.Model(t, synth.Plain())
-	if err := os.Truncate(cutOff, must(os.Stat(cutOff))(t).Size()-64); err != nil {
+	if err := os.Truncate(cutOff, fixture.Must(os.Stat(cutOff))(t).Size()-64); err != nil {
 		t.Fatal(err)
 	}
 	onEveryBuild(t, func(t *testing.T, number int) {
-		e := inspect(t, Spec{Command: []string{writeScript(t, `ulimit -c 0; ulimit -v 4000000; exec `+enginetest.Server(t, number)+` "$@"`)}})
+		e := inspect(t, Spec{Command: []string{fixture.WriteScript(t, `ulimit -c 0; ulimit -v 4000000; exec `+enginetest.Server(t, number)+` "$@"`)}})
 		for _, test := range []struct {
 			model, axes, line string
 			outcome           receipts.Outcome
@@ -111,7 +112,7 @@ func TestRealFailures(t *testing.T) {
 		} {
 			var outcome receipts.Outcome
 			var f receipts.Failure
-			eventually(t, "a log gives the cause", func() bool {
+			fixture.Eventually(t, "a log gives the cause", func() bool {
 				outcome, f = start(t, e, recipe(test.model, "-t 1", test.axes)).failure(t)
 				return f.Cause != receipts.Unexplained
 			})
@@ -124,7 +125,7 @@ func TestRealFailures(t *testing.T) {
 		s := start(t, e, recipe(model, "-t 1", "context=256 kv=q8_0 flash_attn=off"))
 		outcome, f := s.failure(t)
 		want := receipts.Unexplained
-		if strings.Contains(readFile(s.logPath), "requires flash_attn") {
+		if strings.Contains(fixture.ReadFile(s.logPath), "requires flash_attn") {
 			want = receipts.BadArgument
 		}
 		if outcome != receipts.Crashed || f.Cause != want {
@@ -137,11 +138,11 @@ func TestKilledFromOutside(t *testing.T) {
 	model, server := enginetest.Model(t, synth.Plain()), enginetest.Server(t, enginetest.Newest)
 	pidFile := filepath.Join(t.TempDir(), "pid")
 	for name, ending := range map[string]string{"waiting wrapper": "wait $!", "forking wrapper": "exit"} {
-		e := inspect(t, Spec{Command: []string{writeScript(t, server+` "$@" & echo $! >`+pidFile+"; "+ending)}})
+		e := inspect(t, Spec{Command: []string{fixture.WriteScript(t, server+` "$@" & echo $! >`+pidFile+"; "+ending)}})
 		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 			s := start(t, e, recipe(model, "-t 1 -c 256", ""))
 			s.complete(t)
-			if err := syscall.Kill(pidIn(t, pidFile), signal); err != nil {
+			if err := syscall.Kill(fixture.PidIn(t, pidFile), signal); err != nil {
 				t.Fatal(err)
 			}
 			if outcome, f := s.failure(t); outcome != receipts.Crashed || f.Cause != receipts.Killed {
@@ -156,8 +157,8 @@ func TestSecretsWorkAndStayHidden(t *testing.T) {
 	t.Setenv("REGISTRY_PASSWORD", inherited)
 	t.Setenv("LLAMA_ARG_DRAFT_MAX", "4") // it would make the server exit
 	model := enginetest.Model(t, synth.Plain())
-	keyFile := writeFile(t, filepath.Join(t.TempDir(), "keys"), key+"\nanother-key\n")
-	e := inspect(t, Spec{Command: []string{writeScript(t, `echo "$@" >&2; env >&2; exec `+enginetest.Server(t, enginetest.Newest)+` "$@"`)}})
+	keyFile := fixture.WriteFile(t, filepath.Join(t.TempDir(), "keys"), key+"\nanother-key\n")
+	e := inspect(t, Spec{Command: []string{fixture.WriteScript(t, `echo "$@" >&2; env >&2; exec `+enginetest.Server(t, enginetest.Newest)+` "$@"`)}})
 	for _, test := range []struct{ args, axes, variable string }{
 		{args: "--api-key " + key + ",second-key"},
 		{args: "--api_key=" + key},
@@ -171,8 +172,8 @@ func TestSecretsWorkAndStayHidden(t *testing.T) {
 		}
 		s := start(t, e, r)
 		s.complete(t)
-		must(s.Stop())(t)
-		written := readFile(s.logPath) + string(must(json.Marshal(s.command.Case))(t))
+		fixture.Must(s.Stop())(t)
+		written := fixture.ReadFile(s.logPath) + string(fixture.Must(json.Marshal(s.command.Case))(t))
 		for _, secret := range []string{key, "second-key", token, inherited} {
 			if strings.Contains(written, secret) {
 				t.Errorf("%+v: %s was written", test, secret)

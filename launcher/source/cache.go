@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 )
 
@@ -81,14 +81,14 @@ func (b *build) compile(ctx context.Context) (string, error) {
 		return "cached: " + b.Build, nil
 	}
 	if b.resumed {
-		if _, err := launcher.Run(ctx, b.shell(b.Build)); err == nil || ctx.Err() != nil {
+		if _, err := process.Run(ctx, b.shell(b.Build)); err == nil || ctx.Err() != nil {
 			return "resumed: " + b.Build, b.settle(ctx, err)
 		}
 		if err := b.checkOut(ctx); err != nil {
 			return "", err
 		}
 	}
-	_, err := launcher.Run(ctx, b.shell(b.Build))
+	_, err := process.Run(ctx, b.shell(b.Build))
 	return b.Build, b.settle(ctx, err)
 }
 
@@ -110,9 +110,9 @@ func (b *build) settle(ctx context.Context, failure error) error {
 var compilerError = regexp.MustCompile(`.*(\berror:|CMake Error).*`)
 
 // shell runs a command of the user's in the checkout. Its first failing line fails it.
-func (b *build) shell(command string) launcher.Job {
+func (b *build) shell(command string) process.Job {
 	script := "unset " + strings.Join(hookVariables, " ") + "; " + command
-	return launcher.Job{Argv: []string{"/bin/sh", "-e", "-c", script}, Dir: b.path(treeDir), Log: b.log}
+	return process.Job{Argv: []string{"/bin/sh", "-e", "-c", script}, Dir: b.path(treeDir), Log: b.log}
 }
 
 func (b *build) hash(ctx context.Context) (string, error) {
@@ -147,7 +147,7 @@ func (b *build) imageDigest(ctx context.Context) (string, error) {
 	var out strings.Builder
 	job := b.shell(b.Spec.Digest)
 	job.Stdout = &out
-	if _, err := launcher.Run(ctx, job); err != nil {
+	if _, err := process.Run(ctx, job); err != nil {
 		return "", err
 	}
 	digest := strings.TrimSpace(out.String())

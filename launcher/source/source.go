@@ -19,8 +19,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"llamasweep/launcher"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // Spec says how to build one engine.
@@ -133,7 +133,7 @@ func (b Builder) take(ctx context.Context, job *build, s step) error {
 	if failure != nil {
 		detail = failure.Error()
 	}
-	detail = launcher.Redact(job.mirror.withoutCredentials(detail))
+	detail = secrets.Redact(job.mirror.withoutCredentials(detail))
 	stage.Detail = strings.ReplaceAll(strings.TrimSpace(detail), "\n", "; ")
 	log, _ := os.ReadFile(job.log) // most stages have none
 	if failure != nil {

@@ -1,4 +1,8 @@
-package launcher
+// Package process starts, follows and ends every child process, and keeps its log.
+//
+// Each child runs under a supervisor, which is this program executed again.
+// Importing the package is enough for that to work, in tests too.
+package process
 
 import (
 	"cmp"
@@ -7,13 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"llamasweep/receipts/secrets"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,8 +32,8 @@ const (
 // in a driver, or belongs to another user.
 var ErrUnkillable = errors.New("it did not end after KILL")
 
-// errBadScript explains the kernel's "no such file" for a script that is there.
-var errBadScript = errors.New("a script must start with #! and a program that exists, and have no Windows line endings")
+// ErrBadScript explains the kernel's "no such file" for a script that is there.
+var ErrBadScript = errors.New("a script must start with #! and a program that exists, and have no Windows line endings")
 
 // Children says what becomes of the processes that a job's command leaves behind.
 type Children int
@@ -60,9 +64,12 @@ type Job struct {
 	// Grace is the time between TERM and KILL; zero means five seconds.
 	Grace time.Duration
 
-	stop    []string     // a command that ends the job
-	secrets []string     // besides those evident in Argv and the environment
-	watch   lineObserver // sees every line of the log
+	// Stop is a command that ends the job. It runs before any signal is sent.
+	Stop []string
+	// Secrets are kept out of the log, besides those evident in Argv and the environment.
+	Secrets []string
+	// Observer, if set, sees every line of the log.
+	Observer Observer
 }
 
 // Exit is how a job ended.
@@ -92,7 +99,7 @@ type Process struct {
 	// the job itself.
 	Supervisor int
 
-	log    *outputLog
+	log    *Log
 	stop   func()
 	limit  time.Duration // of Stop
 	exited chan struct{}
@@ -106,13 +113,13 @@ func Spawn(job Job) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := openLog(job.Log, slices.Concat(job.secrets, secretsIn(job.Argv, order.Env)), job.watch)
+	log, err := OpenLog(job.Log, slices.Concat(job.Secrets, secrets.In(job.Argv, order.Env)), job.Observer)
 	if err != nil {
 		return nil, err
 	}
 	link, err := startSupervisor(job.Stdout)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting a supervisor: %w", err), log.close())
+		return nil, errors.Join(fmt.Errorf("starting a supervisor: %w", err), log.Close())
 	}
 	log.follow(link.output)
 	orders, reports := gob.NewEncoder(link.orders), gob.NewDecoder(link.reports)
@@ -121,12 +128,12 @@ func Spawn(job Job) (*Process, error) {
 		err = reports.Decode(&started)
 	}
 	if err == nil && started.Error != "" {
-		if err = errors.New(started.Error); kindOf(order.Path) != binary {
-			err = fmt.Errorf("%w: %w", err, errBadScript)
+		if err = errors.New(started.Error); KindOf(order.Path) != Binary {
+			err = fmt.Errorf("%w: %w", err, ErrBadScript)
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting %s: %w", job.Argv[0], err), log.close(), link.close())
+		return nil, errors.Join(fmt.Errorf("starting %s: %w", job.Argv[0], err), log.Close(), link.close())
 	}
 	p := &Process{
 		PID: started.PID, Supervisor: link.pid, log: log, exited: make(chan struct{}),
@@ -172,7 +179,7 @@ func (p *Process) Stop() (Exit, error) {
 	case <-p.exited:
 		return p.exit, p.err
 	case <-time.After(p.limit):
-		return Exit{Stopped: true}, errors.Join(fmt.Errorf("process %d: %w", p.PID, ErrUnkillable), p.log.close())
+		return Exit{Stopped: true}, errors.Join(fmt.Errorf("process %d: %w", p.PID, ErrUnkillable), p.log.Close())
 	}
 }
 
@@ -192,7 +199,7 @@ func (p *Process) finish(reports *gob.Decoder, link *link) {
 	} else {
 		p.exit.Code = new(end.Status.ExitStatus())
 	}
-	p.err = errors.Join(p.log.close(), link.close())
+	p.err = errors.Join(p.log.Close(), link.close())
 	close(p.exited)
 }
 
@@ -201,40 +208,48 @@ func (j Job) order() (order, error) {
 		return order{}, errors.New("the command is empty")
 	}
 	o := order{
-		Argv: j.Argv, Stop: j.stop, Dir: j.Dir, Env: environment(j.Env),
+		Argv: j.Argv, Stop: j.Stop, Dir: j.Dir, Env: Environment(j.Env),
 		Grace: cmp.Or(j.Grace, defaultGrace), Children: j.Children,
 	}
 	var err error
-	if o.Path, err = findProgram(j.Argv[0], j.Dir, o.Env); err == nil && len(j.stop) > 0 {
-		o.StopPath, err = findProgram(j.stop[0], j.Dir, o.Env)
+	if o.Path, err = FindProgram(j.Argv[0], j.Dir, o.Env); err == nil && len(j.Stop) > 0 {
+		o.StopPath, err = FindProgram(j.Stop[0], j.Dir, o.Env)
 	}
 	return o, err
 }
 
-// findProgram is exec.LookPath for a process with its own folder and PATH.
-func findProgram(name, dir string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		path, err := exec.LookPath(absolute(dir, name))
-		if err != nil {
-			return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
-		}
-		return path, nil
+// Unlaunched stands for a server that is not ours to start or stop. Its log is empty.
+func Unlaunched(logPath string) (*Process, error) {
+	log, err := OpenLog(logPath, nil, nil)
+	if err != nil {
+		return nil, err
 	}
-	for _, folder := range filepath.SplitList(lookupEnv(env, "PATH")) {
-		if path, err := exec.LookPath(absolute(dir, filepath.Join(folder, name))); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("cannot run %s: %w", name, exec.ErrNotFound)
+	p := &Process{log: log, exited: make(chan struct{}), limit: killLimit, exit: Exit{Stopped: true}}
+	p.stop = sync.OnceFunc(func() { close(p.exited) })
+	return p, log.Close()
 }
 
-// absolute resolves path as a process that runs in dir would.
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
+// Observed runs look once the job's observer has seen all output so far, and while it sees no more.
+func (p *Process) Observed(look func()) { p.log.inspect(look) }
+
+// Quote makes a line of the job's output fit for a receipt.
+func (p *Process) Quote(line string) string { return p.log.quote(line) }
+
+// Ended returns how the job ended. One that still runs counts as stopped.
+func (p *Process) Ended() Exit {
+	select {
+	case <-p.exited:
+		return p.exit
+	default:
+		return Exit{Stopped: true}
 	}
-	if whole, err := filepath.Abs(filepath.Join(dir, path)); err == nil {
-		return whole
+}
+
+// FatalSignal returns the signal that ended the job. A shell reports its child's as
+// 128 plus the number.
+func (e Exit) FatalSignal() string {
+	if e.Code != nil && *e.Code > 128 {
+		return unix.SignalName(syscall.Signal(*e.Code - 128))
 	}
-	return path
+	return e.Signal
 }

@@ -1,4 +1,4 @@
-package launcher
+package process
 
 import (
 	"bufio"
@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"llamasweep/receipts/secrets"
 )
 
 // A log keeps its beginning, its end, and the telling lines in between.
@@ -21,8 +23,8 @@ const (
 	maxQuote     = 400      // bytes of a line that a message quotes
 )
 
-// lineObserver reads a job's output as it comes.
-type lineObserver interface {
+// Observer reads a job's output as it comes.
+type Observer interface {
 	// Line sees each line, secrets included, and reports whether it must be kept
 	// even in a flood.
 	Line(text string) (keep bool)
@@ -30,11 +32,11 @@ type lineObserver interface {
 	Partial(text []byte)
 }
 
-// outputLog writes a job's output to its log file.
-type outputLog struct {
+// Log writes a job's output to its log file.
+type Log struct {
 	pipe     *pipeReader
-	watch    lineObserver
-	redactor redactor
+	watch    Observer
+	redactor secrets.Redactor
 
 	mu      sync.Mutex
 	file    *os.File // nil if the output is not kept
@@ -46,8 +48,9 @@ type outputLog struct {
 	dropped int
 }
 
-func openLog(path string, secrets []string, watch lineObserver) (*outputLog, error) {
-	l := &outputLog{watch: watch, redactor: newRedactor(secrets), out: bufio.NewWriter(io.Discard)}
+// OpenLog appends to the file at path, or keeps nothing if that is empty. Watch may be nil.
+func OpenLog(path string, known []string, watch Observer) (*Log, error) {
+	l := &Log{watch: watch, redactor: secrets.NewRedactor(known), out: bufio.NewWriter(io.Discard)}
 	if path == "" {
 		return l, nil
 	}
@@ -62,14 +65,14 @@ func openLog(path string, secrets []string, watch lineObserver) (*outputLog, err
 	return l, nil
 }
 
-func (l *outputLog) follow(pipe *pipeReader) {
+func (l *Log) follow(pipe *pipeReader) {
 	l.pipe = pipe
-	pipe.follow(l.write)
+	pipe.follow(l.Take)
 }
 
-// write takes a chunk of output. The buffered writer remembers its first error
+// Take adds a chunk of output. The buffered writer remembers its first error
 // for close, and reading goes on, so that a full disk never blocks the job.
-func (l *outputLog) write(chunk []byte) {
+func (l *Log) Take(chunk []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	rest := append(l.pending, chunk...)
@@ -79,7 +82,7 @@ func (l *outputLog) write(chunk []byte) {
 			if len(rest) < maxLineBytes {
 				break
 			}
-			if end = l.redactor.safeCut(rest); end == 0 {
+			if end = l.redactor.SafeCut(rest); end == 0 {
 				break
 			}
 		}
@@ -93,13 +96,13 @@ func (l *outputLog) write(chunk []byte) {
 	_ = l.out.Flush()
 }
 
-func (l *outputLog) emit(line string) {
+func (l *Log) emit(line string) {
 	keep := false
 	if text := strings.TrimSpace(line); text != "" {
 		l.last = text
 		keep = l.watch != nil && l.watch.Line(text)
 	}
-	line = l.redactor.apply(line)
+	line = l.redactor.Apply(line)
 	if l.written < logHeadBytes || keep {
 		n, _ := l.out.WriteString(line)
 		l.written += n
@@ -114,7 +117,7 @@ func (l *outputLog) emit(line string) {
 }
 
 // inspect runs look while no line is being observed, once the output so far has been.
-func (l *outputLog) inspect(look func()) {
+func (l *Log) inspect(look func()) {
 	if l.pipe != nil {
 		l.pipe.catchUp()
 	}
@@ -123,18 +126,19 @@ func (l *outputLog) inspect(look func()) {
 	look()
 }
 
-func (l *outputLog) lastLine() (line string) {
+func (l *Log) lastLine() (line string) {
 	l.inspect(func() { line = l.quote(l.last) })
 	return line
 }
 
 // quote makes a line of output fit for a receipt.
-func (l *outputLog) quote(line string) string {
-	line = colours.ReplaceAllString(l.redactor.apply(line), "")
+func (l *Log) quote(line string) string {
+	line = colours.ReplaceAllString(l.redactor.Apply(line), "")
 	return strings.ToValidUTF8(line[:min(len(line), maxQuote)], "")
 }
 
-func (l *outputLog) close() error {
+// Close writes what is left, and returns the first error in writing.
+func (l *Log) Close() error {
 	if l.pipe != nil {
 		l.pipe.close()
 	}

@@ -1,4 +1,4 @@
-package launcher
+package identity
 
 import (
 	"context"
@@ -18,6 +18,8 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"llamasweep/launcher/gguf"
+	"llamasweep/launcher/internal/memo"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 )
 
@@ -39,8 +41,8 @@ type Hasher struct {
 	ctx      context.Context
 	progress func(path string, done, total int64)
 	mu       sync.Mutex // orders the calls of progress
-	models   memo[string, *receipts.Model]
-	sums     memo[string, string] // by stamp
+	models   memo.Map[string, *receipts.Model]
+	sums     memo.Map[string, string] // by stamp
 }
 
 // NewHasher returns a Hasher that works until ctx is done. Progress, which may be
@@ -61,7 +63,7 @@ func (h *Hasher) File(path string) (receipts.File, error) {
 	file := receipts.File{Path: path, Bytes: info.Size()}
 	read := func() (string, error) { return h.read(path, info) }
 	if time.Since(info.ModTime()).Abs() > settleTime && info.Size() >= smallFile {
-		file.SHA256, err = h.sums.get(stamp(info), func() (string, error) { return cached("hashes", stamp(info), read) })
+		file.SHA256, err = h.sums.Get(stamp(info), func() (string, error) { return Cached("hashes", stamp(info), read) })
 	} else {
 		file.SHA256, err = read()
 	}
@@ -103,7 +105,8 @@ func (h *Hasher) read(path string, info fs.FileInfo) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
-func (h *Hasher) files(paths []string) ([]receipts.File, error) {
+// Files hashes several files at once.
+func (h *Hasher) Files(paths []string) ([]receipts.File, error) {
 	files := make([]receipts.File, len(paths))
 	readers := pool.New().WithMaxGoroutines(parallelReads).WithErrors().WithFirstError()
 	for i, path := range paths {
@@ -117,24 +120,16 @@ func (h *Hasher) files(paths []string) ([]receipts.File, error) {
 
 // Model hashes a model, be it a GGUF file with its shards or a folder, and reads
 // its header. The hash of a model in one file is that file's.
-func (h *Hasher) Model(path string) (receipts.Model, error) {
-	model, err := h.model(path)
-	if err != nil {
-		return receipts.Model{}, err
-	}
-	return *model, nil
-}
-
-func (h *Hasher) model(path string) (*receipts.Model, error) {
-	return h.models.get(path, func() (*receipts.Model, error) {
+func (h *Hasher) Model(path string) (*receipts.Model, error) {
+	return h.models.Get(path, func() (*receipts.Model, error) {
 		model, paths, err := describeModel(path)
 		if err != nil {
 			return nil, err
 		}
-		if model.Files, err = h.files(paths); err != nil {
+		if model.Files, err = h.Files(paths); err != nil {
 			return nil, err
 		}
-		model.SHA256 = sumOf(model.Files)
+		model.SHA256 = SumOfFiles(model.Files)
 		return model, nil
 	})
 }
@@ -153,7 +148,7 @@ func describeModel(path string) (model *receipts.Model, paths []string, err erro
 		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
 		case err == nil && hidden && entry.IsDir():
 			return fs.SkipDir
-		case err == nil && !hidden && isFile(filepath.Join(path, name)):
+		case err == nil && !hidden && process.IsFile(filepath.Join(path, name)):
 			paths = append(paths, filepath.Join(path, name))
 		}
 		return err
@@ -164,12 +159,7 @@ func describeModel(path string) (model *receipts.Model, paths []string, err erro
 	return &receipts.Model{Name: filepath.Base(path)}, paths, err
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func sumOf(files []receipts.File) string {
+func SumOfFiles(files []receipts.File) string {
 	if len(files) == 1 {
 		return files[0].SHA256
 	}
@@ -177,16 +167,16 @@ func sumOf(files []receipts.File) string {
 	for i, file := range files {
 		sums[i] = file.SHA256
 	}
-	return sumOfText(sums...)
+	return SumOfText(sums...)
 }
 
-func sumOfText(lines ...string) string {
+func SumOfText(lines ...string) string {
 	return receipts.Hash([]byte(strings.Join(lines, "\n")))
 }
 
-// cached returns the text kept under a key in the user's cache folder, or computes
+// Cached returns the text kept under a key in the user's cache folder, or computes
 // and keeps it. A cache that cannot be used only costs time.
-func cached(kind, key string, compute func() (string, error)) (string, error) {
+func Cached(kind, key string, compute func() (string, error)) (string, error) {
 	root, err := os.UserCacheDir()
 	if err != nil {
 		return compute()
@@ -200,35 +190,4 @@ func cached(kind, key string, compute func() (string, error)) (string, error) {
 		_ = renameio.WriteFile(path, []byte(text), 0o600)
 	}
 	return text, err
-}
-
-// memo computes the value of each key once, however many goroutines ask.
-type memo[K comparable, V any] struct {
-	mu     sync.RWMutex
-	values map[K]*memoized[V]
-}
-
-type memoized[V any] struct {
-	once  sync.Once
-	value V
-	err   error
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.RLock()
-	entry := m.values[key]
-	m.mu.RUnlock()
-	if entry == nil {
-		m.mu.Lock()
-		if m.values == nil {
-			m.values = map[K]*memoized[V]{}
-		}
-		if entry = m.values[key]; entry == nil {
-			entry = &memoized[V]{}
-			m.values[key] = entry
-		}
-		m.mu.Unlock()
-	}
-	entry.once.Do(func() { entry.value, entry.err = compute() })
-	return entry.value, entry.err
 }

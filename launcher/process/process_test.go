@@ -1,4 +1,4 @@
-package launcher
+package process
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/launcher/internal/fixture"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
 )
@@ -42,7 +43,7 @@ func TestExit(t *testing.T) {
 	if _, err := Spawn(Job{Argv: []string{"./absent"}}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing program: %v", err)
 	}
-	if _, err := Spawn(Job{Argv: []string{writeFile(t, filepath.Join(t.TempDir(), "junk"), "junk")}}); err == nil || !strings.Contains(err.Error(), "format") {
+	if _, err := Spawn(Job{Argv: []string{fixture.WriteFile(t, filepath.Join(t.TempDir(), "junk"), "junk")}}); err == nil || !strings.Contains(err.Error(), "format") {
 		t.Errorf("a file that is no program: %v", err)
 	}
 }
@@ -51,9 +52,9 @@ func TestStdoutAndLog(t *testing.T) {
 	var out strings.Builder
 	job := shell(t.TempDir(), `echo "$A"; printf 'no newline' >&2`)
 	job.Env, job.Stdout, job.Log = []string{"A=result"}, &out, filepath.Join(job.Dir, "logs", "job.log")
-	must(Run(t.Context(), job))(t)
-	if out.String() != "result\n" || readFile(job.Log) != "no newline" {
-		t.Errorf("stdout %q, log %q", out.String(), readFile(job.Log))
+	fixture.Must(Run(t.Context(), job))(t)
+	if out.String() != "result\n" || fixture.ReadFile(job.Log) != "no newline" {
+		t.Errorf("stdout %q, log %q", out.String(), fixture.ReadFile(job.Log))
 	}
 }
 
@@ -61,13 +62,13 @@ func TestStopEndsWhatIgnoresTERM(t *testing.T) {
 	needsSubreaper(t)
 	job := shell(t.TempDir(), daemon+`trap "" TERM; echo $$ >leader; while :; do sleep 1; done`)
 	job.Grace = 10 * time.Millisecond
-	p := must(Spawn(job))(t)
-	leader := pidIn(t, filepath.Join(job.Dir, "leader"))
-	if group := must(syscall.Getpgid(leader))(t); leader != p.PID || group != leader {
+	p := fixture.Must(Spawn(job))(t)
+	leader := fixture.PidIn(t, filepath.Join(job.Dir, "leader"))
+	if group := fixture.Must(syscall.Getpgid(leader))(t); leader != p.PID || group != leader {
 		t.Errorf("process %d is in group %d, and was reported as %d", leader, group, p.PID)
 	}
-	exit := must(p.Stop())(t)
-	if !exit.Stopped || exit.Signal != "SIGKILL" || !gone(leader) || !gone(pidIn(t, filepath.Join(job.Dir, "daemon"))) {
+	exit := fixture.Must(p.Stop())(t)
+	if !exit.Stopped || exit.Signal != "SIGKILL" || !fixture.Gone(leader) || !fixture.Gone(fixture.PidIn(t, filepath.Join(job.Dir, "daemon"))) {
 		t.Errorf("%+v, or a process is left", exit)
 	}
 }
@@ -77,12 +78,12 @@ func TestChildren(t *testing.T) {
 	for _, children := range []Children{StopChildren, LeaveChildren} {
 		job := shell(t.TempDir(), `(sh -c 'echo $$ >daemon; until [ -e go ]; do sleep 0.01; done; echo more; echo $$ >printed' &); until [ -s daemon ]; do sleep 0.01; done`)
 		job.Children = children
-		must(Run(t.Context(), job))(t)
-		if left := !gone(pidIn(t, filepath.Join(job.Dir, "daemon"))); left != (children == LeaveChildren) {
+		fixture.Must(Run(t.Context(), job))(t)
+		if left := !fixture.Gone(fixture.PidIn(t, filepath.Join(job.Dir, "daemon"))); left != (children == LeaveChildren) {
 			t.Fatalf("mode %d: the daemon was left: %v", children, left)
 		}
-		if writeFile(t, filepath.Join(job.Dir, "go"), ""); children == LeaveChildren {
-			pidIn(t, filepath.Join(job.Dir, "printed")) // its output still has a reader
+		if fixture.WriteFile(t, filepath.Join(job.Dir, "go"), ""); children == LeaveChildren {
+			fixture.PidIn(t, filepath.Join(job.Dir, "printed")) // its output still has a reader
 		}
 	}
 	job := shell("", `sh -c 'sleep 0.1; exit 7' &`)
@@ -104,8 +105,8 @@ func TestNothingOutlivesKill9(t *testing.T) {
 	needsSubreaper(t)
 	if dir := os.Getenv("ORCHESTRATE_IN"); dir != "" {
 		job := shell(dir, daemon+"echo $$ >leader")
-		job.Children, job.stop = FollowChildren, []string{"sh", "-c", "echo stopping; echo $$ >stopped"}
-		<-must(Spawn(job))(t).Exited()
+		job.Children, job.Stop = FollowChildren, []string{"sh", "-c", "echo stopping; echo $$ >stopped"}
+		<-fixture.Must(Spawn(job))(t).Exited()
 		return
 	}
 	dir := t.TempDir()
@@ -114,36 +115,36 @@ func TestNothingOutlivesKill9(t *testing.T) {
 	if err := orchestrator.Start(); err != nil {
 		t.Fatal(err)
 	}
-	pidIn(t, filepath.Join(dir, "leader"))
+	fixture.PidIn(t, filepath.Join(dir, "leader"))
 	if err := syscall.Kill(-orchestrator.Process.Pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	_ = orchestrator.Wait()
-	pidIn(t, filepath.Join(dir, "stopped"))
-	eventually(t, "the daemon is gone", func() bool { return gone(pidIn(t, filepath.Join(dir, "daemon"))) })
+	fixture.PidIn(t, filepath.Join(dir, "stopped"))
+	fixture.Eventually(t, "the daemon is gone", func() bool { return fixture.Gone(fixture.PidIn(t, filepath.Join(dir, "daemon"))) })
 }
 
 func TestKilledSupervisor(t *testing.T) {
 	job := shell(t.TempDir(), "sleep 600 & echo $! >child; wait")
-	p := must(Spawn(job))(t)
-	child := pidIn(t, filepath.Join(job.Dir, "child"))
+	p := fixture.Must(Spawn(job))(t)
+	child := fixture.PidIn(t, filepath.Join(job.Dir, "child"))
 	if err := syscall.Kill(p.Supervisor, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	<-p.Exited()
-	if exit := must(p.Stop())(t); exit.Stopped || exit.Signal != "SIGKILL" {
+	if exit := fixture.Must(p.Stop())(t); exit.Stopped || exit.Signal != "SIGKILL" {
 		t.Errorf("%+v", exit)
 	}
-	eventually(t, "the child is gone", func() bool { return gone(child) })
+	fixture.Eventually(t, "the child is gone", func() bool { return fixture.Gone(child) })
 }
 
 func TestFloodKeepsTheDecidingLine(t *testing.T) {
 	const flood = `yes "a line of a flood, long enough to fill a disk in good time if nothing were done" | head -c 6000000; echo; `
 	job := shell(t.TempDir(), flood+`echo "CUDA error: out of memory"; `+flood+"echo the end")
 	facts := serverlog.New(nil)
-	job.Log, job.watch = filepath.Join(job.Dir, "log"), facts
-	must(Run(t.Context(), job))(t)
-	log := readFile(job.Log)
+	job.Log, job.Observer = filepath.Join(job.Dir, "log"), facts
+	fixture.Must(Run(t.Context(), job))(t)
+	log := fixture.ReadFile(job.Log)
 	if len(log) > logHeadBytes+3*logTailBytes || !strings.Contains(log, "out of memory") || !strings.Contains(log, "is capped") || !strings.HasSuffix(log, "the end\n") {
 		t.Errorf("a log of %d bytes that ends in %q", len(log), log[len(log)-100:])
 	}
@@ -157,11 +158,11 @@ func TestSecretsAreRedactedAcrossChunks(t *testing.T) {
 	text := strings.Repeat("..."+secret+".", 5000)
 	for _, size := range []int{1, 7, 4096, maxLineBytes + 5} {
 		path := filepath.Join(t.TempDir(), "log")
-		log := must(openLog(path, []string{secret, "split"}, nil))(t)
+		log := fixture.Must(OpenLog(path, []string{secret, "split"}, nil))(t)
 		for chunk := range slices.Chunk([]byte(text), size) {
-			log.write(chunk)
+			log.Take(chunk)
 		}
-		if err := log.close(); err != nil || readFile(path) != strings.ReplaceAll(text, secret, receipts.Redacted) {
+		if err := log.Close(); err != nil || fixture.ReadFile(path) != strings.ReplaceAll(text, secret, receipts.Redacted) {
 			t.Errorf("in chunks of %d: %v, or the log differs", size, err)
 		}
 	}
@@ -190,8 +191,7 @@ func BenchmarkSupervision(b *testing.B) {
 		}
 		_ = cmd.Wait()
 		between := time.Now()
-		must(newAddress())(b)
-		must(must(Spawn(job))(b).Stop())(b)
+		fixture.Must(fixture.Must(Spawn(job))(b).Stop())(b)
 		bare, supervised = bare+between.Sub(began), supervised+time.Since(between)
 	}
 	b.ReportMetric((supervised-bare).Seconds()*1000/float64(b.N), "extra-ms/op")

@@ -1,8 +1,10 @@
-package launcher
+// Package secrets finds credentials in commands, variables and output, and keeps them out of all that is stored.
+package secrets
 
 import (
 	"bytes"
 	"cmp"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +16,9 @@ const (
 	// minLoggedSecret is the length below which replacing a secret throughout a log
 	// would destroy the log and hide nothing.
 	minLoggedSecret = 4
-	// minStraySecret is the length from which a secret is recognised by its value
+	// MinStray is the length from which a secret is recognised by its value
 	// alone, inside another word of a command.
-	minStraySecret = 8
+	MinStray = 8
 )
 
 var (
@@ -32,10 +34,10 @@ var (
 	secretHints    = []string{"key", "token", "secret", "pass", "credentials", "hft", "_pat"}
 )
 
-// isSecret reports whether a flag or variable of this name holds a secret. It must
+// Is reports whether a flag or variable of this name holds a secret. It must
 // not err towards yes either, since cases that differ only in a secret are one case:
 // --api-key-file, MAX_TOKENS and PER_TOKEN=on hold none.
-func isSecret(name, value string) bool {
+func Is(name, value string) bool {
 	name = strings.ToLower(name)
 	switch {
 	case value == "" || !slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(name, hint) }):
@@ -47,13 +49,13 @@ func isSecret(name, value string) bool {
 		(strings.HasSuffix(name, "api_key") || !plainSetting.MatchString(value))
 }
 
-// secretsIn returns the secrets that names and shapes reveal in a command and in
+// In returns the secrets that names and shapes reveal in a command and in
 // its NAME=value environment.
-func secretsIn(argv, env []string) []string {
+func In(argv, env []string) []string {
 	var secrets []string
 	add := func(name, value string) {
-		if isSecret(name, value) {
-			secrets = append(append(secrets, value), strings.FieldsFunc(value, isKeySeparator)...)
+		if Is(name, value) {
+			secrets = append(append(secrets, value), strings.FieldsFunc(value, IsKeySeparator)...)
 		}
 		secrets = append(secrets, scriptSecrets(value)...)
 	}
@@ -61,7 +63,7 @@ func secretsIn(argv, env []string) []string {
 		if name, value, ok := strings.Cut(word, "="); ok {
 			add(name, value)
 		}
-		add(flagBefore(argv, i), word)
+		add(FlagBefore(argv, i), word)
 	}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -70,7 +72,7 @@ func secretsIn(argv, env []string) []string {
 	return secrets
 }
 
-func isKeySeparator(r rune) bool { return r == ',' || r == '\n' || r == '\r' }
+func IsKeySeparator(r rune) bool { return r == ',' || r == '\n' || r == '\r' }
 
 func embeddedSecrets(text string) (secrets []string) {
 	if !strings.ContainsAny(text, ":= ") {
@@ -93,7 +95,7 @@ var (
 func scriptSecrets(text string) []string {
 	secrets := embeddedSecrets(text)
 	for _, groups := range assignment.FindAllStringSubmatch(text, -1) {
-		if isSecret(groups[1], groups[2]) {
+		if Is(groups[1], groups[2]) {
 			secrets = append(secrets, groups[2])
 		}
 	}
@@ -110,28 +112,28 @@ func scriptSecrets(text string) []string {
 	return secrets
 }
 
-// redactor replaces known secrets. They are held longest first, since one may
+// Redactor replaces known secrets. They are held longest first, since one may
 // contain another.
-type redactor []string
+type Redactor []string
 
-func newRedactor(secrets []string) redactor { return longSecrets(secrets, minLoggedSecret) }
+func NewRedactor(secrets []string) Redactor { return Long(secrets, minLoggedSecret) }
 
-func longSecrets(secrets []string, length int) redactor {
+func Long(secrets []string, length int) Redactor {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < length })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(secrets)
 }
 
-func (r redactor) apply(text string) string {
+func (r Redactor) Apply(text string) string {
 	for _, secret := range r {
 		text = strings.ReplaceAll(text, secret, receipts.Redacted)
 	}
 	return text
 }
 
-// safeCut returns a place to split an unfinished line that is inside no secret,
+// SafeCut returns a place to split an unfinished line that is inside no secret,
 // whatever follows.
-func (r redactor) safeCut(line []byte) int {
+func (r Redactor) SafeCut(line []byte) int {
 	if len(r) == 0 {
 		return len(line)
 	}
@@ -148,8 +150,41 @@ func (r redactor) safeCut(line []byte) int {
 // Redact returns text, such as a hook's command or a URL, without the secrets
 // that its own shape or our environment reveals.
 func Redact(text string) string {
-	return newRedactor(slices.Concat(scriptSecrets(text), inheritedSecrets())).apply(text)
+	return NewRedactor(slices.Concat(scriptSecrets(text), Inherited())).Apply(text)
 }
 
-// Secrets returns the secrets among the words of a command, longest first.
-func Secrets(words ...string) []string { return longSecrets(secretsIn(words, nil), 1) }
+// InWords returns the secrets among the words of a command, longest first.
+func InWords(words ...string) []string { return Long(In(words, nil), 1) }
+
+// Inherited are the secrets in our own environment, which ${NAME} in a
+// sweep file may have copied anywhere.
+func Inherited() Redactor { return Long(In(nil, os.Environ()), MinStray) }
+
+// FlagBefore returns the flag whose value words[i] seems to be, or "". A key may
+// begin with one dash.
+func FlagBefore(words []string, i int) string {
+	if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.HasPrefix(words[i], "--") && !strings.Contains(words[i-1], "=") {
+		return words[i-1]
+	}
+	return ""
+}
+
+// Hide returns a value without secrets.
+func (r Redactor) Hide(name, text string) string {
+	if Is(name, text) {
+		return receipts.Redacted
+	}
+	if name, value, ok := strings.Cut(text, "="); ok && Is(name, value) && !strings.ContainsAny(name, " /?") {
+		return name + "=" + receipts.Redacted
+	}
+	return r.Apply(Long(embeddedSecrets(text), 1).Apply(text))
+}
+
+// RedactWords is Redact for a command line.
+func RedactWords(argv []string) []string {
+	inherited, shown := Inherited(), slices.Clone(argv)
+	for i, word := range argv {
+		shown[i] = inherited.Hide(FlagBefore(argv, i), word)
+	}
+	return shown
+}
