@@ -1,11 +1,13 @@
-# Pinned tools. internal/enginetest lists the same builds and finds them in CACHE.
+# Pinned tools. internal/enginetest lists the same builds and model, and finds them in CACHE.
 BUILDS       := 6441 7700 8646 9222
 LINT_VERSION := 2.12.2
+MODEL        := HuggingFaceTB/SmolLM2-135M-Instruct
 
 OS         := $(shell go env GOOS)
 USER_CACHE := $(if $(filter darwin,$(OS)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
 CACHE      := $(abspath $(or $(LLAMASWEEP_ENGINES),$(USER_CACHE)/llamasweep-dev))
 ENGINES    := $(BUILDS:%=$(CACHE)/b%/bin/llama-server)
+TRAINED    := $(CACHE)/models/$(notdir $(MODEL))-F16.gguf
 LINT       := $(CACHE)/lint-$(LINT_VERSION)/bin/golangci-lint
 CONDA      := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))) $(MAMBA_EXE) $(CONDA_EXE))
 VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
@@ -16,7 +18,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 # go-nvml binds calls that its header deprecates, at a page of warnings a build.
 export CGO_CFLAGS := $(shell go env CGO_CFLAGS) -Wno-deprecated-declarations
 
-.PHONY: build demo test tools browser lint dist chaos soak test-slurm
+.PHONY: build demo test tools browser model lint dist chaos soak test-slurm
 .DELETE_ON_ERROR:
 
 build:
@@ -36,7 +38,7 @@ lint: $(LINT)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	$(LINT) run
 
-tools: $(ENGINES) $(LINT) browser
+tools: $(ENGINES) $(LINT) browser model
 
 # $(call install,PACKAGE,ADVICE) makes the conda environment whose bin folder holds the target.
 define install
@@ -50,6 +52,15 @@ $(ENGINES): $(CACHE)/b%/bin/llama-server:
 
 $(LINT):
 	$(call install,golangci-lint=$(LINT_VERSION))
+
+# The trained model. Tests make other quantizations from it as they need them.
+model: $(TRAINED)
+$(TRAINED): | $(lastword $(ENGINES))
+	mkdir -p "$(@D)"
+	go run ./internal/hfmodel $(MODEL) "$@.f32"
+	"$(dir $|)llama-quantize" "$@.f32" "$@.part" F16 >"$@.log" 2>&1 || { tail "$@.log" >&2; exit 1; }
+	mv "$@.part" "$@"
+	rm "$@.f32" "$@.log"
 
 # $(call debian,PROGRAMS,PACKAGES) installs Debian's packages unless all the programs are there.
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)

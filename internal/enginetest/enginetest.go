@@ -1,5 +1,5 @@
 // Package enginetest gives tests the pinned builds of llama.cpp that `make test`
-// installs, and small models to run on them.
+// installs, and small models to run on them: random ones, and a trained one.
 package enginetest
 
 import (
@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"llamasweep/launcher/gguf/synth"
 )
@@ -47,6 +49,34 @@ func Model(t testing.TB, spec synth.Spec) string {
 	t.Helper()
 	path, err := spec.Write(filepath.Join(t.TempDir(), "model.gguf"))
 	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Trained returns the path of SmolLM2-135M-Instruct in a quantization that
+// llama-quantize knows, such as "F16", "Q8_0" or "Q4_0". Each is made once and
+// then shared by all tests, which must not change it.
+func Trained(t testing.TB, quantization string) string {
+	t.Helper()
+	prefix := filepath.Join(root, "models", "SmolLM2-135M-Instruct-")
+	original, path := prefix+"F16.gguf", prefix+quantization+".gguf"
+	if _, err := os.Stat(original); err != nil {
+		t.Fatalf("the trained model is not installed; run make model: %v", err)
+	}
+	lock := flock.New(path + ".lock") // the tests of other packages run at the same time
+	if err := lock.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	defer lock.Close()
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	quantize := filepath.Join(filepath.Dir(Server(t, Newest)), "llama-quantize")
+	if output, err := exec.Command(quantize, original, path+".part", quantization).CombinedOutput(); err != nil {
+		t.Fatalf("llama-quantize %s: %v\n%s", quantization, err, output[max(0, len(output)-3000):])
+	}
+	if err := os.Rename(path+".part", path); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -18,23 +18,25 @@ const (
 
 var little = binary.LittleEndian
 
-type key struct {
-	name  string
-	value any
+// Key is an entry of a GGUF file's metadata.
+type Key struct {
+	Name  string
+	Value any // of a type that appendValue knows
 }
 
-// rows fills in a tensor's weights. It is called for each row in order.
-type rows func(index int, row []float32)
+// Rows fills in a tensor's weights. It is called for each row in order.
+type Rows func(index int, row []float32)
 
-type tensor struct {
-	name      string
-	shape     []int // the length of a row first
-	quantized bool  // Q8_0, or else F32
-	weights   rows
+// Tensor is a tensor of a GGUF file.
+type Tensor struct {
+	Name      string
+	Shape     []int // the length of a row first
+	Quantized bool  // Q8_0, or else F32
+	Weights   Rows
 }
 
 // random gives weights that depend only on the seed and the name.
-func random(seed uint64, name string, gain float64) rows {
+func random(seed uint64, name string, gain float64) Rows {
 	sum := sha256.Sum256([]byte(name))
 	source := rand.New(rand.NewPCG(seed, little.Uint64(sum[:])))
 	return func(_ int, row []float32) {
@@ -45,20 +47,21 @@ func random(seed uint64, name string, gain float64) rows {
 	}
 }
 
-func (t tensor) layout() (rows, rowBytes int) {
+func (t Tensor) layout() (rows, rowBytes int) {
 	rows = 1
-	for _, n := range t.shape[1:] {
+	for _, n := range t.Shape[1:] {
 		rows *= n
 	}
-	if t.quantized {
-		return rows, t.shape[0] / blockSize * (2 + blockSize)
+	if t.Quantized {
+		return rows, t.Shape[0] / blockSize * (2 + blockSize)
 	}
-	return rows, 4 * t.shape[0]
+	return rows, 4 * t.Shape[0]
 }
 
 func padding(size int) []byte { return make([]byte, -size&(alignment-1)) }
 
-func writeFile(path string, keys []key, tensors []tensor) error {
+// WriteFile writes a GGUF file, which appears only once it is whole.
+func WriteFile(path string, keys []Key, tensors []Tensor) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o644))
 	if err != nil {
 		return err
@@ -69,10 +72,10 @@ func writeFile(path string, keys []key, tensors []tensor) error {
 	var encoded []byte
 	for _, t := range tensors {
 		rows, rowBytes := t.layout()
-		row := make([]float32, t.shape[0])
+		row := make([]float32, t.Shape[0])
 		for index := range rows {
-			t.weights(index, row)
-			if t.quantized {
+			t.Weights(index, row)
+			if t.Quantized {
 				encoded = appendQ8(encoded[:0], row)
 			} else {
 				encoded = appendFixed(encoded[:0], row)
@@ -87,18 +90,18 @@ func writeFile(path string, keys []key, tensors []tensor) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func header(keys []key, tensors []tensor) []byte {
+func header(keys []Key, tensors []Tensor) []byte {
 	out := appendFixed([]byte("GGUF"), uint32(3), uint64(len(tensors)), uint64(len(keys)))
 	for _, k := range keys {
-		out = appendValue(appendText(out, k.name), k.value)
+		out = appendValue(appendText(out, k.Name), k.Value)
 	}
 	offset := 0
 	for _, t := range tensors {
-		out = appendFixed(appendText(out, t.name), uint32(len(t.shape)))
-		for _, n := range t.shape {
+		out = appendFixed(appendText(out, t.Name), uint32(len(t.Shape)))
+		for _, n := range t.Shape {
 			out = appendFixed(out, uint64(n))
 		}
-		out = appendFixed(out, map[bool]uint32{false: 0, true: 8}[t.quantized], uint64(offset))
+		out = appendFixed(out, map[bool]uint32{false: 0, true: 8}[t.Quantized], uint64(offset))
 		rows, rowBytes := t.layout()
 		offset += rows*rowBytes + len(padding(rows*rowBytes))
 	}
@@ -118,7 +121,7 @@ func appendText(out []byte, text string) []byte {
 
 // appendValue appends GGUF's number for the value's type, and the value.
 func appendValue(out []byte, value any) []byte {
-	const u16, u32, i32, f32, text, array uint32 = 2, 4, 5, 6, 8, 9
+	const u16, u32, i32, f32, boolean, text, array uint32 = 2, 4, 5, 6, 7, 8, 9
 	switch v := value.(type) {
 	case uint16:
 		return appendFixed(out, u16, v)
@@ -128,6 +131,8 @@ func appendValue(out []byte, value any) []byte {
 		return appendFixed(out, i32, v)
 	case float32:
 		return appendFixed(out, f32, v)
+	case bool:
+		return appendFixed(out, boolean, v)
 	case string:
 		return appendText(appendFixed(out, text), v)
 	case []int32:

@@ -19,8 +19,8 @@ const (
 // model collects the keys and tensors that an architecture's loader asks for.
 type model struct {
 	Spec
-	keys    []key
-	tensors []tensor
+	keys    []Key
+	tensors []Tensor
 	prefix  string // of the layer being added
 }
 
@@ -53,11 +53,11 @@ func (m *model) set(name string, value any) {
 		value = uint32(n)
 	}
 	name = string(m.Architecture) + "." + name
-	m.keys = append(slices.DeleteFunc(m.keys, func(k key) bool { return k.name == name }), key{name, value})
+	m.keys = append(slices.DeleteFunc(m.keys, func(k Key) bool { return k.Name == name }), Key{name, value})
 }
 
-func (m *model) add(name string, quantized bool, shape []int, weights rows) {
-	m.tensors = append(m.tensors, tensor{m.prefix + name, shape, quantized, weights})
+func (m *model) add(name string, quantized bool, shape []int, weights Rows) {
+	m.tensors = append(m.tensors, Tensor{m.prefix + name, shape, quantized, weights})
 }
 
 // matrix adds random weights that multiply their input's size by about gain.
@@ -81,7 +81,7 @@ func (m *model) constant(name string, value float64, shape ...int) {
 func (m *model) norm(name string, shape ...int) { m.constant(name+".weight", 1, shape...) }
 
 func (m *model) common() {
-	m.keys = []key{{"general.architecture", string(m.Architecture)}, {"general.name", receipts.SyntheticModel}}
+	m.keys = []Key{{"general.architecture", string(m.Architecture)}, {"general.name", receipts.SyntheticModel}}
 	m.set("block_count", m.Layers)
 	m.set("context_length", m.Context)
 	m.set("embedding_length", m.Width)

@@ -90,18 +90,18 @@ func (s Spec) Write(path string) (string, error) {
 		return "", err
 	}
 	if s.Shards <= 1 {
-		return path, writeFile(path, model.keys, model.tensors)
+		return path, WriteFile(path, model.keys, model.tensors)
 	}
 	name := func(shard int) string {
 		return fmt.Sprintf("%s-%05d-of-%05d.gguf", strings.TrimSuffix(path, ".gguf"), shard+1, s.Shards)
 	}
 	total := len(model.tensors)
 	for shard := range s.Shards {
-		keys := []key{{"split.no", uint16(shard)}, {"split.count", uint16(s.Shards)}, {"split.tensors.count", int32(total)}}
+		keys := []Key{{"split.no", uint16(shard)}, {"split.count", uint16(s.Shards)}, {"split.tensors.count", int32(total)}}
 		if shard == 0 {
 			keys = append(model.keys, keys...)
 		}
-		if err := writeFile(name(shard), keys, model.tensors[shard*total/s.Shards:(shard+1)*total/s.Shards]); err != nil {
+		if err := WriteFile(name(shard), keys, model.tensors[shard*total/s.Shards:(shard+1)*total/s.Shards]); err != nil {
 			return "", err
 		}
 	}

@@ -35,16 +35,16 @@ func (m *model) vocabulary() {
 		scores[id] = -float32(id)
 	}
 	m.keys = append(m.keys,
-		key{"tokenizer.ggml.model", "llama"},
-		key{"tokenizer.ggml.tokens", texts[:m.Vocabulary]},
-		key{"tokenizer.ggml.scores", scores},
-		key{"tokenizer.ggml.token_type", classes[:m.Vocabulary]},
-		key{"tokenizer.ggml.unknown_token_id", uint32(0)},
-		key{"tokenizer.ggml.bos_token_id", uint32(1)},
-		key{"tokenizer.ggml.eos_token_id", uint32(endToken)},
+		Key{"tokenizer.ggml.model", "llama"},
+		Key{"tokenizer.ggml.tokens", texts[:m.Vocabulary]},
+		Key{"tokenizer.ggml.scores", scores},
+		Key{"tokenizer.ggml.token_type", classes[:m.Vocabulary]},
+		Key{"tokenizer.ggml.unknown_token_id", uint32(0)},
+		Key{"tokenizer.ggml.bos_token_id", uint32(1)},
+		Key{"tokenizer.ggml.eos_token_id", uint32(endToken)},
 	)
 	if m.ChatTemplate != "" {
-		m.keys = append(m.keys, key{"tokenizer.chat_template", m.ChatTemplate})
+		m.keys = append(m.keys, Key{"tokenizer.chat_template", m.ChatTemplate})
 	}
 }
 
