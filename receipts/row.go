@@ -1,5 +1,5 @@
-// Package receipts holds the record types that every other package shares, and
-// the hash-chained ledger that stores them.
+// Package receipts holds the record types that every other package shares.
+// Package ledger stores them, and their JSON names are its format.
 //
 // Records hold raw facts. Whatever can be computed from them, such as a rate or
 // a case's outcome, is derived in the sub-packages. A figure that may be
@@ -65,12 +65,4 @@ type Stage struct {
 	Detail  string  `json:"detail,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Files   []File  `json:"files,omitempty"`
-}
-
-// File identifies a file by its content. The path of a file that belongs to the
-// results, such as a log, is relative to the results folder.
-type File struct {
-	Path   string `json:"path"`
-	Bytes  int64  `json:"bytes"`
-	SHA256 string `json:"sha256"`
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/plan"
 )
@@ -13,7 +14,7 @@ import (
 // journal writes one worker's rows, and keeps the view of the results current.
 type journal struct {
 	*results.Results
-	writer *receipts.Writer
+	writer *ledger.Writer
 	worker string
 	// opening is the Run row until it is written. It waits for a row that has
 	// something to say, so that a run with nothing to do leaves no trace.
@@ -21,11 +22,11 @@ type journal struct {
 }
 
 func openJournal(dir string, run receipts.Run) (*journal, error) {
-	worker := receipts.Worker{Name: run.Machine.Host, Host: run.Machine.Host, BootID: run.Machine.BootID}
+	worker := ledger.Worker{Name: run.Machine.Host, Host: run.Machine.Host, BootID: run.Machine.BootID}
 	if run.Shard != "" {
 		worker.Name, worker.Shard = worker.Name+"-"+run.Shard, true
 	}
-	writer, chains, err := receipts.OpenWriter(dir, worker)
+	writer, chains, err := ledger.OpenWriter(dir, worker)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 )
 
 func mergeCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func mergeCommand() *cobra.Command {
 				return err
 			}
 		}
-		merged, err := receipts.Merge(*out, dirs...)
+		merged, err := ledger.Merge(*out, dirs...)
 		if err != nil {
 			return explainNoLedger(err)
 		}

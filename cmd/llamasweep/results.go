@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 )
 
@@ -35,7 +36,7 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 }
 
 func explainNoLedger(err error) error {
-	if errors.Is(err, receipts.ErrNoLedger) {
+	if errors.Is(err, ledger.ErrNoLedger) {
 		return fmt.Errorf("%w; run the sweep first, or give the folder that was passed to --out", err)
 	}
 	return err

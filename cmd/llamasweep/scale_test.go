@@ -14,6 +14,7 @@ import (
 	"llamasweep/internal/resultstest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/plan"
 )
@@ -98,7 +99,7 @@ func largeLedger(b *testing.B, measurements int) string {
 	_ = exec.Command("llamasweep", "run", file, "--budget", "1ns").Run() // it records the plan, and fails for want of time
 	planned, err := results.Load(dir)
 	check(err)
-	w, _, err := receipts.OpenWriter(dir, receipts.Worker{Name: planned.Workers[0].Name})
+	w, _, err := ledger.OpenWriter(dir, ledger.Worker{Name: planned.Workers[0].Name})
 	check(err)
 	random := rand.New(rand.NewPCG(1, 1))
 	for round := 1; round <= planned.Plan.Rounds; round++ {

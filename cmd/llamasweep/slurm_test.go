@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 )
 
 const clusterSweep = `matrix: {context: 8k, kv: [f16, q8_0], ubatch: [128, 256, 512, 1024]}
@@ -133,7 +133,7 @@ func startCluster(t *testing.T) {
 
 // span is the time from a results folder's first row to its last.
 func (w workspace) span(folder string) time.Duration {
-	chains, err := receipts.Read(w.path(folder))
+	chains, err := ledger.Read(w.path(folder))
 	w.must(err)
 	var times []time.Time
 	for _, chain := range chains {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/views/export"
 	"llamasweep/receipts/views/serving"
 )
@@ -26,7 +26,7 @@ func statusCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, cases, err := loadCases(cmd, args[0], *where)
-		if errors.Is(err, receipts.ErrNoLedger) && !*asJSON && writeJobs(cmd, cmd.OutOrStdout(), args[0]) {
+		if errors.Is(err, ledger.ErrNoLedger) && !*asJSON && writeJobs(cmd, cmd.OutOrStdout(), args[0]) {
 			return nil // no worker has started yet
 		} else if err != nil {
 			return err

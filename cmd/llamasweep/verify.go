@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 )
 
 func verifyCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			audit, err := receipts.Verify(dir)
+			audit, err := ledger.Verify(dir)
 			if err != nil {
 				return explainNoLedger(err)
 			}

@@ -19,6 +19,7 @@ import (
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 )
 
 // workspace is a folder with a model and s.yaml, for tests that must time their
@@ -119,7 +120,7 @@ func (w workspace) awaitNoProcess() {
 // ledger, by case, round and unit.
 func (w workspace) measured(folder string) map[string]int {
 	counts := map[string]int{}
-	chains, _ := receipts.Read(w.path(folder)) // there may be no ledger yet
+	chains, _ := ledger.Read(w.path(folder)) // there may be no ledger yet
 	for _, chain := range chains {
 		launches := map[string]*receipts.Launch{}
 		for _, row := range chain.Rows {

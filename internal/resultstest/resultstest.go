@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 )
 
@@ -144,7 +145,7 @@ func (l *Ledger) Write(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, rows := range l.chains {
-		w, _, err := receipts.OpenWriter(dir, receipts.Worker{Name: name})
+		w, _, err := ledger.OpenWriter(dir, ledger.Worker{Name: name})
 		if err == nil {
 			err = cmp.Or(w.Append(rows...), w.Close())
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 )
 
@@ -13,7 +13,7 @@ import (
 // Never write it anew: people have results like it, and they must keep opening.
 func TestFormat1KeepsOpening(t *testing.T) {
 	const dir = "../../testdata/format1"
-	if audit, err := receipts.Verify(dir); err != nil || len(audit.Files) != 8 {
+	if audit, err := ledger.Verify(dir); err != nil || len(audit.Files) != 8 {
 		t.Fatalf("%d files verified: %v", len(audit.Files), err)
 	}
 	r, err := results.Load(dir)

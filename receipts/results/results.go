@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 )
 
 // Results is what a ledger says. Its fields are for reading.
@@ -53,7 +54,7 @@ type Worker struct {
 	Run  *receipts.Run
 	Last time.Time
 	// Head and Doubt are those of its chain when it was loaded.
-	Head  receipts.Head
+	Head  ledger.Head
 	Doubt error
 }
 
@@ -112,18 +113,18 @@ func New() *Results {
 }
 
 // Load reads a results folder. If it holds no ledger, the error is
-// receipts.ErrNoLedger.
+// ledger.ErrNoLedger.
 func Load(dir string) (*Results, error) {
-	chains, err := receipts.Read(dir)
+	chains, err := ledger.Read(dir)
 	if err != nil {
 		return nil, err
 	}
 	return From(dir, chains), nil
 }
 
-// From is Load for chains already read, such as by receipts.OpenWriter. Rows
+// From is Load for chains already read, such as by ledger.OpenWriter. Rows
 // are taken in order of time, but never out of their chain's order.
-func From(dir string, chains []receipts.Chain) *Results {
+func From(dir string, chains []ledger.Chain) *Results {
 	r := New()
 	r.Dir = dir
 	for _, chain := range chains {
@@ -131,7 +132,7 @@ func From(dir string, chains []receipts.Chain) *Results {
 		worker.Head, worker.Doubt = chain.Head, chain.Doubt
 	}
 	for rest := slices.Clone(chains); ; {
-		var next *receipts.Chain
+		var next *ledger.Chain
 		for i := range rest {
 			if c := &rest[i]; len(c.Rows) > 0 && (next == nil || c.Rows[0].Time.Before(next.Rows[0].Time)) {
 				next = c

@@ -10,6 +10,7 @@ import (
 
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 )
 
@@ -42,7 +43,7 @@ func ReadBench(paths []string) (tests []outside.Test, err error) {
 // Import adds the tests to a results folder, and returns how many of them it did
 // not already hold. A test that was run again becomes a further round of its case.
 func Import(dir, name, version string, tests []outside.Test) (added int, err error) {
-	writer, chains, err := receipts.OpenWriter(dir, receipts.Worker{Name: "import-" + digest(tests[0].Settings(), tests[0].Samples)[:8]})
+	writer, chains, err := ledger.OpenWriter(dir, ledger.Worker{Name: "import-" + digest(tests[0].Settings(), tests[0].Samples)[:8]})
 	if err != nil {
 		return 0, err
 	}

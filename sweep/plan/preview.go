@@ -6,6 +6,7 @@ import (
 
 	"llamasweep/guards"
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/forecast"
 )
@@ -73,7 +74,7 @@ func (p *Plan) Preview(where string) (preview Preview, err error) {
 // machine's kind. They are nil if there are none.
 func (p *Plan) view() (view *results.Results, kind string, err error) {
 	view, err = results.Load(p.Dir)
-	if errors.Is(err, receipts.ErrNoLedger) {
+	if errors.Is(err, ledger.ErrNoLedger) {
 		return nil, "", nil
 	} else if err != nil {
 		return nil, "", err

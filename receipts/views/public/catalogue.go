@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 )
 
@@ -23,7 +24,7 @@ type catalogue struct {
 	Configurations []configuration `json:"configurations"`
 	Measurements   []measurement   `json:"measurements"`
 	Files          []file          `json:"files"`
-	ChainHeads     []receipts.Head `json:"chain_heads"`
+	ChainHeads     []ledger.Head   `json:"chain_heads"`
 	Privacy        string          `json:"privacy"`
 	Totals         totals          `json:"totals"`
 }

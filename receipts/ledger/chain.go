@@ -1,35 +1,32 @@
-package receipts
+// Package ledger stores a results folder's rows. Each worker appends to a chain of
+// its own: a file of lines, each of which carries a hash of all the rows up to it.
+// A head file beside the chain holds its count and last hash, so that a removed
+// tail shows too.
+package ledger
 
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
+
+	"llamasweep/receipts"
 )
 
 // The layout of a results folder.
 const (
-	ledgerFolder  = "receipts"
-	samplesFolder = "samples"
-	chainExt      = ".jsonl"
-	headExt       = ".head"
+	ledgerFolder = "receipts"
+	chainExt     = ".jsonl"
+	headExt      = ".head"
 )
-
-// LogPath is where a launch's log is kept, relative to the results folder.
-func LogPath(launch string) string { return "logs/" + launch + ".log" }
-
-// SamplesPath is where a launch's series is kept, relative to the results folder.
-func SamplesPath(launch string) string { return samplesFolder + "/" + launch + ".jsonl" }
 
 func workerPath(dir, worker, ext string) string {
 	return filepath.Join(dir, ledgerFolder, worker+ext)
@@ -47,13 +44,7 @@ const hashLength = 2 * sha256.Size
 
 // next returns the head after one more row.
 func (h Head) next(rowHash string) Head {
-	return Head{h.Count + 1, Hash([]byte(h.Hash + "\n" + rowHash))}
-}
-
-// Hash is the SHA-256 of data in lower-case hex, as records hold it.
-func Hash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return Head{h.Count + 1, receipts.Hash([]byte(h.Hash + "\n" + rowHash))}
 }
 
 func readHead(path string) (Head, error) {
@@ -77,7 +68,7 @@ func writeHead(path string, head Head) error {
 
 // appendLine adds to out the line that stores row after head.
 func appendLine(out []byte, head Head, row []byte) ([]byte, Head) {
-	rowHash := Hash(row)
+	rowHash := receipts.Hash(row)
 	head = head.next(rowHash)
 	return fmt.Appendf(out, `{"seq":%d,"row_hash":"%s","chain_hash":"%s","row":%s}`+"\n",
 		head.Count, rowHash, head.Hash, row), head
@@ -104,7 +95,7 @@ func parseLine(text []byte) (line, error) {
 		return line{}, errors.New("was changed: it has a Windows line ending")
 	case !ok1 || !ok2 || !ok3 || !ok4 || !ok5 || err != nil || strconv.Itoa(count) != string(seq):
 		return line{}, errors.New("was changed: it is not a ledger line")
-	case Hash(row) != string(rowHash):
+	case receipts.Hash(row) != string(rowHash):
 		return line{}, errors.New("was changed: its row does not match its row_hash")
 	}
 	return line{Head{count, string(chainHash)}, string(rowHash), row}, nil
@@ -120,28 +111,4 @@ func (l line) follows(head Head) error {
 	default:
 		return errors.New("was changed: it does not continue the chain")
 	}
-}
-
-// HashFile identifies a file of the results folder, given its relative path.
-func HashFile(dir, path string) (File, error) {
-	return hashPrefix(dir, path, -1)
-}
-
-// hashPrefix hashes at most limit bytes of a file, or all if limit is negative.
-func hashPrefix(dir, path string, limit int64) (File, error) {
-	file, err := os.Open(filepath.Join(dir, path))
-	if err != nil {
-		return File{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return File{}, err
-	}
-	if limit < 0 {
-		limit = info.Size()
-	}
-	hash := sha256.New()
-	size, err := io.Copy(hash, io.LimitReader(file, limit))
-	return File{Path: path, Bytes: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }

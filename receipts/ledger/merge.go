@@ -1,4 +1,4 @@
-package receipts
+package ledger
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"llamasweep/receipts"
 )
 
 // Merged is one chain of a merged folder.
@@ -28,7 +30,7 @@ type source struct {
 
 // located is a file and the results folder that holds it.
 type located struct {
-	File
+	receipts.File
 	dir string
 }
 
@@ -128,8 +130,8 @@ func (s *source) path() string { return workerPath(s.dir, s.Worker, chainExt) }
 // extend takes another copy of the chain if it is longer.
 func (s *source) extend(other *source) error {
 	common := min(s.size, other.size)
-	ours, err1 := hashPrefix("", s.path(), common)
-	theirs, err2 := hashPrefix("", other.path(), common)
+	ours, err1 := receipts.HashPrefix("", s.path(), common)
+	theirs, err2 := receipts.HashPrefix("", other.path(), common)
 	if err := errors.Join(err1, err2); err != nil {
 		return err
 	}

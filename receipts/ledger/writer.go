@@ -1,7 +1,6 @@
-package receipts
+package ledger
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 	"github.com/sourcegraph/conc"
+
+	"llamasweep/receipts"
 )
 
 // ErrLocked is returned when another process is writing to the same results.
@@ -122,12 +124,12 @@ func (w *Writer) open(worker Worker) ([]Chain, error) {
 		i, chains = len(chains), append(chains, Chain{Worker: w.name, Head: emptyHead})
 	}
 	own := &chains[i]
-	var mends []Row
+	var mends []receipts.Row
 	if len(own.torn) > 0 && own.claimed.Count == own.Head.Count+1 {
 		// A disk that loses synced bytes tears a line that the head has counted.
 		// Going on is safe, as long as the loss stays on record.
 		reason := fmt.Sprintf("record %d of %s was found torn, and set aside", own.claimed.Count, w.name)
-		mends, own.Doubt = []Row{{Correction: &Correction{Reason: reason}}}, nil
+		mends, own.Doubt = []receipts.Row{{Correction: &receipts.Correction{Reason: reason}}}, nil
 	}
 	if own.Doubt != nil {
 		return nil, refusal(own.Doubt)
@@ -203,13 +205,13 @@ func syncFolder(path string) error {
 }
 
 // closeOrphans returns an End for each launch of a chain that has none.
-func closeOrphans(dir string, rows []Row, now Worker) []Row {
+func closeOrphans(dir string, rows []receipts.Row, now Worker) []receipts.Row {
 	type orphan struct {
 		launch  string
-		machine Machine
+		machine receipts.Machine
 	}
 	var orphans []orphan
-	var machine Machine
+	var machine receipts.Machine
 	for _, row := range rows {
 		switch {
 		case row.Run != nil:
@@ -220,19 +222,19 @@ func closeOrphans(dir string, rows []Row, now Worker) []Row {
 			orphans = slices.DeleteFunc(orphans, func(o orphan) bool { return o.launch == row.End.Launch })
 		}
 	}
-	var ends []Row
+	var ends []receipts.Row
 	for _, o := range orphans {
-		failure := &Failure{Detail: "llamasweep was killed during this launch", Again: true}
+		failure := &receipts.Failure{Detail: "llamasweep was killed during this launch", Again: true}
 		if then := o.machine; then.Host == now.Host && then.BootID != "" && now.BootID != "" && then.BootID != now.BootID {
-			failure.Cause, failure.Detail = MachineDown, "the machine went down during this launch"
+			failure.Cause, failure.Detail = receipts.MachineDown, "the machine went down during this launch"
 		}
-		end := &End{Launch: o.launch, Outcome: Interrupted, Failure: failure}
-		for _, path := range []string{LogPath(o.launch), SamplesPath(o.launch)} {
-			if file, err := HashFile(dir, path); err == nil { // it may never have been created
+		end := &receipts.End{Launch: o.launch, Outcome: receipts.Interrupted, Failure: failure}
+		for _, path := range []string{receipts.LogPath(o.launch), receipts.SamplesPath(o.launch)} {
+			if file, err := receipts.HashFile(dir, path); err == nil { // it may never have been created
 				end.Files = append(end.Files, file)
 			}
 		}
-		ends = append(ends, Row{End: end})
+		ends = append(ends, receipts.Row{End: end})
 	}
 	return ends
 }
@@ -240,7 +242,7 @@ func closeOrphans(dir string, rows []Row, now Worker) []Row {
 // Append stores rows durably, with one sync for all of them. It sets their
 // Format, and their Time if that is zero. After a failure, such as a full disk,
 // the chain is as it was before.
-func (w *Writer) Append(rows ...Row) error {
+func (w *Writer) Append(rows ...receipts.Row) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.file == nil {
@@ -252,11 +254,11 @@ func (w *Writer) Append(rows ...Row) error {
 	var lines []byte
 	head := w.head
 	for i := range rows {
-		rows[i].Format = Format
+		rows[i].Format = receipts.Format
 		if rows[i].Time.IsZero() {
 			rows[i].Time = time.Now().UTC()
 		}
-		data, err := json.Marshal(rows[i])
+		data, err := json.Marshal(&rows[i], rowEncoding)
 		if err != nil {
 			return fmt.Errorf("encoding a ledger row: %w", err)
 		}

@@ -1,4 +1,4 @@
-package receipts
+package ledger
 
 import (
 	"bufio"
@@ -13,8 +13,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sourcegraph/conc/iter"
+
+	"llamasweep/receipts"
 )
 
 const (
@@ -30,7 +31,7 @@ var ErrNoLedger = errors.New("no results")
 // Chain is one worker's part of the ledger.
 type Chain struct {
 	Worker string
-	Rows   []Row
+	Rows   []receipts.Row
 	Head   Head // of Rows
 	// Doubt is set when Rows are sound but the head file does not vouch for
 	// their being all that there were.
@@ -50,11 +51,11 @@ func (c Chain) Unfinished() bool { return len(c.torn) > 0 }
 // record that breaks its chain, ignores an unfinished last line, and is safe
 // during a run.
 func Read(dir string) ([]Chain, error) {
-	return readAll(dir, func(row Row) Row { return row })
+	return readAll(dir, func(row receipts.Row) receipts.Row { return row })
 }
 
 // readAll is Read, storing what keep leaves of each row.
-func readAll(dir string, keep func(Row) Row) ([]Chain, error) {
+func readAll(dir string, keep func(receipts.Row) receipts.Row) ([]Chain, error) {
 	workers, err := listWorkers(dir)
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func listWorkers(dir string) ([]string, error) {
 	return slices.Compact(workers), nil
 }
 
-func readChain(dir, worker string, keep func(Row) Row) (Chain, error) {
+func readChain(dir, worker string, keep func(receipts.Row) receipts.Row) (Chain, error) {
 	chain := Chain{Worker: worker, Head: emptyHead}
 	// The head comes first: while a run appends, it then never leads the rows.
 	chain.claimed, chain.Doubt = readHead(workerPath(dir, worker, headExt))
@@ -117,12 +118,12 @@ func readChain(dir, worker string, keep func(Row) Row) (Chain, error) {
 // decoded is a line as far as it can be checked without its neighbours.
 type decoded struct {
 	line
-	value Row
+	value receipts.Row
 	err   error
 }
 
 // scan adds the rows of a chain file. Its error completes "record N ...".
-func (c *Chain) scan(file io.Reader, keep func(Row) Row) error {
+func (c *Chain) scan(file io.Reader, keep func(receipts.Row) receipts.Row) error {
 	blocks := bufio.NewScanner(file)
 	blocks.Buffer(make([]byte, blockSize), maxLine)
 	blocks.Split(wholeLines)
@@ -163,18 +164,14 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-// Rows are read with the successor of encoding/json, which takes half the time.
-// lenient makes it accept all that encoding/json writes.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 func decode(text *[]byte) (d decoded) {
 	if d.line, d.err = parseLine(*text); d.err != nil {
 		return d
 	}
-	err := json.Unmarshal(d.row, &d.value, lenient)
+	err := json.Unmarshal(d.row, &d.value, rowEncoding)
 	switch {
-	case d.value.Format > Format:
-		d.err = fmt.Errorf("has format %d and this release reads up to %d: upgrade llamasweep", d.value.Format, Format)
+	case d.value.Format > receipts.Format:
+		d.err = fmt.Errorf("has format %d and this release reads up to %d: upgrade llamasweep", d.value.Format, receipts.Format)
 	case err != nil:
 		d.err = fmt.Errorf("is not a llamasweep row: %w", err)
 	case d.value.Format < 1:
@@ -183,7 +180,7 @@ func decode(text *[]byte) (d decoded) {
 	return d
 }
 
-func (c *Chain) add(d decoded, keep func(Row) Row) error {
+func (c *Chain) add(d decoded, keep func(receipts.Row) receipts.Row) error {
 	if d.err != nil {
 		return d.err
 	}

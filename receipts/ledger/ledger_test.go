@@ -1,4 +1,4 @@
-package receipts
+package ledger
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"llamasweep/receipts"
 )
 
 func must(t testing.TB, err error) {
@@ -49,22 +51,22 @@ func open(t testing.TB, dir string, worker Worker) (*Writer, []Chain) {
 
 func begin(t testing.TB, w *Writer, launch string) {
 	t.Helper()
-	must(t, w.Append(Row{Launch: &Launch{ID: launch, Case: "case", Round: 1}}))
-	put(t, filepath.Join(w.dir, LogPath(launch)), []byte("log of "+launch+"\n"))
-	put(t, filepath.Join(w.dir, SamplesPath(launch)), []byte(`{"t":0}`+"\n"))
-	must(t, w.Append(Row{Measurement: &Measurement{Launch: launch, Unit: Unit{Probe: "speed", Depth: 512, Repeat: 1}}}))
+	must(t, w.Append(receipts.Row{Launch: &receipts.Launch{ID: launch, Case: "case", Round: 1}}))
+	put(t, filepath.Join(w.dir, receipts.LogPath(launch)), []byte("log of "+launch+"\n"))
+	put(t, filepath.Join(w.dir, receipts.SamplesPath(launch)), []byte(`{"t":0}`+"\n"))
+	must(t, w.Append(receipts.Row{Measurement: &receipts.Measurement{Launch: launch, Unit: receipts.Unit{Probe: "speed", Depth: 512, Repeat: 1}}}))
 }
 
 // record adds a run to a folder: one row, and three for each launch.
 func record(t testing.TB, dir, worker, kind string, launches ...string) {
 	t.Helper()
 	w, _ := open(t, dir, Worker{Name: worker})
-	must(t, w.Append(Row{Run: &Run{Command: "run", Machine: Machine{Host: worker, Kind: kind}}}))
+	must(t, w.Append(receipts.Row{Run: &receipts.Run{Command: "run", Machine: receipts.Machine{Host: worker, Kind: kind}}}))
 	for _, launch := range launches {
 		begin(t, w, launch)
-		log, err1 := HashFile(dir, LogPath(launch))
-		samples, err2 := HashFile(dir, SamplesPath(launch))
-		must(t, errors.Join(err1, err2, w.Append(Row{End: &End{Launch: launch, Outcome: OK, Files: []File{log, samples}}})))
+		log, err1 := receipts.HashFile(dir, receipts.LogPath(launch))
+		samples, err2 := receipts.HashFile(dir, receipts.SamplesPath(launch))
+		must(t, errors.Join(err1, err2, w.Append(receipts.Row{End: &receipts.End{Launch: launch, Outcome: receipts.OK, Files: []receipts.File{log, samples}}})))
 	}
 	must(t, w.Close())
 }
@@ -99,7 +101,7 @@ func TestChainRuleMatchesAnOutsideChain(t *testing.T) {
 func TestLineLayout(t *testing.T) {
 	got, _ := appendLine(nil, emptyHead, []byte("{}"))
 	rowHash := "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
-	want := `{"seq":1,"row_hash":"` + rowHash + `","chain_hash":"` + Hash([]byte(strings.Repeat("0", 64)+"\n"+rowHash)) + `","row":{}}` + "\n"
+	want := `{"seq":1,"row_hash":"` + rowHash + `","chain_hash":"` + receipts.Hash([]byte(strings.Repeat("0", 64)+"\n"+rowHash)) + `","row":{}}` + "\n"
 	if string(got) != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -186,7 +188,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func TestFilesOutsideTheFolderAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	w, _ := open(t, dir, Worker{Name: "box"})
-	must(t, w.Append(Row{End: &End{Launch: "one", Files: []File{{Path: "../other"}}}}))
+	must(t, w.Append(receipts.Row{End: &receipts.End{Launch: "one", Files: []receipts.File{{Path: "../other"}}}}))
 	_, err := Verify(dir)
 	wantError(t, err, "is no place for a file")
 }
@@ -225,7 +227,7 @@ func TestTornLineThatTheHeadCountedStaysOnRecord(t *testing.T) {
 	wantError(t, err, "record 7 was cut off")
 	_, chains := open(t, dir, Worker{Name: "box"})
 	rows := chains[0].Rows
-	if len(rows) != 8 || !strings.Contains(rows[6].Correction.Reason, "record 7") || rows[7].End.Outcome != Interrupted {
+	if len(rows) != 8 || !strings.Contains(rows[6].Correction.Reason, "record 7") || rows[7].End.Outcome != receipts.Interrupted {
 		t.Errorf("got rows %+v", rows)
 	}
 	count(t, dir)
@@ -234,30 +236,30 @@ func TestTornLineThatTheHeadCountedStaysOnRecord(t *testing.T) {
 func TestCutOffLaunchIsClosed(t *testing.T) {
 	for _, test := range []struct {
 		next Worker
-		want Cause
+		want receipts.Cause
 	}{
 		{Worker{Host: "box", BootID: "first"}, ""},
-		{Worker{Host: "box", BootID: "second"}, MachineDown},
+		{Worker{Host: "box", BootID: "second"}, receipts.MachineDown},
 		{Worker{Host: "box"}, ""},
 		{Worker{Host: "another", BootID: "second"}, ""},
 	} {
 		dir := t.TempDir()
 		w, _ := open(t, dir, Worker{Name: "w"})
-		must(t, w.Append(Row{Run: &Run{Machine: Machine{Host: "box", BootID: "first"}}}))
+		must(t, w.Append(receipts.Row{Run: &receipts.Run{Machine: receipts.Machine{Host: "box", BootID: "first"}}}))
 		begin(t, w, "one")
 		must(t, w.Close())
 		test.next.Name = "w"
 		for range 2 { // closed once only
 			w, chains := open(t, dir, test.next)
 			rows := chains[0].Rows
-			if end := rows[len(rows)-1].End; len(rows) != 4 || end.Outcome != Interrupted || end.Failure.Cause != test.want || len(end.Files) != 2 {
+			if end := rows[len(rows)-1].End; len(rows) != 4 || end.Outcome != receipts.Interrupted || end.Failure.Cause != test.want || len(end.Files) != 2 {
 				t.Fatalf("%+v: %d rows, ending in %+v", test.next, len(rows), end)
 			}
 			must(t, w.Close())
 		}
-		put(t, filepath.Join(dir, LogPath("one")), []byte("log of one\nthe server's last words\n"))
+		put(t, filepath.Join(dir, receipts.LogPath("one")), []byte("log of one\nthe server's last words\n"))
 		count(t, dir)
-		put(t, filepath.Join(dir, LogPath("one")), []byte("log of two\n"))
+		put(t, filepath.Join(dir, receipts.LogPath("one")), []byte("log of two\n"))
 		_, err := Verify(dir)
 		wantError(t, err, "one.log was changed")
 	}
@@ -307,14 +309,14 @@ func TestFullDiskLeavesAResumableChain(t *testing.T) {
 		w, _ := open(t, dir, Worker{Name: "box"})
 		file := w.file
 		w.file = fullDisk{file, stuck}
-		if err := w.Append(Row{Hook: &Hook{Name: "lost"}}); !errors.Is(err, syscall.ENOSPC) {
+		if err := w.Append(receipts.Row{Hook: &receipts.Hook{Name: "lost"}}); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("got %v", err)
 		}
 		want := 7
 		if !stuck {
 			w.file, want = file, 8
 		}
-		if err := w.Append(Row{Hook: &Hook{Name: "after"}}); (err != nil) != stuck {
+		if err := w.Append(receipts.Row{Hook: &receipts.Hook{Name: "after"}}); (err != nil) != stuck {
 			t.Fatalf("stuck %v: the next append gave %v", stuck, err)
 		}
 		must(t, w.Close())
@@ -350,9 +352,9 @@ func TestLongRowsAndManyBlocks(t *testing.T) {
 	dir := t.TempDir()
 	w, _ := open(t, dir, Worker{Name: "box"})
 	for _, size := range []int{blockSize / 3, blockSize / 3, blockSize / 2, 2 * blockSize, 10} {
-		must(t, w.Append(Row{Hook: &Hook{Name: strings.Repeat("x", size)}}))
+		must(t, w.Append(receipts.Row{Hook: &receipts.Hook{Name: strings.Repeat("x", size)}}))
 	}
-	wantError(t, w.Append(Row{Hook: &Hook{Name: strings.Repeat("x", maxLine)}}), "limit of 64 MiB")
+	wantError(t, w.Append(receipts.Row{Hook: &receipts.Hook{Name: strings.Repeat("x", maxLine)}}), "limit of 64 MiB")
 	if got := count(t, dir); got != 5 {
 		t.Errorf("%d records, want 5", got)
 	}
@@ -368,7 +370,7 @@ func FuzzChain(f *testing.F) {
 		wrapped, _ := appendLine(nil, emptyHead, row)
 		for _, data := range [][]byte{data, wrapped} {
 			chain := Chain{Head: emptyHead}
-			if chain.scan(bytes.NewReader(data), func(row Row) Row { return row }) != nil {
+			if chain.scan(bytes.NewReader(data), func(row receipts.Row) receipts.Row { return row }) != nil {
 				continue
 			}
 			var rebuilt []byte
@@ -386,7 +388,7 @@ func FuzzChain(f *testing.F) {
 
 // BenchmarkAppend sets an append against the bare write and sync that it needs.
 func BenchmarkAppend(b *testing.B) {
-	row := Row{Measurement: &Measurement{Launch: "one", Request: &Request{PromptSHA256: emptyHead.Hash}, Prefill: &Prefill{}}}
+	row := receipts.Row{Measurement: &receipts.Measurement{Launch: "one", Request: &receipts.Request{PromptSHA256: emptyHead.Hash}, Prefill: &receipts.Prefill{}}}
 	b.Run("ledger", func(b *testing.B) {
 		w, _ := open(b, b.TempDir(), Worker{Name: "box"})
 		for b.Loop() {

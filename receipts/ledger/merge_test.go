@@ -1,10 +1,12 @@
-package receipts
+package ledger
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"llamasweep/receipts"
 )
 
 func clone(t *testing.T, dir string) string {
@@ -60,11 +62,11 @@ func TestMergeRefusesAndChangesNothing(t *testing.T) {
 	record(t, fork, "box", "kind", "four", "five")
 	record(t, stranger, "box", "kind", "six")
 	record(t, damaged, "other", "kind", "seven")
-	must(t, os.Remove(filepath.Join(damaged, LogPath("seven"))))
+	must(t, os.Remove(filepath.Join(damaged, receipts.LogPath("seven"))))
 	w, _ := open(t, clash, Worker{Name: "other"})
-	put(t, filepath.Join(clash, LogPath("one")), []byte("another log"))
-	log, err := HashFile(clash, LogPath("one"))
-	must(t, errors.Join(err, w.Append(Row{End: &End{Files: []File{log}}})))
+	put(t, filepath.Join(clash, receipts.LogPath("one")), []byte("another log"))
+	log, err := receipts.HashFile(clash, receipts.LogPath("one"))
+	must(t, errors.Join(err, w.Append(receipts.Row{End: &receipts.End{Files: []receipts.File{log}}})))
 	record(t, sound, "sound", "kind", "eight")
 	for dir, want := range map[string]string{
 		fork: "are a fork", stranger: "are a fork", damaged: "seven.log was removed", clash: "different files", t.TempDir(): "no results",

@@ -1,9 +1,14 @@
-package receipts
+package ledger
 
 import (
+	standard "encoding/json"
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"llamasweep/receipts"
 )
 
 // fill sets every field below value, so that a new one is tested as it is added.
@@ -40,11 +45,11 @@ func fill(value reflect.Value) {
 	}
 }
 
-// Rows are written and read by different JSON libraries.
 func TestEveryFieldIsReadAsWritten(t *testing.T) {
-	var row Row
+	var row receipts.Row
 	fill(reflect.ValueOf(&row).Elem())
-	row.Case.Axes = Axes{{"context", "32768"}, {"--temp", "1.0"}, {"--seed", "0xffff"}, {"--mlock", "true"}, {"n", "010"}}
+	row.Case.Axes = receipts.Axes{{Name: "context", Value: "32768"}, {Name: "--temp", Value: "1.0"},
+		{Name: "--seed", Value: "0xffff"}, {Name: "--mlock", Value: "true"}, {Name: "n", Value: "010"}}
 	dir := t.TempDir()
 	w, _ := open(t, dir, Worker{Name: "box"})
 	must(t, w.Append(row))
@@ -54,6 +59,24 @@ func TestEveryFieldIsReadAsWritten(t *testing.T) {
 	for i := range want.NumField() {
 		if !reflect.DeepEqual(got.Field(i).Interface(), want.Field(i).Interface()) {
 			t.Errorf("%s came back as %+v", want.Type().Field(i).Name, got.Field(i))
+		}
+	}
+}
+
+// Format 1 was defined by what encoding/json writes, so that is the reference.
+func TestRowsAreEncodedAsFormat1(t *testing.T) {
+	var full receipts.Row
+	fill(reflect.ValueOf(&full).Elem())
+	full.Case.Env = map[string]string{"B": "\u2028&", "A": "", "C": "1"}
+	full.End.WallSeconds, full.End.EngineSeconds = 1e-9, 1e22
+	zeros := receipts.Row{Case: &receipts.Case{Asked: receipts.Settings{Context: new(0)}}, Plan: &receipts.Plan{}, Measurement: &receipts.Measurement{Request: &receipts.Request{}}}
+	for _, row := range []receipts.Row{full, zeros} {
+		got, err := json.Marshal(&row, rowEncoding)
+		must(t, err)
+		want, err := standard.Marshal(row)
+		must(t, err)
+		if string(got) != string(want) {
+			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
 }

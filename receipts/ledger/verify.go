@@ -1,4 +1,4 @@
-package receipts
+package ledger
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/sourcegraph/conc/iter"
+
+	"llamasweep/receipts"
 )
 
 // Audit is what Verify found to be intact.
@@ -16,12 +18,12 @@ type Audit struct {
 	// Chains keep only the Run, Launch, End and Stage records of their rows.
 	Chains []Chain
 	// Files are the logs, samples and artifacts that the chains vouch for.
-	Files []File
+	Files []receipts.File
 }
 
 // claim is a record's word on a file.
 type claim struct {
-	File
+	receipts.File
 	worker string
 	record int
 	// mayGrow is set for the files of an interrupted launch, whose server may
@@ -35,14 +37,14 @@ type claim struct {
 func Verify(dir string) (Audit, error) {
 	// Listed first: a series is created after its Launch row, so a run in
 	// progress cannot add one that the chains then lack.
-	series, _ := os.ReadDir(filepath.Join(dir, samplesFolder))
+	series, _ := os.ReadDir(filepath.Join(dir, receipts.SamplesFolder))
 	return audit(dir, series)
 }
 
 // audit is Verify, given the series that the chains must account for.
 func audit(dir string, series []fs.DirEntry) (Audit, error) {
-	chains, err := readAll(dir, func(row Row) Row {
-		return Row{Run: row.Run, Launch: row.Launch, End: row.End, Stage: row.Stage}
+	chains, err := readAll(dir, func(row receipts.Row) receipts.Row {
+		return receipts.Row{Run: row.Run, Launch: row.Launch, End: row.End, Stage: row.Stage}
 	})
 	if err != nil && (len(series) == 0 || !errors.Is(err, ErrNoLedger)) {
 		return Audit{}, err
@@ -80,7 +82,7 @@ func checkLaunched(dir string, chains []Chain, series []fs.DirEntry) error {
 	for _, entry := range series {
 		if id, ok := strings.CutSuffix(entry.Name(), ".jsonl"); ok && !launched[id] && !strings.HasPrefix(id, ".") {
 			return fmt.Errorf("%s belongs to a launch that no chain holds: its records, or their whole chain, were removed",
-				filepath.Join(dir, SamplesPath(id)))
+				filepath.Join(dir, receipts.SamplesPath(id)))
 		}
 	}
 	return nil
@@ -93,14 +95,14 @@ func claimsOf(chains []Chain) []claim {
 	places := map[string]int{}
 	for _, chain := range chains {
 		for i, row := range chain.Rows {
-			var files []File
+			var files []receipts.File
 			if row.End != nil {
 				files = row.End.Files
 			} else if row.Stage != nil {
 				files = row.Stage.Files
 			}
 			for _, file := range files {
-				c := claim{file, chain.Worker, i + 1, row.End != nil && row.End.Outcome == Interrupted}
+				c := claim{file, chain.Worker, i + 1, row.End != nil && row.End.Outcome == receipts.Interrupted}
 				if place, ok := places[file.Path]; ok {
 					claims[place] = c
 				} else if !filepath.IsAbs(file.Path) {
@@ -121,7 +123,7 @@ func (c claim) check(dir string) error {
 	if c.mayGrow {
 		limit = c.Bytes
 	}
-	found, err := hashPrefix(dir, c.Path, limit)
+	found, err := receipts.HashPrefix(dir, c.Path, limit)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("was removed")
