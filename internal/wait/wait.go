@@ -13,3 +13,18 @@ func Sleep(ctx context.Context, d time.Duration) {
 	case <-time.After(d):
 	}
 }
+
+// Stalled returns true once progress has stood still for the limit, and false when
+// ctx is done. With a limit of zero it returns false at once.
+func Stalled(ctx context.Context, limit time.Duration, progress func() int64) bool {
+	last, moved := progress(), time.Now()
+	for limit > 0 && ctx.Err() == nil {
+		if now := progress(); now != last {
+			last, moved = now, time.Now()
+		} else if time.Since(moved) > limit {
+			return true
+		}
+		Sleep(ctx, min(limit/10, time.Second))
+	}
+	return false
+}
