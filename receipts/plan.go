@@ -15,6 +15,18 @@ type Plan struct {
 	Goal       Goal      `json:"goal"`
 	NoPrune    bool      `json:"no_prune,omitempty"`
 	Reference  Reference `json:"reference,omitzero"`
+	Shell      Shell     `json:"shell,omitzero"`
+}
+
+// Shell is what an exported command must know of the environment in which the
+// sweep ran, beyond the variables in each Case.Env.
+type Shell struct {
+	// Withheld names the inherited variables that set a server's flags, and that
+	// were kept from every launch.
+	Withheld []string `json:"withheld,omitempty"`
+	// Paths are the inherited variables that say where programs, libraries, devices
+	// and downloaded models are found.
+	Paths map[string]string `json:"paths,omitempty"`
 }
 
 // Case is one configuration of one engine. Its ID covers only what decides its

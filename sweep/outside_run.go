@@ -17,7 +17,7 @@ import (
 	"llamasweep/launcher"
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/plan"
 )
 
@@ -210,7 +210,7 @@ func (x *execution) conclude(rows []receipts.Measurement, elapsed time.Duration)
 		return rows, x.invalid(" printed only failed rows, the first with: %s", failed[0].Outside.Error)
 	} else if len(failed) > 0 {
 		x.Log.Warn().Msgf("%s: %d rows passed and %d failed, the first with: %s",
-			x.c.Label(), len(rows)-len(failed), len(failed), results.Printable(failed[0].Outside.Error))
+			x.c.Label(), len(rows)-len(failed), len(failed), plaintext.Printable(failed[0].Outside.Error))
 	}
 	rows[len(rows)-1].Outside.Last = true
 	return rows, nil

@@ -11,7 +11,7 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/matrices/starter"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/setup"
 )
 
@@ -42,7 +42,7 @@ func initCommand() *cobra.Command {
 				return usageError{err}
 			}
 			for _, note := range file.Notes { // the file itself may never be read
-				cmd.PrintErrln("note:", results.Printable(note))
+				cmd.PrintErrln("note:", plaintext.Printable(note))
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), file.Text)
 			return err

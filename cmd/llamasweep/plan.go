@@ -17,7 +17,7 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/plan"
 )
 
@@ -113,10 +113,10 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 	skipped := 0
 	for _, c := range preview.Cases {
-		fmt.Fprintf(w, "%s  %s\n", c.ID, results.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
+		fmt.Fprintf(w, "%s  %s\n", c.ID, plaintext.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
 		if c.Skip != "" {
 			skipped++
-			fmt.Fprintf(w, "    skip: %s\n", results.Printable(c.Skip))
+			fmt.Fprintf(w, "    skip: %s\n", plaintext.Printable(c.Skip))
 			continue
 		}
 		if c.Unbuilt {
@@ -124,14 +124,14 @@ func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 			continue
 		}
 		if len(c.Argv) > 0 { // a server at a url has none
-			fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, c.Argv)))
+			fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, c.Argv)))
 		}
 		for _, work := range c.Work {
 			if work.Program != nil && !slices.Equal(work.Program, c.Argv) {
-				fmt.Fprintf(w, "    %s\n", results.Printable(commandLine(c.Env, work.Program)))
+				fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, work.Program)))
 			}
 		}
-		fmt.Fprintf(w, "    %s\n", results.Printable(describeWork(c)))
+		fmt.Fprintf(w, "    %s\n", plaintext.Printable(describeWork(c)))
 	}
 	fmt.Fprintf(w, "\nCases: %d to measure, %d skipped. Rounds: %d.", len(preview.Cases)-skipped, skipped, rounds)
 	if left := preview.SecondsLeft; left != nil && *left > 0 {
@@ -144,10 +144,10 @@ func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 func commandLine(env map[string]string, argv []string) string {
 	words := make([]string, 0, 64) // on the stack
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		words = append(words, name+"="+results.Quote(env[name]))
+		words = append(words, name+"="+plaintext.Quote(env[name]))
 	}
 	for _, arg := range argv {
-		words = append(words, results.Quote(arg))
+		words = append(words, plaintext.Quote(arg))
 	}
 	return strings.Join(words, " ")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep"
 )
 
@@ -69,7 +69,7 @@ func (s *screen) Write(line []byte) (int, error) {
 func (s *screen) logger() zerolog.Logger {
 	return zerolog.New(zerolog.ConsoleWriter{
 		Out: s, TimeFormat: time.TimeOnly, NoColor: !s.live || os.Getenv("NO_COLOR") != "",
-		FormatMessage: func(message any) string { return results.Printable(fmt.Sprint(message)) },
+		FormatMessage: func(message any) string { return plaintext.Printable(fmt.Sprint(message)) },
 	}).With().Timestamp().Logger()
 }
 
@@ -81,10 +81,10 @@ func (s *screen) progress(p sweep.Progress) {
 			width = 80
 		}
 		fit := func(line string) string { return text.Snip(line, width-1, "…") }
-		s.print(fit(results.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
+		s.print(fit(plaintext.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
 	case !s.live && time.Since(s.shown) >= plainInterval:
 		s.shown = time.Now()
-		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + " | " + results.Printable(p.Case) + "\n")
+		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + " | " + plaintext.Printable(p.Case) + "\n")
 	}
 }
 

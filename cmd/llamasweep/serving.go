@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/serving"
 )
 
@@ -46,7 +47,7 @@ func writeServing(cmd *cobra.Command, format string, request exportRequest, chos
 		return err
 	}
 	if standing != "" {
-		cmd.PrintErrln("llamasweep:", results.Printable(standing))
+		cmd.PrintErrln("llamasweep:", plaintext.Printable(standing))
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err

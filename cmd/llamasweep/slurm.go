@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep"
 	"llamasweep/sweep/plan"
 	"llamasweep/sweep/slurm"
@@ -76,7 +76,7 @@ func (o *slurmOptions) run(cmd *cobra.Command, file, dir string) error {
 	}
 	id, err := array.Submit(cmd.Context())
 	if err == nil {
-		fmt.Fprintf(cmd.OutOrStdout(), "Submitted job %s with %d workers. Follow it with: llamasweep status %s\n", id, o.workers, results.Quote(array.Dir))
+		fmt.Fprintf(cmd.OutOrStdout(), "Submitted job %s with %d workers. Follow it with: llamasweep status %s\n", id, o.workers, plaintext.Quote(array.Dir))
 	}
 	return err
 }
@@ -97,7 +97,7 @@ func writeJobs(cmd *cobra.Command, w io.Writer, arg string) (shown bool) {
 	}
 	if len(rows) > 0 {
 		fmt.Fprintln(w)
-		results.WriteTable(w, []string{"job", "state", "node"}, rows)
+		plaintext.WriteTable(w, []string{"job", "state", "node"}, rows)
 	}
 	return len(rows) > 0
 }

@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // WriteRankings ranks cases by the plan's goal. For each kind of hardware it
@@ -80,67 +77,13 @@ func (r Ranking) row(place int) []string {
 		Number(usage.PeakVRAMMiB), Number(usage.PeakRSSMiB), strconv.Itoa(len(e.Launches)), strings.Join(notes, "; ")}
 }
 
-// Number formats a figure to at least three digits, or as "" if it is unknown.
-func Number(value *float64) string {
-	switch {
-	case value == nil:
-		return ""
-	case *value >= 99.95:
-		return strconv.FormatFloat(*value, 'f', 0, 64)
-	}
-	return fmt.Sprintf("%#.3g", *value)
-}
-
-// WriteTable prints aligned columns, leaving out those that are empty. A column
-// whose heading starts with ">" is aligned right.
-func WriteTable(w io.Writer, headings []string, rows [][]string) {
-	t := table.NewWriter()
-	t.Style().Options = table.OptionsNoBordersAndSeparators
-	t.Style().Format.Header = text.FormatDefault
-	t.SuppressEmptyColumns()
-	t.SuppressTrailingSpaces()
-	header := make(table.Row, len(headings))
-	var configs []table.ColumnConfig
-	for i, heading := range headings {
-		name, right := strings.CutPrefix(heading, ">")
-		if header[i] = name; right {
-			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-		}
-	}
-	t.SetColumnConfigs(configs)
-	t.AppendHeader(header)
-	for _, cells := range rows {
-		row := make(table.Row, len(cells))
-		for i, cell := range cells {
-			row[i] = Printable(cell)
-		}
-		t.AppendRow(row)
-	}
-	fmt.Fprintln(w, t.Render())
-}
-
-// Printable keeps a name or a log line from steering the terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-// special reports whether a shell may give a character a meaning.
-func special(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-/._@%+=:,", r)
-}
-
-// Quote makes text one word for any POSIX shell.
-func Quote(text string) string {
-	if text != "" && text[0] != '=' && !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
+// Deprecated: these are in package plaintext.
+var (
+	Number     = plaintext.Number
+	WriteTable = plaintext.WriteTable
+	Printable  = plaintext.Printable
+	Quote      = plaintext.Quote
+)
 
 // Tally counts cases by outcome, as in "5 cases: 3 ok, 2 pending".
 func Tally(cases []*Case) string {

@@ -12,6 +12,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // State is where a stage stands.
@@ -142,7 +143,7 @@ func Write(w io.Writer, r *results.Results) {
 	}
 	if len(rows) > 0 {
 		fmt.Fprintln(w)
-		results.WriteTable(w, []string{"engine", "stage", "state", ">seconds", "detail"}, rows)
+		plaintext.WriteTable(w, []string{"engine", "stage", "state", ">seconds", "detail"}, rows)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/forecast"
 	"llamasweep/sweep/internal/replay"
 )
@@ -106,7 +107,7 @@ func TestExpectations(t *testing.T) {
 	left := 0.0
 	for _, c := range open {
 		if want, got := m.At(c, c.Deepest()).VRAM, f.PeakVRAM(c); got == nil || math.Abs(*got/want-1) > 0.02 {
-			t.Errorf("%s: expected %s MiB of %.0f", c.Label(), results.Number(got), want)
+			t.Errorf("%s: expected %s MiB of %.0f", c.Label(), plaintext.Number(got), want)
 		}
 		if m.Works(c) {
 			want, got := m.Cost(c, c.Work[0]), *f.Seconds(c, c.Work)

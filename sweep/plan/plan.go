@@ -64,7 +64,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 	p := planner{
 		Plan: &Plan{Sweep: s, Dir: dir, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
-			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal,
+			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(),
 		}},
 		log:     log,
 		hasher:  launcher.NewHasher(ctx, hashProgress(log)),

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"llamasweep/matrices"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // Array is a sweep to submit.
@@ -54,7 +54,7 @@ func (a Array) Script() (string, error) {
 	}
 	script.WriteString("\nexec")
 	for _, word := range a.Command {
-		script.WriteString(" " + results.Quote(word))
+		script.WriteString(" " + plaintext.Quote(word))
 	}
 	fmt.Fprintf(&script, " --shard \"$SLURM_ARRAY_TASK_ID/%d\"\n", a.Workers)
 	return script.String(), nil

@@ -11,6 +11,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // status is one object of `status --json`. Its names are a public interface.
@@ -70,7 +71,7 @@ func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
 		rows[i] = []string{c.ID, c.Label(), s.Host, string(s.Outcome), s.Detail, s.Log}
 	}
 	if len(rows) > 0 {
-		results.WriteTable(w, []string{"case", "settings", "host", "outcome", "detail", "log"}, rows)
+		plaintext.WriteTable(w, []string{"case", "settings", "host", "outcome", "detail", "log"}, rows)
 	}
 	fmt.Fprintln(w, results.Tally(cases))
 	stages.Write(w, r)
@@ -86,5 +87,5 @@ func writeWorkers(w io.Writer, workers []*results.Worker) {
 		rows[i] = []string{worker.Name, run.Machine.Host, run.Shard, run.Job, strconv.Itoa(worker.Head.Count), worker.Last.Local().Format(time.DateTime)}
 	}
 	fmt.Fprintln(w)
-	results.WriteTable(w, []string{"worker", "host", "shard", "job", ">records", "last record"}, rows)
+	plaintext.WriteTable(w, []string{"worker", "host", "shard", "job", ">records", "last record"}, rows)
 }

@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
 	"llamasweep/receipts/views/serving"
 )
@@ -64,7 +65,7 @@ func (p *post) ranking(f *field) {
 		p.paragraph("", join(" ", capital(f.goal.Title())+": "+f.label(leader.Case)+".", f.gain(f.goal)))
 		// An indented block has no fence that its text could close.
 		for line := range strings.SplitSeq(serving.Shell(&receipts.Plan{}, shown), "\n") {
-			p.WriteString("    " + results.Printable(line) + "\n")
+			p.WriteString("    " + plaintext.Printable(line) + "\n")
 		}
 		p.WriteString("\n")
 	}
@@ -111,5 +112,5 @@ var (
 )
 
 func (p *post) text(s string) string {
-	return references.Replace(markup.ReplaceAllString(results.Printable(p.filter.Label(s)), `\$0`))
+	return references.Replace(markup.ReplaceAllString(plaintext.Printable(p.filter.Label(s)), `\$0`))
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // tokens spells a count with k where that is exact.
@@ -27,7 +27,7 @@ func figure(value float64) string {
 	case value < 0:
 		return "-" + figure(-value)
 	}
-	return results.Number(&value)
+	return plaintext.Number(&value)
 }
 
 // exact is figure for what may be a count.

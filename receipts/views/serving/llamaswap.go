@@ -8,7 +8,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // llama-swap expands ${NAME} even inside quotes, and drops comment lines and a
@@ -17,7 +17,7 @@ import (
 var swapGuard = strings.NewReplacer("${", "$''{", "\n", "''\n''")
 
 var swapSyntax = syntax{
-	literal:  func(text string) string { return swapGuard.Replace(results.Quote(text)) },
+	literal:  func(text string) string { return swapGuard.Replace(plaintext.Quote(text)) },
 	variable: func(name string) string { return "'${env." + name + "}'" },
 	port:     "${PORT}",
 }

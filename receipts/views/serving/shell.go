@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // Shell returns the command that serves a case, for a POSIX shell. It starts the
@@ -16,7 +16,7 @@ func Shell(plan *receipts.Plan, c receipts.Case) string {
 	if cmd.dir == "" || text == "" {
 		return text
 	}
-	return "cd " + results.Quote(cmd.dir) + " &&\n" + text
+	return "cd " + plaintext.Quote(cmd.dir) + " &&\n" + text
 }
 
 func script(plan *receipts.Plan, c receipts.Case) (string, error) { //nolint:unparam // other formats can fail
@@ -24,7 +24,7 @@ func script(plan *receipts.Plan, c receipts.Case) (string, error) { //nolint:unp
 }
 
 var shellSyntax = syntax{
-	literal:  results.Quote,
+	literal:  plaintext.Quote,
 	variable: func(name string) string { return `"${` + name + `:?}"` },
 	port:     defaultPort,
 }
@@ -41,7 +41,7 @@ func (c command) shellLines() []string {
 		if !shellName.MatchString(s.name) {
 			prefix = "env " // a shell would run it as a command
 		}
-		settings[i] = results.Quote(s.name) + "=" + shellSyntax.spell(s.value)
+		settings[i] = plaintext.Quote(s.name) + "=" + shellSyntax.spell(s.value)
 	}
 	return append([]string{prefix + strings.Join(settings, " ")}, spelled...)
 }

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // unitText escapes text for the inside of double quotes. systemd reads C escapes
@@ -25,7 +25,7 @@ var execSyntax = syntax{
 
 func execWord(w word) string {
 	spelled := execSyntax.spell(w)
-	if results.Quote(spelled) == spelled {
+	if plaintext.Quote(spelled) == spelled {
 		return spelled
 	}
 	return `"` + spelled + `"`

@@ -11,8 +11,8 @@ import (
 
 	"llamasweep/probes"
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
 	"llamasweep/receipts/stats"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // side is one way to prefill, and what it has measured: a run for each pair.
@@ -96,7 +96,7 @@ func (b *bench) writeAgreement(ladder, fresh *side, pairs int) {
 		})
 	}
 	fmt.Printf("\nThe ladder's times against fresh prompts: mean of %d pairs, with its 95%% interval\n", pairs)
-	results.WriteTable(os.Stdout, []string{">depth", "summed", ">fresh ms", ">its noise", ">prefill", "within 3%", ">first token", ">decode"}, rows)
+	plaintext.WriteTable(os.Stdout, []string{">depth", "summed", ">fresh ms", ">its noise", ">prefill", "within 3%", ">first token", ">decode"}, rows)
 }
 
 func column(runs []receipts.Measurement, figure func(receipts.Measurement) float64) []float64 {

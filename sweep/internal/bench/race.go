@@ -18,6 +18,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stats"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // workload is a table to fill: prefill and decode speed at each depth.
@@ -57,7 +58,7 @@ func (b *bench) races(ctx context.Context) error {
 		rows = append(rows, row)
 	}
 	fmt.Printf("\nSeconds to the same table: median of %d\n", b.trials)
-	results.WriteTable(os.Stdout, []string{
+	plaintext.WriteTable(os.Stdout, []string{
 		"workload", "depths", ">generate", ">repeats", ">llamasweep", ">llama-bench", ">fresh loop",
 		">outside the engine", ">ms a launch", ">of it in requests",
 	}, rows)
