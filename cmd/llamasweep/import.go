@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 
+	"llamasweep/receipts/results"
 	"llamasweep/sweep/importer"
 	"llamasweep/sweep/plan"
 
@@ -13,26 +13,37 @@ import (
 
 func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "import FILE...",
+		Use:   "import [LABEL=]FILE...",
 		Short: "Read llama-bench's JSON or JSONL into a results folder",
 		Example: `  llama-bench -m model.gguf -ub 512,2048 -o json > bench.json
   llamasweep import bench.json
-  llamasweep compare bench.results --by ubatch`,
+  llamasweep compare bench.results --by ubatch
+  llamasweep import rocm=monday.json rocm=tuesday.json vulkan=other.json --out all.results`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	out := cmd.Flags().String("out", "", "the results `folder`, which may exist (default: NAME.results beside the first file)")
 	_ = cmd.MarkFlagDirname("out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tests, err := importer.ReadBench(args)
+		var files []*importer.File
+		for _, arg := range args {
+			file, err := importer.Read(arg)
+			if err != nil {
+				return usageError{err}
+			}
+			files = append(files, file)
+		}
+		dir := cmp.Or(*out, plan.ResultsDir(files[0].Path))
+		added, err := importer.Import(dir, programVersion(), files)
 		if err != nil {
-			return usageError{err}
+			return err
 		}
-		dir := cmp.Or(*out, plan.ResultsDir(args[0]))
-		added, err := importer.Import(dir, filepath.Base(args[0]), programVersion(), tests)
-		if err == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s: %d tests (%d new)\n", dir, len(tests), added)
+		tests := 0
+		for _, file := range files {
+			tests += len(file.Tests)
+			fmt.Fprintf(cmd.OutOrStdout(), "%s has the label %s\n", file.Path, results.Printable(file.Label))
 		}
-		return err
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: %d tests (%d new)\n", dir, tests, added)
+		return nil
 	}
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,99 +18,100 @@ import (
 // importMethod keeps imported figures apart from those that a sweep measured.
 const importMethod = "imported"
 
-// ReadBench reads files that llama-bench wrote.
-func ReadBench(paths []string) (tests []outside.Test, err error) {
-	for _, path := range paths {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		before := len(tests)
-		err = outside.ReadTests(file, func(test outside.Test) error {
-			tests = append(tests, test)
-			return nil
-		})
-		file.Close()
-		if err == nil && len(tests) == before {
-			err = errors.New("it holds no test; run llama-bench with -o json or -o jsonl")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return tests, nil
+// File is the tests that llama-bench wrote to one file.
+type File struct {
+	Path string
+	// Label names the engine of the file's cases. Only files with equal labels share
+	// cases: llama-bench records too little to tell two builds of one commit apart.
+	// Import chooses one if it is empty.
+	Label string
+	Tests []outside.Test
 }
 
-// Import adds the tests to a results folder, and returns how many of them it did
-// not already hold. A test that was run again becomes a further round of its case.
-func Import(dir, name, version string, tests []outside.Test) (added int, err error) {
-	writer, chains, err := ledger.OpenWriter(dir, ledger.Worker{Name: "import-" + digest(tests[0].Settings(), tests[0].Samples)[:8]})
+// Read reads the file that an argument of the form FILE or LABEL=FILE names.
+func Read(arg string) (*File, error) {
+	f := &File{Path: arg}
+	if _, err := os.Stat(arg); err != nil { // a file's own name may hold a =
+		if label, path, ok := strings.Cut(arg, "="); ok && !strings.Contains(label, "/") {
+			f.Label, f.Path = strings.TrimSpace(label), path
+		}
+	}
+	input, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	err = outside.ReadTests(input, func(test outside.Test) error {
+		f.Tests = append(f.Tests, test)
+		return nil
+	})
+	if err == nil && len(f.Tests) == 0 {
+		err = errors.New("it holds no test; run llama-bench with -o json or -o jsonl")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return f, nil
+}
+
+// Import adds the files' tests to a results folder, and returns how many of them it
+// did not already hold. A test that was run again under the same label becomes a
+// further round of its case.
+func Import(dir, version string, files []*File) (added int, err error) {
+	first := files[0].Tests[0]
+	writer, chains, err := ledger.OpenWriter(dir, ledger.Worker{Name: "import-" + digest(first.Settings(), first.Samples)[:8]})
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 
-	known := taken{}
-	for _, l := range results.From(dir, chains).Launches {
-		for _, m := range l.Measurements {
-			if l.Imported() && m.Bench != nil && m.Repeat == 1 {
-				known.add(l.Case, m.Measurement)
+	held := newIndex(results.From(dir, chains))
+	var machines []*importedMachine
+	for _, file := range files {
+		if file.Label == "" {
+			file.Label = held.chooseLabel(file, files)
+		}
+		for _, test := range file.Tests {
+			id := caseID(file.Label, test)
+			round := held.add(id, &test.Measurements()[0])
+			if round == 0 {
+				continue
 			}
+			added++
+			machine := machineOf(test)
+			at := slices.IndexFunc(machines, func(m *importedMachine) bool { return m.run.Machine.Kind == machine.Kind })
+			if at < 0 {
+				at = len(machines)
+				machines = append(machines, &importedMachine{
+					run:    receipts.Run{Command: "import", Version: version, Machine: machine},
+					plan:   receipts.Plan{Name: filepath.Base(files[0].Path), Rounds: 1},
+					places: map[caseRound]int{}, defined: map[string]bool{},
+				})
+			}
+			machines[at].add(test, held.engine(file.Label, test), id, round)
 		}
 	}
-	var machines []*importedMachine
-	for _, test := range tests {
-		id := digest(test.Settings())[:12]
-		round := known.add(id, &test.Measurements()[0])
-		if round == 0 {
-			continue
-		}
-		added++
-		machine := receipts.Machine{Host: "imported", Kind: "imported-" + digest(test.CPU, test.GPU)[:8], CPU: test.CPU}
-		at := slices.IndexFunc(machines, func(m *importedMachine) bool { return m.run.Machine.Kind == machine.Kind })
-		if at < 0 {
-			if test.GPU != "" {
-				machine.GPUs = []receipts.GPU{{Name: test.GPU}}
-			}
-			at, machines = len(machines), append(machines, &importedMachine{
-				run: receipts.Run{Command: "import", Version: version, Machine: machine}, plan: receipts.Plan{Name: name, Rounds: 1},
-				places: map[caseRound]int{}, defined: map[string]bool{},
-			})
-		}
-		machines[at].add(test, id, round)
+	if added == 0 {
+		return 0, nil
 	}
 	var rows []receipts.Row
 	for _, machine := range machines {
 		rows = append(rows, machine.rows()...)
 	}
-	if added == 0 {
-		return 0, nil
-	}
 	return added, writer.Append(rows...)
+}
+
+func machineOf(test outside.Test) receipts.Machine {
+	machine := receipts.Machine{Host: "imported", Kind: "imported-" + digest(test.CPU, test.GPU)[:8], CPU: test.CPU}
+	if test.GPU != "" {
+		machine.GPUs = []receipts.GPU{{Name: test.GPU}}
+	}
+	return machine
 }
 
 // digest is the SHA-256 of some values, in hex.
 func digest(values ...any) string {
 	return receipts.Hash(fmt.Appendf(nil, "%#v", values))
-}
-
-// taken holds, for each test of each case, the first time of each of its rounds.
-// To the nanosecond, that tells one run from another.
-type taken map[takenKey][]int64
-
-type takenKey struct {
-	id, item string
-	depth    int
-}
-
-// add returns the round that a test's first measurement begins, or 0 if it is known.
-func (t taken) add(id string, m *receipts.Measurement) (round int) {
-	key := takenKey{id, m.Item, m.Depth}
-	if slices.Contains(t[key], m.Bench.Nanoseconds) {
-		return 0
-	}
-	t[key] = append(t[key], m.Bench.Nanoseconds)
-	return len(t[key])
 }
 
 // importedMachine gathers the tests of one machine.
@@ -127,10 +129,9 @@ type caseRound struct {
 	round int
 }
 
-func (m *importedMachine) add(test outside.Test, id string, round int) {
+func (m *importedMachine) add(test outside.Test, engine, id string, round int) {
 	if !m.defined[id] {
 		m.defined[id] = true
-		engine := strings.TrimSpace("llama-bench " + test.Commit)
 		if !slices.ContainsFunc(m.plan.Engines, func(e receipts.Engine) bool { return e.Name == engine }) {
 			m.plan.Engines = append(m.plan.Engines, receipts.Engine{Name: engine, Version: test.Commit})
 		}

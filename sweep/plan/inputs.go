@@ -12,13 +12,14 @@ import (
 // Inputs remembers a plan's files as they were when hashed. An engine rebuilt
 // during the night must not run under the id of the old one.
 type Inputs struct {
-	engines map[string][]receipts.File
-	planned map[string]fs.FileInfo // by path; nil for what is no local file
+	engines  map[string][]receipts.File
+	coTenant []receipts.File
+	planned  map[string]fs.FileInfo // by path; nil for what is no local file
 }
 
 // WatchInputs notes the state of the plan's files.
 func (p *Plan) WatchInputs() Inputs {
-	in := Inputs{engines: map[string][]receipts.File{}, planned: map[string]fs.FileInfo{}}
+	in := Inputs{coTenant: p.coTenantFiles, engines: map[string][]receipts.File{}, planned: map[string]fs.FileInfo{}}
 	for _, engine := range p.Record.Engines {
 		in.engines[engine.Name] = engine.Files
 	}
@@ -33,7 +34,7 @@ func (p *Plan) WatchInputs() Inputs {
 }
 
 func (in Inputs) of(command *launcher.Command) []receipts.File {
-	return slices.Concat(in.engines[command.Case.Engine], command.Model.Files, command.Case.Files)
+	return slices.Concat(in.engines[command.Case.Engine], command.Model.Files, command.Case.Files, in.coTenant)
 }
 
 // Changed returns one of a case's files that is no longer as planned, or "".

@@ -38,6 +38,8 @@ type Plan struct {
 
 	byID     map[string]*launcher.Command
 	programs sync.Map // *Program by programKey
+	// coTenantFiles are those that the alongside command runs or reads.
+	coTenantFiles []receipts.File
 }
 
 // planner gathers a plan, and all the mistakes that stand in its way.
@@ -47,7 +49,7 @@ type planner struct {
 	hasher   *launcher.Hasher
 	engines  map[*matrices.Engine]*launcher.Engine
 	builds   builds
-	tenant   string // the alongside command, without its secrets
+	coTenant string // what the alongside command adds to each id
 	benches  map[*launcher.Engine]benchTool
 	problems []matrices.Problem
 	seen     map[matrices.Problem]bool
@@ -69,13 +71,15 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 		log:     log,
 		hasher:  launcher.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
-		tenant:  launcher.Redact(s.Alongside),
 		engines: map[*matrices.Engine]*launcher.Engine{},
 		seen:    map[matrices.Problem]bool{},
 	}
 	var err error
 	if p.Suite, err = probes.New(s.Workload); err != nil {
 		p.fail(0, err)
+	}
+	if err := p.identifyCoTenant(); err != nil {
+		p.fail(0, fmt.Errorf("alongside: %w", err))
 	}
 	p.inspect(ctx)
 	p.prepareOutside(ctx)
@@ -209,8 +213,8 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return candidate{}
 	}
 	c.Name, c.Baseline, c.Skip = point.Name, point.Baseline, cmp.Or(c.Skip, verdict.Skip)
-	if p.tenant != "" { // it decides the numbers as much as a flag does
-		c.ID, c.Family = salted(c.ID, p.tenant), salted(c.Family, p.tenant)
+	if p.coTenant != "" { // it decides the numbers as much as a flag does
+		c.ID, c.Family = salted(c.ID, p.coTenant), salted(c.Family, p.coTenant)
 	}
 	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
 		c.ID = salted(c.ID, strings.Join(expected, "\n"))
