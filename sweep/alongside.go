@@ -8,7 +8,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"llamasweep/internal/wait"
-	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 )
 
@@ -24,7 +24,7 @@ func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
 	}
 	log := receipts.LogPath(l.id + "-alongside")
 	job := l.shellJob(l.plan.Sweep.Alongside, l.c, l.roundVariable())
-	job.Log, job.Children = l.path(log), launcher.FollowChildren
+	job.Log, job.Children = l.path(log), process.FollowChildren
 	ctx, cancel := context.WithCancel(ctx)
 	started := make(chan struct{}, 1)
 	var keeper conc.WaitGroup
@@ -47,8 +47,8 @@ func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
 }
 
 // cohabit runs the co-tenant once, until it exits or ctx is done.
-func (l *launch) cohabit(ctx context.Context, job launcher.Job, started chan<- struct{}) error {
-	tenant, err := launcher.Spawn(job)
+func (l *launch) cohabit(ctx context.Context, job process.Job, started chan<- struct{}) error {
+	tenant, err := process.Spawn(job)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -90,9 +90,9 @@ func (r *runner) hook(ctx context.Context, name string, c *results.Case, env ...
 		defer cancel()
 	}
 	job := r.shellJob(r.script(name), c, env...)
-	job.Log, job.Children = r.hookLog(r.journal.worker), launcher.LeaveChildren
+	job.Log, job.Children = r.hookLog(r.journal.worker), process.LeaveChildren
 	job.Env = append(os.Environ(), job.Env...) // the user's own server needs the settings and the key that ours is spared
-	exit, err := launcher.Run(ctx, job)
+	exit, err := process.Run(ctx, job)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -157,7 +157,7 @@ var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
 
 // shellJob runs the user's shell text. The values of the case, which may be nil,
 // reach it as variables and are never spliced into it.
-func (r *runner) shellJob(script string, c *results.Case, env ...string) launcher.Job {
+func (r *runner) shellJob(script string, c *results.Case, env ...string) process.Job {
 	env = append(env, "LLAMASWEEP_RESULTS="+r.Dir)
 	if c != nil {
 		env = append(env, "LLAMASWEEP_CASE="+c.ID, "LLAMASWEEP_ENGINE="+c.Engine)
@@ -166,7 +166,7 @@ func (r *runner) shellJob(script string, c *results.Case, env ...string) launche
 			env = append(env, "LLAMASWEEP_"+name+"="+axis.Value)
 		}
 	}
-	return launcher.Job{Argv: []string{"sh", "-c", script}, Dir: r.plan.Sweep.Dir, Env: env}
+	return process.Job{Argv: []string{"sh", "-c", script}, Dir: r.plan.Sweep.Dir, Env: env}
 }
 
 func (l *launch) roundVariable() string { return "LLAMASWEEP_ROUND=" + strconv.Itoa(l.round) }

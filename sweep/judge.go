@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"syscall"
 
-	"llamasweep/launcher"
 	"llamasweep/probes"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/secrets"
 )
 
 var (
@@ -101,7 +101,7 @@ func (l *launch) fail(ctx context.Context, outcome receipts.Outcome, failure *re
 	if ctx.Err() != nil {
 		outcome, failure = receipts.Interrupted, &receipts.Failure{Detail: "the run was stopped", Depth: failure.Depth, Again: true}
 	}
-	failure.Detail = launcher.Redact(failure.Detail)
+	failure.Detail = secrets.Redact(failure.Detail)
 	l.end.Outcome, l.end.Failure = outcome, failure
 }
 

@@ -15,6 +15,7 @@ import (
 	"llamasweep/guards"
 	"llamasweep/internal/wait"
 	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/probes"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -156,7 +157,7 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 	exit, err := server.Stop()
 	l.end.EngineSeconds += time.Since(stopping).Seconds()
 	l.end.ExitCode, l.end.Signal = exit.Code, exit.Signal
-	if errors.Is(err, launcher.ErrUnkillable) {
+	if errors.Is(err, process.ErrUnkillable) {
 		l.Log.Warn().Msgf("the server, process %d, is stuck: %v", server.PID, err)
 	} else {
 		t.ours = err

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"llamasweep/guards"
-	"llamasweep/launcher"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/secrets"
 )
 
 // maxRetakes bounds how often a disturbed measurement is taken again. The last
@@ -61,7 +61,7 @@ func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
 	m.Launch, m.Usage = r.id, seen.Usage
 	m.Problems, m.Flags = append(m.Problems, seen.Problems...), append(m.Flags, seen.Flags...)
 	for i, problem := range m.Problems {
-		m.Problems[i] = launcher.Redact(problem)
+		m.Problems[i] = secrets.Redact(problem)
 	}
 	if reason := r.unproved(); reason != "" { // the launch may be cut off before its log is judged
 		m.Flags = append(m.Flags, "so far, "+reason)

@@ -12,6 +12,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // Program is the outside benchmark that one probe runs for one case.
@@ -36,13 +37,13 @@ func (p *planner) prepareOutside(ctx context.Context) {
 	recorded := &p.Record.Workload.Probes
 	if recorded.Command != nil {
 		recorded.Command = new(*recorded.Command)
-		recorded.Command.Run = launcher.RedactWords(recorded.Command.Run)
+		recorded.Command.Run = secrets.RedactWords(recorded.Command.Run)
 	}
 	if recorded.Bench == nil {
 		return
 	}
 	recorded.Bench = new(*recorded.Bench)
-	recorded.Bench.Args = launcher.RedactWords(recorded.Bench.Args)
+	recorded.Bench.Args = secrets.RedactWords(recorded.Bench.Args)
 	p.benches = map[*launcher.Engine]benchTool{}
 	for _, engine := range p.engines {
 		var tool benchTool

@@ -9,6 +9,7 @@ import (
 	"llamasweep/launcher"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/identity"
 	"llamasweep/receipts"
 )
 
@@ -28,7 +29,7 @@ probes:
 // the sweep file's path. The model is a hybrid with an MTP head, unless the
 // llama-server on PATH is too old to load one.
 func WriteDemo(ctx context.Context, dir string) (string, error) {
-	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "llama-server", Dir: dir}, launcher.NewHasher(ctx, nil))
+	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "llama-server", Dir: dir}, identity.NewHasher(ctx, nil))
 	if err != nil {
 		return "", err
 	}

@@ -18,8 +18,10 @@ import (
 	"llamasweep/launcher"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf"
+	"llamasweep/launcher/identity"
 	"llamasweep/matrices/pasted"
 	"llamasweep/matrices/starter"
+	"llamasweep/receipts/secrets"
 )
 
 // StarterForModel writes a sweep for a model on this machine. Engine is a
@@ -82,10 +84,10 @@ func readCommand(command *pasted.Command) (*dialect.Line, error) {
 		request.Env[name] = value
 	}
 	line, err := dialect.Usual().Translate(request)
-	if unknown := starter.CheckVariables(*command, launcher.Secrets); unknown != nil {
+	if unknown := starter.CheckVariables(*command, secrets.InWords); unknown != nil {
 		return nil, unknown // a missing value is the cause of whatever else went wrong
 	} else if err != nil {
-		return nil, errors.New(launcher.Redact(err.Error()))
+		return nil, errors.New(secrets.Redact(err.Error()))
 	} else if line.Model == "" {
 		return nil, errors.New("the server's command names no model; add -m FILE.gguf or -hf REPO")
 	}
@@ -165,7 +167,7 @@ func missingProgram(program []string) []string {
 // presetOptions looks a preset's keys up in the help of the user's own engine.
 func presetOptions(ctx context.Context, program []string) func(string) (pasted.Option, error) {
 	inspect := sync.OnceValues(func() (*launcher.Engine, error) {
-		return launcher.Inspect(ctx, launcher.Spec{Name: "server", Command: program}, launcher.NewHasher(ctx, nil))
+		return launcher.Inspect(ctx, launcher.Spec{Name: "server", Command: program}, identity.NewHasher(ctx, nil))
 	})
 	return func(key string) (pasted.Option, error) {
 		engine, err := inspect()
@@ -183,7 +185,7 @@ func presetOptions(ctx context.Context, program []string) func(string) (pasted.O
 
 func machineFacts() starter.Facts {
 	monitor := guards.Open(os.Environ())
-	facts := starter.Facts{Machine: monitor.Machine(), Home: os.Getenv("HOME"), Secrets: launcher.Secrets}
+	facts := starter.Facts{Machine: monitor.Machine(), Home: os.Getenv("HOME"), Secrets: secrets.InWords}
 	// The whole of each card counts, since the server in use may be holding it now.
 	for _, gpu := range facts.Machine.GPUs {
 		if gpu.VRAMMiB != nil && !gpu.Unified {

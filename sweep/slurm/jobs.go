@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 )
 
 const (
@@ -105,7 +105,7 @@ func ask(ctx context.Context, argv ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var out strings.Builder
-	if _, err := launcher.Run(ctx, launcher.Job{Argv: argv, Env: []string{"SLURM_TIME_FORMAT=%s"}, Stdout: &out}); err != nil {
+	if _, err := process.Run(ctx, process.Job{Argv: argv, Env: []string{"SLURM_TIME_FORMAT=%s"}, Stdout: &out}); err != nil {
 		return "", fmt.Errorf("asking Slurm with %s: %w", argv[0], err)
 	}
 	return strings.TrimSpace(out.String()), nil

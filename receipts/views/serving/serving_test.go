@@ -16,8 +16,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"llamasweep/internal/enginetest"
-	"llamasweep/launcher"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 	"llamasweep/receipts/views/serving"
 )
@@ -177,15 +177,15 @@ func TestRealServersTakeTheShellFormAndThePreset(t *testing.T) {
 				script = strings.TrimPrefix(strings.Split(script, "\n")[1], "; ")
 			}
 			log := filepath.Join(dir, "log")
-			process, err := launcher.Spawn(launcher.Job{Argv: []string{"sh", "-c", script}, Dir: dir, Log: log, Env: []string{"API_KEY=sesame", "LLAMA_CACHE=" + dir}})
+			server, err := process.Spawn(process.Job{Argv: []string{"sh", "-c", script}, Dir: dir, Log: log, Env: []string{"API_KEY=sesame", "LLAMA_CACHE=" + dir}})
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer func() { _, _ = process.Stop() }()
+			defer func() { _, _ = server.Stop() }()
 			context := 0
 			for deadline := time.Now().Add(2 * time.Minute); context == 0 && time.Now().Before(deadline); {
 				select {
-				case <-process.Exited():
+				case <-server.Exited():
 					deadline = time.Now()
 				case <-time.After(50 * time.Millisecond):
 					context = contextOf(port)

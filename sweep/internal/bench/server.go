@@ -7,13 +7,14 @@ import (
 	"strconv"
 
 	"llamasweep/launcher"
+	"llamasweep/launcher/identity"
 	"llamasweep/probes"
 	"llamasweep/receipts"
 )
 
 // command is the server's command line, as llamasweep would make it.
 func (b *bench) command(ctx context.Context) (launcher.Command, error) {
-	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "engine", Command: []string{b.engine}, Dir: b.dir}, launcher.NewHasher(ctx, nil))
+	engine, err := launcher.Inspect(ctx, launcher.Spec{Name: "engine", Command: []string{b.engine}, Dir: b.dir}, identity.NewHasher(ctx, nil))
 	if err != nil {
 		return launcher.Command{}, err
 	}
