@@ -1,16 +1,19 @@
 package pasted
 
 import (
-	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/receipts/settings"
 )
 
 // lastFolder is where a script was before its last cd or pushd.
@@ -38,41 +41,54 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 		s.arguments = s.arguments[min(max(count, 0), len(s.arguments)):]
 	case name == "source" || name == ".":
 		if len(args) == 0 || !s.source(args[0]) {
-			s.shared.note("Line %d reads another script, which was not followed; check the values that it sets.", line)
+			s.shared.note("Line %d reads another script, which could not be followed in full. Read it in the shell that runs the sweep too, or add its variables to env.", line)
 		}
 	case name == "read" || name == "unset":
 		for _, variable := range args {
-			if delete(s.variables, variable); name == "read" {
+			if s.variables[variable] = (expand.Variable{}); name == "read" {
 				s.forget(variable, "is read when the script runs")
 			}
 		}
+	case name == "return":
+		s.returned = true
 	default:
 		return false
 	}
 	return true
 }
 
-// source follows a file that only sets variables, and reports whether it did.
-func (s *script) source(path string) bool {
+// source follows another file, and reports whether it found the value of all that the
+// file exports. A file such as a Python environment's activate sets variables under
+// many conditions. Those are left to the shell that runs the sweep, unless
+// they bear on a server's speed.
+func (s *script) source(path string) (complete bool) {
 	data, err := s.ReadFile(within(s.variables[folder].Str, path))
+	if err != nil && s.Path != "" { // the script may have been run from its own folder
+		data, err = s.ReadFile(within(filepath.Dir(s.Path), path))
+	}
 	if s.budget -= len(data); s.budget < 0 {
 		s.err = errTooLong
 	}
 	if err != nil || s.err != nil {
 		return false
 	}
-	file, err := syntax.NewParser().Parse(bytes.NewReader(data), "")
-	if err != nil || slices.ContainsFunc(file.Stmts, func(statement *syntax.Stmt) bool {
-		_, declares := statement.Cmd.(*syntax.DeclClause)
-		call, calls := statement.Cmd.(*syntax.CallExpr)
-		return !declares && (!calls || len(call.Args) > 0)
-	}) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(string(data), "\r\n", "\n")), "")
+	if err != nil {
 		return false
 	}
-	s.sourcing = true
+	before, uncalled := maps.Clone(s.variables), slices.Clone(s.uncalled)
 	s.run(file.Stmts...)
-	s.sourcing = false
-	return true
+	s.uncalled, s.returned = uncalled, false
+	complete = true
+	for _, name := range s.exported {
+		value := s.variables[name].Str
+		if value == before[name].Str || !strings.Contains(value, Mark) || (settings.OfEngine | settings.ChangesSpeed).Match(name) {
+			continue
+		}
+		s.exported = slices.DeleteFunc(slices.Clone(s.exported), func(other string) bool { return other == name })
+		complete = false
+	}
+	return complete
 }
 
 var errCommand = errors.New("uses the output of a command, and nothing is ever run")

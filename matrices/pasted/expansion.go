@@ -2,7 +2,6 @@ package pasted
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -69,9 +68,7 @@ func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, e
 		return nil
 	}
 	line := word.Pos().Line()
-	unknown := func(why string) []string {
-		return []string{s.shared.unknown(fmt.Sprint(linePrefix, line), why)}
-	}
+	unknown := func(why string) []string { return []string{s.unknownLine(line, why)} }
 	if why := s.unknowable(word); why != "" {
 		return unknown(why)
 	}

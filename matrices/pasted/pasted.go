@@ -84,7 +84,7 @@ var formats = []struct {
 	{regexp.MustCompile(`(?m)^"?models"?:`), readSwap},
 	{regexp.MustCompile(`(?m)^services:`), refuseCompose},
 	{regexp.MustCompile(`(?m)^\[[^ \]][^\]]*\] *(?:[;#].*)?$`), readPreset},
-	{regexp.MustCompile("(?im)^@echo | [\\^`]$|(?:^|[ \"])(?:[a-z]:|\\.)\\\\\\w|llama-server\\.exe"), readWindows},
+	{regexp.MustCompile("(?im)^@echo |^\\$env:| [\\^`]$|(?:^|[ \"])(?:[a-z]:|\\.)\\\\\\w|llama-server\\.exe"), readWindows},
 	{regexp.MustCompile(``), readShell},
 }
 

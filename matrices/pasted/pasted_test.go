@@ -13,11 +13,11 @@ func input(text, name string) Input {
 		LookupEnv: func(name string) (string, bool) { return "/home/u", name == "HOME" },
 		ReadFile: func(path string) ([]byte, error) {
 			if path == "/cwd/venv" {
-				return []byte("N=1\nhash -r\n"), nil
+				return []byte("hash -r\nexport OMP_Z=2\r\nif x; then export PS1=a; fi\n"), nil
 			} else if path == "/cwd/long" {
 				return []byte("#" + strings.Repeat("-", 600_000)), nil
 			} else if path == "/cwd/keys" {
-				return []byte("export GGML_X=1 OPENAI=hunter2\n"), nil
+				return []byte("export GGML_X=1 OTHER=2\n"), nil
 			} else if path != "/etc/llm.env" {
 				return nil, os.ErrNotExist
 			}
@@ -66,7 +66,11 @@ pushd /a; pushd b; popd; llama-server -m $D/m -md $E/../n -a $F`,
 	{text: "C=1\nup() { llama-server -m a -c $C; }\nC=2\n\"$@\"", want: "/cwd:  ; llama-server ; -m|a|-c|2"},
 	{text: "export L=/a:$L K=$K\nif x; then export G=0; fi\nllama-server -m a", want: "/cwd: L=/a:|K=<K>|G=<G> ; llama-server ; -m|a"},
 	{text: "set -a; LLAMA_ARG_X=1; . /etc/llm.env; set +a; GGML_Y=1; source keys; source venv; llama-server -m a -c ${N:-1}",
-		want: "/cwd: LLAMA_ARG_X=1|GGML_X=1 ; llama-server ; -m|a|-c|9000"},
+		want: "/cwd: LLAMA_ARG_X=1|MORE=-t 6 --jinja|N=9000|GGML_X=1|OTHER=2|OMP_Z=2 ; llama-server ; -m|a|-c|9000"},
+	{text: `export "A=1" $(cat more); HOME=/h; B=2; llama-server -m a`, want: "/cwd: A=1|<line:1>=|HOME=/h ; llama-server ; -m|a"},
+	{text: "A=1 B=2; export B\nx && export A\ny && unset B\nllama-server -m a", want: "/cwd: B=<B>|A=<A> ; llama-server ; -m|a"},
+	{text: "C=1\nf() { x && return; C=2; }\nf; D=3\nllama-server -m a -c $C -t $D", want: "/cwd:  ; llama-server ; -m|a|-c|<C>|-t|3"},
+	{text: "f() { x && shift; llama-server -m $1; }; f a b", want: "/cwd:  ; llama-server ; -m|<line:1>"},
 	{text: "pidof llama-server && exit\ntail -f llama-server.log &\nscreen -L -dmS llm numactl -N0 llama-server -m a", want: "/cwd:  ; numactl|-N0|llama-server ; -m|a"},
 	{text: `A=1 tmux new-session -d -s llm "cd /b && llama-server -m 'a b' -c $N"`, want: "/b: A=1 ; llama-server ; -m|a b|-c|<N>"},
 	{text: `C="llama-server -m 'a b'"; echo $C; eval $C`, want: "/cwd:  ; llama-server ; -m|a b"},
@@ -75,7 +79,7 @@ pushd /a; pushd b; popd; llama-server -m $D/m -md $E/../n -a $F`,
 	{text: "podman run --network host img -m a",
 		want: "/cwd:  ; podman|run|--rm|--name|llamasweep-{port}|--network|host|img ; -m|a"},
 	{text: "@echo off\r\nset \"M=D:\\new models\\t.gguf\"\r\nset CUDA_VISIBLE_DEVICES=1\r\nrem it's on\r\nstart \"llama-server\" .\\llama-server.exe ^\r\n -m \"%m%\" -c %CTX% ^\r\n --json \"{\\\"a\\\":1}\"\r\npause",
-		want: `/cwd: CUDA_VISIBLE_DEVICES=1 ;  ; -m|/mnt/d/new models/t.gguf|-c|<CTX>|--json|{"a":1}`},
+		want: `/cwd: CUDA_VISIBLE_DEVICES=1|M=/mnt/d/new models/t.gguf ;  ; -m|/mnt/d/new models/t.gguf|-c|<CTX>|--json|{"a":1}`},
 	{text: "PS C:\\x> & .\\b\\llama-server.exe `\n -m .\\m\\a.gguf -ot \"b\\.1$=CPU\"\n--json '{\\\"a\\\": 1}'", want: `/cwd:  ;  ; -m|./m/a.gguf|-ot|b\.1$=CPU|--json|{"a": 1}`},
 	{text: `
 macros: {n: 1, the-bin: "/b/llama-server-x --port ${PORT}", size: "-c ${n}"}

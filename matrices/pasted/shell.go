@@ -19,6 +19,8 @@ const (
 	folder = "PWD"
 )
 
+var errTooManyStatements = fmt.Errorf("it has over %d statements; give only the command that starts the server", maxStatements)
+
 // script follows a shell script's assignments in order, and collects the
 // commands that start a server.
 type script struct {
@@ -26,10 +28,12 @@ type script struct {
 	shared    Command // notes and unknown variables
 	variables map[string]expand.Variable
 	exported  []string
-	// exportAll is set by "set -a", and sourcing while another file is read.
-	exportAll, sourcing bool
-	functions           map[string]*syntax.Stmt
-	uncalled            []*syntax.Stmt
+	// exportAll is set by "set -a".
+	exportAll bool
+	// returned is set once the function or the file being followed may have returned.
+	returned  bool
+	functions map[string]*syntax.Stmt
+	uncalled  []*syntax.Stmt
 	// arguments are those of the function being followed, and nil outside one.
 	arguments []string
 	found     []call
@@ -42,7 +46,8 @@ type script struct {
 type call struct {
 	line  uint
 	dir   string
-	words []string // after NAME=value words
+	words []string
+	env   []string // NAME=value
 }
 
 func readShell(in Input, text string) (*Command, error) {
@@ -56,6 +61,7 @@ func readShell(in Input, text string) (*Command, error) {
 	}
 	s.run(file.Stmts...)
 	for _, body := range slices.Clone(s.uncalled) { // such a function may be named by an argument
+		s.returned = false
 		s.maybe(body)
 	}
 	if s.err != nil {
@@ -66,6 +72,9 @@ func readShell(in Input, text string) (*Command, error) {
 		return nil, err
 	}
 	s.shared.Dir = found.dir
+	for _, entry := range found.env {
+		s.shared.setenv(entry)
+	}
 	return s.shared.start(in, found.words)
 }
 
@@ -75,7 +84,7 @@ func (s *script) choose() (call, error) {
 	if len(s.found) == 0 {
 		return call{}, errNoServer
 	}
-	calls := slices.DeleteFunc(slices.Clone(s.found), func(c call) bool { return !matrices.NamesModel(roughWords(c.words), nil) })
+	calls := slices.DeleteFunc(slices.Clone(s.found), func(c call) bool { return !matrices.NamesModel(roughWords(c.words), c.env) })
 	if len(calls) == 0 {
 		calls = s.found
 	}
@@ -83,7 +92,7 @@ func (s *script) choose() (call, error) {
 	var names []string
 	seen, times := map[string]bool{}, map[uint]int{}
 	calls = slices.DeleteFunc(calls, func(c call) bool {
-		key := fmt.Sprintf("%s %q", c.dir, c.words)
+		key := fmt.Sprintf("%s %q %q", c.dir, c.env, c.words)
 		again := seen[key]
 		seen[key] = true
 		return again
@@ -100,9 +109,15 @@ func (s *script) choose() (call, error) {
 }
 
 func (s *script) run(statements ...*syntax.Stmt) {
-	for _, statement := range statements {
+	for i, statement := range statements {
+		if s.returned {
+			s.returned = false
+			s.maybe(statements[i:]...)
+			s.returned = true
+			return
+		}
 		if s.statements++; s.statements > maxStatements {
-			s.err = fmt.Errorf("it has over %d statements; give only the command that starts the server", maxStatements)
+			s.err = errTooManyStatements
 		}
 		if s.err != nil {
 			return
@@ -173,15 +188,23 @@ func (s *script) maybe(body ...*syntax.Stmt) { s.oneOf(body) }
 // oneOf follows bodies that may or may not run. What they set is unknown afterwards.
 func (s *script) oneOf(bodies ...[]*syntax.Stmt) {
 	before, changed := s.variables, map[string]uint{}
+	mayHaveReturned := s.returned
 	for _, body := range bodies {
-		s.variables = maps.Clone(before)
+		exportedBefore, argumentsBefore := slices.Clone(s.exported), s.arguments
+		s.variables, s.returned = maps.Clone(before), false
 		s.run(body...)
 		for name, now := range s.variables {
-			if was := before[name]; was.Str != now.Str || !slices.Equal(was.List, now.List) {
+			was, newlyExported := before[name], slices.Contains(s.exported, name) && !slices.Contains(exportedBefore, name)
+			if newlyExported || was.Set != now.Set || was.Str != now.Str || !slices.Equal(was.List, now.List) {
 				changed[name] = body[0].Pos().Line()
 			}
 		}
+		if len(s.arguments) != len(argumentsBefore) {
+			s.arguments = []string{s.unknownLine(body[0].Pos().Line(), "shifts the arguments under a condition")}
+		}
+		mayHaveReturned = mayHaveReturned || s.returned
 	}
+	s.returned = mayHaveReturned
 	s.variables = before
 	for name, line := range changed {
 		s.forget(name, fmt.Sprintf("is set under a condition (line %d)", line))
@@ -192,34 +215,57 @@ func (s *script) forget(name, why string) {
 	s.variables[name] = textVariable(s.shared.unknown(name, why))
 }
 
+// unknownLine returns what stands for a value that a line leaves unknown.
+func (s *script) unknownLine(line uint, why string) string {
+	return s.shared.unknown(fmt.Sprint(linePrefix, line), why)
+}
+
+// declare follows export, declare, local and readonly.
 func (s *script) declare(clause *syntax.DeclClause) {
 	exports := clause.Variant.Value == "export"
 	for _, assign := range clause.Args {
-		if assign.Name == nil {
+		switch {
+		case assign.Name != nil:
+			if !assign.Naked {
+				s.assign(assign)
+			}
+			if exports {
+				s.export(assign.Name.Value)
+			}
+		case strings.HasPrefix(assign.Value.Lit(), "-"):
 			exports = exports || strings.Contains(assign.Value.Lit(), "x") // declare -x
-			continue
-		}
-		if !assign.Naked {
-			s.assign(assign)
-		}
-		if exports {
-			s.export(assign.Name.Value, s.sourcing)
+		default:
+			s.declareWords(s.fields(assign.Value), exports)
 		}
 	}
 }
 
-// export passes a variable to commands. Of those exported wholesale, which may be
-// other programs' secrets, it passes only the ones that a server reads.
-func (s *script) export(name string, wholesale bool) {
-	if !slices.Contains(s.exported, name) && (!wholesale || engineVariable.MatchString(name)) {
+// declareWords follows the words of export "NAME=value" and of export $(cat FILE). One
+// that is unknown is kept as a name, so that the command is refused and not run without it.
+func (s *script) declareWords(words []string, exports bool) {
+	for _, word := range words {
+		name, value, assigns := strings.Cut(word, "=")
+		if assigns || strings.Contains(name, Mark) {
+			s.variables[name] = textVariable(value)
+		}
+		if exports {
+			s.export(name)
+		}
+	}
+}
+
+// export passes a variable to commands.
+func (s *script) export(name string) {
+	if !slices.Contains(s.exported, name) {
 		s.exported = append(s.exported, name)
 	}
 }
 
 func (s *script) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
-	if s.exportAll {
-		s.export(name, true)
+	// A variable that the script inherits stays exported when it gets a new value.
+	if _, inherited := s.LookupEnv(name); inherited || s.exportAll {
+		s.export(name)
 	}
 	old := s.variables[name]
 	if !assign.Append {
@@ -269,10 +315,10 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 		body, outer := s.functions[words[0]], s.arguments
 		s.arguments, s.uncalled = words[1:], slices.DeleteFunc(s.uncalled, func(other *syntax.Stmt) bool { return other == body })
 		s.run(body)
-		s.arguments = outer
+		s.arguments, s.returned = outer, false
 	case s.builtin(words[0], words[1:], line):
 	case serverAt(roughWords(words)) > 0:
-		s.found = append(s.found, call{line, s.variables[folder].Str, append(s.environment(command), words...)})
+		s.found = append(s.found, call{line, s.variables[folder].Str, words, s.environment(command)})
 		s.open = true
 	}
 }
@@ -280,8 +326,8 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 // environment returns the variables that a script passes to a command.
 func (s *script) environment(command *syntax.CallExpr) (entries []string) {
 	for _, name := range s.exported {
-		if variable, ok := s.variables[name]; ok {
-			entries = append(entries, name+"="+variable.String())
+		if variable := s.variables[name]; variable.Kind == expand.String { // a shell passes no arrays
+			entries = append(entries, name+"="+variable.Str)
 		}
 	}
 	for _, assign := range command.Assigns {

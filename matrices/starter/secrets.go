@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"llamasweep/matrices/pasted"
+	"llamasweep/receipts/secrets"
 )
 
 // standInKey is the API key of a measured server unless the user exports their own.
@@ -21,30 +23,56 @@ const standInKey = "stand-in-key"
 func (d *draft) hideSecrets() error {
 	c := &d.command
 	c.Program, c.Args, c.Env = slices.Clone(c.Program), slices.Clone(c.Args), slices.Clone(c.Env)
-	var hidden []string
-	for _, words := range [][]string{c.Program, c.Args, c.Env} {
-		previous := ""
-		for i, word := range words {
-			if secrets := d.Secrets(previous, word); len(secrets) > 0 && strings.Contains(word, secrets[0]) {
-				name := secretName(previous, word, secrets[0])
-				at := strings.LastIndex(word, secrets[0])
-				words[i], hidden = word[:at]+pasted.Variable(name)+word[at+len(secrets[0]):], append(hidden, name)
-			}
-			if previous = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-				previous = word
-			}
+	variableOf := map[string]string{} // by secret
+	for _, words := range [][]string{c.Program, c.Args} {
+		for i := range words {
+			words[i] = hideInWord(secrets.FlagBefore(words, i), words[i], variableOf)
 		}
 	}
-	if hidden = slices.Compact(slices.Sorted(slices.Values(hidden))); len(hidden) > 0 {
+	inCommand := secrets.Long(slices.Collect(maps.Keys(variableOf)), secrets.MinStray)
+	for i, entry := range c.Env {
+		// A script's variable may hold the key of its command under any name.
+		name, value, _ := strings.Cut(entry, "=")
+		if variableOf[value] == "" && (len(secrets.InWords(entry)) > 0 || inCommand.Apply(value) != value) {
+			variableOf[value] = cmp.Or(variableIn(value), name)
+		}
+		if variableOf[value] != "" {
+			c.Env[i] = name + "=" + pasted.Variable(variableOf[value])
+		}
+	}
+	hidden := slices.Compact(slices.Sorted(maps.Values(variableOf)))
+	if len(hidden) > 0 {
 		d.Notes = append(d.Notes, "Secrets are not kept in this file. If a server needs the real ones, export "+strings.Join(hidden, " and ")+".")
 	}
 	return d.checkVariables(hidden)
 }
 
+// hideInWord replaces the secrets in a word that follows a flag, or "", and records
+// the variable that it chose for each.
+func hideInWord(flag, word string, variableOf map[string]string) string {
+	hidden := word
+	for _, secret := range secrets.InWords(flag, word) {
+		// A short secret may also be a part of its own flag, which comes first.
+		if at := strings.LastIndex(hidden, secret); at >= 0 && strings.Count(hidden[:at], pasted.Mark)%2 == 0 {
+			variableOf[secret] = secretName(flag, word, secret)
+			hidden = hidden[:at] + pasted.Variable(variableOf[secret]) + hidden[at+len(secret):]
+		}
+	}
+	return hidden
+}
+
+// variableIn returns the name of the variable that is the whole of a text, or "".
+func variableIn(text string) string {
+	if name := strings.Trim(text, pasted.Mark); name != text && syntax.ValidName(name) {
+		return name
+	}
+	return ""
+}
+
 // secretName returns the variable to keep a secret in: the one it came from, the
 // one it was assigned to, or one named after its flag.
 func secretName(flag, word, secret string) string {
-	if name := strings.Trim(secret, pasted.Mark); name != secret && syntax.ValidName(name) {
+	if name := variableIn(secret); name != "" {
 		return name
 	}
 	if name, _, ok := strings.Cut(word, "="); ok && word != secret {
@@ -62,10 +90,9 @@ func secretName(flag, word, secret string) string {
 	return "LLAMA_SECRET"
 }
 
-// CheckVariables reports the variables in a command that have no value and are no
-// secrets. Secrets is as in Facts.
-func CheckVariables(command pasted.Command, secrets func(...string) []string) error {
-	return (&draft{Facts: Facts{Secrets: secrets}, command: command}).hideSecrets()
+// CheckVariables reports the variables in a command that have no value and are no secrets.
+func CheckVariables(command pasted.Command) error {
+	return (&draft{command: command}).hideSecrets()
 }
 
 func (d *draft) checkVariables(hidden []string) error {
@@ -88,7 +115,7 @@ func (d *draft) checkVariables(hidden []string) error {
 	if len(causes) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(causes, "; ") + ": write the value in its place")
+	return errors.New(strings.Join(causes, "; ") + ": write the value in its place, or paste the server's command as it runs, with --from -")
 }
 
 // spell writes a word with text applied to its plain parts, and with each

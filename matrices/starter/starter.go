@@ -11,6 +11,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Facts are what is known of the machine, the engine and the model.
@@ -20,8 +21,6 @@ type Facts struct {
 	VRAMMiB float64
 	Home    string
 	Model   Model
-	// Secrets returns the secrets among the words of a command, longest first.
-	Secrets func(words ...string) []string
 	// Notes go at the top of the file.
 	Notes []string
 }
@@ -38,8 +37,6 @@ type Model struct {
 const (
 	// A night holds about this many launches, and at 200 tokens a second, this much prefill.
 	nightCases, nightTokens = 48, 48 * 96 << 10
-	// The defaults of every llama-server seen.
-	usualBatch, usualUbatch = 2048, 512
 	// The contexts to try when the user has named none.
 	cpuContext, usualContext, longContext = 8 << 10, 32 << 10, 128 << 10
 	// reserveMiB is a guess at the VRAM for compute buffers and the desktop.
@@ -95,7 +92,7 @@ func ForModel(facts Facts, engine []string) (File, error) {
 	d.context = (contexts[0] + slices.Max(contexts)) / 2
 	d.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
 	offloads := d.addPlacement(contexts[0], slices.Max(contexts))
-	d.add(ubatchAxis(0, contexts[0], usualUbatch, 4*usualUbatch))
+	d.add(ubatchAxis(0, contexts[0], settings.DefaultUbatch, 4*settings.DefaultUbatch))
 	d.addDrafting(receipts.Settings{})
 	d.add(kvAxis(receipts.Settings{}))
 	if offloads {
@@ -152,7 +149,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 	}
 	layers := cmp.Or(d.Model.Layers, 1<<10)
 	switch moe, gpu := receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.GPULayers, 0); {
-	case d.todayArgs != nil || slices.Contains(command.Args, "-cmoe") || slices.Contains(command.Args, "--cpu-moe"):
+	case d.todayArgs != nil || slices.ContainsFunc(command.Args, settings.AllCPUMoE.Is):
 		if all := d.Model.Layers; all > 0 { // the baseline keeps its flag
 			d.add(axis{name: "n_cpu_moe", values: counts(max(all-4, 0), max(all-2, 0), all), comment: fewerMoE})
 		}
@@ -205,7 +202,7 @@ func (d *draft) addContext(asked receipts.Settings) int {
 }
 
 func (d *draft) addUbatch(asked receipts.Settings, context int) {
-	batch, ubatch := cmp.Or(receipts.Or(asked.Batch, 0), usualBatch), cmp.Or(receipts.Or(asked.Ubatch, 0), usualUbatch)
+	batch, ubatch := cmp.Or(receipts.Or(asked.Batch, 0), settings.DefaultBatch), cmp.Or(receipts.Or(asked.Ubatch, 0), settings.DefaultUbatch)
 	limit := cmp.Or(context, longContext)
 	today := min(ubatch, batch, limit)
 	if asked.Ubatch != nil && today < ubatch {

@@ -21,14 +21,6 @@ func facts(weightsGiB, expertsGiB float64) Facts {
 			Model: receipts.Model{Layers: 48, TrainContext: 256 << 10}, Path: "/home/u/m $1.gguf",
 			WeightsMiB: weightsGiB * 1024, ExpertsMiB: expertsGiB * 1024, CacheMiB: 1.0 / 32,
 		},
-		Secrets: func(words ...string) []string {
-			if _, token, ok := strings.Cut(words[1], "TOKEN="); ok {
-				return []string{token}
-			} else if words[0] == "--api-key" {
-				return words[1:]
-			}
-			return nil
-		},
 	}
 }
 
@@ -150,6 +142,20 @@ func TestSecretsBecomeVariables(t *testing.T) {
 	if strings.Contains(file.Text, "hunter") || !slices.Equal(s.Args, []string{"--api-key", standInKey, "--api-key", "exported"}) ||
 		!maps.Equal(s.Env, matrices.Env{"HF_TOKEN": ""}) {
 		t.Errorf("read back %q and %q from:\n%s", s.Args, s.Env, file.Text)
+	}
+}
+
+func TestNoVariableCarriesASecret(t *testing.T) {
+	t.Setenv("LLAMA_API_KEY", "")
+	t.Setenv("DB", "")
+	t.Setenv("HEADER", "exported")
+	file, err := ForCommand(facts(8, 0), pasted.Command{
+		Args: []string{"--api-key", "hunter2hunter2"},
+		Env:  []string{"K=hunter2hunter2", "HEADER=X hunter2hunter2", "DB=pg://me:hunter3@db/x", "MAX_TOKENS=4096"},
+	}, receipts.Settings{})
+	s, _ := read(t, file, err)
+	if want := (matrices.Env{"K": standInKey, "HEADER": "exported", "DB": "", "MAX_TOKENS": "4096"}); strings.Contains(file.Text, "hunter") || !maps.Equal(s.Env, want) {
+		t.Errorf("read back %q from:\n%s", s.Env, file.Text)
 	}
 }
 

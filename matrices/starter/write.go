@@ -8,6 +8,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/receipts/settings"
 )
 
 const (
@@ -154,7 +156,7 @@ func (p *page) words(indent, key string, words []string) {
 	p.line(indent+key+": |", "")
 	start := 0
 	for i := range words {
-		if i > start && flag.MatchString(words[i]) && len(p.shell(words[start:min(i+2, len(words))])) > lineWidth {
+		if i > start && settings.IsFlag(words[i]) && len(p.shell(words[start:min(i+2, len(words))])) > lineWidth {
 			p.line(indent+"  "+p.shell(words[start:i]), "")
 			start = i
 		}
@@ -162,10 +164,7 @@ func (p *page) words(indent, key string, words []string) {
 	p.line(indent+"  "+p.shell(words[start:]), "")
 }
 
-var (
-	plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\{port\})+$`)
-	flag      = regexp.MustCompile(`^--?[A-Za-z]`)
-)
+var plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\{port\})+$`)
 
 func (p *page) shell(words []string) string {
 	quoted := make([]string, len(words))

@@ -22,6 +22,7 @@ import (
 	"llamasweep/matrices/pasted"
 	"llamasweep/matrices/starter"
 	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
 // StarterForModel writes a sweep for a model on this machine. Engine is a
@@ -84,7 +85,7 @@ func readCommand(command *pasted.Command) (*dialect.Line, error) {
 		request.Env[name] = value
 	}
 	line, err := dialect.Usual().Translate(request)
-	if unknown := starter.CheckVariables(*command, secrets.InWords); unknown != nil {
+	if unknown := starter.CheckVariables(*command); unknown != nil {
 		return nil, unknown // a missing value is the cause of whatever else went wrong
 	} else if err != nil {
 		return nil, errors.New(secrets.Redact(err.Error()))
@@ -98,7 +99,7 @@ func readCommand(command *pasted.Command) (*dialect.Line, error) {
 // of its own.
 func takeModel(command *pasted.Command, model string) {
 	for i := len(command.Args) - 2; i >= 0; i-- {
-		if flag := command.Args[i]; flag == "-m" || flag == "--model" {
+		if slices.Contains(settings.Model.Flags, command.Args[i]) {
 			command.Args = slices.Delete(command.Args, i, i+2)
 		}
 	}
@@ -185,7 +186,7 @@ func presetOptions(ctx context.Context, program []string) func(string) (pasted.O
 
 func machineFacts() starter.Facts {
 	monitor := guards.Open(os.Environ())
-	facts := starter.Facts{Machine: monitor.Machine(), Home: os.Getenv("HOME"), Secrets: secrets.InWords}
+	facts := starter.Facts{Machine: monitor.Machine(), Home: os.Getenv("HOME")}
 	// The whole of each card counts, since the server in use may be holding it now.
 	for _, gpu := range facts.Machine.GPUs {
 		if gpu.VRAMMiB != nil && !gpu.Unified {

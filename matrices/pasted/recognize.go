@@ -14,10 +14,8 @@ const maxNesting = 3
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	serverName = regexp.MustCompile(`^[\w.-]*llama[-_]?server[\w.-]*$`)
-	// engineVariable matches the variables that a server or its libraries read.
-	engineVariable = regexp.MustCompile(`^(?:LLAMA|GGML|CUDA|HIP|HSA|ROCR|RADV|OMP|MKL|LD|HF)_`)
-	// bystanders mention a server without being one.
-	bystanders = []string{"echo", "printf", "pkill", "pgrep", "killall", "which", "test", "[", "cmake", "make", "cp", "mv", "ln",
+	// otherPrograms may name a server without starting one.
+	otherPrograms = []string{"echo", "printf", "pkill", "pgrep", "killall", "which", "test", "[", "cmake", "make", "cp", "mv", "ln",
 		"chmod", "ls", "grep", "ldd", "systemctl", "journalctl", "llama-cli", "llama-bench", "llama-perplexity", "llama-sweep-bench"}
 	// transparent wrappers change nothing about how a server runs.
 	transparent = []string{"exec", "env", "nohup", "setsid", "time", "command"}
@@ -32,7 +30,7 @@ var (
 // serverAt returns where a server's own arguments begin among a command's words,
 // or 0 if the command starts no server.
 func serverAt(words []string) int {
-	if len(words) == 0 || slices.Contains(bystanders, path.Base(words[0])) || slices.Contains(words, "--version") || slices.Contains(words, "--help") {
+	if len(words) == 0 || slices.Contains(otherPrograms, path.Base(words[0])) || slices.Contains(words, "--version") || slices.Contains(words, "--help") {
 		return 0
 	}
 	if run := containerRunAt(words); run > 0 {
