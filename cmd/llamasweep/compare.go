@@ -24,7 +24,7 @@ func compareCommand() *cobra.Command {
 	where := whereFlag(cmd)
 	by := cmd.Flags().String("by", compare.ByEngine, "what the sides differ in: engine, host, solution or an `axis`")
 	tolerance := cmd.Flags().String("tolerance", "2%", "the `share` within which sides are the same")
-	check := cmd.Flags().Bool("check", false, "exit 1 on a failed gate, or a proven regression beyond the tolerance")
+	check := cmd.Flags().Bool("check", false, "exit 1 on a failed gate, or unless the rounds rule out a regression beyond the tolerance")
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each figure and score")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 2 && cmd.Flags().Changed("by") {
@@ -42,10 +42,16 @@ func compareCommand() *cobra.Command {
 		if *asJSON {
 			write = comparison.WriteJSON
 		}
-		if err := write(cmd.OutOrStdout()); err != nil || !*check {
+		if err := write(cmd.OutOrStdout()); err != nil {
 			return err
 		}
-		return comparison.Check()
+		if *check {
+			return comparison.Check() // it gives the advice, if it needs more rounds
+		}
+		if comparison.Advice != "" && !*asJSON {
+			fmt.Fprintf(cmd.OutOrStdout(), "To settle what is open, %s.\n", comparison.Advice)
+		}
+		return nil
 	}
 	return cmd
 }

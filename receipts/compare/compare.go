@@ -4,18 +4,15 @@ package compare
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
 )
 
 // What cases can be compared by, besides an axis.
 const (
-	ByEngine   = "engine"
+	ByEngine   = results.EngineAxis
 	ByHost     = "host"
 	BySolution = "solution"
 	byFolder   = "results"
@@ -39,6 +36,8 @@ type Comparison struct {
 	Tolerance float64
 	Pairs     []*Pair
 	Scores    []*Score
+	// Advice says how to settle what is still open, or is "" if nothing is.
+	Advice string
 
 	filter        results.Filter
 	mixedHardware bool
@@ -120,14 +119,15 @@ func (c *Comparison) judge(r *results.Results) {
 		c.addFailedBuilds(r)
 	}
 	c.decide()
+	c.Advice = c.advice()
 }
 
 // setObjectives gives pairs their hardware's ranking depth, or if they lack it
 // the deepest that they share. A context is no time to compare, so that goal
 // gives way to the time of a request.
 func setObjectives(pairs []*Pair, goal receipts.Goal) {
-	if goal.Maximize == "context" {
-		goal.Maximize = ""
+	if goals.Of(goal).ByContext {
+		goal = receipts.Goal{Depth: goal.Depth}
 	}
 	cases := map[string][]*results.Case{}
 	for _, p := range pairs {
@@ -162,34 +162,4 @@ func (c *Comparison) WhyEmpty() string {
 		return "the two have no measured case with the same engine name and axes"
 	}
 	return "no two cases differ only in " + c.By
-}
-
-// Check returns an error that lists the failed gates, and the regressions proven
-// to exceed the tolerance. It also fails if nothing was measured on both sides.
-func (c *Comparison) Check() error {
-	var failures []string
-	for _, s := range c.Scores {
-		if s.GateFailed {
-			failures = append(failures, fmt.Sprintf("%s: %s", s.Candidate, s.Reason))
-		} else if s.Time != nil && s.Time.regressed(c.Tolerance) {
-			failures = append(failures, fmt.Sprintf("%s takes %.1f%% longer than %s on the goal", s.Candidate, 100*(*s.Time.Ratio-1), s.Baseline))
-		}
-	}
-	for _, p := range c.Pairs {
-		for _, row := range p.Rows {
-			if row.Definition.Timed && row.regressed(c.Tolerance) {
-				failures = append(failures, fmt.Sprintf("%s: %s is %.3f times the baseline's", c.title(p), row.label(), *row.Ratio))
-			}
-		}
-	}
-	if len(failures) > 0 {
-		for i, failure := range failures {
-			failures[i] = results.Printable(failure)
-		}
-		return errors.New("the check failed:\n  " + strings.Join(failures, "\n  "))
-	}
-	if !slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return len(p.Rows) > 0 }) {
-		return errors.New("the check failed: nothing was measured on both sides")
-	}
-	return nil
 }

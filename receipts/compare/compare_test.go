@@ -74,7 +74,7 @@ func wantText(t *testing.T, c *compare.Comparison, wants ...string) {
 		t.Fatal(err)
 	}
 	for _, want := range wants {
-		if !strings.Contains(text.String(), want) {
+		if !strings.Contains(text.String()+c.Advice, want) {
 			t.Errorf("no %q in:\n%s", want, &text)
 		}
 	}
@@ -85,7 +85,7 @@ func TestVerdictsScoresAndChecks(t *testing.T) {
 		speed   float64
 		verdict compare.Verdict
 		fails   bool
-	}{{2, compare.Faster, false}, {1, compare.Same, false}, {0.99, compare.Same, false}, {0.981, compare.Slower, false}, {0.8, compare.Slower, true}} {
+	}{{2, compare.Faster, false}, {1, compare.Same, false}, {0.99, compare.Same, false}, {0.981, compare.Slower, true}, {0.8, compare.Slower, true}} {
 		c := within(t, duel(4, test.speed), "")
 		if rows := c.Pairs[0].Rows; len(rows) != 7 || !rows[0].Goal || rows[0].Depth != 4096 {
 			t.Fatalf("want the goal and three metrics at two depths, got %d rows", len(rows))
@@ -147,7 +147,7 @@ func TestNoScore(t *testing.T) {
 		want   string
 		gate   bool
 	}{
-		{duel(1, 0.5), "too few rounds (1 of at least 3): add launches with 'llamasweep run FILE --rounds 4'", false},
+		{duel(1, 0.5), "too few rounds", false},
 		{drifted, "the baseline drifted by 11.", false},
 		{crashed, "it is crashed, where the baseline ran: in round 4", true},
 		{died, "it is out_of_memory, where the baseline ran: no room", true},
@@ -155,7 +155,7 @@ func TestNoScore(t *testing.T) {
 	} {
 		c := within(t, test.ledger, "")
 		wantText(t, c, "No score for patch against main: "+test.want)
-		if len(c.Scores) != 1 || c.Scores[0].Value != nil || (c.Check() != nil) != test.gate {
+		if len(c.Scores) != 1 || c.Scores[0].Value != nil || c.Scores[0].GateFailed != test.gate || test.gate && c.Check() == nil {
 			t.Errorf("%s: scores %+v, check %v", test.want, c.Scores[0], c.Check())
 		}
 	}

@@ -43,6 +43,8 @@ func (p *Pair) addNotes(by string) {
 	p.noteRequests()
 	if slices.ContainsFunc(p.Rows, func(r *Row) bool { return !r.Interleaved }) {
 		p.note("the sides did not take turns, so the intervals are widened for drift between them")
+	} else if aside := p.Rows[0].SetAside; aside > 0 {
+		p.note("the ratios leave out %d rounds in which the sides did not take turns", aside)
 	}
 }
 

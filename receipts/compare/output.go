@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -53,13 +52,16 @@ type scoreFields struct {
 	Drift      *float64 `json:"baseline_drift"`
 }
 
-func (l line) with(r *Row) line {
+func (l line) with(r *Row, advice string) line {
 	if r.Depth > 0 {
 		l.Depth = &r.Depth
 	}
 	l.Metric, l.Ratio, l.Low, l.High, l.Verdict = r.Metric, r.Ratio, r.Low, r.High, r.Verdict
 	l.Probe, l.Item, l.Goal, l.Unit = r.Probe, r.Item, r.Goal, r.Definition.Unit
-	l.BaselineValue, l.CandidateValue, l.Rounds, l.Advice = &r.Baseline, &r.Candidate, r.Rounds, r.Advice()
+	l.BaselineValue, l.CandidateValue, l.Rounds = &r.Baseline, &r.Candidate, r.Rounds
+	if r.Verdict == Undecided {
+		l.Advice = advice
+	}
 	return l
 }
 
@@ -72,7 +74,7 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 			lines = append(lines, line{
 				Baseline: p.Baseline.Name, Candidate: p.Candidate.Name, Axes: p.Axes, By: c.By, Notes: p.Notes,
 				Engine: p.Candidate.Case.Engine, BaselineCase: p.Baseline.Case.ID, CandidateCase: p.Candidate.Case.ID,
-			}.with(row))
+			}.with(row, c.Advice))
 		}
 	}
 	for _, s := range c.Scores {
@@ -84,7 +86,9 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 			l.Engine = s.Pairs[0].Candidate.Case.Engine
 		}
 		if s.Time != nil {
-			l = l.with(s.Time)
+			l = l.with(s.Time, c.Advice)
+		} else if !s.GateFailed {
+			l.Advice = c.Advice
 		}
 		lines = append(lines, l)
 	}
@@ -97,19 +101,16 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 	return out.Flush()
 }
 
-// WriteText writes a table for each pair, and then the scores.
+// WriteText writes a table for each pair, and then the scores. The Advice is left
+// to the caller, since a failed Check gives it too.
 func (c *Comparison) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	say := func(format string, args ...any) { fmt.Fprintln(out, results.Printable(fmt.Sprintf(format, args...))) }
-	var advice []string
 	for _, p := range c.Pairs {
 		say("%s", c.title(p))
 		var rows [][]string
 		for _, row := range p.Rows {
 			rows = append(rows, row.cells())
-			if more := row.Advice(); more != "" && !slices.Contains(advice, more) {
-				advice = append(advice, more)
-			}
 		}
 		if len(rows) > 0 {
 			results.WriteTable(out, []string{"probe", ">depth", "item", "metric", ">baseline", ">candidate", ">ratio", "95% interval", ">rounds", "verdict"}, rows)
@@ -121,9 +122,6 @@ func (c *Comparison) WriteText(w io.Writer) error {
 	}
 	for _, s := range c.Scores {
 		say("%s", c.describe(s))
-	}
-	for _, more := range advice {
-		say("To settle the undecided rows, %s.", more)
 	}
 	return out.Flush()
 }
@@ -183,7 +181,7 @@ func (c *Comparison) describe(s *Score) string {
 	if s.Value == nil {
 		return fmt.Sprintf("No score for %s: %s.", sides, s.Reason)
 	}
-	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. Median %s s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
+	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. It takes %s s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
 		sides, *s.Value, s.Time.Verdict, prefixed(", 95% interval ", span(s.Low, s.High)), s.scored[0].objective,
 		results.Number(&s.Time.Candidate), results.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
 }

@@ -10,34 +10,7 @@ import (
 	"llamasweep/receipts/results"
 )
 
-// groups splits items by key, keeping their order and that of the keys.
-func groups[T any, K comparable](items []T, key func(T) K) [][]T {
-	var all [][]T
-	places := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		place, ok := places[k]
-		if !ok {
-			place, places[k], all = len(all), len(all), append(all, nil)
-		}
-		all[place] = append(all[place], item)
-	}
-	return all
-}
-
-// axesKey is equal for axes that agree, in any order, on those that count.
-func axesKey(axes receipts.Axes, counts func(name string) bool) string {
-	var parts []string
-	for _, axis := range axes {
-		if axis.Name != ByEngine && counts(axis.Name) {
-			parts = append(parts, axis.Name+"\x00"+axis.Value)
-		}
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, "\x00")
-}
-
-func allAxes(c *results.Case) string { return axesKey(c.Axes, func(string) bool { return true }) }
+func allAxes(c *results.Case) string { return results.AxesKey(c.Axes) }
 
 func newPair(baseline, candidate Side) *Pair {
 	shared := slices.DeleteFunc(slices.Clone(candidate.Case.Axes), func(axis receipts.Axis) bool {
@@ -46,18 +19,11 @@ func newPair(baseline, candidate Side) *Pair {
 	return &Pair{Baseline: baseline, Candidate: candidate, Axes: shared}
 }
 
-// againstFirst pairs each case of a group with the first that can run.
-func againstFirst(r *results.Results, group []*results.Case, name func(*results.Case) string) []*Pair {
-	first := slices.IndexFunc(group, func(c *results.Case) bool { return c.Skip == "" })
-	if first < 0 {
-		return nil
-	}
+// named makes pairs of one results folder, with a name for each side.
+func named(r *results.Results, cases []results.Pair, name func(*results.Case) string) []*Pair {
 	var pairs []*Pair
-	baseline := Side{name(group[first]), group[first], &r.Plan}
-	for _, c := range group[first+1:] {
-		if name(c) != baseline.Name {
-			pairs = append(pairs, newPair(baseline, Side{name(c), c, &r.Plan}))
-		}
+	for _, p := range cases {
+		pairs = append(pairs, newPair(Side{name(p.From), p.From, &r.Plan}, Side{name(p.To), p.To, &r.Plan}))
 	}
 	return pairs
 }
@@ -69,36 +35,35 @@ func byEngine(r *results.Results, cases []*results.Case) []*Pair {
 		return slices.IndexFunc(r.Plan.Engines, func(e receipts.Engine) bool { return e.Name == c.Engine })
 	}
 	slices.SortStableFunc(cases, func(a, b *results.Case) int { return cmp.Compare(uint(place(a)), uint(place(b))) })
-	var pairs []*Pair
-	for _, ofKind := range groups(cases, func(c *results.Case) string { return c.Kind }) {
-		engines := groups(ofKind, engineOf)
-		paired := map[string]bool{} // with the first engine
-		for _, group := range groups(ofKind, allAxes) {
-			for _, c := range group {
-				paired[c.Engine] = paired[c.Engine] || group[0].Engine == ofKind[0].Engine
-			}
-			pairs = append(pairs, againstFirst(r, group, engineOf)...)
+	var pairs []results.Pair
+	for _, ofKind := range results.Groups(cases, func(c *results.Case) string { return c.Kind }) {
+		engines := results.Groups(ofKind, engineOf)
+		pairs = append(pairs, results.PairsByAxis(ofKind, ByEngine)...)
+		ofFirst := map[string]bool{}
+		for _, c := range engines[0] {
+			ofFirst[allAxes(c)] = true
 		}
 		for _, candidates := range engines[1:] {
-			if !paired[candidates[0].Engine] {
-				pairs = append(pairs, asPackages(r, engines[0], candidates)...)
+			if !slices.ContainsFunc(candidates, func(c *results.Case) bool { return ofFirst[allAxes(c)] }) {
+				pairs = append(pairs, asPackages(engines[0], candidates)...)
 			}
 		}
 	}
-	return pairs
+	return named(r, pairs, engineOf)
 }
 
 // asPackages pairs engines that each have a matrix of their own. An axis that
 // either holds fixed is part of its package, and only the others must agree.
-func asPackages(r *results.Results, baselines, candidates []*results.Case) []*Pair {
+func asPackages(baselines, candidates []*results.Case) []results.Pair {
 	ours, theirs := varying(baselines), varying(candidates)
 	key := func(c *results.Case) string {
-		return axesKey(c.Axes, func(name string) bool { return ours[name] && theirs[name] })
+		fixed := func(axis receipts.Axis) bool { return !ours[axis.Name] || !theirs[axis.Name] }
+		return results.AxesKey(slices.DeleteFunc(slices.Clone(c.Axes), fixed))
 	}
-	var pairs []*Pair
-	for _, group := range groups(slices.Concat(baselines, candidates), key) {
+	var pairs []results.Pair
+	for _, group := range results.Groups(slices.Concat(baselines, candidates), key) {
 		if group[0].Engine == baselines[0].Engine {
-			pairs = append(pairs, againstFirst(r, group, engineOf)...)
+			pairs = append(pairs, results.AgainstFirst(group, engineOf)...)
 		}
 	}
 	return pairs
@@ -115,39 +80,21 @@ func varying(cases []*results.Case) map[string]bool {
 	return varies
 }
 
-// byAxis takes as the baseline the value that the user runs today, or else the
-// first in the sweep file.
+// byAxis pairs the cases that set an axis.
 func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, error) {
-	value := func(c *results.Case) string {
-		value, _ := c.Axes.Get(axis)
-		return value
-	}
 	names := []string{ByEngine, ByHost, BySolution}
-	places := map[string]int{}
-	for i, c := range cases {
+	for _, c := range cases {
 		for _, axis := range c.Axes {
 			if !slices.Contains(names, axis.Name) {
 				names = append(names, axis.Name)
 			}
-		}
-		if _, ok := places[value(c)]; c.Baseline {
-			places[value(c)] = -1
-		} else if !ok {
-			places[value(c)] = i
 		}
 	}
 	if len(cases) > 0 && !slices.Contains(names, axis) {
 		return nil, fmt.Errorf("no axis %q; compare by one of: %s", axis, strings.Join(names, ", "))
 	}
 	cases = slices.DeleteFunc(cases, func(c *results.Case) bool { _, ok := c.Axes.Get(axis); return !ok })
-	var pairs []*Pair
-	for _, group := range groups(cases, func(c *results.Case) [3]string {
-		return [3]string{c.Kind, c.Engine, axesKey(c.Axes, func(name string) bool { return name != axis })}
-	}) {
-		slices.SortStableFunc(group, func(a, b *results.Case) int { return cmp.Compare(places[value(a)], places[value(b)]) })
-		pairs = append(pairs, againstFirst(r, group, value)...)
-	}
-	return pairs, nil
+	return named(r, results.PairsByAxis(cases, axis), func(c *results.Case) string { return results.AxisValue(c, axis) }), nil
 }
 
 // byHost takes the host that ran first as the baseline. Hosts may have their own
@@ -171,9 +118,9 @@ func byHost(r *results.Results, cases []*results.Case) []*Pair {
 		return c.Host()
 	}
 	var pairs []*Pair
-	for _, group := range groups(parts, func(c *results.Case) [2]string { return [2]string{c.Engine, allAxes(c)} }) {
+	for _, group := range results.Groups(parts, func(c *results.Case) [2]string { return [2]string{c.Engine, allAxes(c)} }) {
 		slices.SortStableFunc(group, func(a, b *results.Case) int { return cmp.Compare(places[a.Host()+a.Kind], places[b.Host()+b.Kind]) })
-		pairs = append(pairs, againstFirst(r, group, name)...)
+		pairs = append(pairs, named(r, results.AgainstFirst(group, name), name)...)
 	}
 	return pairs
 }
@@ -181,7 +128,7 @@ func byHost(r *results.Results, cases []*results.Case) []*Pair {
 // acrossFolders prefers a baseline on the candidate's own hardware. If each
 // folder has one engine, their names need not agree.
 func acrossFolders(before, after *results.Results, baselines, candidates []*results.Case) []*Pair {
-	anyName := len(groups(baselines, engineOf)) == 1 && len(groups(candidates, engineOf)) == 1
+	anyName := len(results.Groups(baselines, engineOf)) == 1 && len(results.Groups(candidates, engineOf)) == 1
 	key := func(c *results.Case, kind string) [3]string {
 		if anyName {
 			return [3]string{kind, "", allAxes(c)}

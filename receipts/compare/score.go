@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -31,9 +30,10 @@ type Score struct {
 	// GateFailed is set if the reason is that the candidate is wrong or broken.
 	GateFailed bool
 
-	// The inputs. Time has the goal's median seconds on each side, and the median
-	// of their ratio over paired requests; it is nil if there is no score. Drift is
-	// the share by which the baseline's time grew from its first launch to its last.
+	// The inputs. Time has the goal's seconds on each side, as the geometric mean
+	// over the pairs; it is nil if there is no score. Requests counts those that both
+	// sides ran at the goal's depth. Drift is the share by which the baseline's time
+	// grew from its first round to its last.
 	Time     *Row
 	Requests int
 	Drift    *float64
@@ -43,7 +43,7 @@ type Score struct {
 
 func (c *Comparison) scores() []*Score {
 	var scores []*Score
-	for _, pairs := range groups(c.Pairs, func(p *Pair) [5]string {
+	for _, pairs := range results.Groups(c.Pairs, func(p *Pair) [5]string {
 		of := p.Candidate.Case
 		return [5]string{p.Baseline.Name, p.Candidate.Name, of.Engine, of.EngineSHA256, of.Kind}
 	}) {
@@ -72,6 +72,9 @@ func failedGate(pairs []*Pair) string {
 		if outcome != receipts.OK && outcome != receipts.Pending && p.Baseline.Case.Sound() {
 			return fmt.Sprintf("it is %s%s, where the baseline ran%s", outcome, where, prefixed(": ", detail))
 		}
+		if noRoom := p.objective.NoRoom(candidate); noRoom != "" && p.objective.NoRoom(p.Baseline.Case) == "" {
+			return noRoom + where
+		}
 		// A probe that neither side runs is no fault of the candidate's.
 		gates := slices.DeleteFunc(candidate.FailedGates(), func(gate string) bool { return slices.Contains(p.Baseline.Case.Unproved(), gate) })
 		if gates = append(gates, p.failedRows...); len(gates) > 0 {
@@ -81,102 +84,94 @@ func failedGate(pairs []*Pair) string {
 	return ""
 }
 
-// timed is one paired request: the goal's seconds on each side.
-type timed struct {
-	round           int
-	base, candidate float64
-}
-
-// seconds is the goal's time at a measurement's speeds. Both sides thus get the
-// same token counts, whatever they generated.
-func (p *Pair) seconds(m *results.Measurement) (float64, bool) {
-	if m.Probe != results.Speed || m.Depth != p.objective.At {
-		return 0, false
-	}
-	return p.objective.Seconds([]*results.Measurement{m})
-}
-
 // measure fills in the score's inputs, or says why there can be no score.
 func (s *Score) measure() (reason string) {
-	var requests []timed
-	var drifts []float64
 	var scored []*Pair
-	var fewest *Row // the goal with the fewest rounds
-	interleaved := true
+	var drifts []float64
 	for _, p := range s.Pairs {
-		if !p.Baseline.Case.Sound() {
-			continue
-		}
-		if !p.Candidate.Case.Sound() {
+		if p.unfinished() {
 			return "it has not finished a round yet"
 		}
-		if p.goal != nil {
-			scored, requests, drifts = append(scored, p), append(requests, p.timedRequests()...), append(drifts, p.drift())
-			if interleaved = interleaved && p.goal.Interleaved; fewest == nil || p.goal.Rounds < fewest.Rounds {
-				fewest = p.goal
-			}
+		if p.goal != nil && p.Baseline.Case.Sound() {
+			scored, drifts = append(scored, p), append(drifts, p.drift())
+			s.Requests += p.goalRequests()
 		}
 	}
-	if s.Requests = len(requests); s.Requests == 0 {
+	if len(scored) == 0 {
 		return "no request of the speed probe was measured on both sides"
 	}
-	if fewest.Rounds < minRounds {
-		return fmt.Sprintf("too few rounds (%d of at least %d): %s", fewest.Rounds, minRounds, fewest.moreRounds())
+	time := timeRow(scored)
+	if time == nil || time.Rounds < minRounds {
+		return "too few rounds"
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
 		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%: "+
 			"on a quiet, warm machine, measure again with 'llamasweep run FILE --redo true --reason drift'", 100*math.Abs(*s.Drift), 100*maxDrift)
 	}
-	s.Time, s.scored = timeRow(requests, fewest, interleaved), scored
-	if len(scored) == 1 {
-		s.Time.contrast = nil // the pair's own test of the goal is the same one
-	}
+	s.Time, s.scored = time, scored
 	return ""
 }
 
-func (p *Pair) timedRequests() (requests []timed) {
+// unfinished reports whether only the baseline has done all its work once.
+func (p *Pair) unfinished() bool { return p.Baseline.Case.Sound() && !p.Candidate.Case.Sound() }
+
+// goalRequests counts the paired requests behind the goal's interval.
+func (p *Pair) goalRequests() (count int) {
 	for _, r := range p.requests() {
-		base, ok1 := p.seconds(r.base)
-		candidate, ok2 := p.seconds(r.candidate)
-		if ok1 && ok2 && slices.Contains(p.goal.used, r.base.From.Round) {
-			requests = append(requests, timed{r.base.From.Round, base, candidate})
+		used := slices.ContainsFunc(p.goal.BaselineRounds, func(round results.Round) bool { return round.Number == r.base.From.Round })
+		if used && r.base.Probe == p.goal.Probe && r.base.Depth == p.goal.Depth {
+			count++
 		}
 	}
-	return requests
+	return count
 }
 
 func (p *Pair) drift() float64 {
-	values := slices.DeleteFunc(p.objective.Values(p.Baseline.Case), func(v results.Value) bool {
-		return !slices.Contains(p.goal.used, v.Launch.Round)
-	})
-	growth := values[len(values)-1].Value / values[0].Value
-	if p.goal.Definition.Better == results.Higher {
-		growth = 1 / growth
-	}
-	return growth - 1
+	rounds := p.goal.BaselineRounds
+	return p.objective.Seconds(rounds[len(rounds)-1].Value)/p.objective.Seconds(rounds[0].Value) - 1
 }
 
-// timeRow takes the medians over all requests, and leaves the interval to those
-// of each round: requests of one launch are not independent.
-func timeRow(requests []timed, goal *Row, interleaved bool) *Row {
-	medians := func(requests []timed) (base, candidate, ratio float64) {
-		var bases, candidates, ratios []float64
-		for _, r := range requests {
-			bases, candidates, ratios = append(bases, r.base), append(candidates, r.candidate), append(ratios, r.candidate/r.base)
-		}
-		return stats.Median(bases), stats.Median(candidates), stats.Median(ratios)
+// timeRow joins the goal's rows of some pairs into one row of seconds. It is nil if
+// the pairs have no round in common.
+func timeRow(pairs []*Pair) *Row {
+	row := &Row{Definition: results.Metric{Name: "score", Unit: "s", Better: results.Lower, Timed: true}, Goal: true}
+	row.Figure = results.Figure{Probe: pairs[0].goal.Probe, Metric: row.Definition.Name, Depth: pairs[0].goal.Depth}
+	var baselines, candidates, ratios []float64
+	interleaved := true
+	for _, p := range pairs {
+		goal, seconds := p.goal, p.objective.Seconds
+		baselines, candidates = append(baselines, seconds(goal.Baseline)), append(candidates, seconds(goal.Candidate))
+		ratios = append(ratios, seconds(*goal.Ratio)/seconds(1))
+		interleaved = interleaved && goal.Interleaved
+		row.apart, row.imported, row.last = row.apart || goal.apart, row.imported || goal.imported, max(row.last, goal.last)
 	}
-	slices.SortStableFunc(requests, func(a, b timed) int { return cmp.Compare(a.round, b.round) })
-	var bases, candidates []float64
-	for _, round := range groups(requests, func(r timed) int { return r.round }) {
-		base, _, ratio := medians(round)
-		bases, candidates = append(bases, base), append(candidates, base*ratio)
+	ours := commonSeconds(pairs, func(goal *Row) []results.Round { return goal.BaselineRounds })
+	theirs := commonSeconds(pairs, func(goal *Row) []results.Round { return goal.CandidateRounds })
+	if len(ours) == 0 || len(theirs) == 0 {
+		return nil
 	}
-	metric := results.Metric{Name: "score", Unit: "s", Better: results.Lower, Timed: true}
-	row := newRow(results.Figure{Probe: results.Speed, Metric: metric.Name, Depth: goal.Depth}, metric, bases, candidates, interleaved)
-	row.Goal, row.apart, row.last = true, goal.apart, goal.last
-	row.Baseline, row.Candidate, *row.Ratio = medians(requests)
+	row.Difference = results.NewDifference(ours, theirs, interleaved)
+	row.Baseline, row.Candidate, row.Ratio = stats.Typical(baselines), stats.Typical(candidates), new(stats.Typical(ratios))
 	return row
+}
+
+// commonSeconds returns one side's time for the goal, over all the pairs, in each
+// round that all of them have.
+func commonSeconds(pairs []*Pair, side func(goal *Row) []results.Round) []results.Round {
+	seconds := map[int][]float64{}
+	for _, p := range pairs {
+		for _, round := range side(p.goal) {
+			seconds[round.Number] = append(seconds[round.Number], p.objective.Seconds(round.Value))
+		}
+	}
+	var common []results.Round
+	for _, round := range side(pairs[0].goal) {
+		if all := seconds[round.Number]; len(all) == len(pairs) {
+			round.Value = stats.Typical(all)
+			common = append(common, round)
+		}
+	}
+	return common
 }
 
 // decide turns the ratio of times and its interval into the score.
@@ -185,15 +180,13 @@ func (s *Score) decide(tolerance float64) {
 	if t == nil {
 		return
 	}
-	if goal := s.scored[0].goal; t.contrast == nil && goal.Low != nil {
-		t.Low, t.High = goal.Low, goal.High
-		if goal.Definition.Better == results.Higher {
-			t.Low, t.High = new(1 / *goal.High), new(1 / *goal.Low)
-		}
+	if goal := s.scored[0].goal; len(s.scored) == 1 {
+		t.interval = goal.interval
+		t.interval.Difference *= -float64(goal.Definition.Better) // a higher speed is a lower time
+		t.Bound(t.interval)
 	}
 	s.Value = new(1 - *t.Ratio)
 	if t.Low != nil {
-		t.Low, t.High = new(min(*t.Low, *t.Ratio)), new(max(*t.High, *t.Ratio))
 		s.Low, s.High = new(1-*t.High), new(1-*t.Low)
 	}
 	t.decide(tolerance)

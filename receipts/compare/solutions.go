@@ -3,9 +3,8 @@ package compare
 import (
 	"fmt"
 
-	"gonum.org/v1/gonum/stat"
-
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/stats"
 )
 
 // bySolution compares the solutions that one case's outside benchmark printed,
@@ -28,20 +27,20 @@ func bySolution(r *results.Results, cases []*results.Case) []*Pair {
 			}
 			return known[key]
 		}
-		for _, workload := range groups(printed, func(m *results.Measurement) [2]string {
+		for _, workload := range results.Groups(printed, func(m *results.Measurement) [2]string {
 			return [2]string{m.Outside.Workload, m.Outside.Metric}
 		}) {
-			compareSolutions(groups(workload, func(m *results.Measurement) string { return m.Outside.Solution }), pairOf)
+			compareSolutions(results.Groups(workload, func(m *results.Measurement) string { return m.Outside.Solution }), pairOf)
 		}
 	}
 	for _, p := range pairs {
-		p.sumUp()
+		p.noteMeanRatio()
 	}
 	return pairs
 }
 
-// sumUp gives one figure for a pair that has many workloads.
-func (p *Pair) sumUp() {
+// noteMeanRatio gives one figure for a pair that has many workloads.
+func (p *Pair) noteMeanRatio() {
 	var ratios []float64
 	for _, row := range p.Rows {
 		if row.Ratio != nil && *row.Ratio > 0 {
@@ -49,7 +48,7 @@ func (p *Pair) sumUp() {
 		}
 	}
 	if len(ratios) > 1 {
-		p.note("over the %d workloads that both passed, the geometric mean of the ratios is %.3g", len(ratios), stat.GeometricMean(ratios, nil))
+		p.note("over the %d workloads that both passed, the geometric mean of the ratios is %.3g", len(ratios), stats.Typical(ratios))
 	}
 }
 
@@ -93,15 +92,15 @@ func failedRow(rows []*results.Measurement) *results.Measurement {
 // outsideValues gives the median of each launch's rows that have a value.
 func outsideValues(rows []*results.Measurement) []results.Value {
 	var values []results.Value
-	for _, ofLaunch := range groups(rows, func(m *results.Measurement) *results.Launch { return m.From }) {
-		var printed []results.Value
+	for _, ofLaunch := range results.Groups(rows, func(m *results.Measurement) *results.Launch { return m.From }) {
+		var printed []float64
 		for _, m := range ofLaunch {
 			if m.Outside.Value != nil {
-				printed = append(printed, results.Value{Value: *m.Outside.Value})
+				printed = append(printed, *m.Outside.Value)
 			}
 		}
-		if median, ok := results.Median(printed); ok {
-			values = append(values, results.Value{Launch: ofLaunch[0].From, Value: median})
+		if len(printed) > 0 {
+			values = append(values, results.Value{Launch: ofLaunch[0].From, Value: stats.Median(printed)})
 		}
 	}
 	return values

@@ -103,7 +103,15 @@ func draftSpeedup(measurements []*Measurement) (float64, bool) {
 	return fast / slow, true
 }
 
-func (c *Case) drafts() bool { return c.Asked.Drafter != "" && receipts.Or(c.Asked.DraftDepth, 1) != 0 }
+// Drafts reports whether the case's server drafted any token. Flags do not tell:
+// a bundle of defaults, a wrapper or a file can turn drafting on.
+func (c *Case) Drafts() bool { return sumDrafts(c.Measurements()).Tokens > 0 }
+
+// drafts reports whether a case drafted or was asked to. If not, it shows what
+// speed is without drafting.
+func (c *Case) drafts() bool {
+	return c.Drafts() || c.Asked.Drafter != "" && receipts.Or(c.Asked.DraftDepth, 1) != 0
+}
 
 // Undrafted returns the measured case that is this one with drafting off, or nil.
 func (c *Case) Undrafted() *Case {
@@ -156,7 +164,7 @@ func (c *Case) OnGeneratedText(probe string) bool {
 
 // DraftingNote qualifies a case whose drafting never met real text, or is "".
 func (c *Case) DraftingNote() string {
-	if !c.drafts() || slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return !c.OnGeneratedText(m.Probe) }) {
+	if !c.Drafts() || slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return !c.OnGeneratedText(m.Probe) }) {
 		return ""
 	}
 	return "drafted on generated text only"

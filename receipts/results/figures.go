@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/stats"
 )
 
 // Figure names one number of a case. Item is "" unless the metric is PerItem.
@@ -75,8 +74,8 @@ func (c *Case) Values(f Figure) []Value {
 	return c.perLaunch(live, metric.Pool, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
 }
 
-// Value returns the median of Values.
-func (c *Case) Value(f Figure) (float64, bool) { return Median(c.Values(f)) }
+// Value returns the Estimate of Values.
+func (c *Case) Value(f Figure) (float64, bool) { return Estimate(c.Values(f)) }
 
 // perLaunch pools, launch by launch, the valid measurements that match.
 func (c *Case) perLaunch(live []*Measurement, pool Pool, match func(*Measurement) bool) []Value {
@@ -105,20 +104,4 @@ func (c *Case) perRound(pool Pool, probe string) []Value {
 		}
 	}
 	return values
-}
-
-// Median returns the middle of some launches' values, if there are any.
-func Median(values []Value) (float64, bool) {
-	if len(values) == 0 {
-		return 0, false
-	}
-	return stats.Median(numbers(values)), true
-}
-
-func numbers(values []Value) []float64 {
-	out := make([]float64, len(values))
-	for i, v := range values {
-		out[i] = v.Value
-	}
-	return out
 }

@@ -32,7 +32,7 @@ const (
 func (c *Case) FailedGates() []string {
 	var failed []string
 	for _, work := range c.Work {
-		if work.Probe == Speed && !c.drafts() {
+		if work.Probe == Speed && !c.Drafts() {
 			continue
 		}
 		byItem := work.Probe == loadProbe || work.Probe == Transport

@@ -5,31 +5,40 @@ import (
 	"fmt"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 )
 
 // typicalAnswer is the length in tokens of a request's answer if the goal gives none.
 const typicalAnswer = 512
 
-// Objective is a goal, and the depth of the speed probe at which it is judged.
+// Objective is a goal, and the depth at which it is judged.
 type Objective struct {
 	receipts.Goal
-	// At is the ranking depth. Prefill and decode speeds are read there, unless
-	// the goal is context: then they are read at each case's deepest.
+	// At is the ranking depth. Figures are read there, unless the goal is context:
+	// then they are read at each case's deepest.
 	At int
 }
 
 // NewObjective picks the ranking depth for cases: the deepest that they share,
 // or the shallowest that holds the goal's depth or prompt. If they share none,
-// it is one that most of them have.
+// it is one that most of them have. A goal that gives only the answer's length
+// gets a depth that leaves room for that answer, if any does.
 func NewObjective(goal receipts.Goal, cases []*Case) Objective {
-	counts, deepest := map[int]int{}, 0
+	counts, withRoom, deepest := map[int]int{}, map[int]int{}, 0
 	for _, c := range cases {
-		for _, depth := range c.Depths(Speed) {
+		context, known := slotContext(c)
+		for _, depth := range c.Depths(goals.Of(goal).Probe) {
 			counts[depth]++
 			deepest = max(deepest, depth)
+			if !known || depth+int(goal.Generate) <= context {
+				withRoom[depth]++
+			}
 		}
 	}
-	want := min(int(cmp.Or(goal.Depth, goal.Prompt)), deepest)
+	want := min(int(goals.Depth(goal)), deepest)
+	if want == 0 && len(withRoom) > 0 {
+		counts = withRoom
+	}
 	at := 0
 	for depth, count := range counts {
 		better := depth > at
@@ -43,42 +52,64 @@ func NewObjective(goal receipts.Goal, cases []*Case) Objective {
 	return Objective{goal, at}
 }
 
-// Metric returns the goal as a metric of the speed probe at depth At. For the
-// goal of context it is the request's time, which orders equal contexts.
-func (o Objective) Metric() Metric {
-	switch o.Maximize {
-	case "prefill":
-		return prefillMetric
-	case "decode":
-		return decodeMetric
-	}
-	return Metric{Name: "request_s", Unit: "s", Better: Lower, Timed: true, Pool: o.RequestSeconds}
+// Kind returns the goal's row in the table of goals.
+func (o Objective) Kind() goals.Kind { return goals.Of(o.Goal) }
+
+// Name is the goal in a word, such as "request" or "decode".
+func (o Objective) Name() string { return o.Kind().Name }
+
+// ByContext reports whether Value is a context, and no figure of a probe.
+func (o Objective) ByContext() bool { return o.Kind().ByContext }
+
+// IsSpeed reports whether Value is the prefill or the decode speed, which a
+// ranking shows in any case.
+func (o Objective) IsSpeed() bool {
+	metric := o.Kind().Metric
+	return metric == PrefillTPS || metric == DecodeTPS
 }
 
-// RequestSeconds is the Pool for the time of the goal's request: its prompt at
+// Unit is that of Value.
+func (o Objective) Unit() string {
+	if o.ByContext() {
+		return "tokens"
+	}
+	return o.Metric().Unit
+}
+
+// Better is the way in which Value improves.
+func (o Objective) Better() Direction {
+	if o.ByContext() {
+		return Higher
+	}
+	return o.Metric().Better
+}
+
+// Figure names what Values returns.
+func (o Objective) Figure() Figure {
+	kind := o.Kind()
+	return Figure{Probe: kind.Probe, Metric: kind.Metric, Depth: o.At}
+}
+
+// Metric defines Figure. For the goal of context it is the request's time, which
+// orders equal contexts.
+func (o Objective) Metric() Metric {
+	if o.Kind().Metric == goals.RequestSeconds {
+		return Metric{Name: goals.RequestSeconds, Unit: "s", Better: Lower, Timed: true, Pool: o.requestSeconds}
+	}
+	metric, _ := o.Figure().Definition()
+	return metric
+}
+
+// requestSeconds is the Pool for the time of the goal's request: its prompt at
 // the measurements' prefill speed, and its answer at their decode speed.
-func (o Objective) RequestSeconds(measurements []*Measurement) (float64, bool) {
-	prefill, ok1 := prefillTPS(measurements)
-	decode, ok2 := decodeTPS(measurements)
-	if !ok1 || !ok2 {
+func (o Objective) requestSeconds(measurements []*Measurement) (float64, bool) {
+	prefill, hasPrefill := prefillTPS(measurements)
+	decode, hasDecode := decodeTPS(measurements)
+	if !hasPrefill || !hasDecode {
 		return 0, false
 	}
 	prompt, answer := o.Request()
 	return float64(prompt)/prefill + float64(answer)/decode, true
-}
-
-// Seconds is the Pool for the time of what the goal cares about: all of its
-// request, or just the prompt or the answer if it maximizes the speed of one.
-func (o Objective) Seconds(measurements []*Measurement) (float64, bool) {
-	metric := o.Metric()
-	value, ok := metric.Pool(measurements)
-	switch prompt, answer := o.Request(); metric.Name {
-	case PrefillTPS:
-		return float64(prompt) / value, ok
-	case DecodeTPS:
-		return float64(answer) / value, ok
-	}
-	return value, ok
 }
 
 // Request gives the goal's token counts. A prompt deeper than anything measured
@@ -87,71 +118,87 @@ func (o Objective) Request() (prompt, answer int) {
 	return min(cmp.Or(int(o.Prompt), o.At), o.At), cmp.Or(int(o.Generate), typicalAnswer)
 }
 
+// Counted is Request, with zero for a half that the goal's figure does not rest on.
+func (o Objective) Counted() (prompt, answer int) {
+	prompt, answer = o.Request()
+	if !o.Kind().Prompt {
+		prompt = 0
+	}
+	if !o.Kind().Answer {
+		answer = 0
+	}
+	return prompt, answer
+}
+
+// Seconds turns a value of Metric into the time that the Counted tokens take.
+func (o Objective) Seconds(value float64) float64 {
+	if o.Metric().Better == Lower {
+		return value
+	}
+	prompt, answer := o.Counted()
+	return float64(prompt+answer) / value
+}
+
 // Values returns Metric for each launch of a case that measured it.
 func (o Objective) Values(c *Case) []Value {
-	return c.perLaunch(c.Measurements(), o.Metric().Pool, func(m *Measurement) bool { return m.Depth == o.At && m.Probe == Speed })
-}
-
-// Better is the way in which Value improves.
-func (o Objective) Better() Direction {
-	if o.Maximize == "context" {
-		return Higher
+	f := o.Figure()
+	if f.Metric != goals.RequestSeconds {
+		return c.Values(f)
 	}
-	return o.Metric().Better
+	return c.perLaunch(c.Measurements(), o.requestSeconds, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
 }
 
-// Value returns the goal's value for a case: the median over its launches, or
-// the context of one of its slots.
+// Value returns the goal's value for a case: the Estimate of its Values, or the
+// context of one of its slots.
 func (o Objective) Value(c *Case) (float64, bool) {
-	if o.Maximize != "context" {
-		return Median(o.Values(c))
+	if o.ByContext() {
+		context, known := slotContext(c)
+		return float64(context), known
 	}
+	return Estimate(o.Values(c))
+}
+
+// slotContext is the tokens that one request may take: what the server last
+// reported, or else what the case asks for.
+func slotContext(c *Case) (tokens int, known bool) {
 	context := cmp.Or(c.Asked.SlotContext, c.Asked.Context)
 	for _, l := range c.Launches {
 		if l.Ready != nil && !l.Superseded {
 			context = cmp.Or(l.Ready.Effective.SlotContext, context, l.Ready.Effective.Context)
 		}
 	}
-	return float64(receipts.Or(context, 0)), context != nil
+	tokens = receipts.Or(context, 0) // zero leaves it to the model
+	return tokens, tokens > 0
 }
 
 // For returns the objective as it judges one case: at its deepest depth, if the
 // goal is context.
 func (o Objective) For(c *Case) Objective {
-	if depths := c.Depths(Speed); o.Maximize == "context" && len(depths) > 0 {
+	if depths := c.Depths(o.Kind().Probe); o.ByContext() && len(depths) > 0 {
 		o.At = depths[len(depths)-1]
 	}
 	return o
 }
 
-// Speed returns a case's median of a metric of the speed probe, at the depth
+// Speed returns a case's figure for a metric of the speed probe, at the depth
 // where the goal reads it.
 func (o Objective) Speed(c *Case, metric string) (float64, bool) {
 	return c.Value(Figure{Probe: Speed, Metric: metric, Depth: o.For(c).At})
 }
 
-// Shortfall says which of the goal's minimum speeds a case misses, or is "".
-func (o Objective) Shortfall(c *Case) string {
-	floors := receipts.Guards{MinDecodeTPS: o.MinDecodeTPS, MinPrefillTPS: o.MinPrefillTPS}
-	for _, metric := range []string{DecodeTPS, PrefillTPS} {
-		if breach := check(floors, "min_"+metric, receipts.Known(o.Speed(c, metric))); breach != nil {
-			return Describe(*breach)
-		}
-	}
-	return ""
-}
-
 // String completes "ranked by".
 func (o Objective) String() string {
-	if o.Maximize == "context" {
-		return "context, with speeds at each case's deepest depth"
+	kind := o.Kind()
+	text := kind.Label
+	if kind.ByContext {
+		return text + ", with speeds at each case's deepest depth"
 	}
-	text := fmt.Sprintf("%s speed at depth %d", o.Maximize, o.At)
-	if o.Maximize == "" {
+	if kind.TakesRequest {
 		prompt, answer := o.Request()
-		text = fmt.Sprintf("the time of a request (%d tokens in, %d out) at depth %d", prompt, answer, o.At)
+		text += fmt.Sprintf(" (%d tokens in, %d out)", prompt, answer)
 	}
-	if want := int(cmp.Or(o.Depth, o.Prompt)); want > o.At {
+	text += fmt.Sprintf(" at depth %d", o.At)
+	if want := int(goals.Depth(o.Goal)); want > o.At {
 		text += fmt.Sprintf(", as no case reached the goal's %d", want)
 	}
 	return text

@@ -2,125 +2,180 @@ package results
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
+	"llamasweep/receipts/stats"
 )
-
-// Tolerance is the share within which two figures count as the same.
-const Tolerance = 0.02
 
 // Ranking orders the cases of one kind of hardware.
 type Ranking struct {
 	Machine   receipts.Machine
 	Objective Objective
 	// Entries are the cases that can lead, the best first, and then the barred.
-	// Cases that failed or finished no round are left out.
+	// Cases that failed or finished no round are left out, except a baseline that
+	// has the goal's figure.
 	Entries []Entry
+
+	// gainOver names the cases that isBaseline picks. It is "" if there are none.
+	gainOver   string
+	isBaseline func(*Case) bool
 }
+
+// Standing is what the launches prove about a case, set against the leader.
+type Standing string
+
+// The standings.
+const (
+	// Tied is shown to be within Tolerance of the leader.
+	Tied   Standing = "tied"
+	Slower Standing = "slower"
+	// Undecided has too few rounds, or too much noise, to be either.
+	Undecided Standing = "undecided"
+	// LessContext is behind the leader when the goal is context.
+	LessContext Standing = "less context"
+)
 
 // Entry is a case's place in a ranking.
 type Entry struct {
 	Case *Case
 	// Value is the goal's value; nil if the case did not measure it.
 	Value *float64
-	// Launches holds the goal's metric for each launch.
+	// Launches holds the goal's metric for each launch, and Rounds counts their rounds.
 	Launches []Value
-	// Tied marks a case other than the leader that is within Tolerance of it,
-	// or whose launches overlap with the leader's.
-	Tied bool
+	Rounds   int
+	// Standing is "" for the leader and the barred.
+	Standing Standing
+	Tied     bool
 	// Barred is why the case cannot lead, or "".
 	Barred string
+
+	// lead has this case as its baseline and the leader as its candidate. It is nil
+	// for the leader, and where their figures are not of the same request.
+	lead *Difference
 }
 
 // Rank returns a ranking of cases for each kind of hardware that has any to rank.
 func (r *Results) Rank(cases []*Case, goal receipts.Goal) []Ranking {
 	var rankings []Ranking
 	for _, machine := range r.Machines {
+		own := slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.Kind != machine.Kind })
 		// Cases that are partly measured, as tune leaves many, have a say in the depth.
-		var field []*Case
-		for _, c := range cases {
-			if d := c.derive(); c.Kind == machine.Kind && len(c.Depths(Speed)) > 0 && (c.Sound() || d.outcome == receipts.Pending && len(d.live) > 0) {
-				field = append(field, c)
-			}
-		}
-		objective := NewObjective(goal, field)
-		if entries := objective.Rank(field); len(entries) > 0 {
-			rankings = append(rankings, Ranking{machine, objective, entries})
+		measured := slices.DeleteFunc(slices.Clone(own), func(c *Case) bool {
+			d := c.derive()
+			return !c.Sound() && (d.outcome != receipts.Pending || len(d.live) == 0)
+		})
+		if ranking := r.RankBy(NewObjective(goal, measured), own); len(ranking.Entries) > 0 {
+			rankings = append(rankings, ranking)
 		}
 	}
 	return rankings
 }
 
-// Sound reports whether a case has finished all its work at least once, and
-// nothing stands against it.
-func (c *Case) Sound() bool {
-	outcome := c.derive().outcome
-	return outcome == receipts.OK || outcome == receipts.Pending && len(c.derived.live) > 0 && c.Finished(1)
-}
-
-// Rank orders those of cases that are Sound, as Ranking.Entries. A case that has
-// held its place over several rounds leads one that is tied with it after one.
-func (o Objective) Rank(cases []*Case) []Entry {
+// RankBy ranks cases that are all of one kind of hardware.
+func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
+	ranking := Ranking{Objective: o}
+	if len(cases) == 0 {
+		return ranking
+	}
+	ranking.Machine = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{})
+	ranking.gainOver, ranking.isBaseline = r.baselineOf(cases)
 	var ranked, barred []Entry
 	for _, c := range cases {
-		if !c.Sound() {
+		if len(c.Depths(goals.Of(o.Goal).Probe)) == 0 || !c.Sound() && !c.Baseline {
 			continue
 		}
 		e := Entry{Case: c, Value: receipts.Known(o.Value(c)), Launches: o.For(c).Values(c)}
-		if e.Barred = o.bar(e); e.Barred == "" {
+		if e.Rounds = len(ByRound(e.Launches)); e.Rounds == 0 && !c.Sound() {
+			continue
+		}
+		if e.Barred = o.whyBarred(e); e.Barred == "" {
 			ranked = append(ranked, e)
 		} else {
 			barred = append(barred, e)
 		}
 	}
-	slices.SortStableFunc(ranked, func(a, b Entry) int {
-		if *a.Value != *b.Value {
-			return int(o.Better()) * cmp.Compare(*b.Value, *a.Value)
+	ranking.Entries = append(o.order(ranked), barred...)
+	if ranking.Leader() != nil {
+		ranking.setStandings()
+	}
+	return ranking
+}
+
+// order puts the best first. The lowest of many single launches is partly luck,
+// so a case with several rounds goes before one that a single round puts ahead of
+// it by no more than the tolerance.
+func (o Objective) order(entries []Entry) []Entry {
+	better := o.Better()
+	seconds := func(e Entry) float64 {
+		if value, ok := Estimate(e.Launches); ok {
+			return o.For(e.Case).Seconds(value)
 		}
-		return int(o.Metric().Better) * cmp.Compare(receipts.Or(receipts.Known(Median(b.Launches)), math.MaxFloat64), receipts.Or(receipts.Known(Median(a.Launches)), math.MaxFloat64))
+		return math.Inf(1)
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		if *a.Value != *b.Value || !o.ByContext() {
+			return int(better) * cmp.Compare(*b.Value, *a.Value)
+		}
+		return cmp.Compare(seconds(a), seconds(b))
 	})
-	tiedWithLeader := func(e Entry) bool {
-		return (o.Maximize != "context" || *e.Value == *ranked[0].Value) && tied(ranked[0].Launches, e.Launches)
+	i := slices.IndexFunc(entries, func(e Entry) bool { return e.Rounds > 1 })
+	if i > 0 && !o.otherContext(entries[i], entries[0]) && seconds(entries[i]) <= (1+Tolerance)*seconds(entries[0]) {
+		leader := entries[i]
+		entries = slices.Insert(slices.Delete(entries, i, i+1), 0, leader)
 	}
-	if i := slices.IndexFunc(ranked, Entry.confirmed); i > 0 && tiedWithLeader(ranked[i]) {
-		leader := ranked[i]
-		ranked = slices.Insert(slices.Delete(ranked, i, i+1), 0, leader)
-	}
-	for i := 1; i < len(ranked); i++ {
-		ranked[i].Tied = tiedWithLeader(ranked[i])
-	}
-	return append(ranked, barred...)
+	return entries
 }
 
-// confirmed reports whether the case was measured in more than one round.
-func (e Entry) confirmed() bool {
-	return slices.ContainsFunc(e.Launches, func(v Value) bool { return v.Launch.Round != e.Launches[0].Launch.Round })
+// otherContext reports whether the goal is context, and two entries differ in it.
+func (o Objective) otherContext(a, b Entry) bool { return o.ByContext() && *a.Value != *b.Value }
+
+// setStandings sets each entry against the leader. The intervals hold together,
+// and get the share of the chance of error that compare gives to the goal.
+func (r Ranking) setStandings() {
+	leader, others := r.Entries[0], r.Entries[1:]
+	leaderRounds := ByRound(leader.Launches)
+	var tested []*Difference
+	for i := range others {
+		e := &others[i]
+		if e.Value == nil || r.Objective.otherContext(*e, leader) || min(e.Rounds, leader.Rounds) == 0 {
+			continue
+		}
+		e.lead = new(NewDifference(ByRound(e.Launches), leaderRounds, Together(e.Case, leader.Case)))
+		if e.lead.Rounds > 1 {
+			tested = append(tested, e.lead)
+		}
+	}
+	family := make([]stats.Contrast, len(tested))
+	for i, d := range tested {
+		family[i] = d.Contrast()
+		family[i].Share, family[i].Pool, family[i].Siblings = GoalShare/float64(len(tested)), "goal", len(tested)-1
+	}
+	for i, interval := range stats.Intervals(family) {
+		tested[i].Bound(interval)
+	}
+	for i := range others {
+		if e := &others[i]; e.Barred == "" {
+			e.Standing = r.standing(*e)
+			e.Tied = e.Standing == Tied
+		}
+	}
 }
 
-func (o Objective) bar(e Entry) string {
-	if e.Value == nil {
-		return fmt.Sprintf("not measured at depth %d", o.At)
+func (r Ranking) standing(e Entry) Standing {
+	switch {
+	case r.Objective.ByContext() && *e.Value < *r.Entries[0].Value:
+		return LessContext
+	case e.lead == nil:
+		return Undecided
+	case e.lead.Same(Tolerance):
+		return Tied
+	case e.lead.Proved() == r.Objective.Metric().Better:
+		return Slower
 	}
-	if failed := e.Case.Failure(); failed != nil {
-		return fmt.Sprintf("%s in round %d", failed.End.Outcome, failed.Round)
-	}
-	if gates := e.Case.FailedGates(); len(gates) > 0 {
-		return gates[0]
-	}
-	return o.Shortfall(e.Case)
-}
-
-func tied(leader, other []Value) bool {
-	a, b := numbers(leader), numbers(other)
-	if len(a) == 0 || len(b) == 0 {
-		return false
-	}
-	best, _ := Median(leader)
-	value, _ := Median(other)
-	return math.Abs(value/best-1) <= Tolerance || slices.Min(a) <= slices.Max(b) && slices.Min(b) <= slices.Max(a)
+	return Undecided
 }
 
 // Leader returns the best entry, or nil if no case can lead.
@@ -133,8 +188,68 @@ func (r Ranking) Leader() *Entry {
 
 // Title is what to call the leader. Only compare and tune name winners.
 func (r Ranking) Title() string {
-	if leader := r.Leader(); leader != nil && leader.confirmed() {
+	if leader := r.Leader(); leader != nil && leader.Rounds > 1 {
 		return "leader"
 	}
 	return "leader, unconfirmed"
+}
+
+// Gain is how a ranking's leader stands to its baseline.
+type Gain struct {
+	// Over names the baseline: what the user runs today, or the first engine at its best.
+	Over string
+	// Baseline may be the leader. If it is nil it has no figure, and the rest is unset.
+	Baseline *Entry
+	// Ratio is the leader's speed or context over the baseline's, so that above 1 is
+	// better. Low and High are its 95% interval, or nil if the rounds give none.
+	Ratio     float64
+	Low, High *float64
+	// Standing is the baseline's, even if it is barred. It is "" if it leads.
+	Standing Standing
+}
+
+// Gain returns nil if the ranking has no leader, or the sweep no baseline.
+func (r Ranking) Gain() *Gain {
+	leader := r.Leader()
+	if leader == nil || r.gainOver == "" {
+		return nil
+	}
+	gain := &Gain{Over: r.gainOver}
+	i := slices.IndexFunc(r.Entries, func(e Entry) bool { return r.isBaseline(e.Case) && e.Value != nil })
+	if i < 0 {
+		return gain
+	}
+	baseline := &r.Entries[i]
+	gain.Baseline, gain.Ratio = baseline, *leader.Value / *baseline.Value
+	if i > 0 {
+		gain.Standing = r.standing(*baseline)
+	}
+	if d := baseline.lead; d != nil && !r.Objective.ByContext() {
+		gain.Ratio, gain.Low, gain.High = r.Objective.Better().Speedup(d)
+	}
+	return gain
+}
+
+// Speedup returns a Difference's ratio and interval, turned so that above 1 is
+// better. The Difference must have a ratio.
+func (better Direction) Speedup(d *Difference) (ratio float64, low, high *float64) {
+	switch {
+	case better == Higher:
+		return *d.Ratio, d.Low, d.High
+	case d.Low == nil:
+		return 1 / *d.Ratio, nil, nil
+	}
+	return 1 / *d.Ratio, new(1 / *d.High), new(1 / *d.Low)
+}
+
+// baselineOf says what gains among cases are measured against.
+func (r *Results) baselineOf(cases []*Case) (name string, is func(*Case) bool) {
+	if today := func(c *Case) bool { return c.Baseline }; slices.ContainsFunc(cases, today) {
+		return "what you run today", today
+	}
+	if len(r.Plan.Engines) < 2 || !slices.ContainsFunc(cases, func(c *Case) bool { return c.Engine != cases[0].Engine }) {
+		return "", nil
+	}
+	first := r.Plan.Engines[0].Name
+	return "the best of " + first, func(c *Case) bool { return c.Engine == first }
 }

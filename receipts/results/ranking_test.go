@@ -17,7 +17,7 @@ func places(r results.Ranking) string {
 		switch {
 		case e.Barred != "":
 			ids = append(ids, "("+e.Case.ID+")")
-		case e.Tied:
+		case e.Standing == results.Tied:
 			ids = append(ids, "="+e.Case.ID)
 		default:
 			ids = append(ids, e.Case.ID)
@@ -30,7 +30,7 @@ func places(r results.Ranking) string {
 func study() *resultstest.Ledger {
 	l := resultstest.New()
 	cases := []receipts.Case{
-		resultstest.Case("q8", "main", "kv=q8_0", 8192, 65536, 131072), resultstest.Case("f16", "main", "kv=f16", 8192, 65536),
+		resultstest.Case("q8", "main", "kv=q8_0", 8192, 65536, 131072), resultstest.Case("f16", "main", "kvf16", 8192, 65536),
 		resultstest.Case("twin", "main", "kv=bf16", 8192, 65536), resultstest.Case("died", "main", "kv=f32", 8192, 65536),
 	}
 	for i := range cases {
@@ -58,13 +58,13 @@ func TestRankingFollowsTheGoal(t *testing.T) {
 		places, name string
 		value        float64
 	}{
-		{receipts.Goal{}, "f16 =twin q8", "(65536 tokens in, 512 out) at depth 65536", 65.536 + 512/26.8},
+		{receipts.Goal{}, "f16 twin q8", "(65536 tokens in, 512 out) at depth 65536", 65.536 + 512/26.8},
 		{receipts.Goal{Prompt: 8000, Generate: 330}, "q8 f16 twin", "(8000 tokens in, 330 out) at depth 8192", 18},
 		{receipts.Goal{Prompt: 200000}, "q8 (f16) (twin)", "at depth 131072, as no case reached the goal's 200000", 131.072 + 512/9.0},
-		{receipts.Goal{Maximize: "decode"}, "f16 =twin q8", "decode speed at depth 65536", 26.8},
-		{receipts.Goal{Maximize: "prefill", Depth: 8192}, "q8 =f16 =twin", "prefill speed at depth 8192", 1000},
+		{receipts.Goal{Maximize: "decode"}, "f16 twin q8", "decode speed at depth 65536", 26.8},
+		{receipts.Goal{Maximize: "prefill", Depth: 8192}, "q8 f16 twin", "prefill speed at depth 8192", 1000},
 		{receipts.Goal{Maximize: "context"}, "q8 f16 twin", "context", 262144},
-		{receipts.Goal{Maximize: "context", MinDecodeTPS: 10}, "f16 =twin (q8)", "context", 131072},
+		{receipts.Goal{Maximize: "context", MinDecodeTPS: 10}, "f16 twin (q8)", "context", 131072},
 	} {
 		r := l.Rank(l.Cases(), test.goal)[0]
 		if places(r) != test.places || !strings.Contains(r.Objective.String(), test.name) || math.Abs(*r.Leader().Value-test.value) > 1e-6 {
@@ -75,7 +75,7 @@ func TestRankingFollowsTheGoal(t *testing.T) {
 
 func TestEqualContextsAreOrderedAtTheirOwnDeepestDepth(t *testing.T) {
 	l := study()
-	small := resultstest.Case("small", "main", "kv=f16", 8192) // so that all share only a shallow depth
+	small := resultstest.Case("small", "main", "kvf16", 8192) // so that all share only a shallow depth
 	small.Asked.Context = new(16384)
 	q8 := *l.Get("q8").Case
 	q8.Work, q8.Asked = l.Get("f16").Work, l.Get("f16").Asked

@@ -28,30 +28,53 @@ type Contrast struct {
 	// Paired is set if the sides took turns, so that equal indexes share whatever
 	// drift there was.
 	Paired bool
-	// Weight is the contrast's share of the family's chance of error, relative to
-	// the others'.
-	Weight float64
+	// Share is the contrast's part of the family's chance of error. The shares of a
+	// family add up to at most one.
+	Share float64
 	// Pool is equal for contrasts whose noise should be alike; "" is on its own.
 	Pool string
 	// Siblings counts the other contrasts of the pool that have the same Base.
 	Siblings int
 }
 
+func (c Contrast) rounds() int { return min(len(c.Base), len(c.Candidate)) }
+
 // Interval is Difference plus or minus Margin, which is infinite if there are too
 // few rounds to tell.
-type Interval struct{ Difference, Margin float64 }
+type Interval struct {
+	Difference, Margin float64
+
+	// What RoundsFor needs: the contrast, and the estimate of noise that gave Margin.
+	of       Contrast
+	variance float64
+}
+
+// RoundsFor returns the fewest rounds in all that should bring the margin down to
+// a target if the noise stays as it is, or false if even most would not. Only even
+// numbers count, since they cancel a steady drift. Margin must be finite.
+func (in Interval) RoundsFor(target float64, most int) (rounds int, reached bool) {
+	for rounds = max(in.of.rounds()/2*2+2, 4); rounds <= most; rounds += 2 {
+		// The freedom and the number of estimates are those that noises would give.
+		alpha, freedom := familyError*in.of.Share*spend(rounds), float64(2*rounds-2)
+		if in.of.Paired {
+			alpha, freedom = alpha/2, freedom-1
+		}
+		if critical(alpha, freedom)*math.Sqrt(in.variance*scale(rounds, rounds, in.of.Paired)) <= target {
+			return rounds, true
+		}
+	}
+	return most, false
+}
 
 // Intervals returns intervals that hold all together with 95% confidence, even
 // if rounds are added and they are computed again, any number of times.
 //
-// The chance of error is split over contrasts by weight, over numbers of rounds
+// The chance of error is split over contrasts by share, over numbers of rounds
 // by spend, and over the ways of estimating noise, of which the best is taken.
 func Intervals(family []Contrast) []Interval {
-	var total float64
 	pools := map[poolKey]noise{}
 	estimates := make([][]noise, len(family))
 	for i, c := range family {
-		total += c.Weight
 		estimates[i] = c.noises()
 		for way, own := range estimates[i] {
 			pools[c.poolKey(way)] = pools[c.poolKey(way)].plus(c.lent(own))
@@ -59,17 +82,19 @@ func Intervals(family []Contrast) []Interval {
 	}
 	intervals := make([]Interval, len(family))
 	for i, c := range family {
-		intervals[i] = Interval{stat.Mean(c.Candidate, nil) - stat.Mean(c.Base, nil), math.Inf(1)}
+		intervals[i] = Interval{Difference: stat.Mean(c.Candidate, nil) - stat.Mean(c.Base, nil), Margin: math.Inf(1), of: c}
 		for way, own := range estimates[i] {
 			if c.Pool != "" {
 				own = own.borrow(pools[c.poolKey(way)].plus(c.lent(own).times(-1)))
 			}
-			rounds := min(len(c.Base), len(c.Candidate))
-			if d := intervals[i].Difference; rounds < 3 && own.squares <= exact*d*d {
+			if d := intervals[i].Difference; c.rounds() < 3 && own.squares <= exact*d*d {
 				continue // coarse figures often agree twice by chance
 			}
-			alpha := familyError * c.Weight / total * spend(rounds) / float64(len(estimates[i]))
-			intervals[i].Margin = min(intervals[i].Margin, critical(alpha, own.freedom)*math.Sqrt(own.variance()*c.scale()))
+			alpha := familyError * c.Share * spend(c.rounds()) / float64(len(estimates[i]))
+			margin := critical(alpha, own.freedom) * math.Sqrt(own.variance()*scale(len(c.Base), len(c.Candidate), c.Paired))
+			if margin < intervals[i].Margin {
+				intervals[i].Margin, intervals[i].variance = margin, own.variance()
+			}
 		}
 	}
 	return intervals
@@ -117,7 +142,7 @@ func (c Contrast) lent(own noise) noise { return own.times(1 / (1 + float64(c.Si
 // noises returns each way of estimating the contrast's noise; none if a side has
 // fewer than two values.
 func (c Contrast) noises() []noise {
-	if min(len(c.Base), len(c.Candidate)) < 2 {
+	if c.rounds() < 2 {
 		return nil
 	}
 	if !c.Paired {
@@ -150,10 +175,10 @@ func scatter(values []float64) noise {
 // scale turns one launch's variance into that of the difference. If the sides did
 // not take turns, the machine may have drifted between them by as much as it does
 // between launches, and no number of rounds averages that away.
-func (c Contrast) scale() float64 {
-	scale := 1/float64(len(c.Base)) + 1/float64(len(c.Candidate))
-	if !c.Paired {
-		scale++
+func scale(baseRounds, candidateRounds int, paired bool) float64 {
+	factor := 1/float64(baseRounds) + 1/float64(candidateRounds)
+	if !paired {
+		factor++
 	}
-	return scale
+	return factor
 }

@@ -154,9 +154,9 @@ func (s *Search) screen(x *candidate) *Trial {
 // measure returns a trial at the goal's depth. If all of the case's work costs
 // little more, it does that, and so spares a finalist a launch.
 func (s *Search) measure(x *candidate) *Trial {
-	part, whole := s.climb(Measure, x, 1, x.target), &Trial{Measure, x.Case, 1, x.Work}
-	if seconds := s.seconds(part); seconds > 0 && s.seconds(whole) <= extra*seconds {
-		return whole
+	part := s.climb(Measure, x, 1, x.target)
+	if seconds := s.seconds(part); seconds > 0 && s.seconds(whole(part)) <= extra*seconds {
+		return whole(part)
 	}
 	return part
 }

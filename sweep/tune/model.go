@@ -114,13 +114,7 @@ type estimate struct {
 func (s *Search) surfaces() [2]*surface { return [2]*surface{s.prefill, s.decode} }
 
 func (s *Search) estimate(x *candidate, depth int) (e estimate) {
-	prompt, answer := s.objective.For(x.Case).Request()
-	switch s.objective.Maximize {
-	case "prefill":
-		answer = 0
-	case "decode":
-		prompt = 0
-	}
+	prompt, answer := s.objective.For(x.Case).Counted()
 	for k, tokens := range []int{prompt, answer} {
 		e.views[k] = s.surfaces()[k].at(s.site(x.index, depth))
 		e.shares[k] = float64(tokens) * math.Exp(e.views[k].mean)

@@ -8,14 +8,15 @@ import (
 )
 
 // required returns the launch of a case that others are judged against: the
-// reference for fidelity, or what the user runs today.
+// reference for fidelity, or what the user runs today. It does all of its work, so
+// that it can be the answer if the time allows no other.
 func (s *Search) required() *Trial {
 	if c := s.missingReference(); c != nil {
 		return &Trial{Measure, c, 1, c.Work}
 	}
 	for _, x := range s.candidates {
-		if x.Baseline && x.rounds == 0 {
-			return s.measure(x)
+		if x.Baseline && !x.Sound() {
+			return &Trial{Measure, x.Case, 1, x.Work}
 		}
 	}
 	return nil

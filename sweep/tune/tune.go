@@ -120,6 +120,8 @@ func (s *Search) ruledOut(c *results.Case) string {
 	switch {
 	case outcome != receipts.OK && outcome != receipts.Pending:
 		return string(outcome)
+	case s.objective.NoRoom(c) != "":
+		return "without room for the goal"
 	case s.target(c) == 0:
 		return "without the goal's depth"
 	case !c.Baseline && len(c.Unproved()) > 0:
@@ -137,7 +139,7 @@ func (s *Search) ruledOut(c *results.Case) string {
 }
 
 // tooSlow reports whether a case misses a minimum speed of the goal. A miss that
-// noise could explain counts once it is the median of several launches.
+// noise could explain counts once it has lasted several rounds.
 func (s *Search) tooSlow(c *results.Case) bool {
 	return s.objective.Shortfall(c) != "" && (!s.nearFloors(c) || len(s.rounds(c, s.target(c))) >= maxRounds)
 }
@@ -153,7 +155,7 @@ func (s *Search) nearFloors(c *results.Case) bool {
 func (s *Search) consider(c *results.Case, trust func(index int) float64) {
 	x := &candidate{Case: c, index: s.forecast.Index(c), target: s.target(c), chance: 1}
 	x.rounds = len(s.rounds(c, x.target))
-	if context, ok := s.objective.Value(c); ok && s.objective.Maximize == "context" {
+	if context, ok := s.objective.Value(c); ok && s.objective.ByContext() {
 		x.tier = math.Log(context)
 	}
 	if !c.Sound() {
@@ -163,7 +165,7 @@ func (s *Search) consider(c *results.Case, trust func(index int) float64) {
 	x.chance = max(x.chance, 1e-9)
 	x.estimate = s.estimate(x, x.target)
 	if x.short = x.rounds > 0 && s.objective.Shortfall(c) != ""; x.rounds == 0 || x.short {
-		x.chance *= s.keepsFloors(x.estimate) / float64(max(x.rounds, 1)) // each launch moves a median less
+		x.chance *= s.keepsFloors(x.estimate) / float64(max(x.rounds, 1)) // each launch moves its figure less
 	}
 	s.candidates = append(s.candidates, x)
 }
@@ -178,7 +180,7 @@ func speeds(c *results.Case, metric string, depth int) []results.Value {
 // rounds lists those in which a case was measured at a depth.
 func (s *Search) rounds(c *results.Case, depth int) (rounds []int) {
 	metric := results.DecodeTPS
-	if s.objective.Maximize == "prefill" {
+	if !s.objective.Kind().Answer {
 		metric = results.PrefillTPS
 	}
 	for _, v := range speeds(c, metric, depth) {
@@ -198,10 +200,35 @@ func (s *Search) Next(left, budget float64) *Trial {
 	if trial := s.required(); trial != nil && s.seconds(trial) <= left {
 		return trial
 	}
-	if trial, _ := s.explore(left - s.reserve(budget)); trial != nil {
-		return trial
+	trial, _ := s.explore(left - s.reserve(budget))
+	if trial == nil && s.unopposed() {
+		// More rounds of the only case teach less than one of another.
+		if trial, _ = s.explore(left); trial != nil && s.seconds(whole(trial)) > left {
+			trial = nil
+		}
 	}
-	return s.confirm(left)
+	if trial == nil {
+		return s.confirm(left)
+	}
+	// Only a case that has done all its work can be the answer. So with a deadline
+	// the first one does, and so does one that there is no time to come back to.
+	all := whole(trial)
+	first := !math.IsInf(left, 1) && !slices.ContainsFunc(s.candidates, func(x *candidate) bool { return x.Sound() })
+	last := s.seconds(trial)+s.seconds(all) > left
+	if trial.Stage != Confirm && (first || last) && s.seconds(all) <= left {
+		return all
+	}
+	return trial
+}
+
+// whole returns the trial of all the work of a trial's case.
+func whole(t *Trial) *Trial { return &Trial{Measure, t.Case, 1, t.Case.Work} }
+
+// unopposed reports whether one case has done all its work, and no other has been
+// measured at the goal's depth.
+func (s *Search) unopposed() bool {
+	measured := slices.DeleteFunc(slices.Clone(s.candidates), func(x *candidate) bool { return x.rounds == 0 })
+	return len(measured) == 1 && measured[0].Sound()
 }
 
 // seconds is a trial's expected time, or 0 while nothing is known.

@@ -163,8 +163,9 @@ func TestAWholeRunLeavesOnlyConfirming(t *testing.T) {
 			t.Errorf("launch %d is round %d of case %s: repeated, or not interleaved", i, l.Round, l.Case)
 		}
 	}
-	// Only ubatch matters to prefill, so the five others with the largest are as good.
-	if !v.Winner || len(v.Tied) < 3 || slices.ContainsFunc(v.Tied, func(e tune.Entry) bool { return !strings.Contains(e.Axes.String(), "ubatch=2048") }) {
+	// Only ubatch matters to prefill, so only cases with the largest can win or tie.
+	worse := func(e tune.Entry) bool { return !strings.Contains(e.Axes.String(), "ubatch=2048") }
+	if !v.Winner || worse(*v.Best) || slices.ContainsFunc(v.Tied, worse) {
 		t.Errorf("winner %v, tied %v", v.Winner, v.Tied)
 	}
 }

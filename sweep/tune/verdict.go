@@ -25,15 +25,24 @@ type Verdict struct {
 	Command string `json:"command,omitempty"`
 	// Winner is set once Best has held its place over more than one round.
 	Winner bool `json:"winner"`
-	// Tied are the cases that their launches do not show to be worse than Best.
-	Tied     []Entry `json:"tied"`
-	Baseline *Entry  `json:"baseline"`
+	// Tied are the cases shown to be within the tolerance of Best. Undecided are the
+	// others that did all their work, and are not shown to be slower.
+	Tied      []Entry `json:"tied"`
+	Undecided []Entry `json:"undecided"`
+	Baseline  *Entry  `json:"baseline"`
+	// Gain is Best's speed or context over the baseline's, with its 95% interval.
+	// Each is nil if it cannot be had.
+	Gain     *float64 `json:"gain"`
+	GainLow  *float64 `json:"gain_low"`
+	GainHigh *float64 `json:"gain_high"`
 	// NearMiss would beat Best, but is under a minimum speed by no more than noise could explain.
 	NearMiss *Entry `json:"near_miss"`
 	// Counts says how many cases stand where, those never launched among them.
 	Counts map[string]int `json:"counts"`
 	// Open counts the cases that the search would still try, given time.
 	Open int `json:"open"`
+	// Ranking is the one that Best leads.
+	Ranking results.Ranking `json:"-"`
 }
 
 // Entry is a case that was measured at the goal's depth.
@@ -42,7 +51,7 @@ type Entry struct {
 	ID     string        `json:"case"`
 	Engine string        `json:"engine"`
 	Axes   receipts.Axes `json:"axes"`
-	// Value is the median over its launches.
+	// Value is the estimate of the goal's metric.
 	Value  float64 `json:"value"`
 	Rounds int     `json:"rounds"`
 	// The speeds are those at the depth where the goal reads them.
@@ -56,7 +65,10 @@ type Entry struct {
 
 // Verdict names the best case so far.
 func (s *Search) Verdict() Verdict {
-	v := Verdict{Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Counts: s.counts()}
+	v := Verdict{
+		Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Undecided: []Entry{},
+		Counts: s.counts(), Ranking: s.results.RankBy(s.objective, s.cases),
+	}
 	_, v.Open = s.explore(math.Inf(1))
 	if i := slices.IndexFunc(s.cases, func(c *results.Case) bool { return c.Baseline }); i >= 0 {
 		v.Baseline = s.entry(s.cases[i])
@@ -66,22 +78,35 @@ func (s *Search) Verdict() Verdict {
 		return v
 	}
 	v.Best = s.entry(best.Case)
-	// The time may have ended on a case that looks clearly better, but is unproved.
-	leader := s.leader()
-	upset := leader.tier > best.tier || leader.rounds == 0 || s.shortfall(leader, best) < -s.blur(leader, best)
-	v.Winner = best.rounds >= minRounds && !upset && s.missingReference() == nil
-	for _, x := range s.candidates {
-		if x != best && x.rounds > 0 && !x.short && x.tier == best.tier && s.shortfall(x, best) <= s.blur(x, best) {
-			v.Tied = append(v.Tied, *s.entry(x.Case))
+	v.Winner = best.rounds >= minRounds && !s.challenged(best) && s.missingReference() == nil
+	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
+		v.Baseline = s.entry(gain.Baseline.Case)
+		v.Gain, v.GainLow, v.GainHigh = &gain.Ratio, gain.Low, gain.High
+	}
+	for _, e := range v.Ranking.Entries {
+		if entry := s.entry(e.Case); entry != nil && e.Standing == results.Tied {
+			v.Tied = append(v.Tied, *entry)
+		} else if entry != nil && e.Standing == results.Undecided {
+			v.Undecided = append(v.Undecided, *entry)
 		}
 	}
-	slices.SortStableFunc(v.Tied, func(a, b Entry) int { return int(s.objective.Metric().Better) * cmp.Compare(b.Value, a.Value) })
 	return v
+}
+
+// challenged reports whether the time ended on a case that looks better than the
+// best by more than the tolerance, but has not done all its work.
+func (s *Search) challenged(best *candidate) bool {
+	rival := s.leader()
+	if rival.tier > best.tier || rival.rounds == 0 {
+		return true
+	}
+	seconds := func(x *candidate) float64 { return s.objective.For(x.Case).Seconds(s.entry(x.Case).Value) }
+	return seconds(best) > (1+results.Tolerance)*seconds(rival)
 }
 
 // entry returns nil for a case without a figure.
 func (s *Search) entry(c *results.Case) *Entry {
-	value, ok := results.Median(s.objective.For(c).Values(c))
+	value, ok := results.Estimate(s.objective.For(c).Values(c))
 	if !ok {
 		return nil
 	}
@@ -101,7 +126,7 @@ func (s *Search) nearMiss(best *candidate) *Entry {
 	if best != nil {
 		bestValue, _ = s.objective.Value(best.Case)
 	}
-	for _, e := range relaxed.Rank(s.cases) {
+	for _, e := range s.results.RankBy(relaxed, s.cases).Entries {
 		if e.Barred != "" || *e.Value == bestValue {
 			break
 		}
@@ -115,34 +140,15 @@ func (s *Search) nearMiss(best *candidate) *Entry {
 // best returns the case that leads the ranking, so that the report and the
 // exports name the same one; or nil.
 func (s *Search) best() *candidate {
-	entries := s.objective.Rank(s.cases)
-	if len(entries) == 0 || entries[0].Barred != "" {
+	leader := s.results.RankBy(s.objective, s.cases).Leader()
+	if leader == nil {
 		return nil
 	}
-	i := slices.IndexFunc(s.candidates, func(x *candidate) bool { return x.Case == entries[0].Case && x.rounds > 0 })
+	i := slices.IndexFunc(s.candidates, func(x *candidate) bool { return x.Case == leader.Case && x.rounds > 0 })
 	if i < 0 {
 		return nil
 	}
 	return s.candidates[i]
-}
-
-// shortfall is the logarithm of how much worse a case measured than another.
-func (s *Search) shortfall(x, other *candidate) float64 {
-	a, b := s.entry(x.Case), s.entry(other.Case)
-	if a == nil {
-		return math.Inf(1)
-	}
-	return float64(s.objective.Metric().Better) * math.Log(b.Value/a.Value)
-}
-
-// blur is the shortfall that two cases' launches cannot tell from none: twice its
-// standard error, from the noise seen over all cases, and at least the tolerance.
-func (s *Search) blur(a, b *candidate) float64 {
-	deviation := 0.0
-	for k, surface := range s.surfaces() {
-		deviation += b.shares[k] * math.Sqrt(surface.noise(1))
-	}
-	return max(results.Tolerance, 2*deviation*math.Sqrt(1/float64(a.rounds)+1/float64(b.rounds)))
 }
 
 // Where a case stands, if nothing rules it out.

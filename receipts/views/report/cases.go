@@ -90,7 +90,7 @@ func (f *field) row(c *results.Case, place, goal cell, remark string) row {
 	var loads []results.Value
 	for _, l := range c.Launches {
 		if l.Ready != nil && !l.Superseded && !l.Imported() {
-			loads, notes = append(loads, results.Value{Value: l.Ready.LoadSeconds}), append(notes, l.Ready.Notes...)
+			loads, notes = append(loads, results.Value{Launch: l, Value: l.Ready.LoadSeconds}), append(notes, l.Ready.Notes...)
 		}
 	}
 	for _, m := range c.Measurements() {
@@ -99,7 +99,7 @@ func (f *field) row(c *results.Case, place, goal cell, remark string) row {
 	usage := c.Usage()
 	return row{f.anchor(c), append(cells, outcomeCell(outcome), goal,
 		number(f.speed(c, results.PrefillTPS), figure), number(f.speed(c, results.DecodeTPS), figure), number(f.speed(c, results.TTFT), figure),
-		number(usage.PeakVRAMMiB, whole), number(usage.PeakRSSMiB, whole), number(receipts.Known(results.Median(loads)), figure),
+		number(usage.PeakVRAMMiB, whole), number(usage.PeakRSSMiB, whole), number(receipts.Known(results.Estimate(loads)), figure),
 		cell{Text: c.ID, Class: "id"}, text(join("; ", distinct(notes)...)))}
 }
 

@@ -46,8 +46,8 @@ func (s *sweep) engines() []block {
 			}
 		}
 		t.add(append(cells, count(at.Rounds), cell{Text: join("; ", p.Notes...), Class: "remark"})...)
-		if advice := at.Advice(); advice != "" && pairs.Notes == nil {
-			pairs.Notes = []string{"Undecided: " + advice + "."}
+		if at.Verdict == compare.Undecided {
+			pairs.Notes = []string{"Undecided: " + comparison.Advice + "."}
 		}
 	}
 	return []block{s.scores(comparison), pairs.listing(t, "pair")}

@@ -55,14 +55,14 @@ func TestTheReportOfANight(t *testing.T) {
 		t.Errorf("sections %q, want %q", order, want)
 	}
 	says(t, words["header"], "RTX 3090 24 GiB", "flash.gguf", "192 cases: 100 ok, 92 out_of_memory")
-	says(t, words["answer"], "Best for the goal 56.7 s per request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
-		"2.2× as fast as what you run today (124 s)", "Tied with mtp=1;", "Fastest prefill at 28k", "Fastest decode at 28k",
+	says(t, words["answer"], "Best for the goal 56.8 s per request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
+		"2.2× as fast as what you run today (124 s)", "Fastest prefill at 28k", "Fastest decode at 28k",
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
 	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
 	// The fixture's fork prefills 15% faster, and four times the ubatch twice as fast.
-	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 2.0×", "44 → 42 +4.8%")
-	says(t, words["engines"], "fork upstream +0.108", "faster (+15%)")
+	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 2.0×", "44 → 42 +5.0%")
+	says(t, words["engines"], "fork upstream +0.107", "faster (+15%)")
 	says(t, words["drafting"], "Gain by draft depth", "Gain by context depth", "Acceptance by position", "seen on generated text",
 		"fork mtp, draft depth 2 speed generated text 112k +19%")
 	says(t, words["timelines"], "round 4, ok, peak VRAM 24.0 GiB", "486 more launches")
@@ -118,7 +118,7 @@ func TestLabelsAreHonestAndEmptySectionsLeftOut(t *testing.T) {
 func TestTheGainOverTheBaseline(t *testing.T) {
 	for want, decode := range map[string]float64{
 		"25% faster than what you run today (8.00 tokens/s).": 8,
-		"Tied with what you run today.":                       9.9,
+		"1% faster than what you run today":                   9.9,
 		"This is what you run today.":                         12,
 		"what you run today has no figure here":               0,
 	} {
@@ -146,7 +146,7 @@ func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {
 	l.Measure("today", 2, 100, 5)
 	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "third", Case: "short", Round: 2, Free: receipts.Free{VRAMMiB: []*float64{new(6144.0)}}}})
 	words, _ := read(t, l.Results)
-	says(t, words["answer"], "4.0× as fast as what you run today (30.0 tokens/s), but with 16k of context, not 48k. That figure is unsteady.", "baseline; unsteady")
+	says(t, words["answer"], "4.2× as fast as what you run today (39.4 s), but with 16k of context, not 48k. That figure is unsteady.", "baseline; unsteady")
 	l.Measure("short", 3, 100, 240)
 	again, _ := read(t, l.Results)
 	says(t, again["answer"], "Unsteady: measure it again.")

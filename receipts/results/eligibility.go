@@ -1,0 +1,62 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+
+	"llamasweep/receipts"
+)
+
+// Sound reports whether a case has finished all its work at least once, and
+// nothing stands against it.
+func (c *Case) Sound() bool {
+	outcome := c.derive().outcome
+	return outcome == receipts.OK || outcome == receipts.Pending && len(c.derived.live) > 0 && c.Finished(1)
+}
+
+// whyBarred says why an entry cannot lead, or is "".
+func (o Objective) whyBarred(e Entry) string {
+	if noRoom := o.NoRoom(e.Case); noRoom != "" {
+		return noRoom
+	}
+	if e.Value == nil {
+		return fmt.Sprintf("not measured at depth %d", o.At)
+	}
+	if failed := e.Case.Failure(); failed != nil {
+		return fmt.Sprintf("%s in round %d", failed.End.Outcome, failed.Round)
+	}
+	if gates := e.Case.FailedGates(); len(gates) > 0 {
+		return gates[0]
+	}
+	if outcome := e.Case.Outcome(); outcome == receipts.Pending && !e.Case.Sound() {
+		return "has yet to pass all its depths and probes"
+	} else if !e.Case.Sound() {
+		return string(outcome)
+	}
+	return o.Shortfall(e.Case)
+}
+
+// NoRoom says that a case's context cannot hold the goal's prompt and answer
+// together, or is "". An answer whose length the goal leaves open needs one token.
+func (o Objective) NoRoom(c *Case) string {
+	if o.Depth+o.Prompt+o.Generate == 0 {
+		return ""
+	}
+	prompt := cmp.Or(int(max(o.Depth, o.Prompt)), o.At)
+	needed := prompt + max(int(o.Generate), 1)
+	if context, known := slotContext(c); known && context < needed {
+		return fmt.Sprintf("its context of %d cannot hold the goal's %d tokens", context, needed)
+	}
+	return ""
+}
+
+// Shortfall says which of the goal's minimum speeds a case misses, or is "".
+func (o Objective) Shortfall(c *Case) string {
+	floors := receipts.Guards{MinDecodeTPS: o.MinDecodeTPS, MinPrefillTPS: o.MinPrefillTPS}
+	for _, metric := range []string{DecodeTPS, PrefillTPS} {
+		if breach := check(floors, "min_"+metric, receipts.Known(o.Speed(c, metric))); breach != nil {
+			return Describe(*breach)
+		}
+	}
+	return ""
+}
