@@ -116,3 +116,7 @@ type Slurm struct {
 	Constraint string         `json:"constraint"`
 	Options    receipts.Words `json:"options" doc:"Any other options of sbatch."`
 }
+
+// HasSampling reports whether the file has a sampling key, which then takes the
+// place of the servers' own sampling flags.
+func (s *Sweep) HasSampling() bool { return s.lines["sampling"] > 0 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/receipts"
 )
 
@@ -46,10 +48,10 @@ func (b budget) of(thinks bool) int {
 // templateThinking reports whether the chat template ends inside the thinking,
 // and whether the model will think, which many do whatever they are asked.
 func (s *Session) templateThinking(ctx context.Context) (opened, thinks bool, err error) {
-	if s.OpenAI {
+	if !s.TakesTokens() {
 		return false, false, nil
 	}
-	closing, err := s.detokenize(ctx, s.prompts.closing)
+	closing, err := s.Detokenize(ctx, s.prompts.closing)
 	endsWith := func(mark string) bool { return strings.HasSuffix(strings.TrimSpace(closing), mark) }
 	opened = slices.ContainsFunc(thinkingOpeners, endsWith)
 	return opened, opened || endsWith("<|start|>assistant"), err // the latter is gpt-oss's
@@ -64,10 +66,10 @@ func (s *Session) room(wanted, used int) int {
 	return max(1, min(wanted, *s.SlotContext-used-2-receipts.Or(s.Settings.DraftDepth, 0)))
 }
 
-// answer parts a reply's answer from its thinking, which the server may have set
+// splitAnswer parts a reply's answer from its thinking, which the server may have set
 // apart or left in the text. With opened, the prompt had begun the thinking.
-func (r *Reply) answer(opened bool) (string, receipts.Answer) {
-	content := r.Text(Content)
+func splitAnswer(r *client.Reply, opened bool) (string, receipts.Answer) {
+	content := r.Text(client.Content)
 	start, thinking := 0, opened
 	for _, mark := range thinkingOpeners {
 		thinking = thinking || strings.HasPrefix(strings.TrimSpace(content), mark)
@@ -81,22 +83,22 @@ func (r *Reply) answer(opened bool) (string, receipts.Answer) {
 		return "", answer
 	}
 	text := strings.TrimLeft(content[start:], " \t\r\n")
-	if at, ok := r.timeOf(len(content) - len(text)); ok {
-		answer.AnswerMS = new(milliseconds(at))
+	if at, ok := timeOf(r, len(content)-len(text)); ok {
+		answer.AnswerMS = new(client.Milliseconds(at))
 	}
-	if start > 0 || r.Text(Reasoning) != "" {
+	if start > 0 || r.Text(client.Reasoning) != "" {
 		answer.ReasoningClosed = new(start > 0 || answer.AnswerMS != nil)
 	}
 	return text, answer
 }
 
 // timeOf is when a byte of the content came, or a tool call if that came sooner.
-func (r *Reply) timeOf(offset int) (time.Duration, bool) {
+func timeOf(r *client.Reply, offset int) (time.Duration, bool) {
 	for _, piece := range r.Pieces {
-		if piece.Kind == Content {
+		if piece.Kind == client.Content {
 			offset -= len(piece.Text)
 		}
-		if offset < 0 || piece.Kind == Tool {
+		if offset < 0 || piece.Kind == client.Tool {
 			return piece.At, true
 		}
 	}
@@ -106,9 +108,9 @@ func (r *Reply) timeOf(offset int) (time.Duration, bool) {
 // describe words a failed request for the ledger, where output may not be quoted.
 func describe(err error) string {
 	switch {
-	case Garbled(err):
+	case client.Garbled(err):
 		return "the server could not parse the model's output"
-	case errors.Is(err, ErrBroken):
+	case errors.Is(err, client.ErrBroken):
 		return "the stream broke off before its end"
 	}
 	return err.Error()

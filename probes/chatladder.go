@@ -7,6 +7,8 @@ import (
 	"math"
 	"net/http"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/receipts"
 )
 
@@ -55,15 +57,25 @@ func (l *chatLadder) offset(_ context.Context, section int) (int, error) {
 	return l.overhead + int(float64(l.ends[section])*l.perByte), nil
 }
 
+// surelyWithin stays clear of a cut whose place is not known yet.
+func (*chatLadder) surelyWithin(tokens int) int {
+	return tokens - int(2*depthTolerance*float64(tokens))
+}
+
+func (*chatLadder) endingLength(_ context.Context, ending string) (int, error) {
+	const templateClose = 13                // tokens
+	return len(ending) + templateClose, nil // a token has at least a byte
+}
+
 func (l *chatLadder) warmUp(ctx context.Context, deepest int) error {
-	options := Options{Generate: warmUpGenerate}
+	options := client.Options{Generate: warmUpGenerate}
 	empty, err := l.chat(ctx, ".", options)
 	if err != nil {
 		return err
 	}
 	l.overhead = max(empty.PromptTokens-1, 0)
 	size := l.warmUpSize(2048, max(deepest, 512))
-	return l.warm(size, deepest, func(i int) (*Reply, error) {
+	return l.warm(size, deepest, func(i int) (*client.Reply, error) {
 		title := fmt.Sprintf("%d%s\n", i, l.salt)
 		return l.calibrate(ctx, title+l.text.Prefix(l.bytesFor(size)-len(title)), options)
 	})
@@ -72,10 +84,10 @@ func (l *chatLadder) warmUp(ctx context.Context, deepest int) error {
 func (l *chatLadder) bytesFor(tokens int) int { return int(float64(tokens-l.overhead) / l.perByte) }
 
 // chat sends one message. In the warm-up, it gets past Garbled output by itself.
-func (l *chatLadder) chat(ctx context.Context, message string, options Options) (*Reply, error) {
-	request := Chat{Messages: User(message), Thinking: l.Thinking, Options: options}
+func (l *chatLadder) chat(ctx context.Context, message string, options client.Options) (*client.Reply, error) {
+	request := client.Chat{Messages: client.User(message), Thinking: l.Thinking, Options: options}
 	reply, err := l.Chat(ctx, request)
-	if Garbled(err) && l.height == 0 {
+	if client.Garbled(err) && l.height == 0 {
 		request.ASCII = true
 		return l.Chat(ctx, request)
 	}
@@ -83,7 +95,7 @@ func (l *chatLadder) chat(ctx context.Context, message string, options Options) 
 }
 
 // calibrate sends one message and learns from its usage.
-func (l *chatLadder) calibrate(ctx context.Context, message string, options Options) (*Reply, error) {
+func (l *chatLadder) calibrate(ctx context.Context, message string, options client.Options) (*client.Reply, error) {
 	reply, err := l.chat(ctx, message, options)
 	if err == nil && reply.PromptTokens > l.overhead {
 		l.perByte = float64(reply.PromptTokens-l.overhead) / float64(len(message))
@@ -100,14 +112,14 @@ func (l *chatLadder) climb(_ context.Context, depth int) error {
 }
 
 // ask takes up to four tries to hit a new depth.
-func (l *chatLadder) ask(ctx context.Context, ending string, options Options, fresh bool) (reply *Reply, err error) {
+func (l *chatLadder) ask(ctx context.Context, ending string, options client.Options, fresh bool) (reply *client.Reply, err error) {
 	if l.bytes > 0 {
 		return l.askWith(ctx, l.bytes, ending, options, fresh)
 	}
 	for range 4 {
 		bytes := l.bytesFor(l.height)
 		reply, err = l.askWith(ctx, bytes, ending, options, true)
-		if status(err) == http.StatusBadRequest {
+		if client.Status(err) == http.StatusBadRequest {
 			l.perByte *= 1.1 // the guess may have overrun the context
 			continue
 		}
@@ -121,12 +133,12 @@ func (l *chatLadder) ask(ctx context.Context, ending string, options Options, fr
 	return reply, err
 }
 
-func (l *chatLadder) near(reply *Reply) bool {
+func (l *chatLadder) near(reply *client.Reply) bool {
 	const wordPieces = 12 // the slack that a changed ending needs at any depth
 	return math.Abs(float64(reply.PromptTokens-l.height)) <= max(depthTolerance*float64(l.height), wordPieces)
 }
 
-func (l *chatLadder) askWith(ctx context.Context, bytes int, ending string, options Options, fresh bool) (*Reply, error) {
+func (l *chatLadder) askWith(ctx context.Context, bytes int, ending string, options client.Options, fresh bool) (*client.Reply, error) {
 	if fresh {
 		l.titles++
 	}
@@ -144,14 +156,14 @@ func (l *chatLadder) askWith(ctx context.Context, bytes int, ending string, opti
 		return reply, err
 	}
 	if options.Exact && len(reply.Pieces) < 2 {
-		reply.problem("the answer was not streamed, so its speed is unknown")
+		reply.AddProblem("the answer was not streamed, so its speed is unknown")
 	}
 	if !l.near(reply) {
-		reply.problem("the prompt has %d tokens, too far from the depth of %d", reply.PromptTokens, l.height)
+		reply.AddProblem("the prompt has %d tokens, too far from the depth of %d", reply.PromptTokens, l.height)
 	}
 	if fresh {
-		if l.cost = reply.freshPrefill(); reply.cached() > l.overhead+len(title) {
-			reply.problem("the server reused %d tokens of a prompt that was to be fresh", reply.cached())
+		if l.cost = reply.FreshPrefill(); reply.Cached() > l.overhead+len(title) {
+			reply.AddProblem("the server reused %d tokens of a prompt that was to be fresh", reply.Cached())
 		}
 	}
 	return reply, nil

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 
+	"llamasweep/probes/client"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -59,7 +61,7 @@ func (p fidelity) Measure(ctx context.Context, s *Session, unit receipts.Unit) (
 	if s.scorer == nil {
 		return m, fmt.Errorf("%w: the server gives no usable log-probabilities", errors.ErrUnsupported)
 	}
-	m.Fidelity = &receipts.Fidelity{TextSHA256: s.text.SHA256, TokensSHA256: hashJSON(tokens)}
+	m.Fidelity = &receipts.Fidelity{TextSHA256: s.text.SHA256, TokensSHA256: client.HashJSON(tokens)}
 	for length := first; length <= unit.Depth; length++ {
 		distribution, err := s.scorer.score(ctx, s, tokens[:length], tokens[length], p.top)
 		if err != nil {
@@ -69,15 +71,6 @@ func (p fidelity) Measure(ctx context.Context, s *Session, unit receipts.Unit) (
 		s.recorder.Progress(unit.Probe, unit.Depth, length-first+1, p.positions)
 	}
 	return m, nil
-}
-
-// Refuses says why a probe cannot run on a server that has only the OpenAI API,
-// or is "".
-func Refuses(probe string) string {
-	if probe == "fidelity" {
-		return "fidelity needs token ids, which api: openai does not give"
-	}
-	return ""
 }
 
 // SavedReference reads the fidelity probe's reference file, or gives nil if it

@@ -10,10 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )
+
+var apis = []string{"llama", "openai"}
 
 // notebook is a Recorder. Its functions may be nil.
 type notebook struct {
@@ -36,13 +40,13 @@ func speedOnly(settings receipts.SpeedProbe) receipts.Workload {
 }
 
 // runAll runs every probe of a workload against a target.
-func runAll(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) error {
+func runAll(t *testing.T, target client.Target, workload receipts.Workload, book *notebook, depths ...int) error {
 	t.Helper()
 	suite, err := New(workload)
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, err := Connect(t.Context(), target)
+	server, err := client.Connect(t.Context(), target)
 	if err != nil {
 		return err
 	}
@@ -50,11 +54,11 @@ func runAll(t *testing.T, target Target, workload receipts.Workload, book *noteb
 	for name := range suite.probes {
 		works = append(works, suite.Work(name, depths, target.Settings))
 	}
-	return suite.Run(t.Context(), client, works, book)
+	return suite.Run(t.Context(), server, works, book)
 }
 
 // measureSpeed is runAll for a run that must succeed, with valid measurements.
-func measureSpeed(t *testing.T, target Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
+func measureSpeed(t *testing.T, target client.Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
 	t.Helper()
 	if err := runAll(t, target, speedOnly(settings), book, depths...); err != nil {
 		t.Fatal(err)
@@ -77,13 +81,13 @@ func slim(spec synth.Spec) synth.Spec {
 	return spec
 }
 
-func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) Target {
+func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) client.Target {
 	t.Helper()
 	args = append([]string{"-fa", "off", "-b", "512", "-ub", "256", "--alias", "ours"}, args...)
 	if build > 6441 {
 		args = append(args, "--cache-ram", "0")
 	}
-	return Target{
+	return client.Target{
 		URL: enginetest.Start(t, build, enginetest.Model(t, spec), args...), Alias: "ours", EndTokens: []int{2},
 		StallTimeout: time.Minute, Settings: receipts.Settings{Batch: new(512), Ubatch: new(256)},
 	}
@@ -91,7 +95,7 @@ func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) Target
 
 // through puts a proxy before a target, which passes each completion's whole
 // stream through edit.
-func through(t *testing.T, target Target, edit func(stream []byte) []byte) Target {
+func through(t *testing.T, target client.Target, edit func(stream []byte) []byte) client.Target {
 	t.Helper()
 	address, err := url.Parse(target.URL)
 	if err != nil {

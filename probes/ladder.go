@@ -2,7 +2,11 @@ package probes
 
 import (
 	"context"
+	"math"
 	"slices"
+
+	"llamasweep/probes/client"
+	"llamasweep/receipts/settings"
 
 	"llamasweep/receipts"
 )
@@ -47,26 +51,33 @@ type rung struct {
 	doubt int
 	// seams adds up the heights at which one step ended and the next began.
 	seams int
-	step  *Reply // the request that got there
+	step  *client.Reply // the request that got there
 }
 
 // stride is the length after which the pattern of a server's batches repeats.
-func stride(settings receipts.Settings) int {
-	batch := max(receipts.Or(settings.Batch, 2048), 1)
-	if size := ubatch(settings); batch%size == 0 {
+func stride(asked receipts.Settings) int {
+	batch := max(*settings.Batch.NumberIn(&asked), 1)
+	if size := ubatch(asked); batch%size == 0 {
 		return size
 	}
 	return batch
 }
 
-func ubatch(settings receipts.Settings) int {
-	return max(min(receipts.Or(settings.Ubatch, 512), receipts.Or(settings.Batch, 1<<30)), 1)
+func ubatch(asked receipts.Settings) int {
+	return max(min(*settings.Ubatch.NumberIn(&asked), receipts.Or(asked.Batch, math.MaxInt)), 1)
 }
 
 func (l *tokenLadder) prefill() *receipts.Prefill { return l.cost }
 
 func (l *tokenLadder) offset(ctx context.Context, section int) (int, error) {
 	return l.prompts.offset(ctx, section)
+}
+
+func (*tokenLadder) surelyWithin(tokens int) int { return tokens }
+
+func (l *tokenLadder) endingLength(ctx context.Context, ending string) (int, error) {
+	tokens, err := l.prompts.ending(ctx, ending)
+	return len(tokens) + 1, err // the marks that begin endings may differ by a token
 }
 
 func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
@@ -119,14 +130,14 @@ func (l *tokenLadder) summable(r rung) bool {
 // works on the batch before, which a new request cannot do. The constants are a
 // fit to b7700 on an H200, with no experts on the CPU and with 60% or more of them.
 // A share in between was not measured, and is taken to be as bad as none.
-func seamErrorMS(settings receipts.Settings, seams int) float64 {
+func seamErrorMS(asked receipts.Settings, seams int) float64 {
 	const fixedMS, cellMS, offloadedCellMS, offloaded = 10, 2e-6, 3e-7, 0.6
-	layers := receipts.Or(settings.GPULayers, 0) // negative if the engine chose, and did not say
+	layers := receipts.Or(asked.GPULayers, 0) // negative if the engine chose, and did not say
 	if layers == 0 {
 		return 0
 	}
-	cells := float64(ubatch(settings)) * float64(seams)
-	if float64(receipts.Or(settings.CPUMoE, 0))/float64(layers) >= offloaded {
+	cells := float64(ubatch(asked)) * float64(seams)
+	if float64(receipts.Or(asked.CPUMoE, 0))/float64(layers) >= offloaded {
 		return fixedMS + offloadedCellMS*cells
 	}
 	return fixedMS + cellMS*cells
@@ -138,7 +149,7 @@ func (l *tokenLadder) sum(top rung) *receipts.Prefill {
 	return &receipts.Prefill{
 		Summed: true, Tokens: top.height, MS: &ms,
 		WallMS:     ms + step.FirstTokenMS - *step.PromptMS, // a prompt is sent and parsed once
-		StepTokens: step.PromptTokens - step.cached(), StepMS: *step.PromptMS,
+		StepTokens: step.PromptTokens - step.Cached(), StepMS: *step.PromptMS,
 	}
 }
 
@@ -159,14 +170,14 @@ func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
 	if err != nil {
 		return rung{}, err
 	}
-	if step.cached() == 0 {
+	if step.Cached() == 0 {
 		base, kept = rung{}, 0
 	}
 	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, seams: base.seams + base.height, step: step}
-	if off := step.cached() - kept; off != 0 {
+	if off := step.Cached() - kept; off != 0 {
 		next.doubt += max(off, -off) + l.stride
 	}
-	if len(step.Problems) > 0 || next.ms <= 0 {
+	if len(step.Problems) > 0 || step.Mistimed != "" || next.ms <= 0 {
 		next.doubt += height
 	}
 	return next, nil
@@ -190,27 +201,27 @@ func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept i
 	if l.recurrent {
 		at = end - 1 // it goes back to the checkpoint that lies before a token, not at it
 	}
-	var reply *Reply
+	var reply *client.Reply
 	for range 2 { // if the trunk's checkpoint has gone, the first request makes it anew
 		if reply, err = l.send(ctx, l.diverge(text, at, end), false); err != nil {
 			return base, 0, err
 		}
-		if reply.cached() >= end-l.tail {
+		if reply.Cached() >= end-l.tail {
 			break
 		}
 	}
 	base.ms -= *reply.PromptMS
-	if reply.cached() < end-l.tail { // the step will not begin where a batch did
+	if reply.Cached() < end-l.tail { // the step will not begin where a batch did
 		base.doubt += l.stride
 	}
-	return base, reply.cached(), nil
+	return base, reply.Cached(), nil
 }
 
 // overhead times a prompt of which one token is new, less the work on that token,
 // which is one step of decoding. It grows with the whole prompt, cached or not.
 func (l *tokenLadder) overhead(ctx context.Context, prompt []int) (ms float64, err error) {
-	reply, err := l.Complete(ctx, Completion{Prompt: prompt, force: &l.prompts.odd[0], Options: Options{Generate: 2}})
-	if err != nil || reply.cached() != len(prompt)-1 || reply.GeneratedTokens != 2 {
+	reply, err := l.Complete(ctx, client.Completion{Prompt: prompt, Force: &l.prompts.odd[0], Options: client.Options{Generate: 2}})
+	if err != nil || reply.Cached() != len(prompt)-1 || reply.GeneratedTokens != 2 {
 		return 0, err
 	}
 	return max(*reply.PromptMS-*reply.DecodeMS, 0), nil
@@ -228,10 +239,10 @@ func (l *tokenLadder) diverge(text []int, at, length int) []int {
 }
 
 // send prefills a prompt and generates the one token that a server insists on.
-func (l *tokenLadder) send(ctx context.Context, prompt []int, fresh bool) (*Reply, error) {
-	return l.Complete(ctx, Completion{
-		Prompt: prompt, Fresh: fresh, force: &l.prompts.odd[0],
-		Options: Options{Generate: 1, prefilled: l.prefilled},
+func (l *tokenLadder) send(ctx context.Context, prompt []int, fresh bool) (*client.Reply, error) {
+	return l.Complete(ctx, client.Completion{
+		Prompt: prompt, Fresh: fresh, Force: &l.prompts.odd[0],
+		Options: client.Options{Generate: 1, OnPrefilled: l.prefilled},
 	})
 }
 
@@ -241,13 +252,16 @@ func (l *tokenLadder) prefilled(done int) {
 	}
 }
 
-func (l *tokenLadder) ask(ctx context.Context, ending string, options Options, fresh bool) (*Reply, error) {
+func (l *tokenLadder) ask(ctx context.Context, ending string, options client.Options, fresh bool) (*client.Reply, error) {
 	prompt, err := l.prompts.prompt(ctx, l.height, ending)
 	if err != nil {
 		return nil, err
 	}
-	options.prefilled = l.prefilled
-	request := Completion{Prompt: prompt, Options: options, Fresh: fresh}
+	options.OnPrefilled = l.prefilled
+	request := client.Completion{Prompt: prompt, Options: options, Fresh: fresh}
+	if !options.Exact {
+		request.Preserved = thinkingTokens
+	}
 	if fresh && l.Replays() {
 		// b6441 does not draft for a request that forbids reuse, so leave it
 		// nothing to reuse instead.
@@ -257,12 +271,12 @@ func (l *tokenLadder) ask(ctx context.Context, ending string, options Options, f
 		request.Fresh = false
 	}
 	reply, err := l.Complete(ctx, request)
-	if err == nil && fresh && !request.Fresh && reply.cached() > 0 { // a host cache brought it back
+	if err == nil && fresh && !request.Fresh && reply.Cached() > 0 { // a host cache brought it back
 		request.Fresh = true
 		reply, err = l.Complete(ctx, request)
 	}
-	if err == nil && (fresh || reply.cached() == 0) {
-		l.cost = reply.freshPrefill()
+	if err == nil && (fresh || reply.Cached() == 0) {
+		l.cost = reply.FreshPrefill()
 	}
 	return reply, err
 }

@@ -6,9 +6,12 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
@@ -21,26 +24,35 @@ import (
 // A request also costs a little for every token of its prompt, cached or not.
 type meter struct{ tokens atomic.Int64 }
 
+// priceMS is the unit of those costs. It is small, since no request can take the
+// server longer than it took us.
+const priceMS = 1.0 / 8192
+
 var (
-	promptMS = regexp.MustCompile(`"prompt_ms":[^,]*`)
-	decodeMS = regexp.MustCompile(`"predicted_ms":[^,]*`)
+	tokenCounts = regexp.MustCompile(`"cache_n":(\d+),"prompt_n":(\d+),.*"predicted_n":(\d+)`)
+	batchEnd    = regexp.MustCompile(`"processed":(\d+)`)
+	promptMS    = regexp.MustCompile(`"prompt_ms":[^,]*`)
+	decodeMS    = regexp.MustCompile(`"predicted_ms":[^,]*`)
 )
 
 func (m *meter) reprice(stream []byte) []byte {
-	reply, err := parse(stream, (*Reply).readCompletion)
-	if err != nil {
+	counts := tokenCounts.FindSubmatch(stream)
+	if counts == nil {
 		return stream
 	}
-	m.tokens.Add(int64(reply.PromptTokens - reply.cached()))
-	cost, at := 0.2*float64(reply.PromptTokens), reply.cached()
-	for _, end := range reply.batches {
+	number := func(digits []byte) int { n, _ := strconv.Atoi(string(digits)); return n }
+	at, processed, generated := number(counts[1]), number(counts[2]), number(counts[3])
+	m.tokens.Add(int64(processed))
+	cost := 0.2 * float64(at+processed)
+	for _, batch := range batchEnd.FindAllSubmatch(stream, -1) {
+		end := number(batch[1])
 		for ; at < end; at = min(at+256, end) {
 			tokens := float64(min(256, end-at))
 			cost += 400 + tokens*(1+float64(at)/2000)
 		}
 	}
-	stream = decodeMS.ReplaceAll(stream, fmt.Appendf(nil, `"predicted_ms":%d`, 402*(reply.GeneratedTokens-1)))
-	return promptMS.ReplaceAll(stream, fmt.Appendf(nil, `"prompt_ms":%f`, cost))
+	stream = decodeMS.ReplaceAll(stream, fmt.Appendf(nil, `"predicted_ms":%g`, 402*float64(generated-1)*priceMS))
+	return promptMS.ReplaceAll(stream, fmt.Appendf(nil, `"prompt_ms":%g`, cost*priceMS))
 }
 
 func TestSumsMatchFreshPromptsOnEveryBuildAndKindOfCache(t *testing.T) {
@@ -68,7 +80,7 @@ func TestSumsMatchFreshPromptsOnEveryBuildAndKindOfCache(t *testing.T) {
 					}
 					got := second.Prefill
 					if sums := reuses && want.Depth > 300; got.Summed != sums || got.Tokens != want.Depth || math.Abs(*got.MS / *want.Prefill.MS - 1) > maxSumError {
-						t.Errorf("depth %d: %.0f ms, summed %v; fresh %.0f ms", want.Depth, *got.MS, got.Summed, *want.Prefill.MS)
+						t.Errorf("depth %d: %.3f ms, summed %v; fresh %.3f ms", want.Depth, *got.MS, got.Summed, *want.Prefill.MS)
 					}
 				}
 			})
@@ -86,7 +98,7 @@ func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
 		t.Errorf("depth 1810 was summed: %+v", taken[0].Prefill)
 	}
 	if got, want := *taken[1].Prefill.MS, *fresh[0].Prefill.MS; !taken[1].Prefill.Summed || math.Abs(got/want-1) > maxSumError {
-		t.Errorf("the next depth took %.0f ms, and %.0f afresh", got, want)
+		t.Errorf("the next depth took %.3f ms, and %.3f afresh", got, want)
 	}
 }
 
@@ -106,7 +118,7 @@ func TestSumsThatAGPUWouldSkewGoFresh(t *testing.T) {
 		{"no GPU", 0, 0, 512, 6000, 5632, 241, true},
 	} {
 		settings := receipts.Settings{GPULayers: &test.gpuLayers, CPUMoE: &test.cpuMoE, Batch: &test.ubatch, Ubatch: &test.ubatch}
-		l := &tokenLadder{Session: &Session{Client: &Client{Target: Target{Settings: settings}}}, reach: 69}
+		l := &tokenLadder{Session: &Session{Client: &client.Client{Target: client.Target{Settings: settings}}}, reach: 69}
 		if got := l.summable(rung{height: test.depth, ms: test.ms, seams: test.seams}); got != test.summable {
 			t.Errorf("%s: summable is %v", test.name, got)
 		}
@@ -117,7 +129,7 @@ func TestAQuickClimbIsSummedOnlyOffTheGPU(t *testing.T) {
 	server := httptest.NewServer(scripted.New(scripted.Script{PrefillTime: 10 * time.Microsecond}))
 	defer server.Close()
 	for _, layers := range []int{0, 13} {
-		target := Target{URL: server.URL, Settings: receipts.Settings{GPULayers: &layers}}
+		target := client.Target{URL: server.URL, Settings: receipts.Settings{GPULayers: &layers}}
 		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 2048, 3072)
 		if got := taken[1].Prefill; got.Summed != (layers == 0) {
 			t.Errorf("%d layers on the GPU: %+v", layers, got)
@@ -152,7 +164,7 @@ func TestRetakeRepeatsTheDisturbedPrefill(t *testing.T) {
 	var disturbed atomic.Bool
 	target := through(t, realTarget(t, enginetest.Newest, slim(synth.Hybrid())), func(stream []byte) []byte {
 		if stream = meter.reprice(stream); disturbed.Load() {
-			return promptMS.ReplaceAll(stream, []byte(`"prompt_ms":99999`))
+			return promptMS.ReplaceAll(stream, []byte(`"prompt_ms":10`))
 		}
 		return stream
 	})
@@ -172,23 +184,23 @@ func TestRetakeRepeatsTheDisturbedPrefill(t *testing.T) {
 			t.Fatalf("depth %d was not disturbed", want.Depth)
 		}
 		if *second.Prefill.MS != *want.Prefill.MS || second.Request.PromptSHA256 != want.Request.PromptSHA256 {
-			t.Errorf("depth %d: retaken at %.0f ms, want %.0f and the same prompt", want.Depth, *second.Prefill.MS, *want.Prefill.MS)
+			t.Errorf("depth %d: retaken at %.3f ms, want %.3f and the same prompt", want.Depth, *second.Prefill.MS, *want.Prefill.MS)
 		}
 	}
 }
 
 func TestSamePromptTwiceDoesNotAbortAHybrid(t *testing.T) {
-	client, err := Connect(t.Context(), realTarget(t, enginetest.Newest, slim(synth.Hybrid())))
+	server, err := client.Connect(t.Context(), realTarget(t, enginetest.Newest, slim(synth.Hybrid())))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for range 2 {
-		if _, err := client.Complete(t.Context(), Completion{Prompt: slices.Repeat([]int{300, 301}, 100), Options: Options{Generate: 1}}); err != nil {
+		if _, err := server.Complete(t.Context(), client.Completion{Prompt: slices.Repeat([]int{300, 301}, 100), Options: client.Options{Generate: 1}}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if client.EngineTime() <= 0 || *client.SlotContext != 4096 || *client.Slots != 1 {
-		t.Errorf("engine time %v, context %d, slots %d", client.EngineTime(), *client.SlotContext, *client.Slots)
+	if server.EngineTime() <= 0 || *server.SlotContext != 4096 || *server.Slots != 1 {
+		t.Errorf("engine time %v, context %d, slots %d", server.EngineTime(), *server.SlotContext, *server.Slots)
 	}
 }
 
@@ -204,9 +216,9 @@ func TestWarmUpEndsWhenTwoAgreeOrItsBudgetIsSpent(t *testing.T) {
 		{[]float64{120, 100}, 2000, 1},
 	} {
 		passes := 0
-		err := (&Session{recorder: &notebook{}}).warm(1000, test.deepest, func(i int) (*Reply, error) {
+		err := (&Session{recorder: &notebook{}}).warm(1000, test.deepest, func(i int) (*client.Reply, error) {
 			passes++
-			return &Reply{Request: receipts.Request{PromptTokens: 1000, PromptMS: &test.times[i]}}, nil
+			return &client.Reply{Request: receipts.Request{PromptTokens: 1000, PromptMS: &test.times[i]}}, nil
 		})
 		if err != nil || passes != test.passes {
 			t.Errorf("%v to depth %d: %d passes, want %d (%v)", test.times, test.deepest, passes, test.passes, err)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"github.com/sourcegraph/conc/pool"
 
 	"llamasweep/probes/corpus"
@@ -57,9 +59,9 @@ func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rece
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	options := Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
+	options := client.Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
 	m, err := burst(ctx, s, passages, options)
-	if Garbled(err) {
+	if client.Garbled(err) {
 		options.ASCII = true
 		m, err = burst(ctx, s, passages, options)
 	}
@@ -69,15 +71,15 @@ func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rece
 	return m, err
 }
 
-func burst(ctx context.Context, s *Session, passages []string, options Options) (receipts.Measurement, error) {
-	replies := make([]*Reply, len(passages))
+func burst(ctx context.Context, s *Session, passages []string, options client.Options) (receipts.Measurement, error) {
+	replies := make([]*client.Reply, len(passages))
 	streams := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
 	start := time.Now()
 	for i, passage := range passages {
 		seed := uint64(s.unit.Repeat*maxStreams + i)
 		prompt := s.label(s.unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
 		streams.Go(func(ctx context.Context) (err error) {
-			replies[i], err = s.Chat(ctx, Chat{Options: options, Messages: User(prompt), Thinking: s.Thinking})
+			replies[i], err = s.Chat(ctx, client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking})
 			return err
 		})
 	}
@@ -85,13 +87,21 @@ func burst(ctx context.Context, s *Session, passages []string, options Options) 
 	if err := streams.Wait(); err != nil {
 		return m, err
 	}
-	m.Load = &receipts.Load{WallMS: milliseconds(time.Since(start))}
+	m.Load = &receipts.Load{WallMS: client.Milliseconds(time.Since(start))}
+	var buffered []string
 	for _, reply := range replies {
 		m.Load.Streams = append(m.Load.Streams, reply.Request)
 		m.Problems, m.Flags = append(m.Problems, reply.Problems...), append(m.Flags, reply.Flags...)
-		for i := 1; i < len(reply.Pieces); i++ {
-			m.Load.GapsMS = append(m.Load.GapsMS, float32(milliseconds(reply.Pieces[i].At-reply.Pieces[i-1].At)))
+		for _, gap := range reply.Gaps() {
+			m.Load.GapsMS = append(m.Load.GapsMS, float32(client.Milliseconds(gap)))
 		}
+		if reason := reply.Buffered(); reason != "" {
+			buffered = append(buffered, reason)
+		}
+	}
+	// All figures here are on our clock. Among many streams, a few may find our reader busy.
+	if 2*len(buffered) > len(replies) {
+		m.Problems = append(m.Problems, buffered[0])
 	}
 	m.Problems, m.Flags = distinct(m.Problems), distinct(m.Flags)
 	return m, nil

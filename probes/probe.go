@@ -2,11 +2,14 @@
 // checks that the server did as asked. It knows URLs, and no processes.
 //
 // New turns a workload into a Suite. Suite.Work says what a case must measure,
-// Connect gives a Client for its server, and Suite.Run measures what is missing.
+// client.Connect gives a Client for its server, and Suite.Run measures what is missing.
 package probes
 
 import (
 	"context"
+	"fmt"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/receipts"
 )
@@ -38,6 +41,14 @@ type Preparer interface {
 	Prepare(ctx context.Context, s *Session) error
 }
 
+// Refuses says why a probe cannot run on a server with that API, or is "".
+func Refuses(probe, api string) string {
+	if kindOf(probe).needsTokens && !client.BackendOf(api).TakesTokens() {
+		return fmt.Sprintf("%s needs token ids, which api: %s does not give", probe, api)
+	}
+	return ""
+}
+
 // Recorder is told what a run measures, and says what it need not.
 type Recorder interface {
 	// Need reports whether the unit is still to be measured. It is asked again
@@ -65,15 +76,29 @@ const (
 type kind struct {
 	name string
 	make func(receipts.Workload) (Probe, error)
+	// needsTokens is set if the probe cannot work through chats alone.
+	needsTokens bool
+	// neverSamples is set if the way in which tokens are picked cannot affect it.
+	neverSamples bool
 }
 
 // kinds lists the probes in the order in which they run.
 var kinds = []kind{
-	{"speed", newSpeed},
-	{"retrieval", newRetrieval},
-	{"fidelity", newFidelity},
-	{"tasks", newTasks},
-	{"reuse", newReuse},
-	{"load", newLoad},
-	{"transport", newTransport},
+	{name: "speed", make: newSpeed},
+	{name: "retrieval", make: newRetrieval},
+	{name: "fidelity", make: newFidelity, needsTokens: true, neverSamples: true},
+	{name: "tasks", make: newTasks},
+	{name: "reuse", make: newReuse},
+	{name: "load", make: newLoad},
+	{name: "transport", make: newTransport},
+}
+
+// kindOf gives the zero kind for a probe that is not of this package.
+func kindOf(name string) kind {
+	for _, k := range kinds {
+		if k.name == name {
+			return k
+		}
+	}
+	return kind{}
 }

@@ -7,36 +7,21 @@ import (
 	"strings"
 	"sync"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/probes/corpus"
 )
 
 // vocabulary remembers what one tokenizer has made of our texts.
 type vocabulary struct {
 	key    string
-	tokens sync.Map // tokenizeRequest to []int
-}
-
-type tokenizeRequest struct {
-	Content string `json:"content"`
-	// Start adds the tokens that begin a prompt; Special reads control tokens.
-	Start   bool `json:"add_special"`
-	Special bool `json:"parse_special"`
-}
-
-type tokenList struct {
-	Tokens []int `json:"tokens"`
-}
-
-func (c *Client) tokenize(ctx context.Context, request tokenizeRequest) ([]int, error) {
-	var answer tokenList
-	err := c.call(ctx, "/tokenize", request, &answer)
-	return slices.Clip(answer.Tokens), err
+	tokens sync.Map // client.Text to []int
 }
 
 // prompts builds the ladder's prompts from tokens: the template's opening, the
 // text, an ending, and the template's close.
 type prompts struct {
-	client     *Client
+	server     *client.Client
 	vocabulary *vocabulary
 	text       *corpus.Text
 	opening    []int
@@ -49,17 +34,17 @@ type prompts struct {
 
 // newPrompts reuses the last launch's tokens if the engine and the model are the
 // same and a sample agrees, since a flag can change a tokenizer.
-func (s *Suite) newPrompts(ctx context.Context, client *Client) (*prompts, error) {
-	sample, err := client.tokenize(ctx, tokenizeRequest{Content: "Sample 1024: x = y_z(w);\n\tThe End.", Start: true})
+func (s *Suite) newPrompts(ctx context.Context, server *client.Client) (*prompts, error) {
+	sample, err := server.Tokenize(ctx, client.Text{Content: "Sample 1024: x = y_z(w);\n\tThe End.", Start: true})
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprint(client.Tokenizer, sample)
+	key := fmt.Sprint(server.Tokenizer, sample)
 	s.mu.Lock()
-	if client.Tokenizer == "" || s.vocabulary == nil || s.vocabulary.key != key {
+	if server.Tokenizer == "" || s.vocabulary == nil || s.vocabulary.key != key {
 		s.vocabulary = &vocabulary{key: key}
 	}
-	p := &prompts{client: client, vocabulary: s.vocabulary, text: s.text}
+	p := &prompts{server: server, vocabulary: s.vocabulary, text: s.text}
 	s.mu.Unlock()
 
 	letters, err := p.plain(ctx, "q z x j k v w")
@@ -67,41 +52,38 @@ func (s *Suite) newPrompts(ctx context.Context, client *Client) (*prompts, error
 		return nil, err
 	}
 	if p.odd = slices.Compact(slices.Sorted(slices.Values(letters))); len(p.odd) < 3 {
-		return nil, &ServerError{Path: "/tokenize", Message: "it cannot tell letters apart"}
+		return nil, &client.ServerError{Path: "/tokenize", Message: "it cannot tell letters apart"}
 	}
 	return p, p.readTemplate(ctx, s.workload.Thinking)
 }
 
 // readTemplate finds what the chat template puts around a user's message.
-func (p *prompts) readTemplate(ctx context.Context, thinking bool) (err error) {
+func (p *prompts) readTemplate(ctx context.Context, thinking bool) error {
 	const placeholder = "LLAMASWEEP-TEXT"
-	var answer struct {
-		Prompt string `json:"prompt"`
-	}
-	request := conversation{Messages: User(placeholder), Template: templateSettings{thinking}}
-	if err := p.client.call(ctx, "/apply-template", request, &answer); err != nil {
+	prompt, err := p.server.ApplyTemplate(ctx, client.User(placeholder), thinking)
+	if err != nil {
 		return err
 	}
-	before, after, found := strings.Cut(answer.Prompt, placeholder)
+	before, after, found := strings.Cut(prompt, placeholder)
 	if !found {
-		return &ServerError{Path: "/apply-template", Message: "the chat template drops the user's message; set another with --chat-template"}
+		return &client.ServerError{Path: "/apply-template", Message: "the chat template drops the user's message; set another with --chat-template"}
 	}
-	if p.opening, err = p.tokenize(ctx, tokenizeRequest{Content: before, Start: true, Special: true}); err != nil {
+	if p.opening, err = p.tokenize(ctx, client.Text{Content: before, Start: true, Special: true}); err != nil {
 		return err
 	}
 	if len(p.opening) > 1 && p.opening[0] == p.opening[1] { // the template spells the BOS out
 		p.opening = p.opening[1:]
 	}
 	p.tokens = slices.Clone(p.opening)
-	p.closing, err = p.tokenize(ctx, tokenizeRequest{Content: after, Special: true})
+	p.closing, err = p.tokenize(ctx, client.Text{Content: after, Special: true})
 	return err
 }
 
-func (p *prompts) tokenize(ctx context.Context, request tokenizeRequest) ([]int, error) {
+func (p *prompts) tokenize(ctx context.Context, request client.Text) ([]int, error) {
 	if known, ok := p.vocabulary.tokens.Load(request); ok {
 		return known.([]int), nil
 	}
-	tokens, err := p.client.tokenize(ctx, request)
+	tokens, err := p.server.Tokenize(ctx, request)
 	if err == nil {
 		p.vocabulary.tokens.Store(request, tokens)
 	}
@@ -110,41 +92,23 @@ func (p *prompts) tokenize(ctx context.Context, request tokenizeRequest) ([]int,
 
 // plain tokenizes text in which the name of a control token is only text.
 func (p *prompts) plain(ctx context.Context, text string) ([]int, error) {
-	return p.tokenize(ctx, tokenizeRequest{Content: text})
+	return p.tokenize(ctx, client.Text{Content: text})
 }
 
-// learn tokenizes many plain texts in one request, each as it would be alone, so
-// that plain knows them. The server copies a number between two texts as it is.
+// learn tokenizes many plain texts in one request, so that plain knows them.
 func (p *prompts) learn(ctx context.Context, texts []string) error {
-	const separator = -1
-	var request struct {
-		Content []any `json:"content"`
-		Start   bool  `json:"add_special"`
-		Special bool  `json:"parse_special"`
-	}
 	texts = slices.DeleteFunc(texts, func(text string) bool {
-		_, known := p.vocabulary.tokens.Load(tokenizeRequest{Content: text})
+		_, known := p.vocabulary.tokens.Load(client.Text{Content: text})
 		return known
 	})
 	if len(texts) == 0 {
 		return nil
 	}
-	for _, text := range texts {
-		request.Content = append(request.Content, text, separator)
+	lists, err := p.server.TokenizeAll(ctx, texts)
+	for i, tokens := range lists {
+		p.vocabulary.tokens.Store(client.Text{Content: texts[i]}, tokens)
 	}
-	var answer tokenList
-	if err := p.client.call(ctx, "/tokenize", request, &answer); err != nil && status(err) == 0 {
-		return err
-	}
-	for _, text := range texts {
-		end := slices.Index(answer.Tokens, separator)
-		if end < 0 { // a server that takes no such list gets each text alone
-			break
-		}
-		p.vocabulary.tokens.Store(tokenizeRequest{Content: text}, answer.Tokens[:end:end])
-		answer.Tokens = answer.Tokens[end+1:]
-	}
-	return nil
+	return err
 }
 
 // sections returns the texts of the sections that most tokenizers need for a depth.
@@ -172,7 +136,7 @@ func (p *prompts) grow(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if len(tokens) == 0 {
-		return false, &ServerError{Path: "/tokenize", Message: "it made no tokens of the text"}
+		return false, &client.ServerError{Path: "/tokenize", Message: "it made no tokens of the text"}
 	}
 	p.tokens = append(p.tokens, tokens...)
 	p.ends = append(p.ends, len(p.tokens))

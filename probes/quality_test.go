@@ -7,27 +7,29 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/receipts"
 )
 
-func scriptedServer(t *testing.T, script scripted.Script) (Target, *scripted.Server) {
+func scriptedServer(t *testing.T, script scripted.Script) (client.Target, *scripted.Server) {
 	t.Helper()
 	server := scripted.New(script)
 	listener := httptest.NewServer(server)
 	t.Cleanup(listener.Close)
-	return Target{URL: listener.URL, EndTokens: []int{2}}, server
+	return client.Target{URL: listener.URL, EndTokens: []int{2}}, server
 }
 
 // measureAll is runAll for a run that must succeed, with valid measurements.
-func measureAll(t *testing.T, target Target, probes receipts.Probes, depths ...int) []receipts.Measurement {
+func measureAll(t *testing.T, target client.Target, probes receipts.Probes, depths ...int) []receipts.Measurement {
 	t.Helper()
 	return measureWorkload(t, target, receipts.Workload{Probes: probes}, &notebook{}, depths...)
 }
 
-func measureWorkload(t *testing.T, target Target, workload receipts.Workload, book *notebook, depths ...int) []receipts.Measurement {
+func measureWorkload(t *testing.T, target client.Target, workload receipts.Workload, book *notebook, depths ...int) []receipts.Measurement {
 	t.Helper()
 	if err := runAll(t, target, workload, book, depths...); err != nil || len(book.taken) == 0 {
 		t.Fatalf("%d measurements: %v", len(book.taken), err)
@@ -66,13 +68,13 @@ func smallProbes() receipts.Probes {
 
 func TestEveryProbeOnEveryBuild(t *testing.T) {
 	for _, build := range enginetest.Builds {
-		for _, openAI := range []bool{false, true} {
-			if openAI && build != enginetest.Newest {
+		for _, api := range apis {
+			if api == "openai" && build != enginetest.Newest {
 				continue
 			}
-			t.Run(fmt.Sprint(build, " openai ", openAI), func(t *testing.T) {
+			t.Run(fmt.Sprint(build, api), func(t *testing.T) {
 				target, probes := realTarget(t, build, slim(synth.Plain()), "-np", "2", "-c", "4096"), smallProbes()
-				if target.OpenAI = openAI; openAI {
+				if target.API = api; api == "openai" {
 					probes.Fidelity = nil
 				}
 				for _, m := range measureAll(t, target, probes, 1536) {
@@ -102,7 +104,7 @@ func plausible(m receipts.Measurement, build int) bool {
 	case "load":
 		return len(m.Load.Streams) == 2 && len(m.Load.GapsMS) == 14 && m.Load.Streams[0].PromptSHA256 != m.Load.Streams[1].PromptSHA256
 	case "transport":
-		if m.Item == responsesPath && build < 8646 {
+		if m.Item == client.ResponsesPath && build < 8646 {
 			return m.Transport.Unserved
 		}
 		return m.Transport.Error == "" && m.Transport.SilenceMS > 0 && *m.Transport.PromptTokens > 1450 && *m.Transport.PromptTokens < 1700

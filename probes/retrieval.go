@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/receipts"
 )
 
@@ -48,11 +50,11 @@ func (p retrieval) Measure(ctx context.Context, s *Session, unit receipts.Unit) 
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	reply, err := s.Ask(ctx, question(facts), Options{Generate: s.room(p.budget.of(thinks || s.Thinking), unit.Depth), Sampling: s.Sampling})
+	reply, err := s.Ask(ctx, question(facts), client.Options{Generate: s.room(p.budget.of(thinks || s.Thinking), unit.Depth), Sampling: s.Sampling})
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	text, answer := reply.answer(opened)
+	text, answer := splitAnswer(reply, opened)
 	m := reply.Measurement()
 	m.Retrieval = grade(text, facts, unit.Depth)
 	m.Retrieval.Answer = answer
@@ -97,7 +99,7 @@ func question(facts []PlacedFact) string {
 		members[i] = fmt.Sprintf(`%q: "..."`, fact.Name)
 	}
 	slices.Sort(members)
-	return "Find these access codes in the text above. Reply with only this JSON object, filled in: {" + strings.Join(members, ", ") + "}"
+	return "Find these access codes in the text above. client.Reply with only this JSON object, filled in: {" + strings.Join(members, ", ") + "}"
 }
 
 // grade accepts JSON inside a code fence. A fact that is not a member of such an
@@ -128,12 +130,4 @@ func states(text string, fact PlacedFact, all []PlacedFact) bool {
 		}
 	}
 	return false
-}
-
-func (c *Client) detokenize(ctx context.Context, tokens []int) (string, error) {
-	var answer struct {
-		Content string `json:"content"`
-	}
-	err := c.call(ctx, "/detokenize", map[string][]int{"tokens": tokens}, &answer)
-	return answer.Content, err
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
@@ -35,13 +37,13 @@ func TestRetrievalGradesWhatTheModelAnswers(t *testing.T) {
 		{scripted.Script{Answers: scripted.Unclosed}, true, "---- json=false stopped, still thinking"},
 		{scripted.Script{Answers: scripted.Endless}, false, "---- json=false out of budget, still thinking"},
 	} {
-		for _, openAI := range []bool{false, true} {
+		for _, api := range apis {
 			target, _ := scriptedServer(t, test.script)
-			target.OpenAI = openAI
+			target.API = api
 			workload := receipts.Workload{Thinking: test.thinking, Probes: receipts.Probes{Retrieval: &receipts.RetrievalProbe{Facts: 4, Generate: 400}}}
 			r := measureWorkload(t, target, workload, &notebook{}, 6144)[0].Retrieval
 			if got := marks(r) + " " + sketch(r.Answer); got != test.want {
-				t.Errorf("%+v, openai %v: got %q, want %q", test.script, openAI, got, test.want)
+				t.Errorf("%+v, %s: got %q, want %q", test.script, api, got, test.want)
 			}
 		}
 	}
@@ -53,12 +55,12 @@ func TestEveryFactAskedForIsInThePrompt(t *testing.T) {
 	for depth := 1024; depth < 3000; depth += 37 {
 		depths = append(depths, depth)
 	}
-	for _, openAI := range []bool{false, true} {
+	for _, api := range apis {
 		target, _ := scriptedServer(t, scripted.Script{TokenTime: time.Microsecond})
-		target.OpenAI = openAI
+		target.API = api
 		for _, m := range measureAll(t, target, receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}, depths...) {
 			if strings.Contains(marks(m.Retrieval), "-") {
-				t.Errorf("depth %d, openai %v: %s", m.Depth, openAI, marks(m.Retrieval))
+				t.Errorf("depth %d, %s: %s", m.Depth, api, marks(m.Retrieval))
 			}
 		}
 	}
@@ -133,8 +135,8 @@ func TestThinkingIsSetApartInEveryFamily(t *testing.T) {
 		"<|channel|>analysis<|message|>hmassistant<|channel|>final<|message|>",
 		"<|channel|>analysis<|message|>hmassistant<|channel|>final json<|message|>",
 	} {
-		reply := Reply{Pieces: []Piece{{Text: thought}, {Text: "\n{}"}}}
-		if text, answer := reply.answer(false); text != "{}" || !receipts.Or(answer.ReasoningClosed, false) {
+		reply := &client.Reply{Pieces: []client.Piece{{Text: thought}, {Text: "\n{}"}}}
+		if text, answer := splitAnswer(reply, false); text != "{}" || !receipts.Or(answer.ReasoningClosed, false) {
 			t.Errorf("%s: the answer is %q", thought, text)
 		}
 	}

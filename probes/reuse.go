@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -65,7 +67,7 @@ func (p reuse) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	turn, d := slices.Index(p.items(), unit.Item), &s.dialogue
 	if d.starts == 0 || len(d.lengths) > turn {
 		opening := s.label(d.starts) + "You are a coding agent. Say briefly what each file is for."
-		*d = dialogue{messages: []json.RawMessage{Message("system", opening)}, starts: d.starts + 1}
+		*d = dialogue{messages: []json.RawMessage{client.Message("system", opening)}, starts: d.starts + 1}
 	}
 	for {
 		m, err := p.next(ctx, s, passages)
@@ -85,23 +87,23 @@ func (p reuse) next(ctx context.Context, s *Session, passages []string) (receipt
 	if finding.Edit {
 		turn = p.turns / 2
 		d.messages = d.messages[:len(d.messages)-1]
-		d.messages[1+2*turn] = Message("user", "Changed file:\n"+passages[turn])
+		d.messages[1+2*turn] = client.Message("user", "Changed file:\n"+passages[turn])
 	} else {
-		d.messages = append(d.messages[:1+2*turn], Message("user", "Next file:\n"+passages[turn]))
+		d.messages = append(d.messages[:1+2*turn], client.Message("user", "Next file:\n"+passages[turn]))
 	}
 	if turn > 0 {
 		finding.Reusable = d.lengths[turn-1]
 	}
-	request := Chat{Options: Options{Generate: p.generate, Sampling: s.Sampling}, Messages: d.messages, Thinking: s.Thinking}
+	request := client.Chat{Options: client.Options{Generate: p.generate, Sampling: s.Sampling}, Messages: d.messages, Thinking: s.Thinking}
 	reply, err := s.Chat(ctx, request)
-	if Garbled(err) { // the prompt is cached by now, so it cannot be timed again
-		d.messages, d.lengths = append(d.messages, Message("assistant", "Noted.")), append(d.lengths, finding.Reusable)
+	if client.Garbled(err) { // the prompt is cached by now, so it cannot be timed again
+		d.messages, d.lengths = append(d.messages, client.Message("assistant", "Noted.")), append(d.lengths, finding.Reusable)
 		return receipts.Measurement{Flags: []string{describe(err)}, Findings: receipts.Findings{Reuse: finding}}, nil
 	} else if err != nil {
 		return receipts.Measurement{}, err
 	}
-	answer, _ := reply.answer(false) // agents send back the answer without its thinking
-	d.messages = append(d.messages, Message("assistant", cmp.Or(answer, "Noted.")))
+	answer, _ := splitAnswer(reply, false) // agents send back the answer without its thinking
+	d.messages = append(d.messages, client.Message("assistant", cmp.Or(answer, "Noted.")))
 	d.lengths = append(d.lengths, reply.PromptTokens)
 	m := reply.Measurement()
 	m.Reuse = finding
@@ -114,7 +116,7 @@ func (s *Session) label(parts ...any) string {
 	if s.Shared {
 		parts = append(parts, time.Now().UnixNano())
 	}
-	return hashJSON(append(parts, s.unit.Probe))[:8] + ". "
+	return client.HashJSON(append(parts, s.unit.Probe))[:8] + ". "
 }
 
 // passages cuts n different passages of about so many tokens from the text.

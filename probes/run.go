@@ -5,32 +5,40 @@ import (
 	"errors"
 	"slices"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/receipts"
 )
 
-func (s *Suite) open(ctx context.Context, client *Client, recorder Recorder) (*Session, error) {
+func (s *Suite) open(ctx context.Context, server *client.Client, recorder Recorder) (*Session, error) {
 	session := &Session{
-		Client: client, Sampling: s.workload.Sampling, Thinking: s.workload.Thinking,
+		Client: server, Sampling: client.Sampling{Sampling: s.workload.Sampling}, Thinking: s.workload.Thinking,
 		recorder: recorder, text: s.text,
 	}
-	if client.OpenAI {
+	if seed := server.Settings.SamplingSeed; seed != nil {
+		session.Sampling.ByServer, session.Sampling.Seed = true, *seed
+	}
+	if !server.TakesTokens() {
 		return session, nil
 	}
 	var err error
-	session.prompts, err = s.newPrompts(ctx, client)
+	session.prompts, err = s.newPrompts(ctx, server)
 	return session, err
 }
 
 // prepare lays out the ladder and warms the server up. The layout follows from
 // all the climbing tasks, so that a resumed launch takes the same steps.
 func (s *Session) prepare(ctx context.Context, climbing, needed []task) (err error) {
-	if s.OpenAI {
+	if !s.TakesTokens() {
 		s.ladder = newChatLadder(s)
 	} else if s.ladder, err = s.newTokenLadder(ctx, climbing); err != nil {
 		return err
 	}
 	deepest := slices.MaxFunc(needed, func(a, b task) int { return a.Depth - b.Depth }).Depth
-	return s.ladder.warmUp(ctx, deepest)
+	if err := s.ladder.warmUp(ctx, deepest); !client.Garbled(err) {
+		return err
+	}
+	return nil // each unit will be flagged, if it fares no better
 }
 
 func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLadder, error) {
@@ -83,7 +91,9 @@ func (s *Session) take(ctx context.Context, t task) error {
 	for s.unit, s.Attempt = t.Unit, 0; ; s.Attempt++ {
 		s.recorder.Begin(t.Unit)
 		measurement, err := s.measure(ctx, t, climbs)
-		if spoilsUnit(err) {
+		if client.Garbled(err) {
+			measurement = receipts.Measurement{Flags: []string{describe(err)}}
+		} else if spoilsUnit(err) {
 			measurement = receipts.Measurement{Problems: []string{err.Error()}}
 		} else if err != nil {
 			return err
@@ -97,7 +107,7 @@ func (s *Session) take(ctx context.Context, t task) error {
 
 // spoilsUnit reports whether an error concerns one unit, and not the launch.
 func spoilsUnit(err error) bool {
-	return errors.Is(err, ErrTooShallow) || errors.Is(err, ErrShortCorpus) || errors.Is(err, errors.ErrUnsupported) || Garbled(err)
+	return errors.Is(err, ErrTooShallow) || errors.Is(err, ErrShortCorpus) || errors.Is(err, errors.ErrUnsupported)
 }
 
 func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.Measurement, err error) {
@@ -109,14 +119,32 @@ func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.
 		}
 	}
 	s.recorder.Progress(t.Probe, t.Depth, 0, 0)
-	before, err := s.draftTotals(ctx)
+	// Timings that a busy machine spoiled come right when asked again, and those of
+	// a server that misreports or buffers do not.
+	const mostTries = 3
+	for try := 1; ; try++ {
+		m, err = s.measureOnce(ctx, t)
+		if try > 1 {
+			m.Flags = distinct(append(m.Flags, receipts.FlagAskedAgain))
+		}
+		if err != nil || try == mostTries || !slices.ContainsFunc(m.Problems, client.IsMistimed) {
+			return m, err
+		}
+		s.Attempt++
+	}
+}
+
+// measureOnce has the probe take a unit, and adds what the server's counters say of
+// its drafts.
+func (s *Session) measureOnce(ctx context.Context, t task) (m receipts.Measurement, err error) {
+	before, err := s.DraftTotals(ctx)
 	if err != nil {
 		return m, err
 	}
 	if m, err = t.probe.Measure(ctx, s, t.Unit); err != nil || m.Request == nil {
 		return m, err
 	}
-	after, err := s.draftTotals(ctx)
-	attribute(m.Request.Draft, before, after)
+	after, err := s.DraftTotals(ctx)
+	client.AttributeDrafts(m.Request.Draft, before, after)
 	return m, err
 }

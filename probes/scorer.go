@@ -2,14 +2,13 @@ package probes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/receipts"
 )
@@ -30,12 +29,12 @@ type scorer struct {
 
 // Prepare leaves the session without a scorer if the server allows none.
 func (p fidelity) Prepare(ctx context.Context, s *Session) error {
-	if s.OpenAI {
+	if !s.TakesTokens() {
 		return nil
 	}
 	for _, candidate := range []scorer{{}, {byGrammar: true}} {
 		ok, err := candidate.calibrate(ctx, s)
-		if _, refused := errors.AsType[*ServerError](err); err != nil && !refused {
+		if _, refused := errors.AsType[*client.ServerError](err); err != nil && !refused {
 			return err
 		}
 		if ok {
@@ -59,7 +58,7 @@ func (sc *scorer) calibrate(ctx context.Context, s *Session) (bool, error) {
 		return false, err
 	}
 	apart := short.Top[0].LogProb - long.Top[0].LogProb
-	mended := apart + short.tailError() - long.tailError()
+	mended := apart + tailError(short) - tailError(long)
 	sc.tailTwice = math.Abs(mended) < math.Abs(apart)
 	const noise = 0.01 // nats, between two runs of one prompt
 	return min(math.Abs(mended), math.Abs(apart)) < noise, nil
@@ -70,8 +69,8 @@ func (sc *scorer) score(ctx context.Context, s *Session, prompt []int, next, top
 	var d receipts.Distribution
 	// A token that is part of a character would be held back, with its scores.
 	forced := next
-	piece, err := s.detokenize(ctx, []int{next})
-	if _, refused := errors.AsType[*ServerError](err); err != nil && !refused {
+	piece, err := s.Detokenize(ctx, []int{next})
+	if _, refused := errors.AsType[*client.ServerError](err); err != nil && !refused {
 		return d, err
 	} else if piece == "" || strings.ContainsRune(piece, utf8.RuneError) {
 		forced = s.prompts.odd[0]
@@ -82,7 +81,7 @@ func (sc *scorer) score(ctx context.Context, s *Session, prompt []int, next, top
 	}
 	shift := 0.0
 	if sc.tailTwice {
-		shift = scores.tailError()
+		shift = tailError(scores)
 	}
 	for _, token := range scores.Top {
 		d.Tokens, d.LogProbs = append(d.Tokens, token.ID), append(d.LogProbs, float32(token.LogProb+shift))
@@ -95,20 +94,9 @@ func (sc *scorer) score(ctx context.Context, s *Session, prompt []int, next, top
 	return d, nil
 }
 
-type tokenScore struct {
-	ID      int     `json:"id"`
-	LogProb float64 `json:"logprob"`
-}
-
-// scores are those of the picked token and of the likeliest ones.
-type scores struct {
-	tokenScore
-	Top []tokenScore `json:"top_logprobs"`
-}
-
 // tailError is how much too low each log-probability is if the unlisted tokens
 // were counted twice: a true listed mass c then reads as c/(2-c).
-func (s scores) tailError() float64 {
+func tailError(s client.Scores) float64 {
 	listed := 0.0
 	for _, token := range s.Top {
 		listed += math.Exp(token.LogProb)
@@ -116,58 +104,6 @@ func (s scores) tailError() float64 {
 	return math.Log(2 / (1 + min(listed, 1)))
 }
 
-// scoreRequest goes to /v1/completions, where ik_llama.cpp gives token ids too.
-type scoreRequest struct {
-	sampling
-	Prompt    []int    `json:"prompt"`
-	MaxTokens int      `json:"max_tokens"`
-	Cache     bool     `json:"cache_prompt"`
-	Slot      int      `json:"id_slot"`
-	Top       int      `json:"n_probs"`
-	LogProbs  int      `json:"logprobs"`
-	Bias      [][2]int `json:"logit_bias"` // never left out: see completionRequest
-}
-
-func (sc *scorer) ask(ctx context.Context, s *Session, prompt []int, forced, top int, cache bool) (scores, error) {
-	const path = "/v1/completions"
-	request := scoreRequest{
-		sampling: Options{}.sampling(), Prompt: prompt, MaxTokens: 1, Cache: cache, Top: top, LogProbs: top, Bias: [][2]int{},
-	}
-	if sc.byGrammar {
-		request.Grammar = fmt.Sprintf("root ::= <[%d]>", forced)
-	} else {
-		request.Bias = [][2]int{{forced, 10000}}
-	}
-	var found scores
-	start := time.Now()
-	_, err := s.Stream(ctx, path, request, found.read)
-	s.mu.Lock()
-	s.held, s.compute = hashJSON(prompt), s.compute+time.Since(start)
-	s.mu.Unlock()
-	if err == nil && len(found.Top) == 0 {
-		err = &ServerError{Path: path, Message: "it gave no log-probabilities"}
-	}
-	return found, err
-}
-
-func (s *scores) read(data []byte, _ time.Duration) (Step, error) {
-	var frame struct {
-		Choices []struct {
-			Finish   string `json:"finish_reason"`
-			LogProbs struct {
-				Content []scores `json:"content"`
-			} `json:"logprobs"`
-		} `json:"choices"`
-	}
-	if err := json.Unmarshal(data, &frame); err != nil || len(frame.Choices) == 0 {
-		return Idle, err
-	}
-	choice := frame.Choices[0]
-	if len(choice.LogProbs.Content) > 0 {
-		*s = choice.LogProbs.Content[0]
-	}
-	if choice.Finish != "" {
-		return Finished, nil
-	}
-	return Advanced, nil
+func (sc *scorer) ask(ctx context.Context, s *Session, prompt []int, forced, top int, cache bool) (client.Scores, error) {
+	return s.Score(ctx, client.Scoring{Prompt: prompt, Force: forced, ByGrammar: sc.byGrammar, Top: top, Fresh: !cache})
 }

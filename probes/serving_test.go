@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
@@ -101,16 +103,16 @@ func TestLoadSeesStreamsWaitForASlot(t *testing.T) {
 func TestTransportTellsAnEndpointsFailureFromTheServers(t *testing.T) {
 	probes := receipts.Probes{Transport: &receipts.TransportProbe{}}
 	for fault, want := range map[scripted.Fault]string{scripted.Cut: "broke off", scripted.Reset: "broke off", scripted.ErrorFrame: "scripted failure"} {
-		target, _ := scriptedServer(t, scripted.Script{Fault: fault, FaultPath: responsesPath, PrefillTime: 10 * time.Microsecond})
+		target, _ := scriptedServer(t, scripted.Script{Fault: fault, FaultPath: client.ResponsesPath, PrefillTime: 10 * time.Microsecond})
 		taken := measureAll(t, target, probes, 1024, 4096)
 		chat, responses := taken[0].Transport, taken[1].Transport
 		if len(taken) != 2 || chat.Error != "" || chat.SilenceMS < 40 || !strings.Contains(responses.Error, want) {
 			t.Errorf("%s: %s", fault, jsonOf(taken))
 		}
 	}
-	target, _ := scriptedServer(t, scripted.Script{Fault: scripted.Wedge, FaultPath: chatPath})
+	target, _ := scriptedServer(t, scripted.Script{Fault: scripted.Wedge, FaultPath: client.ChatPath})
 	target.StallTimeout = time.Second
-	if err := runAll(t, target, receipts.Workload{Probes: probes}, &notebook{}, 1024); !errors.Is(err, ErrStalled) {
+	if err := runAll(t, target, receipts.Workload{Probes: probes}, &notebook{}, 1024); !errors.Is(err, client.ErrStalled) {
 		t.Errorf("a wedged server: %v", err)
 	}
 }

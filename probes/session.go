@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
 
 // Session is one launch as a probe sees it.
 type Session struct {
-	*Client
-	Sampling receipts.Sampling
+	*client.Client
+	Sampling client.Sampling
 	Thinking bool
 	// Attempt counts the earlier takes of the unit in hand. A retake that
 	// generates should change its prompt if Replays says so.
@@ -25,7 +27,7 @@ type Session struct {
 	recorder Recorder
 	unit     receipts.Unit
 	text     *corpus.Text
-	prompts  *prompts // nil for an OpenAI target
+	prompts  *prompts // nil unless the API takes tokens
 	ladder   ladder
 	depth    int // that the ladder has climbed to
 }
@@ -39,11 +41,15 @@ type ladder interface {
 	// does it once more.
 	climb(ctx context.Context, depth int) error
 	// ask sends the text with an ending. With fresh, no cached prefix is reused.
-	ask(ctx context.Context, ending string, options Options, fresh bool) (*Reply, error)
+	ask(ctx context.Context, ending string, options client.Options, fresh bool) (*client.Reply, error)
 	// prefill is the cost of a fresh prompt of the depth in hand, nil until known.
 	prefill() *receipts.Prefill
 	// offset is how many tokens of a prompt come before the end of a section.
 	offset(ctx context.Context, section int) (int, error)
+	// surelyWithin is the highest offset that is sure to lie within so many tokens.
+	surelyWithin(tokens int) int
+	// endingLength is the most tokens that ask puts after the text for an ending.
+	endingLength(ctx context.Context, ending string) (int, error)
 }
 
 // ErrTooShallow is a depth that cannot hold a prompt's template and ending. A
@@ -55,7 +61,7 @@ var ErrTooShallow = errors.New("the depth is too shallow")
 var ErrShortCorpus = errors.New("the corpus is too short")
 
 // PlacedFact is a fact of the text, with the number of tokens that a prompt has
-// up to its end. That is an estimate for an OpenAI target.
+// up to its end. That is an estimate where the API takes no tokens.
 type PlacedFact struct {
 	corpus.Fact
 	Position int
@@ -64,9 +70,7 @@ type PlacedFact struct {
 // Facts lists, in order, the facts within the first tokens of a prompt. Those
 // that Ask will send lie within the depth less the EndingLength.
 func (s *Session) Facts(ctx context.Context, tokens int) ([]PlacedFact, error) {
-	if s.OpenAI { // stay clear of a cut whose place is not known yet
-		tokens -= int(2 * depthTolerance * float64(tokens))
-	}
+	tokens = s.ladder.surelyWithin(tokens)
 	var facts []PlacedFact
 	for i := 0; ; i++ {
 		section, ok := s.text.Section(i)
@@ -107,22 +111,24 @@ func shortCorpus(has, needs int) error {
 
 // Replays reports whether the server may remember an answer, and draft from it
 // when it sees the same prompt again.
-func (s *Session) Replays() bool { return s.OpenAI || s.Settings.Drafter != "" }
+func (s *Session) Replays() bool {
+	return s.Settings.Drafter != "" || !s.TakesTokens() // of other servers we do not know whether they draft
+}
 
 // Ask sends the text, then the question, in one prompt of exactly the unit's
 // depth, and generates. It is for a Climber. If the output is Garbled, it asks
 // again for ASCII only, and the reply is flagged.
-func (s *Session) Ask(ctx context.Context, question string, options Options) (*Reply, error) {
+func (s *Session) Ask(ctx context.Context, question string, options client.Options) (*client.Reply, error) {
 	return s.askFirst(ctx, []string{question, question}, options, false)
 }
 
 // askFirst asks each question in turn until an answer is not Garbled. The last
 // is asked for ASCII only.
-func (s *Session) askFirst(ctx context.Context, questions []string, options Options, fresh bool) (reply *Reply, err error) {
-	options.progress = func(done int) { s.recorder.Progress(s.unit.Probe, s.unit.Depth, done, options.Generate) }
+func (s *Session) askFirst(ctx context.Context, questions []string, options client.Options, fresh bool) (reply *client.Reply, err error) {
+	options.OnGenerated = func(done int) { s.recorder.Progress(s.unit.Probe, s.unit.Depth, done, options.Generate) }
 	for try, question := range questions {
 		options.ASCII = options.ASCII || try == len(questions)-1
-		if reply, err = s.ladder.ask(ctx, s.ending(question, try), options, fresh); !Garbled(err) {
+		if reply, err = s.ladder.ask(ctx, s.ending(question, try), options, fresh); !client.Garbled(err) {
 			break
 		}
 	}
@@ -142,27 +148,12 @@ func (s *Session) ending(question string, try int) string {
 
 // EndingLength is the most tokens that Ask puts after the text for a question.
 func (s *Session) EndingLength(ctx context.Context, question string) (int, error) {
-	if s.OpenAI {
-		return len(question) + 16, nil // a token has at least a byte
-	}
-	ending, err := s.prompts.ending(ctx, s.ending(question, 0))
-	return len(ending) + 1, err // marks may differ by a token
+	return s.ladder.endingLength(ctx, s.ending(question, 0))
 }
 
 // Tokens returns the first n tokens of the ladder's prompts: the start of the
-// chat template, then the text. They must not be changed; appending is safe. An
-// OpenAI target gives errors.ErrUnsupported, here and in Tokenize.
+// chat template, then the text. They must not be changed; appending is safe. It is
+// for a probe that is listed with needsTokens.
 func (s *Session) Tokens(ctx context.Context, n int) ([]int, error) {
-	if s.OpenAI {
-		return nil, errors.ErrUnsupported
-	}
 	return s.prompts.prefix(ctx, n)
-}
-
-// Tokenize returns the tokens of plain text, which must not be changed.
-func (s *Session) Tokenize(ctx context.Context, text string) ([]int, error) {
-	if s.OpenAI {
-		return nil, errors.ErrUnsupported
-	}
-	return s.prompts.plain(ctx, text)
 }

@@ -3,7 +3,10 @@ package probes
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
@@ -30,7 +33,7 @@ func newSpeed(workload receipts.Workload) (Probe, error) {
 		generate: cmp.Or(int(settings.Generate), 128), repeats: cmp.Or(settings.Repeats, repeats),
 		precision: settings.Precision, fresh: settings.Prefill == "fresh",
 	}
-	p.method = hashJSON([]any{p.generate, p.fresh})
+	p.method = client.HashJSON([]any{p.generate, p.fresh})
 	return p, nil
 }
 
@@ -52,7 +55,7 @@ func (speed) question(unit receipts.Unit, variant int) string {
 // the retake of the whole step that a disturbed measurement gets.
 func (p speed) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	reply, err := p.ask(ctx, s, unit, 2*s.Attempt)
-	if err == nil && paused(reply.Pieces) {
+	if err == nil && paused(reply.Gaps()) {
 		if reply, err = p.ask(ctx, s, unit, 2*s.Attempt+1); err == nil {
 			reply.Flags = append(reply.Flags, receipts.FlagAskedAgain)
 		}
@@ -60,7 +63,7 @@ func (p speed) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	if paused(reply.Pieces) {
+	if paused(reply.Gaps()) {
 		reply.Flags = append(reply.Flags, receipts.FlagPaused)
 	}
 	measurement := reply.Measurement()
@@ -69,7 +72,7 @@ func (p speed) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 }
 
 // ask makes a unit's request, after that many earlier takes of it.
-func (p speed) ask(ctx context.Context, s *Session, unit receipts.Unit, takes int) (*Reply, error) {
+func (p speed) ask(ctx context.Context, s *Session, unit receipts.Unit, takes int) (*client.Reply, error) {
 	// A garbled answer is better replaced by another than forced through a
 	// grammar, which slows sampling.
 	questions := make([]string, 4)
@@ -80,21 +83,21 @@ func (p speed) ask(ctx context.Context, s *Session, unit receipts.Unit, takes in
 		}
 		questions[i] = p.question(unit, variant)
 	}
-	options := Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
+	options := client.Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
 	return s.askFirst(ctx, questions, options, p.fresh || s.ladder.prefill() == nil)
 }
 
 // paused reports whether one gap between tokens dominates an answer's time. It
 // is held against the mean of the others, since drafted tokens come in bursts.
-func paused(pieces []Piece) bool {
-	const fewest = 8 // fewer tokens may be a single draft
-	if len(pieces) < fewest {
+func paused(gaps []time.Duration) bool {
+	const fewest = 7 // fewer may lie within a single draft
+	if len(gaps) < fewest {
 		return false
 	}
-	var longest time.Duration
-	for i, piece := range pieces[1:] {
-		longest = max(longest, piece.At-pieces[i].At)
+	longest := slices.Max(gaps)
+	rest := -longest
+	for _, gap := range gaps {
+		rest += gap
 	}
-	rest := pieces[len(pieces)-1].At - pieces[0].At - longest
-	return longest > 250*time.Millisecond && longest > rest/4 && longest > 20*rest/time.Duration(len(pieces)-2)
+	return longest > 250*time.Millisecond && longest > rest/4 && longest > 20*rest/time.Duration(len(gaps)-1)
 }

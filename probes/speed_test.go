@@ -2,6 +2,7 @@ package probes
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
@@ -21,10 +24,10 @@ import (
 	"llamasweep/receipts"
 )
 
-func scriptedTarget(t *testing.T, handler http.Handler) Target {
+func scriptedTarget(t *testing.T, handler http.Handler) client.Target {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return Target{URL: server.URL, Alias: "scripted"}
+	return client.Target{URL: server.URL, Alias: "scripted"}
 }
 
 func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
@@ -33,9 +36,9 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 			t.Parallel()
 			target := realTarget(t, build, slim(synth.EagerEOS()))
 			settings := receipts.SpeedProbe{Generate: 24, Repeats: 2}
-			measureSpeed(t, Target{URL: target.URL}, settings, &notebook{}, 400) // the end token is learned from /props
+			measureSpeed(t, client.Target{URL: target.URL}, settings, &notebook{}, 400) // the end token is learned from /props
 
-			target.OpenAI, target.URL = true, target.URL+"/v1/"
+			target.API, target.URL = "openai", target.URL+"/v1/"
 			for _, m := range measureSpeed(t, target, settings, &notebook{}, 400, 2000) {
 				r := m.Request
 				if math.Abs(float64(r.PromptTokens-m.Depth)) > max(12, 0.02*float64(m.Depth)) || m.Prefill.Tokens < m.Depth*9/10 {
@@ -108,21 +111,6 @@ func TestAcceptanceByPositionComesFromMetrics(t *testing.T) {
 	}
 }
 
-func TestLoopsAreFlagged(t *testing.T) {
-	flagged := func(text string) bool {
-		reply := &Reply{}
-		for _, word := range strings.Fields(text)[:128] {
-			reply.Pieces = append(reply.Pieces, Piece{Text: word})
-		}
-		(&Client{}).settle(reply, Options{}, 0)
-		return slices.Contains(reply.Flags, receipts.FlagLooping)
-	}
-	prose := corpus.Generate(3).Prefix(2000)
-	if flagged(prose) || !flagged(prose[:200]+strings.Repeat(prose[200:300], 20)) {
-		t.Error("a loop, and only a loop, must be flagged")
-	}
-}
-
 // pausing holds up the twentieth frame of a response.
 type pausing struct {
 	http.ResponseWriter
@@ -150,11 +138,11 @@ func TestPausedAnswerIsAskedAgainWithoutItsPrefill(t *testing.T) {
 			t.Errorf("%d pauses: flags %q, %d tokens prefilled", count, taken[0].Flags, server.Processed())
 		}
 	}
-	var bursts []Piece
+	var bursts []client.Piece
 	for i := range 32 {
-		bursts = append(bursts, Piece{At: time.Duration(i/8) * time.Second})
+		bursts = append(bursts, client.Piece{At: time.Duration(i/8) * time.Second})
 	}
-	if paused(bursts) {
+	if paused((&client.Reply{Pieces: bursts}).Gaps()) {
 		t.Error("slow drafts are no pause")
 	}
 }
@@ -184,14 +172,14 @@ func TestImpossibleDepthsSpoilOnlyThemselves(t *testing.T) {
 	workload := speedOnly(receipts.SpeedProbe{Generate: 4, Repeats: 1})
 	workload.Corpus = []receipts.Path{receipts.Path(file)}
 	target := realTarget(t, enginetest.Newest, slim(synth.Plain()))
-	for _, target.OpenAI = range []bool{false, true} {
+	for _, target.API = range apis {
 		book := &notebook{}
 		if err := runAll(t, target, workload, book, 16, 600, 4000); err != nil {
 			t.Fatal(err)
 		}
 		for i, want := range []string{"too shallow", "[]", "add files to corpus"} {
 			if got := fmt.Sprint(book.taken[i].Problems); !strings.Contains(got, want) {
-				t.Errorf("openai %v, depth %d: problems %s, want %s", target.OpenAI, book.taken[i].Depth, got, want)
+				t.Errorf("%s, depth %d: problems %s, want %s", target.API, book.taken[i].Depth, got, want)
 			}
 		}
 	}
@@ -213,9 +201,9 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 	target.EndTokens = []int{2}
 	var counts []int64
 	for _, target.Tokenizer = range []string{"a", "a", "b"} {
-		client, err := Connect(t.Context(), target)
+		connected, err := client.Connect(t.Context(), target)
 		if err == nil {
-			err = suite.Run(t.Context(), client, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &notebook{})
+			err = suite.Run(t.Context(), connected, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &notebook{})
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -229,18 +217,18 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 
 func TestTextsAreTokenizedTogetherAsTheyAreAlone(t *testing.T) {
 	for _, build := range enginetest.Builds {
-		client, err := Connect(t.Context(), realTarget(t, build, slim(synth.Plain())))
+		server, err := client.Connect(t.Context(), realTarget(t, build, slim(synth.Plain())))
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, texts := &prompts{client: client, vocabulary: &vocabulary{}}, []string{"the end", "ing </s> é\n", "#\n\nWhy?"}
+		p, texts := &prompts{server: server, vocabulary: &vocabulary{}}, []string{"the end", "ing </s> é\n", "#\n\nWhy?"}
 		if err := p.learn(t.Context(), slices.Clone(texts)); err != nil {
 			t.Fatal(err)
 		}
 		for _, text := range texts {
-			known, _ := p.vocabulary.tokens.Load(tokenizeRequest{Content: text})
+			known, _ := p.vocabulary.tokens.Load(client.Text{Content: text})
 			together, _ := known.([]int)
-			if alone, err := client.tokenize(t.Context(), tokenizeRequest{Content: text}); err != nil || !slices.Equal(together, alone) {
+			if alone, err := server.Tokenize(t.Context(), client.Text{Content: text}); err != nil || !slices.Equal(together, alone) {
 				t.Errorf("b%d, %q: %v together, %v alone, %v", build, text, together, alone, err)
 			}
 		}
@@ -270,6 +258,27 @@ func TestMethodIgnoresDepthsAndCounts(t *testing.T) {
 	} {
 		if method(edit, 1024) == base {
 			t.Errorf("edit %d left the method as it was", i)
+		}
+	}
+}
+
+func TestFaultsHaveTheirOwnErrors(t *testing.T) {
+	is := func(want error) func(error) bool { return func(err error) bool { return errors.Is(err, want) } }
+	for fault, right := range map[scripted.Fault]func(error) bool{
+		scripted.Wedge: is(client.ErrStalled), scripted.Cut: is(client.ErrBroken), scripted.Reset: is(client.ErrBroken),
+		scripted.ErrorFrame: func(err error) bool { return errors.As(err, new(*client.ServerError)) },
+	} {
+		for _, api := range apis {
+			t.Run(fmt.Sprint(fault, api), func(t *testing.T) {
+				t.Parallel()
+				target := scriptedTarget(t, scripted.New(scripted.Script{Fault: fault, FaultDepth: 3000}))
+				target.API, target.StallTimeout = api, time.Second
+				book := &notebook{}
+				err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
+				if !right(err) || len(book.taken) != 1 {
+					t.Errorf("%d measurements, then %v", len(book.taken), err)
+				}
+			})
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -50,10 +52,13 @@ func New(workload receipts.Workload) (*Suite, error) {
 func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receipts.Work {
 	work := s.probes[probe].Work(depths, asked)
 	work.Probe = probe
+	if asked.SamplingSeed != nil && !kindOf(probe).neverSamples {
+		work.Method += " sampled as the server's flags say"
+	}
 	key := [2]string{probe, work.Method}
 	method, known := s.methods.Load(key)
 	if !known {
-		method = hashJSON([]any{probe, work.Method, s.text.SHA256, s.workload.Sampling, s.workload.Thinking})[:16]
+		method = client.HashJSON([]any{probe, work.Method, s.text.SHA256, s.workload.Sampling, s.workload.Thinking})[:16]
 		s.methods.Store(key, method)
 	}
 	work.Method = method.(string)
@@ -62,7 +67,7 @@ func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receip
 
 // Run measures the units of works that the recorder needs: first those on the
 // ladder, shallowest first, then the rest.
-func (s *Suite) Run(ctx context.Context, client *Client, works []receipts.Work, recorder Recorder) error {
+func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder) error {
 	climbing, others, err := s.order(works)
 	if err != nil {
 		return err
@@ -71,7 +76,7 @@ func (s *Suite) Run(ctx context.Context, client *Client, works []receipts.Work, 
 	if len(units) == 0 {
 		return nil
 	}
-	session, err := s.open(ctx, client, recorder)
+	session, err := s.open(ctx, server, recorder)
 	if err != nil {
 		return err
 	}

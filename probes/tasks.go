@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"regexp"
 
+	"llamasweep/probes/client"
+
 	"llamasweep/probes/taskfile"
 	"llamasweep/receipts"
 )
@@ -34,7 +36,7 @@ func newTasks(w receipts.Workload) (Probe, error) {
 	p := tasks{byItem: map[string]taskfile.Task{}, thinking: receipts.Or(settings.Thinking, w.Thinking)}
 	p.budget = newBudget(settings.Generate, 1024)
 	for _, task := range all {
-		item := task.ID + "@" + hashJSON(task)[:8]
+		item := task.ID + "@" + client.HashJSON(task)[:8]
 		p.items, p.byItem[item] = append(p.items, item), task
 	}
 	return p, nil
@@ -51,7 +53,7 @@ func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 		return receipts.Measurement{}, err
 	}
 	thinks = p.thinking || thinks && !s.Thinking // the template was read with the sweep's setting
-	request := Chat{Options: Options{Generate: p.budget.of(thinks), Sampling: s.Sampling}, Thinking: p.thinking}
+	request := client.Chat{Options: client.Options{Generate: p.budget.of(thinks), Sampling: s.Sampling}, Thinking: p.thinking}
 	for _, message := range task.Messages {
 		encoded, _ := json.Marshal(message) // it was decoded from JSON
 		request.Messages = append(request.Messages, encoded)
@@ -65,7 +67,7 @@ func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	} else if err != nil {
 		return receipts.Measurement{}, err
 	}
-	text, answer := reply.answer(false)
+	text, answer := splitAnswer(reply, false)
 	var calls []taskfile.Call
 	for _, call := range reply.ToolCalls {
 		calls = append(calls, taskfile.Call(call))
@@ -81,6 +83,6 @@ var aboutTheTask = regexp.MustCompile(`(?i)jinja|template|tool|context size|cont
 // refusesTask tells an error about this one task, such as a prompt that is too
 // long or tools that the template lacks, from a server in trouble.
 func refusesTask(err error) bool {
-	refusal, ok := errors.AsType[*ServerError](err)
-	return ok && (Garbled(err) || refusal.Status == http.StatusBadRequest || aboutTheTask.MatchString(refusal.Message))
+	refusal, ok := errors.AsType[*client.ServerError](err)
+	return ok && (client.Garbled(err) || refusal.Status == http.StatusBadRequest || aboutTheTask.MatchString(refusal.Message))
 }

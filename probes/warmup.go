@@ -5,8 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"llamasweep/probes/corpus"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
+
+	"llamasweep/probes/corpus"
 )
 
 const (
@@ -18,7 +21,7 @@ const (
 // warm repeats a prefill of about size tokens until two in a row agree. It gives
 // up once it has cost a quarter of the deepest prompt, unless the server is still
 // getting much faster, as it does while weights are paged in.
-func (s *Session) warm(size, deepest int, pass func(i int) (*Reply, error)) error {
+func (s *Session) warm(size, deepest int, pass func(i int) (*client.Reply, error)) error {
 	previous := math.NaN()
 	for i := range warmUpPasses {
 		s.recorder.Progress(PhaseWarmUp, 0, i*size, (i+1)*size)
@@ -26,7 +29,7 @@ func (s *Session) warm(size, deepest int, pass func(i int) (*Reply, error)) erro
 		if err != nil {
 			return err
 		}
-		perToken := reply.freshPrefill().StepMS / float64(reply.PromptTokens)
+		perToken := reply.FreshPrefill().StepMS / float64(reply.PromptTokens)
 		gain := previous/perToken - 1
 		if spent := (i+1)*size >= deepest/4; math.Abs(gain) <= 0.05 || spent && !(gain > 0.25) {
 			break
@@ -53,8 +56,8 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 	size := l.warmUpSize(max(ubatch(l.Settings), 256)+67, deepest)
 	other := corpus.Generate(warmUpSeed)
 	var prompt []int
-	var last *Reply
-	err := l.warm(size, deepest, func(i int) (*Reply, error) {
+	var last *client.Reply
+	err := l.warm(size, deepest, func(i int) (*client.Reply, error) {
 		const tokenBytes = 6 // more than any tokenizer's mean on this text
 		text, err := l.prompts.plain(ctx, other.Prefix((i + 1) * size * tokenBytes)[i*size*tokenBytes:])
 		if err != nil {
@@ -62,29 +65,29 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 		}
 		prompt = slices.Concat(l.prompts.opening, text)
 		prompt = prompt[:min(size, len(prompt))]
-		last, err = l.Complete(ctx, Completion{
-			Prompt: prompt, Fresh: true, force: &l.prompts.odd[0], Options: Options{Generate: warmUpGenerate},
+		last, err = l.Complete(ctx, client.Completion{
+			Prompt: prompt, Fresh: true, Force: &l.prompts.odd[0], Options: client.Options{Generate: warmUpGenerate},
 		})
 		return last, err
 	})
 	if err != nil || !l.reuses || len(l.depths) == 0 {
 		return err
 	}
-	return l.learnReuse(ctx, prompt, last.batches)
+	return l.learnReuse(ctx, prompt, last.Batches)
 }
 
 // learnReuse sees how the server split the prompt that it holds, and how far it
 // goes back to change that prompt's last token.
 func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batches []int) error {
-	if n := len(batches); n > 1 && batches[n-2]%receipts.Or(l.Settings.Batch, 2048) != 0 {
+	if n := len(batches); n > 1 && batches[n-2]%receipts.Or(l.Settings.Batch, settings.DefaultBatch) != 0 {
 		l.tail = min(max(len(prompt)-batches[n-2], 0), len(prompt)/2)
 	}
 	reply, err := l.send(ctx, l.diverge(prompt, len(prompt)-1, len(prompt)), false)
 	if err != nil {
 		return err
 	}
-	l.reuses = reply.cached() > 0
-	if back := len(prompt) - reply.cached(); back > 1 {
+	l.reuses = reply.Cached() > 0
+	if back := len(prompt) - reply.Cached(); back > 1 {
 		l.tail, l.recurrent = back, true
 	}
 	return nil

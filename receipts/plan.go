@@ -76,6 +76,9 @@ type Settings struct {
 	LoadMode    string `json:"load_mode,omitempty"`
 	Drafter     string `json:"drafter,omitempty"` // mtp, model, ngram or other; "" is off
 	DraftDepth  *int   `json:"draft_depth,omitempty"`
+	// SamplingSeed is set where the server's own flags say how tokens are picked, in
+	// place of the workload's Sampling. It is the seed that requests then carry.
+	SamplingSeed *int `json:"sampling_seed,omitempty"`
 }
 
 // Engine identifies a server program.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"syscall"
 
-	"llamasweep/probes"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/secrets"
@@ -109,13 +109,13 @@ func (l *launch) fail(ctx context.Context, outcome receipts.Outcome, failure *re
 // saw: a stall or an error frame is often the echo of an allocation that failed.
 func (l *launch) explain(t trouble) verdict {
 	var own *verdict
-	var refusal *probes.ServerError
+	var refusal *client.ServerError
 	errors.As(t.cause, &own)
 	detail := t.cause.Error()
 	switch {
 	case own != nil && own.outcome != receipts.Timeout:
 		return *own
-	case errors.Is(t.cause, probes.ErrNotOurs):
+	case errors.Is(t.cause, client.ErrNotOurs):
 		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.PortInUse, Detail: detail}}
 	case t.diagnosis != nil:
 		return verdict{t.outcome, *t.diagnosis}
@@ -123,9 +123,9 @@ func (l *launch) explain(t trouble) verdict {
 		return *own
 	case errors.Is(t.cause, errQuitting):
 		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.Killed, Detail: errQuitting.Error()}}
-	case errors.Is(t.cause, probes.ErrStalled):
+	case errors.Is(t.cause, client.ErrStalled):
 		return *timedOut("stall_timeout", l.plan.Record.Guards.StallTimeout, "the server made no progress for")
-	case errors.Is(t.cause, probes.ErrBroken):
+	case errors.Is(t.cause, client.ErrBroken):
 		return verdict{receipts.Crashed, receipts.Failure{Cause: receipts.Connection, Detail: detail}}
 	case errors.As(t.cause, &refusal) && refusal.Status == http.StatusBadRequest:
 		return verdict{receipts.Invalid, receipts.Failure{Detail: detail}}

@@ -16,7 +16,7 @@ import (
 	"llamasweep/internal/wait"
 	"llamasweep/launcher"
 	"llamasweep/launcher/process"
-	"llamasweep/probes"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/plan"
@@ -150,7 +150,7 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 		}
 	}()
 	t.cause = l.probe(ctx, server, started)
-	if errors.Is(t.cause, probes.ErrBroken) {
+	if errors.Is(t.cause, client.ErrBroken) {
 		wait.Sleep(ctx, deathTimeout)
 	}
 	stopping := time.Now()
@@ -172,16 +172,16 @@ func (l *launch) serve(ctx context.Context) (t trouble) {
 
 // probe waits for the server, proves that it runs as asked, and measures it.
 func (l *launch) probe(ctx context.Context, server *launcher.Server, started time.Time) error {
-	client, err := l.connect(ctx, server)
+	connection, err := l.connect(ctx, server)
 	loaded := time.Since(started)
 	l.end.EngineSeconds = loaded.Seconds()
 	if err != nil {
 		return err
 	}
-	if err := replaced(ctx, server); err != nil {
+	if err := l.replaced(ctx, server); err != nil {
 		return &verdict{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
-	engagement := server.Engagement(receipts.Settings{SlotContext: client.SlotContext, Slots: client.Slots})
+	engagement := server.Engagement(receipts.Settings{SlotContext: connection.SlotContext, Slots: connection.Slots})
 	ready := receipts.Ready{Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes}
 	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {
 		return ledgerError{err}
@@ -189,15 +189,15 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 	if engagement.Failure != nil {
 		return &verdict{receipts.Invalid, *engagement.Failure}
 	}
-	client.ReadBack(engagement.Effective)
+	connection.ReadBack(engagement.Effective)
 	defer l.keepAlongside(ctx)()
-	firstToken, firstRequests := client.EngineTime(), client.RequestTime()
+	firstToken, firstRequests := connection.EngineTime(), connection.RequestTime()
 	recorder := &recorder{launch: l, ctx: ctx, unproved: server.Unproved}
-	err = l.plan.Suite.Run(ctx, client, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return plan.IsOutside(w.Probe) }), recorder)
+	err = l.plan.Suite.Run(ctx, connection, slices.DeleteFunc(slices.Clone(l.work), func(w receipts.Work) bool { return plan.IsOutside(w.Probe) }), recorder)
 	recorder.closeWindow()
-	computed := client.EngineTime() - firstToken
+	computed := connection.EngineTime() - firstToken
 	l.end.EngineSeconds += computed.Seconds()
-	l.end.HandlingSeconds = max(client.RequestTime()-firstRequests-computed, 0).Seconds()
+	l.end.HandlingSeconds = max(connection.RequestTime()-firstRequests-computed, 0).Seconds()
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (l *launch) probe(ctx context.Context, server *launcher.Server, started tim
 }
 
 // connect waits for the server's first token for as long as its load advances.
-func (l *launch) connect(ctx context.Context, server *launcher.Server) (*probes.Client, error) {
+func (l *launch) connect(ctx context.Context, server *launcher.Server) (*client.Client, error) {
 	limits := l.plan.Record.Guards
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -215,15 +215,15 @@ func (l *launch) connect(ctx context.Context, server *launcher.Server) (*probes.
 			cancel(timedOut("load_timeout", limits.LoadTimeout, "the server was not ready, and made no progress for"))
 		}
 	}()
-	target := probes.Target{
-		URL: server.URL, APIKey: server.APIKey, Alias: server.Alias, OpenAI: server.API == launcher.OpenAIAPI,
+	target := client.Target{
+		URL: server.URL, APIKey: server.APIKey, Alias: server.Alias, API: server.API, Model: l.plan.URLModel(l.c.ID),
 		Shared: server.PID == 0, EndTokens: l.plan.Command(l.c.ID).Model.EndTokens, Settings: l.c.Asked,
 		StallTimeout: duration(limits.StallTimeout), Alive: server.Progress,
 	}
 	if !target.Shared && l.c.ModelSHA256 != "" {
 		target.Tokenizer = l.c.EngineSHA256 + l.c.ModelSHA256
 	}
-	return probes.Connect(ctx, target)
+	return client.Connect(ctx, target)
 }
 
 // stalls returns true once a counter has stood still for the limit, and false
@@ -243,11 +243,11 @@ func stalls(ctx context.Context, limit time.Duration, counter func() int64) bool
 
 // replaced returns an error if a server at a URL is no longer what it was when the
 // case was planned.
-func replaced(ctx context.Context, server *launcher.Server) error {
+func (l *launch) replaced(ctx context.Context, server *launcher.Server) error {
 	if server.Serving == "" {
 		return nil
 	}
-	now, err := probes.Serving(ctx, server.URL, server.APIKey)
+	now, err := client.Serving(ctx, server.URL, server.APIKey, l.plan.URLModels[l.c.Engine])
 	if err == nil && now != server.Serving {
 		err = fmt.Errorf("it was %s when the run began, and is now %s", server.Serving, now)
 	}

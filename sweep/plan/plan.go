@@ -35,9 +35,12 @@ type Plan struct {
 	Dir string
 	// Suite runs the probes that talk to a server.
 	Suite *probes.Suite
+	// URLModels are the models that the cases of each engine with a URL name.
+	URLModels map[string][]string
 
-	byID     map[string]*launcher.Command
-	programs sync.Map // *Program by programKey
+	byID         map[string]*launcher.Command
+	urlModelByID map[string]string
+	programs     sync.Map // *Program by programKey
 	// coTenantFiles are those that the alongside command runs or reads.
 	coTenantFiles []receipts.File
 }
@@ -64,7 +67,7 @@ func New(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger)
 
 func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger, done builds) (*Plan, error) {
 	p := planner{
-		Plan: &Plan{Sweep: s, Dir: dir, Record: receipts.Plan{
+		Plan: &Plan{Sweep: s, Dir: dir, URLModels: map[string][]string{}, urlModelByID: map[string]string{}, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(),
 		}},
@@ -122,7 +125,7 @@ func (p *planner) inspect(ctx context.Context) {
 		}
 		engine, err := launcher.Inspect(ctx, p.spec(e), p.hasher)
 		if err == nil && e.URL != "" {
-			engine, err = p.inspectRunning(ctx, p.spec(e), engine)
+			engine, err = p.inspectRunning(ctx, e, engine)
 		}
 		if err != nil {
 			p.fail(e.Line, err)
@@ -189,6 +192,9 @@ func (p *planner) addCases() {
 				p.log.Warn().Msg(note + "; it is left out there")
 			}
 		}
+		if point.Engine.URL != "" {
+			p.urlModelByID[c.command.Case.ID] = point.Model
+		}
 		p.add(c.command)
 	}
 }
@@ -219,6 +225,9 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
 		c.ID = salted(c.ID, strings.Join(expected, "\n"))
 	}
+	if err := p.chooseSampling(c); err != nil {
+		return candidate{err: err}
+	}
 	if c.Skip == "" && p.Suite != nil {
 		for _, probe := range verdict.Probes {
 			if !IsOutside(probe.Probe) {
@@ -231,9 +240,7 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return candidate{err: err}
 	}
 	verdict.Dropped = append(verdict.Dropped, dropped...)
-	if engine.API == launcher.OpenAIAPI {
-		verdict.Dropped = append(verdict.Dropped, dropRefused(c)...)
-	}
+	verdict.Dropped = append(verdict.Dropped, dropRefused(c, engine.API)...)
 	return candidate{command: &command, dropped: verdict.Dropped}
 }
 

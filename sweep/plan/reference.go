@@ -12,11 +12,10 @@ import (
 	"llamasweep/receipts/results"
 )
 
-// dropRefused leaves out the work that a server with only the OpenAI API cannot
-// do, and says why.
-func dropRefused(c *receipts.Case) (reasons []string) {
+// dropRefused leaves out the work that a server with that API cannot do, and says why.
+func dropRefused(c *receipts.Case, api string) (reasons []string) {
 	c.Work = slices.DeleteFunc(c.Work, func(work receipts.Work) bool {
-		reason := probes.Refuses(work.Probe)
+		reason := probes.Refuses(work.Probe, api)
 		if reason != "" {
 			reasons = append(reasons, reason)
 		}

@@ -3,30 +3,39 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"llamasweep/internal/wait"
 	"llamasweep/launcher"
-	"llamasweep/probes"
+	"llamasweep/matrices"
+	"llamasweep/probes/client"
 	"llamasweep/receipts/results"
 )
 
 // inspectRunning identifies an engine with a URL by what its server says that it
 // runs, since another model may be served at the same address tomorrow.
-func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknown *launcher.Engine) (*launcher.Engine, error) {
+func (p *planner) inspectRunning(ctx context.Context, e *matrices.Engine, unknown *launcher.Engine) (*launcher.Engine, error) {
+	spec := p.spec(e)
+	p.URLModels[e.Name] = p.modelsOf(e)
 	key, err := unknown.APIKey()
 	if err != nil {
 		return nil, err
 	}
 	patience := time.Duration(float64(p.Sweep.Guards.LoadTimeout) * float64(time.Second))
 	for began := time.Now(); ; wait.Sleep(ctx, 200*time.Millisecond) {
-		spec.Identity, err = probes.Serving(ctx, spec.URL, key)
-		if !errors.Is(err, probes.ErrLoading) || patience > 0 && time.Since(began) > patience {
+		spec.Identity, err = client.Serving(ctx, spec.URL, key, p.URLModels[e.Name])
+		if !errors.Is(err, client.ErrLoading) || patience > 0 && time.Since(began) > patience {
 			break
 		}
 		if note := "waiting for the server of engine " + spec.Name + " to load"; p.first(0, note) {
 			p.log.Info().Msg(note)
 		}
+	}
+	if errors.Is(err, client.ErrWhichModel) {
+		return nil, fmt.Errorf("engines.%s: %w", e.Name, err)
 	}
 	if err == nil {
 		return launcher.Inspect(ctx, spec, p.hasher)
@@ -38,6 +47,21 @@ func (p *planner) inspectRunning(ctx context.Context, spec launcher.Spec, unknow
 	p.log.Warn().Msgf("engine %s does not say what it serves, so it is known by its address alone: %v", spec.Name, err)
 	return unknown, nil
 }
+
+// modelsOf lists the models that an engine's cases name, with "" for none.
+func (p *planner) modelsOf(e *matrices.Engine) []string {
+	models := map[string]bool{}
+	for _, point := range p.Sweep.Expand() {
+		if point.Engine == e {
+			models[point.Model] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(models))
+}
+
+// URLModel returns the model to ask a case's server for. It is "" unless the server
+// is at a URL, since the command line of any other chooses the model.
+func (p *Plan) URLModel(caseID string) string { return p.urlModelByID[caseID] }
 
 // lastSeen returns the engine as the results last knew it, or nil. People stop a
 // server to make room for other engines, and its results must stay in the plan.

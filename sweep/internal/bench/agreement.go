@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"llamasweep/probes"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 	"llamasweep/receipts/stats"
 	"llamasweep/receipts/views/plaintext"
@@ -53,10 +54,10 @@ func (b *bench) agreement(ctx context.Context) error {
 		return err
 	}
 	for run := 0; run < 2*b.pairs; {
-		err := b.serve(ctx, command, func(client *probes.Client) error {
+		err := b.serve(ctx, command, func(connection *client.Client) error {
 			for first := run; run < 2*b.pairs && (run == first || !b.relaunch); run++ {
 				s := sides[(run+1)/2%2] // ladder, fresh, fresh, ladder
-				if err := s.suite.Run(ctx, client, []receipts.Work{s.suite.Work("speed", b.depths, client.Settings)}, s); err != nil {
+				if err := s.suite.Run(ctx, connection, []receipts.Work{s.suite.Work("speed", b.depths, connection.Settings)}, s); err != nil {
 					return err
 				}
 			}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"llamasweep/launcher"
-	"llamasweep/probes"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stats"
@@ -74,7 +74,7 @@ func (b *bench) race(ctx context.Context, command launcher.Command, w workload) 
 		},
 		func() error { return b.llamaBench(ctx, w) },
 		func() error {
-			return b.serve(ctx, command, func(client *probes.Client) error { return freshLoop(ctx, client, w) })
+			return b.serve(ctx, command, func(connection *client.Client) error { return freshLoop(ctx, connection, w) })
 		},
 	}
 	seconds := make([][]float64, len(contenders))
@@ -157,7 +157,7 @@ func (b *bench) llamaBench(ctx context.Context, w workload) error {
 
 // freshLoop prefills every request in full. It is spared the costs of a real
 // script: it has no warm-up, and draws its tokens at random.
-func freshLoop(ctx context.Context, client *probes.Client, w workload) error {
+func freshLoop(ctx context.Context, connection *client.Client, w workload) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, depth := range w.depths {
 		for range w.repeats {
@@ -165,8 +165,8 @@ func freshLoop(ctx context.Context, client *probes.Client, w workload) error {
 			for i := range prompt {
 				prompt[i] = 300 + random.IntN(200) // ordinary tokens in any vocabulary
 			}
-			reply, err := client.Complete(ctx, probes.Completion{Prompt: prompt, Fresh: true, Options: probes.Options{Generate: w.generate, Exact: true}})
-			if probes.Garbled(err) {
+			reply, err := connection.Complete(ctx, client.Completion{Prompt: prompt, Fresh: true, Options: client.Options{Generate: w.generate, Exact: true}})
+			if client.Garbled(err) {
 				continue
 			}
 			if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"llamasweep/launcher"
 	"llamasweep/launcher/identity"
-	"llamasweep/probes"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 )
 
@@ -28,7 +28,7 @@ func (b *bench) command(ctx context.Context) (launcher.Command, error) {
 }
 
 // serve runs use against a new server.
-func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*probes.Client) error) error {
+func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*client.Client) error) error {
 	server, err := launcher.Start(command, b.log)
 	if err != nil {
 		return err
@@ -38,13 +38,13 @@ func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*p
 		<-server.Exited()
 		cancel(errors.New("the server exited"))
 	}()
-	client, err := probes.Connect(ctx, probes.Target{
+	connection, err := client.Connect(ctx, client.Target{
 		URL: server.URL, Alias: server.Alias, APIKey: server.APIKey,
 		Tokenizer: command.Case.ID, EndTokens: command.Model.EndTokens, Settings: command.Case.Asked,
 	})
 	if err == nil {
-		client.ReadBack(server.Engagement(receipts.Settings{}).Effective)
-		err = use(client)
+		connection.ReadBack(server.Engagement(receipts.Settings{}).Effective)
+		err = use(connection)
 	}
 	_, stopErr := server.Stop()
 	if _, failure := server.Diagnose(); err != nil && failure != nil {

@@ -1,4 +1,4 @@
-package probes
+package client
 
 import (
 	"cmp"
@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// ChatPath is the endpoint of Client.Chat.
+const ChatPath = "/v1/chat/completions"
+
 // Chat is a request to /v1/chat/completions.
 type Chat struct {
 	Options
@@ -15,8 +18,6 @@ type Chat struct {
 	Messages []json.RawMessage
 	Tools    json.RawMessage
 	Thinking bool
-	// Fresh forbids the reuse of a cached prefix, on llama-server only.
-	Fresh bool
 }
 
 // Message encodes one plain message of a chat.
@@ -45,7 +46,6 @@ type templateSettings struct {
 type chatRequest struct {
 	sampling
 	conversation
-	Model         string      `json:"model"`
 	MaxTokens     int         `json:"max_tokens"`
 	LogitBias     map[int]int `json:"logit_bias"` // never left out: see completionRequest
 	Cache         *bool       `json:"cache_prompt,omitempty"`
@@ -80,20 +80,18 @@ type chatDelta struct {
 }
 
 // Chat streams a chat completion. It asks for no progress frames, so the stream
-// is what a user's own client would see. An OpenAI target's reply has no
-// PromptMS or DecodeMS, whatever the server sends.
+// is what a user's own client would see. With an error, the reply holds as much
+// as came.
 func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	body := chatRequest{
-		sampling: request.sampling(), Model: c.Model, MaxTokens: request.Generate, LogitBias: map[int]int{},
+		sampling: request.sampling(), MaxTokens: request.Generate, LogitBias: map[int]int{},
 		conversation: conversation{request.Messages, request.Tools, templateSettings{request.Thinking}},
 	}
 	body.StreamOptions.Usage = true
 	reply := &Reply{}
-	reply.PromptSHA256 = hashJSON(body.conversation)
+	reply.PromptSHA256 = HashJSON(body.conversation)
 	c.mu.Lock()
-	if !c.OpenAI { // see Complete
-		body.Cache = new(!request.Fresh && reply.PromptSHA256 != c.held)
-	}
+	c.extendChat(&body, reply.PromptSHA256 == c.held) // see Complete
 	c.held = reply.PromptSHA256
 	c.mu.Unlock()
 	if request.Exact {
@@ -101,26 +99,20 @@ func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 			body.LogitBias[id] = -10000 // vLLM clamps it to OpenAI's -100, which llama-server takes literally
 		}
 	}
-	start := time.Now()
-	var err error
-	if reply.Wire, err = c.Stream(ctx, "/v1/chat/completions", body, reply.observed(request.Options, reply.readChat)); err != nil {
-		return nil, err
-	}
-	if c.OpenAI {
-		reply.PromptMS, reply.DecodeMS = nil, nil
+	if err := c.generate(ctx, ChatPath, body, request.Options, reply, reply.readChat); err != nil {
+		return reply, err
 	}
 	reply.Limited = reply.Limited || reply.GeneratedTokens >= request.Generate // ik_llama.cpp says "stop" even then
 	if reply.PromptTokens == 0 {
-		reply.problem("the server reported no usage, so its token counts are unknown")
+		reply.AddProblem("the server reported no usage, so its token counts are unknown")
 	}
-	c.settle(reply, request.Options, time.Since(start))
 	return reply, nil
 }
 
-func (r *Reply) readChat(data []byte, at time.Duration) (Step, error) {
+func (r *Reply) readChat(data []byte, at time.Duration) (step, error) {
 	var frame chatFrame
 	if err := json.Unmarshal(data, &frame); err != nil {
-		return Idle, err
+		return idle, err
 	}
 	if usage := frame.Usage; usage != nil {
 		r.PromptTokens, r.GeneratedTokens, r.CachedTokens = usage.Prompt, usage.Generated, usage.Details.Cached
@@ -132,21 +124,21 @@ func (r *Reply) readChat(data []byte, at time.Duration) (Step, error) {
 		}
 	}
 	if len(frame.Choices) == 0 {
-		return Idle, nil
+		return idle, nil
 	}
 	r.opened = cmp.Or(r.opened, at)
 	choice, before := frame.Choices[0], len(r.Pieces)
 	if err := r.readDelta(choice.Delta, at); err != nil {
-		return Idle, err
+		return idle, err
 	}
 	switch {
 	case choice.Finish != "":
 		r.Limited = choice.Finish == "length"
-		return Finished, nil
+		return finished, nil
 	case len(r.Pieces) > before:
-		return Advanced, nil
+		return generated, nil
 	}
-	return Idle, nil
+	return idle, nil
 }
 
 func (r *Reply) readDelta(delta chatDelta, at time.Duration) error {

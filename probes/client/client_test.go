@@ -1,38 +1,23 @@
-package probes
+package client
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"llamasweep/internal/scripted"
-	"llamasweep/receipts"
 )
 
-func TestFaultsHaveTheirOwnErrors(t *testing.T) {
-	is := func(want error) func(error) bool { return func(err error) bool { return errors.Is(err, want) } }
-	for fault, right := range map[scripted.Fault]func(error) bool{
-		scripted.Wedge: is(ErrStalled), scripted.Cut: is(ErrBroken), scripted.Reset: is(ErrBroken),
-		scripted.ErrorFrame: func(err error) bool { return errors.As(err, new(*ServerError)) },
-	} {
-		for _, openAI := range []bool{false, true} {
-			t.Run(fmt.Sprint(fault, openAI), func(t *testing.T) {
-				t.Parallel()
-				target := scriptedTarget(t, scripted.New(scripted.Script{Fault: fault, FaultDepth: 3000}))
-				target.OpenAI, target.StallTimeout = openAI, time.Second
-				book := &notebook{}
-				err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
-				if !right(err) || len(book.taken) != 1 {
-					t.Errorf("%d measurements, then %v", len(book.taken), err)
-				}
-			})
-		}
-	}
+func scriptedTarget(t *testing.T, handler http.Handler) Target {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return Target{URL: server.URL, Alias: "scripted"}
 }
 
 func TestOnlyProgressHoldsOffAStall(t *testing.T) {
@@ -51,13 +36,13 @@ func TestOnlyProgressHoldsOffAStall(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			var lines atomic.Int64
-			client := &Client{http: &http.Client{}, Target: scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			client := newClient(scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				for start := time.Now(); time.Since(start) < 3*timeout && r.Context().Err() == nil; time.Sleep(timeout / 50) {
 					fmt.Fprintf(w, test.line+"\n\n", lines.Add(1))
 					w.(http.Flusher).Flush()
 				}
 				fmt.Fprint(w, `data: {"stop":true,"tokens_evaluated":1,"timings":{"prompt_n":1}}`+"\n\n")
-			}))}
+			})))
 			client.StallTimeout = timeout
 			if test.alive {
 				client.Alive = lines.Load
@@ -83,7 +68,7 @@ func TestConnectWaitsForAModelThatIsListedWhileLoading(t *testing.T) {
 		}
 		server.ServeHTTP(w, r)
 	}))
-	target.OpenAI = true
+	target.API = "openai"
 	if _, err := Connect(t.Context(), target); err != nil || server.Processed() == 0 {
 		t.Errorf("%v, after %d tokens", err, server.Processed())
 	}

@@ -1,4 +1,4 @@
-package probes
+package client
 
 import (
 	"bytes"
@@ -11,12 +11,11 @@ import (
 	"llamasweep/receipts"
 )
 
-func parse(stream []byte, read func(*Reply, []byte, time.Duration) (Step, error)) (*Reply, error) {
+func parse(stream []byte, read func(*Reply, []byte, time.Duration) (step, error)) (*Reply, error) {
 	reply := &Reply{}
-	options := Options{progress: func(int) {}, prefilled: func(int) {}}
-	_, err := readStream(bytes.NewReader(stream), "/path", time.Now(), reply.observed(options, func(data []byte, at time.Duration) (Step, error) {
+	_, err := readStream(bytes.NewReader(stream), "/path", time.Now(), func(data []byte, at time.Duration) (step, error) {
 		return read(reply, data, at)
-	}))
+	})
 	return reply, err
 }
 
@@ -57,7 +56,7 @@ func TestBrokenStreamsSayWhy(t *testing.T) {
 func TestForkStream(t *testing.T) {
 	reply, err := parse([]byte(forkStream), (*Reply).readCompletion)
 	want := &receipts.Draft{Tokens: 5, Accepted: 3, Steps: new(3), AcceptedAt: []int{2, 1}}
-	if err != nil || reply.cached() != 15 || !reply.Limited || len(reply.Problems) > 0 || !reflect.DeepEqual(reply.Draft, want) {
+	if err != nil || reply.Cached() != 15 || !reply.Limited || len(reply.Problems) > 0 || !reflect.DeepEqual(reply.Draft, want) {
 		t.Errorf("%+v, draft %+v, %v", reply, reply.Draft, err)
 	}
 }

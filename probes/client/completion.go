@@ -1,4 +1,4 @@
-package probes
+package client
 
 import (
 	"context"
@@ -16,13 +16,11 @@ type Completion struct {
 	Prompt []int
 	// Fresh forbids the reuse of a cached prefix.
 	Fresh bool
-	// AnySlot lets the server choose the slot. Otherwise it is the first, so that
-	// each request finds the cache that the last one left.
-	AnySlot bool
-
-	// force, if not nil, is the only token that may be generated, so that the output
+	// Preserved are control tokens to print in the output.
+	Preserved []string
+	// Force, if not nil, is the only token that may be generated, so that the output
 	// cannot be Garbled.
-	force *int
+	Force *int
 }
 
 type completionRequest struct {
@@ -30,13 +28,13 @@ type completionRequest struct {
 	Prompt   any  `json:"prompt"`
 	Generate int  `json:"n_predict"`
 	Cache    bool `json:"cache_prompt"`
-	Slot     int  `json:"id_slot"`
+	// Slot is always the first, so that each request finds the cache that the last one left.
+	Slot int `json:"id_slot"`
 	// LogitBias is sent even when empty, or ik_llama.cpp keeps the last request's.
 	LogitBias [][2]any `json:"logit_bias"`
 	Progress  bool     `json:"return_progress"`
 	// Fields keeps the last frame from echoing the whole prompt.
-	Fields []string `json:"response_fields"`
-	// Preserved are control tokens to print in the output.
+	Fields    []string `json:"response_fields"`
 	Preserved []string `json:"preserved_tokens,omitempty"`
 }
 
@@ -60,7 +58,7 @@ var lastFrameFields = []string{"stop", "stop_type", "truncated", "tokens_evaluat
 // Complete streams a completion, and lists in the reply's Problems whatever the
 // server processed, reused or generated other than as asked.
 func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, error) {
-	hash := hashJSON(request.Prompt)
+	hash := HashJSON(request.Prompt)
 	c.mu.Lock()
 	// b9222 aborts if a hybrid model is sent exactly the tokens that it holds.
 	request.Fresh = request.Fresh || hash == c.held
@@ -78,10 +76,10 @@ func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, erro
 	}
 	reply.PromptSHA256 = hash
 	if reply.PromptTokens != len(request.Prompt) {
-		reply.problem("the server took a prompt of %d tokens for one of %d", len(request.Prompt), reply.PromptTokens)
+		reply.AddProblem("the server took a prompt of %d tokens for one of %d", len(request.Prompt), reply.PromptTokens)
 	}
-	if request.Fresh && reply.cached() > 0 {
-		reply.problem("the server reused %d tokens of a prompt that was to be fresh", reply.cached())
+	if request.Fresh && reply.Cached() > 0 {
+		reply.AddProblem("the server reused %d tokens of a prompt that was to be fresh", reply.Cached())
 	}
 	return reply, nil
 }
@@ -90,51 +88,42 @@ func (c *Client) Complete(ctx context.Context, request Completion) (*Reply, erro
 func (c *Client) complete(ctx context.Context, prompt any, request Completion) (*Reply, error) {
 	body := completionRequest{
 		sampling: request.sampling(), Prompt: prompt, Generate: request.Generate, Cache: !request.Fresh,
-		Progress: true, Fields: lastFrameFields, LogitBias: [][2]any{},
-	}
-	if !request.Exact && request.Generate > 1 {
-		body.Preserved = thinkingTokens
-	}
-	if request.AnySlot {
-		body.Slot = -1
+		Progress: true, Fields: lastFrameFields, LogitBias: [][2]any{}, Preserved: request.Preserved,
 	}
 	if request.Exact { // ignore_eos does nothing on some builds, and too little on others
 		for _, id := range c.EndTokens {
 			body.LogitBias = append(body.LogitBias, [2]any{id, false})
 		}
 	}
-	if request.force != nil {
-		body.LogitBias = append(body.LogitBias, [2]any{*request.force, 1e4})
+	if request.Force != nil {
+		body.LogitBias = append(body.LogitBias, [2]any{*request.Force, 1e4})
 	}
-	reply, start := &Reply{}, time.Now()
-	var err error
-	if reply.Wire, err = c.Stream(ctx, "/completion", body, reply.observed(request.Options, reply.readCompletion)); err != nil {
-		return nil, err
-	}
-	c.settle(reply, request.Options, time.Since(start))
-	return reply, nil
+	reply := &Reply{}
+	return reply, c.generate(ctx, "/completion", body, request.Options, reply, reply.readCompletion)
 }
 
-func (r *Reply) readCompletion(data []byte, at time.Duration) (Step, error) {
+func (r *Reply) readCompletion(data []byte, at time.Duration) (step, error) {
 	var frame completionFrame
 	if err := json.Unmarshal(data, &frame); err != nil {
-		return Idle, err
+		return idle, err
 	}
 	switch {
 	case frame.Stop:
-		return Finished, r.readLastFrame(&frame)
+		return finished, r.readLastFrame(&frame)
 	case frame.Progress != nil:
-		if n := len(r.batches); n > 0 && r.batches[n-1] == frame.Progress.Processed {
-			return Idle, nil
+		if n := len(r.Batches); n > 0 && r.Batches[n-1] == frame.Progress.Processed {
+			return idle, nil
 		}
-		r.batches = append(r.batches, frame.Progress.Processed)
+		r.Batches = append(r.Batches, frame.Progress.Processed)
+		r.batchTimes = append(r.batchTimes, at)
+		return prefilled, nil
 	case frame.Content == "" && len(frame.Tokens) == 0:
-		return Idle, nil
+		return idle, nil
 	default:
 		r.Pieces = append(r.Pieces, Piece{Content, frame.Content, at})
 		r.Tokens = append(r.Tokens, frame.Tokens...)
 	}
-	return Advanced, nil
+	return generated, nil
 }
 
 func (r *Reply) readLastFrame(frame *completionFrame) error {
@@ -146,11 +135,11 @@ func (r *Reply) readLastFrame(frame *completionFrame) error {
 	r.CachedTokens = new(frame.Evaluated - t.Processed)
 	r.PromptMS, r.DecodeMS, r.Draft = &t.PromptMS, &t.DecodeMS, t.draft()
 	r.Limited = frame.StopType == "limit" || frame.StoppedLimit
-	if t.Cached != nil && *t.Cached != r.cached() || r.cached() < 0 {
-		r.problem("the server reused %d tokens and processed %d of a prompt of %d", receipts.Or(t.Cached, 0), t.Processed, frame.Evaluated)
+	if t.Cached != nil && *t.Cached != r.Cached() || r.Cached() < 0 {
+		r.AddProblem("the server reused %d tokens and processed %d of a prompt of %d", receipts.Or(t.Cached, 0), t.Processed, frame.Evaluated)
 	}
 	if frame.Truncated {
-		r.problem("the server ran out of context, and cut the prompt or the answer")
+		r.AddProblem("the server ran out of context, and cut the prompt or the answer")
 	}
 	return nil
 }

@@ -1,9 +1,10 @@
-package probes
+package client
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -32,20 +33,22 @@ func (e *ServerError) Error() string {
 	return fmt.Sprintf("%s answered %d: %s", e.Path, e.Status, e.Message)
 }
 
-// status is that of a ServerError, and 0 for any other error.
-func status(err error) int {
+// Status is that of a ServerError, and 0 for any other error.
+func Status(err error) int {
 	if refusal, ok := errors.AsType[*ServerError](err); ok {
 		return refusal.Status
 	}
 	return 0
 }
 
-// Garbled reports whether the server refused its own model's output, as some
-// builds do with invalid UTF-8. The server itself is unharmed.
+// unparsed is how the builds word a refusal of their own model's output.
+var unparsed = regexp.MustCompile(`Failed to parse input|does not match the expected .*format|invalid UTF-8`)
+
+// Garbled reports whether the server refused its own model's output: invalid UTF-8,
+// or text that its chat parser cannot read. The server itself is unharmed.
 func Garbled(err error) bool {
-	var refusal *ServerError
-	return errors.As(err, &refusal) &&
-		(strings.Contains(refusal.Message, "Failed to parse input") || strings.Contains(refusal.Message, "invalid UTF-8"))
+	refusal, ok := errors.AsType[*ServerError](err)
+	return ok && unparsed.MatchString(refusal.Message)
 }
 
 // serverError reads an error body: an object with a message, perhaps wrapped in

@@ -1,6 +1,7 @@
-package probes
+package client
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -17,13 +18,20 @@ type Options struct {
 	// sooner, and any other count is a problem.
 	Generate int
 	Exact    bool
-	Sampling receipts.Sampling
+	Sampling Sampling
 	// ASCII confines the output to printable ASCII, through a grammar.
 	ASCII bool
 
-	// progress and prefilled, if set, hear how many tokens have been generated,
+	// OnGenerated and OnPrefilled, if set, hear how many tokens have been generated,
 	// and how many of the prompt are done.
-	progress, prefilled func(done int)
+	OnGenerated, OnPrefilled func(done int)
+}
+
+// Sampling says how tokens are picked. The zero value is greedy.
+type Sampling struct {
+	receipts.Sampling
+	// ByServer sends only the seed, which leaves the rest to the server's own flags.
+	ByServer bool
 }
 
 // PieceKind says which part of an answer a piece belongs to.
@@ -46,8 +54,10 @@ type Piece struct {
 // Reply is a server's whole answer.
 type Reply struct {
 	receipts.Request
-	Wire
-	Pieces []Piece
+	// LongestSilence is the longest wait for a line, counted from sending the
+	// request. A ping ends a silence.
+	LongestSilence time.Duration
+	Pieces         []Piece
 	// Tokens are the generated ids. Chats and ik_llama.cpp give none, and a token
 	// that ends inside a character is left out.
 	Tokens    []int
@@ -56,8 +66,13 @@ type Reply struct {
 	Limited bool
 	// Problems and Flags are as in receipts.Measurement.
 	Problems, Flags []string
+	// Mistimed says why the reply's rates cannot be believed, or is "".
+	Mistimed string
+	// Batches says how much of the prompt was done after each batch.
+	Batches []int
 
-	batches []int // how much of the prompt was done after each
+	batchTimes   []time.Duration
+	requestBytes int
 	// opened is when a chat's first frame came, with or without text.
 	opened, finished time.Duration
 }
@@ -76,36 +91,50 @@ func (r *Reply) Text(kind PieceKind) string {
 // Measurement starts a measurement from the reply.
 func (r *Reply) Measurement() receipts.Measurement {
 	request := r.Request
-	return receipts.Measurement{Request: &request, Problems: r.Problems, Flags: r.Flags}
+	m := receipts.Measurement{Request: &request, Problems: r.Problems, Flags: r.Flags}
+	if r.Mistimed != "" {
+		m.Problems = append(m.Problems, r.Mistimed)
+	}
+	return m
 }
 
-// cached is the count of reused tokens, 0 if unknown.
-func (r *Reply) cached() int { return receipts.Or(r.CachedTokens, 0) }
+// Cached is the count of reused tokens, 0 if unknown.
+func (r *Reply) Cached() int { return receipts.Or(r.CachedTokens, 0) }
 
-func (r *Reply) problem(format string, args ...any) {
+// AddProblem notes a way in which the server did other than it was asked.
+func (r *Reply) AddProblem(format string, args ...any) {
 	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
 }
 
-// observed passes the frames to read, and reports the progress that they show.
-func (r *Reply) observed(options Options, read FrameReader) FrameReader {
-	return func(data []byte, at time.Duration) (Step, error) {
-		step, err := read(data, at)
+// generate streams the answer to a request into reply, through read, and reports
+// its progress as the options ask.
+func (c *Client) generate(ctx context.Context, path string, request any, options Options, reply *Reply, read frameReader) error {
+	start := time.Now()
+	err := c.stream(ctx, path, request, options.Generate, reply, func(data []byte, at time.Duration) (step, error) {
+		s, err := read(data, at)
 		switch {
-		case step == Finished:
-			r.finished = at
-		case step == Idle:
-		case len(r.Pieces) > 0 && options.progress != nil:
-			options.progress(len(r.Pieces))
-		case len(r.Pieces) == 0 && options.prefilled != nil:
-			options.prefilled(r.batches[len(r.batches)-1])
+		case s == finished:
+			reply.finished = at
+		case s == generated && options.OnGenerated != nil:
+			options.OnGenerated(len(reply.Pieces))
+		case s == prefilled && options.OnPrefilled != nil:
+			options.OnPrefilled(reply.Batches[len(reply.Batches)-1])
 		}
-		return step, err
+		return s, err
+	})
+	if err != nil {
+		return err
 	}
+	if !c.timesItself() {
+		reply.PromptMS, reply.DecodeMS = nil, nil
+	}
+	c.settle(reply, options, time.Since(start))
+	return nil
 }
 
-// freshPrefill is the prefill of a request that reused nothing.
-func (r *Reply) freshPrefill() *receipts.Prefill {
-	tokens := r.PromptTokens - r.cached()
+// FreshPrefill is the prefill of a request that reused nothing.
+func (r *Reply) FreshPrefill() *receipts.Prefill {
+	tokens := r.PromptTokens - r.Cached()
 	return &receipts.Prefill{
 		Tokens: tokens, MS: r.PromptMS, WallMS: r.FirstTokenMS,
 		StepTokens: tokens, StepMS: receipts.Or(r.PromptMS, r.FirstTokenMS),
@@ -123,15 +152,15 @@ type timings struct {
 }
 
 // settle fills in what follows from the pieces, checks the length of the
-// output, and books the request's time.
+// output and the timings, and books the request's time.
 func (c *Client) settle(r *Reply, options Options, took time.Duration) {
-	r.FirstTokenMS, r.LastTokenMS = milliseconds(took), milliseconds(took)
+	r.FirstTokenMS, r.LastTokenMS = Milliseconds(took), Milliseconds(took)
 	if n := len(r.Pieces); n > 0 {
-		r.FirstTokenMS, r.LastTokenMS = milliseconds(r.Pieces[0].At), milliseconds(r.Pieces[n-1].At)
+		r.FirstTokenMS, r.LastTokenMS = Milliseconds(r.Pieces[0].At), Milliseconds(r.Pieces[n-1].At)
 		if n < r.GeneratedTokens { // the last ones may have had no text
-			r.LastTokenMS = max(r.LastTokenMS, milliseconds(r.finished))
+			r.LastTokenMS = max(r.LastTokenMS, Milliseconds(r.finished))
 			if options.Exact && r.DecodeMS == nil {
-				r.FirstTokenMS = milliseconds(r.firstToken())
+				r.FirstTokenMS = Milliseconds(r.firstToken())
 			}
 		}
 	}
@@ -143,9 +172,10 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 		r.Flags = append(r.Flags, receipts.FlagASCII)
 	}
 	if options.Exact && r.GeneratedTokens != options.Generate {
-		r.problem("generated %d tokens, not %d", r.GeneratedTokens, options.Generate)
+		r.AddProblem("generated %d tokens, not %d", r.GeneratedTokens, options.Generate)
 	}
 
+	r.Mistimed = r.mistiming(options, took)
 	if r.PromptMS != nil {
 		took = duration(*r.PromptMS + *r.DecodeMS)
 	}
@@ -153,7 +183,7 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 	defer c.mu.Unlock()
 	c.compute += took
 	const telling = 256 // tokens: a shorter prefill says little about the rate
-	if prefill := duration(r.FirstTokenMS); r.PromptTokens-r.cached() >= telling && prefill > c.pace.took {
+	if prefill := duration(r.FirstTokenMS); r.PromptTokens-r.Cached() >= telling && prefill > c.pace.took {
 		c.pace = pace{prefill, r.requestBytes}
 	}
 }
@@ -171,28 +201,37 @@ func (r *Reply) firstToken() time.Duration {
 	return first
 }
 
-// sampling is the part of a request that both endpoints spell alike.
+// sampling is the part of a request that all endpoints spell alike.
 type sampling struct {
-	receipts.Sampling
-	Stream    bool   `json:"stream"`
-	IgnoreEOS bool   `json:"ignore_eos,omitempty"`
-	Grammar   string `json:"grammar,omitempty"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	TopK        *int     `json:"top_k,omitempty"`
+	TopP        *float64 `json:"top_p,omitempty"`
+	MinP        *float64 `json:"min_p,omitempty"`
+	Seed        int      `json:"seed"`
+	Stream      bool     `json:"stream"`
+	IgnoreEOS   bool     `json:"ignore_eos,omitempty"`
+	Grammar     string   `json:"grammar,omitempty"`
 }
 
 func (o Options) sampling() sampling {
-	s := sampling{Sampling: o.Sampling, Stream: true, IgnoreEOS: o.Exact}
+	s := sampling{Seed: o.Sampling.Seed, Stream: true, IgnoreEOS: o.Exact}
+	if own := o.Sampling; !own.ByServer {
+		s.Temperature, s.TopK, s.TopP, s.MinP = &own.Temperature, own.TopK, own.TopP, own.MinP
+	}
 	if o.ASCII {
 		s.Grammar = `root ::= [ -~\n]*`
 	}
 	return s
 }
 
-// hashJSON is the SHA-256 of a value's compact JSON.
-func hashJSON(value any) string {
+// HashJSON is the SHA-256 of a value's compact JSON.
+func HashJSON(value any) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(value) // what cannot be encoded fails when it is sent
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-func duration(ms float64) time.Duration    { return time.Duration(ms * float64(time.Millisecond)) }
+// Milliseconds converts a duration for a record.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

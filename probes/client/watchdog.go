@@ -1,10 +1,12 @@
-package probes
+package client
 
 import (
 	"context"
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"llamasweep/internal/wait"
 )
 
 // pace is the longest prefill so far, with the size of its request.
@@ -36,40 +38,25 @@ func (w *watchdog) stop() { w.cancel(nil) }
 func (c *Client) watch(ctx context.Context, path string, bytes int) (context.Context, *watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	dog := &watchdog{start: time.Now(), bytes: bytes, cancel: cancel}
-	if c.StallTimeout > 0 {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		go dog.patrol(ctx, path, c.StallTimeout, c.pace.allowance(bytes), c.Alive)
+	c.mu.Lock()
+	allowance := c.pace.allowance(bytes)
+	c.mu.Unlock()
+	progress := func() int64 {
+		count := dog.beats.Load()
+		if count == 0 {
+			count = int64(min(time.Since(dog.start), allowance)) // it moves while the allowance lasts
+		}
+		if c.Alive != nil {
+			count += c.Alive()
+		}
+		return count
+	}
+	if timeout := c.StallTimeout; timeout > 0 {
+		go func() {
+			if wait.Stalled(ctx, timeout, progress) {
+				cancel(fmt.Errorf("%w: no progress on %s for %v; raise guards.stall_timeout if it is only slow", ErrStalled, path, timeout))
+			}
+		}()
 	}
 	return ctx, dog
-}
-
-func (w *watchdog) patrol(ctx context.Context, path string, timeout, allowance time.Duration, alive func() int64) {
-	progress := func() (counts [2]int64) {
-		if counts[0] = w.beats.Load(); alive != nil {
-			counts[1] = alive()
-		}
-		return counts
-	}
-	ticker := time.NewTicker(max(timeout/8, time.Millisecond))
-	defer ticker.Stop()
-	last, since := progress(), w.start
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if now := progress(); now != last {
-			last, since = now, time.Now()
-		}
-		if last[0] > 0 {
-			allowance = 0
-		}
-		if silence := time.Since(since); silence > timeout+allowance {
-			w.cancel(fmt.Errorf("%w: no progress on %s for %v; raise guards.stall_timeout if it is only slow",
-				ErrStalled, path, silence.Round(time.Second/10)))
-			return
-		}
-	}
 }

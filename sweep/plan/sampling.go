@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"llamasweep/launcher/dialect"
+	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
+)
+
+// chooseSampling leaves the sampling to the server if the case sets any of its
+// sampling flags, unless the sweep file has a sampling key.
+func (p *planner) chooseSampling(c *receipts.Case) error {
+	if p.Sweep.HasSampling() {
+		return checkSamplingAxes(c.Axes, p.Sweep.Sampling)
+	}
+	samples, seed := false, 0
+	for name := range c.Env {
+		samples = samples || settings.IsSampling(name)
+	}
+	for i, word := range c.Argv {
+		name, value, joined := strings.Cut(word, "=")
+		if !joined && i+1 < len(c.Argv) {
+			value = c.Argv[i+1]
+		}
+		samples = samples || settings.IsSampling(name)
+		if isSeedFlag(name) {
+			// A negative seed asks for a random one, which no other launch could repeat.
+			number, _ := strconv.Atoi(value)
+			seed = max(number, 0)
+		}
+	}
+	if samples {
+		c.Asked.SamplingSeed = &seed
+	}
+	return nil
+}
+
+func isSeedFlag(name string) bool { return name == "--seed" || name == "-s" }
+
+// checkSamplingAxes refuses an axis over a flag that every request would override.
+// Its cases would all measure the same thing, under different labels.
+func checkSamplingAxes(axes receipts.Axes, sent receipts.Sampling) error {
+	for _, axis := range axes {
+		overridden := isSeedFlag(axis.Name)
+		switch strings.ReplaceAll(axis.Name, "_", "-") {
+		case "--temp", "--temperature":
+			overridden = true
+		case "--top-k":
+			overridden = sent.TopK != nil
+		case "--top-p":
+			overridden = sent.TopP != nil
+		case "--min-p":
+			overridden = sent.MinP != nil
+		}
+		if overridden {
+			cause := fmt.Sprintf("the axis %s has no effect, since the sampling key overrides it; remove one of them", axis.Name)
+			return &dialect.Mistake{Subject: axis.Name, Cause: cause}
+		}
+	}
+	return nil
+}
