@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // card is one GPU of any make.
@@ -73,7 +74,7 @@ const busyShare = 15
 // variable's setting in unmapped.
 func visible(cards []*card, env map[string]string) (seen []*card, unmapped []string) {
 	seen = cards
-	for _, name := range []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GGML_VK_VISIBLE_DEVICES"} {
+	for _, name := range settings.GPUVariables {
 		value, set := env[name]
 		if !set {
 			continue

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // axis is a dimension and its values. Ranges stay folded until the number of
@@ -55,29 +56,32 @@ func (a axis) values() (values []value) {
 
 // namedAxes gives each axis that llamasweep knows a function that checks a value
 // and returns its usual spelling.
-var namedAxes = map[string]func(string) (string, error){
-	"context":     number(parseTokens, 0),
-	"batch":       number(parseTokens, 1),
-	"ubatch":      number(parseTokens, 1),
-	"n_cpu_moe":   number(parseInt, 0),
-	"gpu_layers":  number(parseInt, -1, "all", "auto"),
-	"threads":     number(parseInt, -1),
-	"parallel":    number(parseInt, 1),
-	"mtp":         draftDepth,
-	"draft":       draftDepth,
-	"kv":          cacheTypes,
-	"flash_attn":  flashAttention,
-	"load_mode":   func(text string) (string, error) { return text, oneOf(text, loadModes) },
-	"model":       asTyped,
-	"draft_model": asTyped,
-	"args":        asTyped,
+var namedAxes = func() map[string]func(string) (string, error) {
+	checks := map[string]func(string) (string, error){"args": asTyped}
+	for _, name := range settings.Axes() {
+		checks[name] = checkFor(settings.ByAxis(name))
+	}
+	return checks
+}()
+
+func checkFor(s *settings.Setting) func(string) (string, error) {
+	switch s.Type {
+	case settings.Count:
+		return number(parseInt, s.Least, s.Words...)
+	case settings.Tokens:
+		return number(parseTokens, s.Least, s.Words...)
+	case settings.DraftDepth:
+		return draftDepth
+	case settings.Choice:
+		return choice(s.Words)
+	case settings.CacheTypes:
+		return cacheTypes
+	}
+	return asTyped
 }
 
 var (
-	loadModes  = []string{"auto", "none", "mmap", "mlock", "mmap+mlock", "dio"}
-	kvTypes    = []string{"f16", "bf16", "f32", "q8_0", "q6_0", "q5_1", "q5_0", "q4_0", "q4_1", "iq4_nl", "q8_KV"}
 	kvType     = whole(`[A-Za-z]\w*`)
-	rawFlag    = whole(`--?[A-Za-z][\w.-]*`)
 	looseList  = whole(`[\d.]+(?:, +[\d.]+)+`)
 	numberPair = whole(`[\d.]+,[\d.]+`)
 	grouped    = whole(`\d{1,3},\d{3}`)
@@ -117,11 +121,13 @@ func draftDepth(text string) (string, error) {
 	return number(parseInt, 0)(text)
 }
 
-func flashAttention(text string) (string, error) {
-	if on, err := parseSwitch(text); err == nil {
-		return map[bool]string{true: "on", false: "off"}[on], nil
+func choice(words []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if on, err := parseSwitch(text); err == nil && slices.Contains(words, "on") {
+			return map[bool]string{true: "on", false: "off"}[on], nil
+		}
+		return text, oneOf(text, words)
 	}
-	return text, oneOf(text, []string{"on", "off", "auto"})
 }
 
 // cacheTypes lets a fork's own types through, unless one looks like a slip.
@@ -130,7 +136,7 @@ func cacheTypes(text string) (string, error) {
 		if !kvType.MatchString(name) {
 			return "", fmt.Errorf("%q is not a cache type such as q8_0, nor K/V such as q8_0/q4_0; write a list as [f16, q8_0]", text)
 		}
-		if best, distance := nearest(name, kvTypes); distance <= 1 && !slices.Contains(kvTypes, name) {
+		if best, distance := nearest(name, settings.KVTypes); distance <= 1 && !slices.Contains(settings.KVTypes, name) {
 			return "", fmt.Errorf("unknown cache type %q; did you mean %q? If a fork has it, use --cache-type-k and --cache-type-v", name, best)
 		}
 	}

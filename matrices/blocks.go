@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
 // makeBlocks divides the sweep into blocks, and checks them and their total size.
@@ -12,7 +14,7 @@ func (r *reader) makeBlocks(s *Sweep) {
 	total := 0.0
 	add := func(b block) {
 		if total += b.size(); total <= MaxCases {
-			b.sweep, b.cpuMoE = s, b.axes.sortedNumbers("n_cpu_moe")
+			b.sweep, b.cpuMoE = s, b.axes.sortedNumbers(settings.CPUMoE.Axis)
 			s.blocks = append(s.blocks, b)
 		}
 	}
@@ -148,39 +150,39 @@ func (r *reader) checkBlocks(s *Sweep) {
 	}
 }
 
-// checkOneModel refuses a -m that a model key would silently replace, unless the key
-// is an engine's and the flag is for all engines.
+// checkOneModel refuses a flag that names a model beside a model key, since one would
+// silently replace the other. An engine's key may replace a -m that is for all engines,
+// and an engine's -hf may replace the key that is for all.
 func (r *reader) checkOneModel(s *Sweep, e *Engine) {
-	refuse := func(path string, args []string) {
-		if i := slices.IndexFunc(args, func(word string) bool { return word == "-m" || word == "--model" }); i >= 0 && !slices.Contains(args, "{model}") {
-			r.fail(r.lines[path], "%s: %s would be replaced by the model key; name the model there, or under the engine's own model", path, args[i])
+	refuse := func(path string, args []string, file, download bool) {
+		for _, word := range args {
+			isFile := settings.Model.Is(word)
+			if isFile && file && !slices.Contains(args, "{model}") {
+				r.fail(r.lines[path], "%s: %s would be replaced by the model key; name the model there, or under the engine's own model", path, word)
+				return
+			} else if !isFile && download && settings.NamesModel(word) && !slices.Contains(args, "{model}") {
+				r.fail(r.lines[path], "%s: %s would replace the model key; keep one of them", path, word)
+				return
+			}
 		}
 	}
 	if e.API == "llama" && cmp.Or(s.Model, e.Model) != "" {
-		refuse(e.path+".args", e.Args)
-		if e.Model == "" {
-			refuse("args", s.Args)
-		}
+		refuse(e.path+".args", e.Args, true, e.Model != "")
+		refuse("args", s.Args, e.Model == "", true)
 	}
 }
-
-// These tell a server where its model is, in place of the model key.
-var (
-	modelFlags     = []string{"-m", "--model", "-hf", "-hfr", "--hf-repo", "-mu", "--model-url", "-dr", "--docker-repo"}
-	modelVariables = []string{"LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO", "LLAMA_ARG_MODEL_URL"}
-)
 
 // NamesModel reports whether arguments or NAME=value entries name a model.
 func NamesModel(args, env []string) bool {
 	return slices.ContainsFunc(slices.Concat(args, env), func(word string) bool {
 		name, _, _ := strings.Cut(word, "=")
-		return slices.Contains(modelFlags, strings.ReplaceAll(name, "_", "-")) || slices.Contains(modelVariables, name)
+		return settings.NamesModel(name)
 	})
 }
 
 func namesModel(args []string, env Env) bool { return NamesModel(args, slices.Collect(maps.Keys(env))) }
 
 func (a axis) namesModel() bool {
-	return a.name == "model" || slices.Contains(modelFlags, a.name) ||
+	return a.name == "model" || settings.NamesModel(a.name) ||
 		a.name == "args" && len(a.spans) > 0 && namesModel(a.spans[0].bundle, nil)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // allExperts matches the ways in which people write the -ot rule that keeps every
@@ -13,7 +14,7 @@ import (
 var allExperts = regexp.MustCompile(`^(?:\.[*+])?(?:\\?\.)?(?:ffn_?(?:\.[*+]|\((?:(?:up|down|gate)\|?){3}\)))?_?exps(?:\\?\.[*+]?)?=CPU$`)
 
 // IsTensorFlag reports whether a word is the flag that places tensors by name.
-func IsTensorFlag(word string) bool { return word == "-ot" || word == "--override-tensor" }
+func IsTensorFlag(word string) bool { return settings.OverrideTensor.Is(word) }
 
 // ExpertsRuleAt returns the index of the only -ot among arguments if it does what
 // --cpu-moe does, and otherwise -1.

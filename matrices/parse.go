@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // defaultGuards keep a desktop responsive, and end a launch that hangs.
@@ -85,13 +86,6 @@ func (r *reader) checkGoal(goal receipts.Goal) {
 	}
 }
 
-// usualNames maps what people call an axis to its name here.
-var usualNames = map[string]string{
-	"ctx": "context", "c": "context", "ctx_size": "context", "n_ctx": "context", "ngl": "gpu_layers", "ub": "ubatch",
-	"b": "batch", "fa": "flash_attn", "ncmoe": "n_cpu_moe", "t": "threads", "np": "parallel", "slots": "parallel",
-	"ctk": "kv", "ctv": "kv", "cache_type": "kv", "cache_type_k": "kv", "cache_type_v": "kv",
-}
-
 // matrices returns every list of axes in the file.
 func (s *Sweep) matrices() []matrix {
 	all := []matrix{s.Matrix}
@@ -143,9 +137,9 @@ func (r *reader) checkAxes(s *Sweep) {
 			switch {
 			case slices.Contains([]string{"engine", "name", "case", "outcome", "baseline", "port"}, a.name):
 				r.fail(a.line, "%q cannot be an axis; every engine runs the matrix, and include names single cases", a.name)
-			case isVariable && variableName.MatchString(name), rawFlag.MatchString(a.name), namedAxes[a.name] != nil, own[a.name]:
-			case usualNames[a.name] != "":
-				r.fail(a.line, "unknown axis %q; did you mean %q?", a.name, usualNames[a.name])
+			case isVariable && variableName.MatchString(name), settings.IsFlagName(a.name), namedAxes[a.name] != nil, own[a.name]:
+			case settings.AxisNicknamed(a.name) != "":
+				r.fail(a.line, "unknown axis %q; did you mean %q?", a.name, settings.AxisNicknamed(a.name))
 			default:
 				r.fail(a.line, "unknown axis %q%s (a flag starts with -, a variable with env., and an axis of your own needs an engine's flags)",
 					a.name, r.suggest(a.name, valid))

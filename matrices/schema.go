@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 type schema = jsonschema.Schema
@@ -89,8 +90,9 @@ func structSchema(t reflect.Type) *schema {
 func matrixSchema() *schema {
 	s := mapOf(oneOrList(anyScalar))
 	s.Properties = map[string]*schema{}
-	for name := range namedAxes {
+	for _, name := range settings.Axes() {
 		s.Properties[name] = oneOrList(anyScalar)
+		s.Properties[name].Description = settings.ByAxis(name).Doc
 	}
 	s.Properties["args"] = schemaOf(reflect.TypeFor[map[string]receipts.Words]())
 	s.Properties["args"].Types = append(s.Properties["args"].Types, "array")

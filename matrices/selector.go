@@ -11,6 +11,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Selector is a compiled expression over cases, such as
@@ -85,7 +86,7 @@ func (s *Selector) uses(name string) bool {
 // of these axes.
 func (s *Selector) needsSettings(axes matrix) bool {
 	return slices.ContainsFunc(s.inputs, func(in input) bool {
-		_, isSetting := settings[in.name]
+		_, isSetting := askedValues[in.name]
 		return isSetting && !slices.ContainsFunc(in.axes, func(name string) bool { return axes.index(name) >= 0 })
 	})
 }
@@ -122,22 +123,22 @@ func (in input) read(c *receipts.Case, outcome receipts.Outcome) string {
 			return value
 		}
 	}
-	if s, ok := settings[in.name]; ok {
+	if s, ok := askedValues[in.name]; ok {
 		return s.read(c.Asked)
 	}
 	return ""
 }
 
-// setting stands in for an axis that a case does not have.
-type setting struct {
+// askedValue stands in for an axis that a case does not have.
+type askedValue struct {
 	kind kind
 	read func(receipts.Settings) string
 }
 
-// settings has each field of receipts.Settings under its JSON name, and the named
+// askedValues has each field of receipts.Settings under its JSON name, and the named
 // axes that are spelled otherwise there.
-var settings = func() map[string]setting {
-	all := map[string]setting{
+var askedValues = func() map[string]askedValue {
+	all := map[string]askedValue{
 		"mtp":   depthOf("mtp"),
 		"draft": depthOf("model"),
 		"kv": {textKind, func(s receipts.Settings) string {
@@ -149,7 +150,7 @@ var settings = func() map[string]setting {
 	}
 	fields, _ := fieldsOf(reflect.TypeFor[receipts.Settings]())
 	for _, f := range fields {
-		s := setting{numberKind, func(s receipts.Settings) string {
+		s := askedValue{numberKind, func(s receipts.Settings) string {
 			if value := reflect.Indirect(reflect.ValueOf(s).FieldByIndex(f.Index)); value.IsValid() {
 				return fmt.Sprint(value)
 			}
@@ -160,12 +161,16 @@ var settings = func() map[string]setting {
 		}
 		all[f.key] = s
 	}
-	all["parallel"] = all["slots"]
+	for _, s := range settings.All {
+		if s.Axis != "" && s.Number != nil {
+			all[s.Axis] = askedValue{numberKind, func(asked receipts.Settings) string { return s.TextIn(&asked) }}
+		}
+	}
 	return all
 }()
 
-func depthOf(drafter string) setting {
-	return setting{numberKind, func(s receipts.Settings) string {
+func depthOf(drafter string) askedValue {
+	return askedValue{numberKind, func(s receipts.Settings) string {
 		if s.Drafter != drafter {
 			return "0"
 		}

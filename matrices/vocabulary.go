@@ -14,6 +14,8 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+
+	"llamasweep/receipts/settings"
 )
 
 const maxExpressionBytes = 2000
@@ -41,7 +43,7 @@ func newVocabulary() *vocabulary {
 		kinds: map[string]kind{"engine": textKind, "name": textKind, "case": textKind, "outcome": textKind, "baseline": switchKind},
 		axes:  map[string][]string{},
 	}
-	for name, s := range settings {
+	for name, s := range askedValues {
 		v.kinds[name] = s.kind
 	}
 	return v
@@ -179,9 +181,9 @@ func (b *binder) checkNames() {
 			continue
 		}
 		advice := Suggest(in.name, slices.Sorted(maps.Keys(b.kinds)))
-		if usual := usualNames[in.name]; usual != "" {
+		if usual := settings.AxisNicknamed(in.name); usual != "" {
 			advice = Suggest(usual, []string{usual})
-		} else if !strings.HasSuffix(advice, "?") || slices.Contains(slices.Concat(kvTypes, outcomes, b.engines), in.name) {
+		} else if !strings.HasSuffix(advice, "?") || slices.Contains(slices.Concat(settings.KVTypes, outcomes, b.engines), in.name) {
 			advice = fmt.Sprintf("; if it is a value, quote it: %q", in.name)
 		}
 		b.mistakes = append(b.mistakes, fmt.Sprintf("unknown name %s%s", in.name, advice))

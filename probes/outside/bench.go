@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Test is one test that llama-bench printed.
@@ -136,15 +137,17 @@ func (t Test) Axes() (axes receipts.Axes) {
 	kv := strings.Join(slices.Compact([]string{take("type_k"), take("type_v")}), "/")
 	flash := take("flash_attn")
 	flash = cmp.Or(map[string]string{"true": "on", "1": "on", "false": "off", "0": "off", "-1": "auto"}[flash], flash)
-	for _, axis := range []receipts.Axis{
-		{Name: "model", Value: path.Base(strings.ReplaceAll(t.Model, `\`, "/"))}, {Name: "kv", Value: kv}, {Name: "flash_attn", Value: flash},
-		{Name: "batch", Value: take("n_batch")}, {Name: "ubatch", Value: take("n_ubatch")}, {Name: "threads", Value: take("n_threads")},
-		{Name: "gpu_layers", Value: take("n_gpu_layers")}, {Name: "n_cpu_moe", Value: take("n_cpu_moe")},
-	} {
-		if axis.Value != "" {
-			axes = append(axes, axis)
+	axes = receipts.Axes{
+		{Name: settings.Model.Axis, Value: path.Base(strings.ReplaceAll(t.Model, `\`, "/"))},
+		{Name: settings.KV.Axis, Value: kv},
+		{Name: settings.FlashAttn.Axis, Value: flash},
+	}
+	for _, s := range settings.All {
+		if s.BenchField != "" {
+			axes = append(axes, receipts.Axis{Name: s.Axis, Value: take(s.BenchField)})
 		}
 	}
+	axes = slices.DeleteFunc(axes, func(axis receipts.Axis) bool { return axis.Value == "" })
 	usual := map[string]string{"poll": "50", "split_mode": "layer", "use_mmap": "true"}
 	for _, name := range slices.Sorted(maps.Keys(rest)) {
 		value := rest.text(name)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // BenchFlags are the flags of one llama-bench. Each spelling maps to what its help
@@ -38,18 +39,16 @@ func (f BenchFlags) has(name string) bool {
 }
 
 var (
-	// settled are the server's flags that Settings stand for, or that cannot matter
-	// to llama-bench.
-	settled = strings.Fields(`-b --batch-size -ub --ubatch-size -ctk --cache-type-k -ctv --cache-type-v -t --threads
-		-ngl --gpu-layers --n-gpu-layers -ncmoe --n-cpu-moe -fa --flash-attn -no-fa --no-flash-attn
-		-lm --load-mode --mmap --no-mmap -dio --direct-io -ndio --no-direct-io -c --ctx-size -np --parallel`)
 	// falseFriends are spelled alike in both programs, and mean something else.
 	falseFriends = strings.Fields(`-n -p -r -o -d -w -v --verbose --no-warmup --fit -fitt --fit-target -fitc --fit-ctx -hft --hf-token`)
 	// separators replace the commas in a value, which llama-bench takes for a list of tests.
 	separators = map[string]string{"-ts": "/", "--tensor-split": "/", "-dev": "/", "--device": "/", "-ot": ";"}
-
-	flagShape = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
 )
+
+// inAsked reports whether the record of what was asked stands for a setting's flags.
+func inAsked(s *settings.Setting) bool {
+	return s != nil && (s.Recorded() || s == settings.Mmap || s == settings.DirectIO)
+}
 
 // Translate turns a server's arguments into llama-bench's. chosen are the words
 // that the case's axes stand for: where llama-bench lacks one of those flags it
@@ -59,25 +58,30 @@ func (f BenchFlags) Translate(asked receipts.Settings, serverArgs, chosen []stri
 	if asked.Drafter != "" {
 		return nil, errors.New("llama-bench cannot draft")
 	}
-	args, overrides, err := f.settings(asked)
+	args, overrides, err := f.askedArgs(asked)
 	if err != nil {
 		return nil, err
 	}
 	for i, name := range serverArgs {
-		if !flagShape.MatchString(name) || slices.Contains(settled, name) {
+		s := settings.Spelled(name)
+		if !settings.IsFlagName(name) || inAsked(s) {
 			continue
 		}
+		isChosen := slices.Contains(chosen, name) || s != nil && s.Axis != "" && slices.Contains(chosen, s.Axis)
+		if s != nil && s.BenchFlag != "" {
+			name = s.BenchFlag
+		}
 		var value string
-		if rest := serverArgs[i+1:]; len(rest) > 0 && !flagShape.MatchString(rest[0]) {
+		if rest := serverArgs[i+1:]; len(rest) > 0 && !settings.IsFlagName(rest[0]) {
 			value = rest[0]
 		}
 		switch takes := f[name]; {
-		case name == "-ot" || name == "--override-tensor":
+		case s == settings.OverrideTensor:
 			overrides = append(overrides, value)
-		case name == "-cmoe" || name == "--cpu-moe":
-			overrides = append(overrides, experts+"=CPU")
+		case s == settings.AllCPUMoE:
+			overrides = append(overrides, settings.ExpertTensors+"=CPU")
 		case !f.has(name) || slices.Contains(falseFriends, name):
-			if slices.Contains(chosen, name) {
+			if isChosen {
 				return nil, fmt.Errorf("llama-bench has no %s", name)
 			}
 		case takes == "<0|1>":
@@ -94,26 +98,25 @@ func (f BenchFlags) Translate(asked receipts.Settings, serverArgs, chosen []stri
 	return args, nil
 }
 
-// experts matches the tensors that --cpu-moe keeps on the CPU.
-const experts = `\.ffn_(up|down|gate)_exps`
-
 func bit(on bool) string { return map[bool]string{false: "0", true: "1"}[on] }
 
-func (f BenchFlags) settings(asked receipts.Settings) (args, overrides []string, err error) {
-	count := func(name string, n *int) {
-		if n != nil && *n >= 0 {
-			args = append(args, name, strconv.Itoa(*n))
+// askedArgs returns llama-bench's arguments for the recorded settings, and the -ot
+// rules that stand in for those that it lacks.
+func (f BenchFlags) askedArgs(asked receipts.Settings) (args, overrides []string, err error) {
+	for _, s := range settings.All {
+		if s.BenchFlag == "" || s.Number == nil {
+			continue
 		}
-	}
-	count("-b", asked.Batch)
-	count("-ub", asked.Ubatch)
-	count("-t", asked.Threads)
-	count("-ngl", asked.GPULayers)
-	if f.has("--n-cpu-moe") {
-		count("--n-cpu-moe", asked.CPUMoE)
-	} else if asked.CPUMoE != nil {
-		for layer := range *asked.CPUMoE {
-			overrides = append(overrides, fmt.Sprintf(`blk\.%d%s=CPU`, layer, experts))
+		switch n := *s.Number(&asked); {
+		case n == nil || *n < 0:
+		case f.has(s.BenchFlag):
+			args = append(args, s.BenchFlag, strconv.Itoa(*n))
+		case s == settings.CPUMoE:
+			for layer := range *n {
+				overrides = append(overrides, fmt.Sprintf(`blk\.%d%s=CPU`, layer, settings.ExpertTensors))
+			}
+		default:
+			return nil, nil, fmt.Errorf("llama-bench has no %s", s.BenchFlag)
 		}
 	}
 	args = append(args, "-ctk", cmp.Or(asked.KType, "f16"), "-ctv", cmp.Or(asked.VType, "f16"))
@@ -139,19 +142,19 @@ func (f BenchFlags) settings(asked receipts.Settings) (args, overrides []string,
 
 // BenchWork lists a bench probe's tests, without Method. Depths that leave no room
 // in the case's context are left out.
-func (f BenchFlags) BenchWork(settings *receipts.BenchProbe, context *int) (receipts.Work, error) {
-	work := receipts.Work{Probe: Bench, Repeats: settings.Repeats}
-	if settings.Prompt > 0 {
-		work.Items = append(work.Items, item(int(settings.Prompt), 0))
+func (f BenchFlags) BenchWork(probe *receipts.BenchProbe, context *int) (receipts.Work, error) {
+	work := receipts.Work{Probe: Bench, Repeats: probe.Repeats}
+	if probe.Prompt > 0 {
+		work.Items = append(work.Items, item(int(probe.Prompt), 0))
 	}
-	if settings.Generate > 0 {
-		work.Items = append(work.Items, item(0, int(settings.Generate)))
+	if probe.Generate > 0 {
+		work.Items = append(work.Items, item(0, int(probe.Generate)))
 	}
-	for _, depth := range slices.Compact(slices.Sorted(slices.Values(settings.After))) {
+	for _, depth := range slices.Compact(slices.Sorted(slices.Values(probe.After))) {
 		if depth > 0 && !f.has("--n-depth") {
 			return work, errors.New("this llama-bench measures at depth 0 only")
 		}
-		if context == nil || *context == 0 || int(depth+max(settings.Prompt, settings.Generate)) <= *context {
+		if context == nil || *context == 0 || int(depth+max(probe.Prompt, probe.Generate)) <= *context {
 			work.Depths = append(work.Depths, int(depth))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"llamasweep/receipts"
 )
 
-func settings(change func(*receipts.CommandProbe)) *receipts.CommandProbe {
+func commandProbe(change func(*receipts.CommandProbe)) *receipts.CommandProbe {
 	s := &receipts.CommandProbe{Metric: "time.us", Workload: []string{"workload"}, Passed: []string{"passed", "true"}}
 	if change != nil {
 		change(s)
@@ -52,7 +52,7 @@ func TestRows(t *testing.T) {
 			want:   "a 1 #1 5; a 2 #1 failed: wrong; a 3 #1 failed: the row has no good; a #1 failed: the row has no n",
 		},
 	} {
-		if got, err := readRows(test.output, settings(test.change)); got != test.want || err != nil {
+		if got, err := readRows(test.output, commandProbe(test.change)); got != test.want || err != nil {
 			t.Errorf("got  %s (%v)\nwant %s", got, err, test.want)
 		}
 	}
@@ -63,7 +63,7 @@ func TestTooMuchOutput(t *testing.T) {
 		"line 2 of its output is over the limit": "\n{" + strings.Repeat(" ", maxRecord),
 		"limit of 100000 rows":                   strings.Repeat(`{"workload":1}`+"\n", maxRows+1),
 	} {
-		if _, err := readRows(output, settings(nil)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readRows(output, commandProbe(nil)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -73,7 +73,7 @@ func FuzzOutput(f *testing.F) {
 	f.Add(`{"workload":"a","time":{"us":5},"status":"passed"}`)
 	f.Add(`[{"n_prompt":8,"n_gen":4,"test":"tg4@pp8","samples_ns":[5],"type_k":"f16"}]`)
 	f.Fuzz(func(t *testing.T, output string) {
-		rows, _ := ReadRows(strings.NewReader(output), settings(nil))
+		rows, _ := ReadRows(strings.NewReader(output), commandProbe(nil))
 		for _, m := range rows {
 			if m.Item == "" || (m.Outside.Value == nil) == (m.Outside.Error == "") {
 				t.Errorf("got %+v", m.Outside)

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 	"llamasweep/receipts/stats"
 )
 
@@ -111,7 +112,7 @@ func (r *Results) ByPrecision(cases []*Case) []*Case {
 	cases = slices.Clone(cases)
 	slices.SortStableFunc(cases, func(a, b *Case) int {
 		return cmp.Or(cmp.Compare(modelBytes[b.ModelSHA256], modelBytes[a.ModelSHA256]),
-			cmp.Compare(KVBits(b.Asked.KType)+KVBits(b.Asked.VType), KVBits(a.Asked.KType)+KVBits(a.Asked.VType)),
+			cmp.Compare(settings.KVBits(b.Asked.KType)+settings.KVBits(b.Asked.VType), settings.KVBits(a.Asked.KType)+settings.KVBits(a.Asked.VType)),
 			cmp.Compare(count(b.Baseline), count(a.Baseline)))
 	})
 	return cases

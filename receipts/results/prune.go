@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Memory is a set of the kinds of memory that a launch can run short of.
@@ -184,12 +185,24 @@ func (p *proof) implies(q *proof) bool {
 // memory, and would be taken as far.
 func (p *proof) covers(c *Case) bool {
 	mine, theirs := &p.of.Asked, &c.Asked
-	// The batch is left unset until a ubatch outgrows the default, which is this on every build.
-	none, batch := 0, 2048
-	return atLeast(theirs.Context, mine.Context, +1) && atLeast(theirs.Ubatch, mine.Ubatch, +1) &&
-		atLeast(cmp.Or(theirs.Batch, &batch), cmp.Or(mine.Batch, &batch), +1) &&
-		atLeast(cmp.Or(theirs.CPUMoE, &none), cmp.Or(mine.CPUMoE, &none), p.moves) && atLeast(theirs.GPULayers, mine.GPULayers, -p.moves) &&
-		p.coversKV(theirs) && (p.Loading || c.Deepest() >= p.Depth && p.coversProbes(c))
+	for _, s := range settings.All {
+		// needier is the direction in which the setting takes more of the memory.
+		var needier int
+		switch s.Memory {
+		case settings.Grows:
+			needier = +1
+		case settings.MovesToCPU:
+			needier = p.moves
+		case settings.MovesToGPU:
+			needier = -p.moves
+		default:
+			continue
+		}
+		if !atLeast(s.NumberIn(theirs), s.NumberIn(mine), needier) {
+			return false
+		}
+	}
+	return p.coversKV(theirs) && (p.Loading || c.Deepest() >= p.Depth && p.coversProbes(c))
 }
 
 // atLeast reports whether a equals b or lies beyond it in a direction: +1, -1
@@ -211,7 +224,7 @@ func (p *proof) coversKV(theirs *receipts.Settings) bool {
 		return true
 	}
 	return p.Loading && mine.KType == mine.VType && theirs.KType == theirs.VType &&
-		KVBits(mine.KType) > 0 && KVBits(theirs.KType) > KVBits(mine.KType)
+		settings.KVBits(mine.KType) > 0 && settings.KVBits(theirs.KType) > settings.KVBits(mine.KType)
 }
 
 // coversProbes reports whether a case runs every probe that may have caused the failure.
@@ -233,11 +246,3 @@ func (p *proof) describe() string {
 	}
 	return fmt.Sprintf("needs at least the memory of case %s (%s), which %s%s", p.of.ID, p.of.Label(), what, when)
 }
-
-var kvBits = map[string]float64{
-	"f32": 32, "": 16, "f16": 16, "bf16": 16, "q8_0": 8.5, "q8_KV": 8, "q6_0": 6.5, "q5_1": 6, "q5_0": 5.5, "q4_1": 5, "q4_0": 4.5, "iq4_nl": 4.5,
-}
-
-// KVBits returns the bits that a KV type takes for each value, or 0 if the type
-// is unknown. An unset type is f16.
-func KVBits(kvType string) float64 { return kvBits[kvType] }

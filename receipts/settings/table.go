@@ -39,7 +39,7 @@ var (
 	})
 	FlashAttn = row(Setting{
 		Axis: "flash_attn", Nicknames: list("fa"), Type: Choice, Words: list("on off auto"), Doc: "Flash attention.",
-		Flags: list("--flash-attn -fa"), Variables: list("LLAMA_ARG_FLASH_ATTN"),
+		Flags: list("--flash-attn -fa --no-flash-attn -no-fa"), Variables: list("LLAMA_ARG_FLASH_ATTN"),
 		Text: func(s *receipts.Settings) *string { return &s.FlashAttn },
 	})
 	Batch = row(Setting{
@@ -92,6 +92,7 @@ var (
 // The settings that say where a model comes from, in place of a file.
 var (
 	RemoteModel = row(Setting{Flags: list("--hf-repo -hf -hfr"), Variables: list("LLAMA_ARG_HF_REPO")})
+	RemoteFile  = row(Setting{Flags: list("--hf-file -hff"), Variables: list("LLAMA_ARG_HF_FILE")})
 	ModelURL    = row(Setting{Flags: list("--model-url -mu"), Variables: list("LLAMA_ARG_MODEL_URL")})
 	DockerModel = row(Setting{Flags: list("--docker-repo -dr"), Variables: list("LLAMA_ARG_DOCKER_REPO")})
 	Router      = row(Setting{Flags: list("--models-dir --models-preset"), Variables: list("LLAMA_ARG_MODELS_DIR LLAMA_ARG_MODELS_PRESET")})

@@ -6,10 +6,10 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 const (
-	defaultUbatch = 512
 	// maxLevels bounds the weights spent on one dimension's levels, and
 	// maxLevelWeights those spent on all. Further levels count as average.
 	maxLevels       = 12
@@ -52,7 +52,7 @@ func newFeatures(cases []*results.Case, dimensions []Dimension, models []receipt
 	var largest [quantities]float64
 	for i, c := range cases {
 		f.sizes[i] = sizesOf(&c.Asked, byHash[c.ModelSHA256])
-		f.quantized = append(f.quantized, results.KVBits(c.Asked.KType) < 16)
+		f.quantized = append(f.quantized, settings.KVBits(c.Asked.KType) < 16)
 		f.deepest = max(f.deepest, float64(c.Deepest()))
 		for q, size := range f.sizes[i] {
 			largest[q] = max(largest[q], size)
@@ -81,8 +81,8 @@ func sizesOf(asked *receipts.Settings, model receipts.Model) (sizes [quantities]
 	// Both settings move the first layers, so only the excess moves any more.
 	sizes[expertsOffGPU] = perLayer * float64(max(min(setting(asked.CPUMoE, 0), layers)-(layers-onGPU), 0))
 	sizes[context] = float64(cmp.Or(setting(asked.Context, 0), model.TrainContext))
-	sizes[kvCache] = sizes[context] * (cmp.Or(results.KVBits(asked.KType), 8) + cmp.Or(results.KVBits(asked.VType), 8))
-	sizes[ubatch] = float64(setting(asked.Ubatch, defaultUbatch))
+	sizes[kvCache] = sizes[context] * (cmp.Or(settings.KVBits(asked.KType), 8) + cmp.Or(settings.KVBits(asked.VType), 8))
+	sizes[ubatch] = float64(setting(asked.Ubatch, settings.DefaultUbatch))
 	sizes[contextByUbatch] = sizes[context] * sizes[ubatch]
 	if asked.Drafter != "" {
 		sizes[drafting], sizes[draftingByUbatch] = 1, sizes[ubatch]

@@ -8,6 +8,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // Forecast holds what was learned on one kind of hardware. Make a new one after
@@ -73,7 +74,7 @@ func (f *Forecast) launches(yield func(int, *results.Launch) bool) {
 func Cost(c *receipts.Case, model receipts.Model) float64 {
 	const loadMiBPerSecond, decodeTPS, answer = 1000, 30, 128
 	seconds := 2 + sizeMiB(model)/loadMiBPerSecond
-	prefillTPS := 15 * math.Sqrt(float64(max(setting(c.Asked.Ubatch, defaultUbatch), 1)))
+	prefillTPS := 15 * math.Sqrt(float64(max(setting(c.Asked.Ubatch, settings.DefaultUbatch), 1)))
 	for _, work := range c.Work {
 		seconds += float64(max(len(work.Depths), 1)*max(len(work.Items), 1)*work.Repeats) * answer / decodeTPS
 	}

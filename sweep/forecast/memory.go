@@ -5,6 +5,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // The weights of a memory fit, after those of the quantities.
@@ -81,8 +82,7 @@ func (f *Forecast) newMemory(kind results.Memory) *memory {
 		priors[slack] = belief(0, 0.2*scale)
 	}
 	m.linear = newLinear(append(priors, f.features.axisPriors(func(name string) float64 {
-		switch name {
-		case "context", "batch", "ubatch", "kv", "n_cpu_moe", "gpu_layers", "threads":
+		if s := settings.ByAxis(name); s != nil && s.Memory != settings.Unknown {
 			return m.noise // the quantities explain these
 		}
 		return 0.04 * scale

@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // Withheld stands in for whatever is not known to be safe.
@@ -84,16 +85,13 @@ func (f Filter) Label(text string) string {
 func (f Filter) file(path string) string { return f.Label(filepath.Base(path)) }
 
 var (
-	flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
 	// plainValue is safe after any flag: numbers, a mask or a switch.
 	plainValue = regexp.MustCompile(`^(-?\d+(\.\d+)?([,/-]\d+(\.\d+)?)*|0x[0-9a-fA-F]+|on|off|auto|none|all|true|false|)$`)
-	// tuningFlag is a flag or a variable that takes a word or a pattern, to say how to compute.
+	// tuningFlag is a flag that takes a word or a pattern, to say how to compute.
 	tuningFlag = regexp.MustCompile(`^--?(ct[kv]d?|.*type.*|otd?|override-tensor.*|devd?|.*device.*|sm|.*-mode|numa|rope-scaling|` +
-		`samplers|reasoning-format|pooling|poll|interleave.*)$|^(env\.)?(GGML|RADV|HSA|G?OMP|KMP|MKL|OPENBLAS)_`)
+		`samplers|reasoning-format|pooling|poll|interleave.*)$`)
 	tuningValue = regexp.MustCompile(`^[\w\\.,;:=|()\[\]{}*+?^$-]+$`)
 	weightsFile = regexp.MustCompile(`(?i)\.(gguf|safetensors)$`)
-	// tuningVariable is the name of a variable that changes how an engine computes.
-	tuningVariable = regexp.MustCompile(`^(GGML|LLAMA|CUDA|HIP|HSA|ROCR|RADV|OMP|GOMP|KMP|MKL|OPENBLAS|ROCBLAS|SYCL|ONEAPI|NCCL|VLLM|SGLANG)_\w+$`)
 )
 
 // longestPlain leaves room for a mask of 128 processors; more digits may be a key.
@@ -104,7 +102,7 @@ func (f Filter) value(owner, value string) string {
 	switch {
 	case plainValue.MatchString(value) && len(value) <= longestPlain:
 		return value
-	case tuningFlag.MatchString(owner) && tuningValue.MatchString(value):
+	case (tuningFlag.MatchString(owner) || settings.NamesMethod.Match(strings.TrimPrefix(owner, "env."))) && tuningValue.MatchString(value):
 		return f.Label(value)
 	case weightsFile.MatchString(value):
 		return f.file(value)
@@ -120,7 +118,7 @@ func (f Filter) Argv(argv []string) []string {
 		switch {
 		case i == 0 || strings.HasPrefix(filepath.Base(word), serverName):
 			shown[i] = f.file(word)
-		case !flagName.MatchString(flag):
+		case !settings.IsFlagName(flag) || strings.Contains(flag, "."): // with a dot it may be a host's name
 			shown[i] = f.value(argv[i-1], word)
 		case joined:
 			shown[i] = flag + "=" + f.value(flag, value)
@@ -135,7 +133,7 @@ func (f Filter) Argv(argv []string) []string {
 func (f Filter) Env(env map[string]string) map[string]string {
 	shown := map[string]string{}
 	for name, value := range env {
-		if tuningVariable.MatchString(name) {
+		if settings.OfEngine.Match(name) {
 			shown[f.Label(name)] = f.value(name, value)
 		}
 	}
