@@ -19,10 +19,9 @@ var pathVariables = []string{
 // InheritedShell describes our own environment for the commands that are exported.
 func InheritedShell() receipts.Shell {
 	shell := receipts.Shell{Paths: map[string]string{}}
-	passed := process.Environment(nil)
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if !slices.Contains(passed, entry) {
+		if process.IsHiddenSetting(entry) {
 			shell.Withheld = append(shell.Withheld, name)
 		} else if value != "" && slices.Contains(pathVariables, name) {
 			shell.Paths[name] = value

@@ -20,11 +20,12 @@ type exportRequest struct {
 	results *results.Results
 	cases   []*results.Case
 	all     bool
+	former  []*results.Case // with all, those that are no longer planned
 }
 
 var exportFormats = map[string]func(io.Writer, exportRequest) error{
-	"jsonl": func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all).WriteJSONL(w) },
-	"csv":   func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all).WriteCSV(w) },
+	"jsonl": func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all, r.former...).WriteJSONL(w) },
+	"csv":   func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all, r.former...).WriteCSV(w) },
 
 	"reference": func(w io.Writer, r exportRequest) error { return export.WriteReference(w, r.results, r.cases) },
 }
@@ -54,13 +55,12 @@ func exportCommand() *cobra.Command {
 		if !slices.Contains(formats, *format) {
 			return usageError{fmt.Errorf("no format %q; choose one of %s", *format, strings.Join(formats, ", "))}
 		}
-		if request.results, request.cases, err = loadCases(cmd, args[0], *where); err != nil {
+		if request.results, err = loadResults(cmd, args[0]); err != nil {
 			return err
 		}
-		if *name != "" {
-			if request.cases, err = named(request.cases, *name); err != nil {
-				return err
-			}
+		request.all = request.all && (*format == "jsonl" || *format == "csv")
+		if err := request.pick(cmd, *where, *name); err != nil {
+			return err
 		}
 		if *catalogue {
 			return public.Write(cmd.OutOrStdout(), request.results, request.cases)
@@ -70,4 +70,28 @@ func exportCommand() *cobra.Command {
 		return writeServing(cmd, *format, request, *name != "")
 	}
 	return cmd
+}
+
+// pick sets the cases that --where, --case and --all ask for.
+func (r *exportRequest) pick(cmd *cobra.Command, where, name string) error {
+	var former []*results.Case
+	if r.all {
+		former = r.results.Former()
+	}
+	cases, err := selectCases(cmd, r.results, append(r.results.Cases(), former...), where)
+	if err == nil && name != "" {
+		cases, err = named(cases, name, r.all)
+	}
+	isFormer := map[*results.Case]bool{}
+	for _, c := range former {
+		isFormer[c] = true
+	}
+	for _, c := range cases {
+		if isFormer[c] {
+			r.former = append(r.former, c)
+		} else {
+			r.cases = append(r.cases, c)
+		}
+	}
+	return err
 }

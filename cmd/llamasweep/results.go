@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +55,7 @@ func compileWhere(where string, all ...*results.Results) (results.Filter, error)
 	}
 	var cases []receipts.Case
 	for _, r := range all {
-		for _, c := range r.Cases() {
+		for _, c := range append(r.Cases(), r.Former()...) {
 			cases = append(cases, *c.Case)
 		}
 	}
@@ -71,13 +72,18 @@ func loadCases(cmd *cobra.Command, arg, where string) (*results.Results, []*resu
 	if err != nil {
 		return nil, nil, err
 	}
+	cases, err := selectCases(cmd, r, r.Cases(), where)
+	return r, cases, err
+}
+
+// selectCases keeps those of some cases that --where picks.
+func selectCases(cmd *cobra.Command, r *results.Results, cases []*results.Case, where string) ([]*results.Case, error) {
 	filter, err := compileWhere(where, r)
-	if err != nil {
-		return nil, nil, err
+	if filter == nil {
+		return cases, err
 	}
-	cases := r.Where(filter)
-	if len(cases) == 0 && where != "" {
+	if cases = slices.DeleteFunc(cases, func(c *results.Case) bool { return !filter(c) }); len(cases) == 0 {
 		cmd.PrintErrln("llamasweep: no case matches --where")
 	}
-	return r, cases, nil
+	return cases, nil
 }

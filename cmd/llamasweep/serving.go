@@ -14,16 +14,19 @@ import (
 )
 
 // named returns the case with a name, or with an id that starts so, on each kind of hardware.
-func named(cases []*results.Case, name string) ([]*results.Case, error) {
+// With history, a name stands for every case that has borne it.
+func named(cases []*results.Case, name string, history bool) ([]*results.Case, error) {
 	matches := func(c *results.Case) bool { return strings.HasPrefix(c.ID, name) }
-	if isName := func(c *results.Case) bool { return c.Name == name }; slices.ContainsFunc(cases, isName) {
+	isName := func(c *results.Case) bool { return c.Name == name }
+	byName := slices.ContainsFunc(cases, isName)
+	if byName {
 		matches = isName
 	}
 	cases = slices.DeleteFunc(cases, func(c *results.Case) bool { return !matches(c) })
 	if len(cases) == 0 {
 		return nil, usageError{fmt.Errorf("no case has the id or the name %q; status lists them", name)}
 	}
-	if first, last := cases[0].ID, cases[len(cases)-1].ID; first != last {
+	if first, last := cases[0].ID, cases[len(cases)-1].ID; first != last && (!byName || !history) {
 		return nil, usageError{fmt.Errorf("%q fits several cases, such as %s and %s; give a whole id", name, first, last)}
 	}
 	return cases, nil
@@ -42,12 +45,15 @@ func writeServing(cmd *cobra.Command, format string, request exportRequest, chos
 	if len(c.Serve) == 0 {
 		return fmt.Errorf("case %s has no command of ours: it was skipped, imported, or probed at a URL", c.ID)
 	}
-	text, err := serving.Formats[format](&request.results.Plan, *c.Case)
+	service := results.ServiceOf(c, request.cases)
+	text, err := serving.Formats[format](service)
 	if err != nil {
 		return err
 	}
-	if standing != "" {
-		cmd.PrintErrln("llamasweep:", plaintext.Printable(standing))
+	for _, note := range append([]string{standing}, service.Notes...) {
+		if note != "" {
+			cmd.PrintErrln("llamasweep:", plaintext.Printable(note))
+		}
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/serving"
 	"llamasweep/sweep"
 	"llamasweep/sweep/tune"
@@ -32,7 +34,13 @@ func tuneCommand() *cobra.Command {
 		if verdict.Best == nil {
 			err = cmp.Or(err, errors.New("no case met the goal"))
 		} else {
-			verdict.Command = serving.Shell(&summary.Results.Plan, *verdict.Best.Case.Case)
+			service := results.ServiceOf(verdict.Best.Case, nil) // tune leaves cases unmeasured by design
+			verdict.Command = serving.Shell(service)
+			defer func() {
+				for _, note := range service.Notes {
+					cmd.PrintErrln("llamasweep:", plaintext.Printable(note))
+				}
+			}()
 		}
 		if *asJSON {
 			return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(verdict), err)

@@ -170,7 +170,7 @@ func TestSkippingAProbeEscapesNoLimit(t *testing.T) {
 		l.Planned(planOf(probes), shallow("a"))
 		l.Measure("a", 1, 1000, 30)
 		var table strings.Builder
-		l.WriteRankings(&table, l.Cases(), 0, func(*receipts.Plan, receipts.Case) string { return "" })
+		l.WriteRankings(&table, l.Cases(), 0, func(results.Service) string { return "" })
 		if got := table.String(); !strings.Contains(got, want) || strings.Contains(got, "leader") != strings.Contains(want, "leader") {
 			t.Errorf("want %q in %s", want, got)
 		}

@@ -20,6 +20,7 @@ type derived struct {
 	// describes fairly: they ended well and did nothing that no longer counts.
 	wholeUsage   map[*Launch]receipts.Usage
 	neverDrafted bool
+	unpooled     string // see Unpooled
 	failure      *Launch
 	outcome      receipts.Outcome // never Pruned, which depends on other cases
 	detail       string
@@ -36,6 +37,7 @@ func (c *Case) derive() *derived {
 			c.collect(l)
 		}
 	}
+	d.keepOneSetting()
 	finished := 0
 	for round := 1; round <= c.Rounds() && len(d.live) > 0; round++ {
 		if c.Finished(round) {
@@ -173,7 +175,7 @@ func (c *Case) judge(finished int) (receipts.Outcome, string) {
 	}
 	switch {
 	case complete:
-		return receipts.OK, ""
+		return receipts.OK, d.unpooled
 	case finished > 0:
 		return receipts.Pending, fmt.Sprintf("%d of %d rounds done", finished, c.Rounds())
 	case len(c.Launches) == 0:

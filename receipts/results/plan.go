@@ -77,6 +77,16 @@ func (c *Case) guards() receipts.Guards {
 	return c.results.Plan.Guards
 }
 
+// plan returns the current plan that lists the case for its hardware, or else the joined one.
+func (c *Case) plan() *receipts.Plan {
+	for _, p := range slices.Concat(c.results.joined, c.results.foreign) {
+		if p.run.Machine.Kind == c.Kind && slices.Contains(p.Cases, c.ID) {
+			return p.Plan
+		}
+	}
+	return &c.results.Plan
+}
+
 // continuedBy reports whether a later plan goes on with this one's sweep on the
 // same kind of hardware. Its host name may be new, as a container's or a cluster
 // node's is. A plan that was merged in, or another shard of the same set, goes beside it.
@@ -174,6 +184,22 @@ func (r *Results) appendKinds(cases []*Case, id string, owed map[caseKey]bool) [
 		cases = append(cases, shared)
 	}
 	return cases
+}
+
+// Former returns the cases that were launched and are not among Cases: those of an
+// earlier build or model, or that the sweep file has dropped. The oldest come first.
+func (r *Results) Former() []*Case {
+	seen := map[*Case]bool{}
+	for _, c := range r.Cases() {
+		seen[c] = true
+	}
+	var former []*Case
+	for _, l := range r.Launches {
+		if !seen[l.of] {
+			seen[l.of], former = true, append(former, l.of)
+		}
+	}
+	return former
 }
 
 // Filter picks cases, as --where does. A nil Filter picks all.

@@ -92,7 +92,7 @@ func TestLeaderIsUnconfirmedAfterOneRoundAndHardwareIsRankedApart(t *testing.T) 
 	l.RunOn("other", "kind-other")
 	l.Measure("q8", 1, 9000, 300)
 	var text strings.Builder
-	l.WriteRankings(&text, l.Cases(), 2, func(_ *receipts.Plan, c receipts.Case) string { return "serve " + c.ID })
+	l.WriteRankings(&text, l.Cases(), 2, func(c results.Service) string { return "serve " + c.ID })
 	here, there, _ := strings.Cut(text.String(), "Ranked on other")
 	if !strings.Contains(here, "and 1 more\n\nCase f16 is the leader. To serve it:\n\nserve f16") || !strings.Contains(there, "Case q8 is the leader, unconfirmed") {
 		t.Errorf("got %s", &text)

@@ -15,7 +15,7 @@ import (
 // WriteRankings ranks cases by the plan's goal. For each kind of hardware it
 // prints a table of at most limit cases (0 for all), and the leader's command as
 // shell writes it.
-func (r *Results) WriteRankings(w io.Writer, cases []*Case, limit int, shell func(*receipts.Plan, receipts.Case) string) {
+func (r *Results) WriteRankings(w io.Writer, cases []*Case, limit int, shell func(Service) string) {
 	rankings := r.Rank(cases, r.Plan.Goal)
 	for _, ranking := range rankings {
 		where := ""
@@ -25,7 +25,11 @@ func (r *Results) WriteRankings(w io.Writer, cases []*Case, limit int, shell fun
 		fmt.Fprintf(w, "\nRanked%s by %s:\n", where, ranking.Objective)
 		ranking.writeTable(w, limit)
 		if leader := ranking.Leader(); leader != nil {
-			WriteLeader(w, leader.Case.ID, ranking.Title(), shell(&r.Plan, *leader.Case.Case))
+			service := ServiceOf(leader.Case, cases)
+			WriteLeader(w, leader.Case.ID, ranking.Title(), shell(service))
+			for _, note := range service.Notes {
+				fmt.Fprintf(w, "\n%s\n", Printable(note))
+			}
 		}
 	}
 }

@@ -29,11 +29,12 @@ type row struct {
 }
 
 // New tabulates the measurements that count. With all, it adds those that were
-// retaken, replaced or superseded, or that the sweep file no longer asks for.
-func New(cases []*results.Case, all bool) *Table {
+// retaken, replaced or superseded, or that the sweep file no longer asks for,
+// such as every one of the former cases.
+func New(cases []*results.Case, all bool, former ...*results.Case) *Table {
 	t := &Table{columns: slices.Clone(baseColumns)}
 	probes := map[string]bool{}
-	for _, c := range cases {
+	for i, c := range slices.Concat(cases, former) {
 		for _, axis := range c.Axes {
 			if !slices.Contains(t.axes, axis.Name) {
 				t.axes = append(t.axes, axis.Name)
@@ -42,7 +43,7 @@ func New(cases []*results.Case, all bool) *Table {
 		live := c.Measurements() // in the order of the launches' own
 		for _, launch := range c.Launches {
 			for _, m := range launch.Measurements {
-				current := len(live) > 0 && live[0] == m
+				current := i < len(cases) && len(live) > 0 && live[0] == m
 				if current {
 					live = live[1:]
 				} else if !all {
@@ -57,7 +58,11 @@ func New(cases []*results.Case, all bool) *Table {
 		}
 	}
 	if all {
-		t.addColumns([]column{{"current", func(r row) any { return r.current }}})
+		t.addColumns([]column{
+			{"current", func(r row) any { return r.current }},
+			{"engine_sha256", func(r row) any { return nonZero(r.of.EngineSHA256) }},
+			{"model_sha256", func(r row) any { return nonZero(r.of.ModelSHA256) }},
+		})
 	}
 	return t
 }

@@ -20,9 +20,11 @@ func (f *field) answer() []block {
 	if leader == nil {
 		return []block{ranking}
 	}
+	service := results.ServiceOf(leader.Case, nil) // the page opens with what is unfinished
 	b := block{
 		Intro:   "Ranked by " + f.goal.Objective.String() + ".",
-		Command: serving.Shell(&f.Plan, *leader.Case.Case),
+		Command: serving.Shell(service),
+		Notes:   service.Notes,
 	}
 	goal := f.card("Best for the goal", f.goal)
 	goal.Main = true

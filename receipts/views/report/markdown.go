@@ -61,13 +61,15 @@ func (p *post) ranking(f *field) {
 		p.paragraph("", plural(more, "more case")+" ranked lower.")
 	}
 	if leader := f.goal.Leader(); leader != nil {
-		shown := receipts.Case{Serve: p.filter.Argv(leader.Case.Serve), Env: p.filter.Env(leader.Case.Env)}
+		service := results.ServiceOf(leader.Case, nil) // the post opens with what is unfinished
+		shown := results.Service{Plan: &receipts.Plan{}, Case: receipts.Case{Serve: p.filter.Argv(service.Serve), Env: p.filter.Env(service.Env)}}
 		p.paragraph("", join(" ", capital(f.goal.Title())+": "+f.label(leader.Case)+".", f.gain(f.goal)))
 		// An indented block has no fence that its text could close.
-		for line := range strings.SplitSeq(serving.Shell(&receipts.Plan{}, shown), "\n") {
+		for line := range strings.SplitSeq(serving.Shell(shown), "\n") {
 			p.WriteString("    " + plaintext.Printable(line) + "\n")
 		}
 		p.WriteString("\n")
+		p.paragraph("", strings.Join(service.Notes, " "))
 	}
 	p.paragraph("", strings.Join(f.caveats(), " "))
 }

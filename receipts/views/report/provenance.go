@@ -71,16 +71,11 @@ func (s *sweep) notices() []string {
 	if s.where != "" {
 		notices = append(notices, fmt.Sprintf("Only the cases where %s: %d of %d.", s.where, len(s.cases), len(s.Cases())))
 	}
-	pending := 0
-	for _, c := range s.cases {
-		if c.Outcome() == receipts.Pending && !c.Sound() {
-			pending++
-		}
+	if unfinished := results.Unfinished(s.cases); unfinished != "" {
+		notices = append(notices, unfinished)
 	}
-	if pending > 0 {
-		notices = append(notices, fmt.Sprintf("Not measured in full, and so not ranked: %d of %s.", pending, plural(len(s.cases), "case")))
-	}
-	if len(s.cases) > pending && !slices.ContainsFunc(s.cases, (*results.Case).Sound) {
+	settled := func(c *results.Case) bool { return c.Outcome() != receipts.Pending }
+	if slices.ContainsFunc(s.cases, settled) && !slices.ContainsFunc(s.cases, (*results.Case).Sound) {
 		notices = append(notices, "No case succeeded.")
 	}
 	if s.sharedHost() {

@@ -7,7 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 )
 
@@ -33,12 +33,18 @@ type swapEntry struct {
 	Env []string `yaml:"env,omitempty"`
 }
 
-func llamaSwap(plan *receipts.Plan, c receipts.Case) (string, error) {
-	cmd := newCommand(plan, c)
-	if !slices.ContainsFunc(cmd.argv, word.hasPort) {
+func llamaSwap(service results.Service) (string, error) {
+	cmd := newCommand(service)
+	needsFolder := cmd.dir != "" && cmd.needsFolder()
+	cmd = cmd.forService()
+	if !slices.ContainsFunc(cmd.argv, word.hasPort) && !slices.ContainsFunc(cmd.env, func(s setting) bool { return s.value.hasPort() }) {
 		// llama-swap picks the port, in place of any that the user serves on today.
 		groups := slices.DeleteFunc(byFlag(cmd.argv), func(group []word) bool { return group[0].text == "--port" && len(group) == 2 })
 		cmd.argv = append(slices.Concat(groups...), word{text: "--port"}, word{text: portPlaceholder})
+	}
+	cmd.argv = append(cmd.unsetting(), cmd.argv...)
+	if needsFolder { // llama-swap has no setting for it
+		cmd.argv = append(plainWords("sh", "-c", `cd "$0" && exec "$@"`, cmd.dir), cmd.argv...)
 	}
 	entry := swapEntry{Cmd: strings.Join(lines(cmd.argv, swapSyntax.spell), "\n") + "\n"}
 	for _, s := range cmd.env {
@@ -48,7 +54,7 @@ func llamaSwap(plan *receipts.Plan, c receipts.Case) (string, error) {
 		entry.Env = append(entry.Env, s.name+"="+swapEnvSyntax.spell(s.value))
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "# llamasweep case %s\n", cmd.id)
+	fmt.Fprintf(&out, "# llamasweep case %s\n%s", cmd.id, strings.ReplaceAll(cmd.comments("#"), "${", "$ {"))
 	if secrets := cmd.secrets(); len(secrets) > 0 {
 		fmt.Fprintf(&out, "# Set in llama-swap's environment: %s\n", strings.Join(secrets, ", "))
 	}

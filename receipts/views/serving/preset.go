@@ -3,11 +3,12 @@ package serving
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // routerFlags belong to the router, which sets them for each model that it starts.
@@ -25,17 +26,29 @@ var moeFlags = []string{"-cmoe", "--cpu-moe", "-ncmoe", "--n-cpu-moe"}
 
 // preset writes a section for llama-server's --models-preset. What a section
 // cannot hold, the wrapper and the variables, goes into the router's command.
-func preset(plan *receipts.Plan, c receipts.Case) (string, error) {
-	cmd := newCommand(plan, c)
-	start := serverStart(plan, c, cmd.argv)
+func preset(service results.Service) (string, error) {
+	cmd := newCommand(service)
+	start := serverStart(service, cmd.argv)
 	if start < 0 {
 		return "", errors.New("a preset needs a llama-server that is started directly; use --format llama-swap, shell or systemd")
 	}
 	router := cmd
 	router.argv = append(slices.Clone(cmd.argv[:start]), word{text: "--models-preset"}, word{text: "FILE"})
+	if !cmd.needsFolder() { // FILE is then relative to where the user is
+		router.dir = ""
+	}
 	var keys []string
 	values, warning := map[string]string{}, ""
-	for _, group := range byFlag(cmd.argv[start:]) {
+	groups := byFlag(cmd.argv[start:])
+	router.env = nil
+	for _, s := range cmd.env {
+		if settings.NamesModel(s.name) { // with a model of its own, the server would be no router
+			groups = append(groups, []word{{text: settings.Spelled(s.name).Flags[0]}, s.value})
+		} else {
+			router.env = append(router.env, s)
+		}
+	}
+	for _, group := range groups {
 		flag := group[0].text
 		if slices.Contains(routerFlags, flag) {
 			router.argv = append(router.argv, group...)
@@ -56,8 +69,8 @@ func preset(plan *receipts.Plan, c receipts.Case) (string, error) {
 		}
 	}
 	var out strings.Builder
-	launch := strings.NewReplacer("\n", "\n; ", "\r", "\n; ").Replace(strings.Join(router.shellLines(), " "))
-	fmt.Fprintf(&out, "; llamasweep case %s. Start the router with:\n; %s\n%s[%s]\n", cmd.id, launch, warning, cmd.name)
+	launch := strings.NewReplacer("\n", "\n; ", "\r", "\n; ").Replace(router.inShell(" ", " "))
+	fmt.Fprintf(&out, "; llamasweep case %s. Start the router with:\n; %s\n%s[%s]\n", cmd.id, launch, warning+cmd.comments(";"), cmd.name)
 	for _, key := range keys {
 		fmt.Fprintf(&out, "%s = %s\n", key, values[key])
 	}
@@ -65,14 +78,15 @@ func preset(plan *receipts.Plan, c receipts.Case) (string, error) {
 }
 
 // serverStart finds the first of the server's own arguments, or -1.
-func serverStart(plan *receipts.Plan, c receipts.Case, argv []word) int {
-	i := slices.IndexFunc(plan.Engines, func(e receipts.Engine) bool { return e.Name == c.Engine })
+func serverStart(s results.Service, argv []word) int {
+	plan := s.Plan
+	i := slices.IndexFunc(plan.Engines, func(e receipts.Engine) bool { return e.Name == s.Engine })
 	if i >= 0 && plan.Engines[i].API != "llama" || slices.ContainsFunc(argv, word.hasPort) || len(argv) == 0 {
 		return -1
 	}
-	program := max(slices.IndexFunc(argv, func(w word) bool { return strings.HasPrefix(filepath.Base(w.text), "llama-server") }), 0)
+	program := max(slices.IndexFunc(argv, word.isServer), 0)
 	for at := program + 1; at < len(argv); at++ {
-		if flagPattern.MatchString(argv[at].text) {
+		if settings.IsFlagName(argv[at].text) {
 			return at
 		}
 	}

@@ -8,16 +8,18 @@ package serving
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // Formats maps the name of each form to its writer.
-var Formats = map[string]func(*receipts.Plan, receipts.Case) (string, error){
+var Formats = map[string]func(results.Service) (string, error){
 	"shell":      script,
 	"llama-swap": llamaSwap,
 	"preset":     preset,
@@ -26,8 +28,9 @@ var Formats = map[string]func(*receipts.Plan, receipts.Case) (string, error){
 
 // defaultPort stands in for {port} where nothing else picks one. It is llama-server's own.
 const (
-	portPlaceholder = "{port}"
-	defaultPort     = "8080"
+	portPlaceholder  = "{port}"
+	aliasPlaceholder = "{alias}"
+	defaultPort      = "8080"
 )
 
 // A command is a case's command line, ready to be quoted.
@@ -37,6 +40,11 @@ type command struct {
 	dir  string
 	argv []word
 	env  []setting
+	// unset names the inherited variables that must not reach the server.
+	unset []string
+	// searchPath is the sweep's PATH, if the command may find a program through it.
+	searchPath string
+	notes      []string
 }
 
 // A word is text that may hold a secret.
@@ -54,21 +62,87 @@ type setting struct {
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
-func newCommand(plan *receipts.Plan, c receipts.Case) command {
-	name := cmp.Or(c.Name, plan.Name)
-	if c.Baseline { // "today" is no name to serve a model under
+// protectsServer matches the variables that hold a server's key or certificate.
+// They change no figure, and unsetting them would open the server to anyone.
+var protectsServer = regexp.MustCompile(`API_KEY|_SSL_`)
+
+func newCommand(s results.Service) command {
+	plan := s.Plan
+	name := cmp.Or(s.Name, plan.Name)
+	if s.Baseline { // "today" is no name to serve a model under
 		name = plan.Name
 	}
-	name = strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-")
-	cmd := command{name: cmp.Or(name, "model"), id: unsafeInName.ReplaceAllString(c.ID, "-"), dir: plan.Dir}
-	files := namedFiles(plan, c)
-	for i, text := range c.Serve {
-		cmd.argv = append(cmd.argv, newWord(absolute(text, plan.Dir, files), c.Serve[max(i-1, 0)]))
+	name = cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-"), "model")
+	cmd := command{name: name, id: unsafeInName.ReplaceAllString(s.ID, "-"), dir: plan.Dir, notes: s.Notes}
+	files := namedFiles(s)
+	fill := func(text, owner string) word {
+		return newWord(absolute(strings.ReplaceAll(text, aliasPlaceholder, name), plan.Dir, files), owner)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		cmd.env = append(cmd.env, setting{name, newWord(c.Env[name], name)})
+	for i, text := range s.Serve {
+		if i == 0 {
+			text = locateProgram(s, text)
+		}
+		cmd.argv = append(cmd.argv, fill(text, s.Serve[max(i-1, 0)]))
+	}
+
+	env := map[string]string{}
+	maps.Copy(env, plan.Shell.Paths)
+	if _, own := s.Env["PATH"]; !own && !cmd.startsServerDirectly() {
+		cmd.searchPath = env["PATH"]
+	}
+	delete(env, "PATH")
+	maps.Copy(env, s.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		cmd.env = append(cmd.env, setting{name, fill(env[name], name)})
+	}
+	for _, name := range plan.Shell.Withheld {
+		if _, own := env[name]; !own && !protectsServer.MatchString(name) {
+			cmd.unset = append(cmd.unset, name)
+		}
 	}
 	return cmd
+}
+
+// forService returns the command for a manager of services, which has a PATH of its
+// own and looks programs up before it applies ours.
+func (c command) forService() command {
+	if c.searchPath != "" {
+		c.env = append(slices.Clip(c.env), setting{"PATH", word{text: c.searchPath}})
+	}
+	hasPath := slices.ContainsFunc(c.env, func(s setting) bool { return s.name == "PATH" })
+	if hasPath && len(c.argv) > 0 && !strings.Contains(c.argv[0].text, "/") {
+		c.argv = append(plainWords("env"), c.argv...)
+	}
+	return c
+}
+
+// unsetting returns the words that start a command without the withheld variables.
+func (c command) unsetting() []word {
+	if len(c.unset) == 0 {
+		return nil
+	}
+	words := plainWords("env")
+	for _, name := range c.unset {
+		words = append(words, plainWords("-u", name)...)
+	}
+	return words
+}
+
+func plainWords(texts ...string) []word {
+	words := make([]word, len(texts))
+	for i, text := range texts {
+		words[i].text = text
+	}
+	return words
+}
+
+// comments writes the notes as lines that start with a comment's mark.
+func (c command) comments(mark string) string {
+	var out strings.Builder
+	for _, note := range c.notes {
+		out.WriteString(mark + " " + plaintext.Printable(note) + "\n")
+	}
+	return out.String()
 }
 
 var unsafeInVariable = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9]+`)
@@ -87,35 +161,6 @@ func newWord(text, owner string) word {
 	}
 	variable := strings.Trim(unsafeInVariable.ReplaceAllString(strings.ToUpper(owner), "_"), "_")
 	return word{text, cmp.Or(variable, "SECRET")}
-}
-
-func namedFiles(plan *receipts.Plan, c receipts.Case) map[string]bool {
-	files := slices.Clone(c.Files)
-	for _, model := range plan.Models {
-		files = append(files, model.Files...)
-	}
-	for _, engine := range plan.Engines {
-		files = append(files, engine.Files...)
-	}
-	paths := map[string]bool{}
-	for _, file := range files {
-		paths[filepath.Clean(file.Path)] = true
-	}
-	return paths
-}
-
-// absolute anchors the items of a word that name files relative to dir. An item
-// may end in :SCALE, as an adapter's does.
-func absolute(text, dir string, files map[string]bool) string {
-	items := strings.Split(text, ",")
-	for i, item := range items {
-		name, _, _ := strings.Cut(item, ":")
-		relative := strings.HasPrefix(item, "./") || strings.HasPrefix(item, "../")
-		if relative || !filepath.IsAbs(name) && (files[filepath.Join(dir, name)] || files[name]) {
-			items[i] = strings.TrimSuffix(dir, "/") + "/" + strings.TrimPrefix(item, "./")
-		}
-	}
-	return strings.Join(items, ",")
 }
 
 // secrets lists the variables that the command reads.
@@ -162,13 +207,11 @@ func (s syntax) spell(w word) string {
 	return out.String()
 }
 
-var flagPattern = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
-
 // byFlag groups words so that each flag starts a group.
 func byFlag(words []word) [][]word {
 	var groups [][]word
 	for _, w := range words {
-		if len(groups) == 0 || flagPattern.MatchString(w.text) {
+		if len(groups) == 0 || settings.IsFlagName(w.text) {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], w)

@@ -19,6 +19,7 @@ import (
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/serving"
 )
 
@@ -29,7 +30,7 @@ var awkward = []string{
 
 func export(t *testing.T, format string, plan receipts.Plan, c receipts.Case) string {
 	t.Helper()
-	text, err := serving.Formats[format](&plan, c)
+	text, err := serving.Formats[format](results.Service{Plan: &plan, Case: c})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +74,7 @@ func TestShellKeepsEveryWordAndReadsSecretsFromVariables(t *testing.T) {
 func TestLlamaSwapEntry(t *testing.T) {
 	plan := receipts.Plan{Name: "a: b\n#c", Dir: "/sweeps", Models: []receipts.Model{{Files: []receipts.File{{Path: "/sweeps/m/a.gguf"}}}}}
 	text := export(t, "llama-swap", plan, receipts.Case{
-		Serve: slices.Concat([]string{"./server", "-m", "m/a.gguf", "--port", "9", "--api-key", receipts.Redacted, "--x"}, awkward),
+		Serve: slices.Concat([]string{"./llama-server", "-m", "m/a.gguf", "--port", "9", "--api-key", receipts.Redacted, "--x"}, awkward),
 		Env:   map[string]string{"NOTE": "a: #b", "HF_TOKEN": receipts.Redacted},
 	})
 	var config struct {
@@ -94,7 +95,7 @@ func TestLlamaSwapEntry(t *testing.T) {
 		}
 	}
 	got := printed(t, "for word in "+joinLines(cmd)+`; do printf '%s\0' "$word"; done`)
-	want := slices.Concat([]string{"/sweeps/server", "-m", "/sweeps/m/a.gguf", "--api-key", "a b", "--x"}, awkward, []string{"--port", "5800"})
+	want := slices.Concat([]string{"/sweeps/llama-server", "-m", "/sweeps/m/a.gguf", "--api-key", "a b", "--x"}, awkward, []string{"--port", "5800"})
 	if !slices.Equal(got, want) || !slices.Equal(entry.Env, []string{"HF_TOKEN=${env.HF_TOKEN}", "NOTE=a: #b"}) {
 		t.Errorf("%s\ngives %q\nwant  %q", text, got, want)
 	}
@@ -153,7 +154,8 @@ cache-ram = -1
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 	for _, args := range [][]string{{"--x", "a;b"}, {"--x", "a#b"}, {"--x", "a\nmodel = b"}, {"--x", "1", "2"}, {"-p", "{port}:80"}} {
-		if text, err := serving.Formats["preset"](&receipts.Plan{}, receipts.Case{Serve: append([]string{"llama-server"}, args...)}); err == nil {
+		service := results.Service{Plan: &receipts.Plan{}, Case: receipts.Case{Serve: append([]string{"llama-server"}, args...)}}
+		if text, err := serving.Formats["preset"](service); err == nil {
 			t.Errorf("%q cannot be written in a preset, yet gave\n%s", args, text)
 		}
 	}

@@ -2,25 +2,25 @@ package serving
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
-	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 )
 
 // Shell returns the command that serves a case, for a POSIX shell. It starts the
 // server in the folder where it was measured.
-func Shell(plan *receipts.Plan, c receipts.Case) string {
-	cmd := newCommand(plan, c)
-	text := strings.Join(cmd.shellLines(), " \\\n  ")
-	if cmd.dir == "" || text == "" {
-		return text
+func Shell(s results.Service) string {
+	if len(s.Serve) == 0 {
+		return ""
 	}
-	return "cd " + plaintext.Quote(cmd.dir) + " &&\n" + text
+	return newCommand(s).inShell("\n", " \\\n  ")
 }
 
-func script(plan *receipts.Plan, c receipts.Case) (string, error) { //nolint:unparam // other formats can fail
-	return Shell(plan, c) + "\n", nil
+// script has no comments, which an interactive zsh would run when they are pasted.
+func script(s results.Service) (string, error) { //nolint:unparam // other formats can fail
+	return Shell(s) + "\n", nil
 }
 
 var shellSyntax = syntax{
@@ -31,17 +31,27 @@ var shellSyntax = syntax{
 
 var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func (c command) shellLines() []string {
+// inShell spells the command, with one separator after the change of folder and
+// another between its lines.
+func (c command) inShell(afterFolder, betweenLines string) string {
+	var environment []string
+	for _, w := range c.unsetting() {
+		environment = append(environment, shellSyntax.spell(w))
+	}
+	// A shell would run an assignment to an odd name as a command.
+	if environment == nil && slices.ContainsFunc(c.env, func(s setting) bool { return !shellName.MatchString(s.name) }) {
+		environment = []string{"env"}
+	}
+	for _, s := range c.env {
+		environment = append(environment, plaintext.Quote(s.name)+"="+shellSyntax.spell(s.value))
+	}
 	spelled := lines(c.argv, shellSyntax.spell)
-	if len(c.env) == 0 {
-		return spelled
+	if environment != nil {
+		spelled = slices.Insert(spelled, 0, strings.Join(environment, " "))
 	}
-	settings, prefix := make([]string, len(c.env)), ""
-	for i, s := range c.env {
-		if !shellName.MatchString(s.name) {
-			prefix = "env " // a shell would run it as a command
-		}
-		settings[i] = plaintext.Quote(s.name) + "=" + shellSyntax.spell(s.value)
+	text := strings.Join(spelled, betweenLines)
+	if c.dir == "" {
+		return text
 	}
-	return append([]string{prefix + strings.Join(settings, " ")}, spelled...)
+	return "cd " + plaintext.Quote(c.dir) + " &&" + afterFolder + text
 }
