@@ -140,3 +140,18 @@ func TestTwinIsFoundInsideBundles(t *testing.T) {
 		t.Errorf("the twin is %v", twin)
 	}
 }
+
+func TestDraftingIsJudgedByTheRecordedTokens(t *testing.T) {
+	l := resultstest.New()
+	idle := resultstest.Case("idle", "e", "n=2", 1024)
+	idle.Asked.Drafter = "ngram"
+	l.Planned(receipts.Plan{}, resultstest.Case("unasked", "e", "n=1", 1024), idle)
+	for id, draft := range map[string]*receipts.Draft{"unasked": {Tokens: 90, Accepted: 90}, "idle": nil} {
+		m := l.Speeds(id, 1000, 400)[0]
+		m.Flags, m.Request.Draft = []string{receipts.FlagLooping}, draft
+		l.Launch(id, 1, receipts.End{Outcome: receipts.OK}, m)
+	}
+	if got := places(l.Rank(l.Cases(), receipts.Goal{})[0]); got != "idle (unasked)" || l.Get("idle").Drafts() {
+		t.Errorf("got %s", got)
+	}
+}

@@ -134,3 +134,81 @@ func TestQuoteSurvivesAShell(t *testing.T) {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
+
+// standings ranks cases that decode at the given speeds, a list for each round.
+func standings(rounds ...[]float64) (r results.Ranking, said string) {
+	l := resultstest.New()
+	var cases []receipts.Case
+	for i := range rounds[0] {
+		cases = append(cases, resultstest.Case(string(rune('a'+i)), "main", "", 512))
+	}
+	cases[len(cases)-1].Baseline = true
+	l.Planned(receipts.Plan{}, cases...)
+	for round, speeds := range rounds {
+		for i, speed := range speeds {
+			l.Measure(cases[i].ID, round+1, 1000, speed)
+		}
+	}
+	r = l.Rank(l.Cases(), receipts.Goal{Maximize: "decode"})[0]
+	for _, e := range r.Entries[1:] {
+		said += e.Case.ID + " " + string(e.Standing) + ";"
+	}
+	return r, said
+}
+
+func TestTiedMeansShownToBeWithinTheTolerance(t *testing.T) {
+	for want, rounds := range map[string][][]float64{
+		"b undecided;c undecided;": {{100, 99.9, 50}},
+		"b undecided;":             {{100, 40}, {101, 100.5}, {99, 70}}, // their launches overlap
+		"b tied;c slower;":         {{100, 99.5, 90}, {100.1, 99.4, 90.1}, {99.9, 99.6, 90}, {100, 99.5, 89.9}},
+	} {
+		if _, got := standings(rounds...); got != want {
+			t.Errorf("%v: got %q, want %q", rounds, got, want)
+		}
+	}
+}
+
+func TestTheGainIsTheRatioOfTheFiguresShown(t *testing.T) {
+	r, _ := standings([]float64{100, 50}, []float64{104, 51}, []float64{99, 49}, []float64{101, 52})
+	gain := r.Gain()
+	if want := *r.Leader().Value / *gain.Baseline.Value; math.Abs(gain.Ratio-want) > 1e-9 || *gain.Low > want || *gain.High < want || gain.Standing != results.Slower {
+		t.Errorf("got %+v, want %v", gain, want)
+	}
+}
+
+func TestAnUnfinishedBaselineStillShowsTheGain(t *testing.T) {
+	l := resultstest.New()
+	today := resultstest.Case("today", "main", "n=1", 512, 4096)
+	today.Baseline = true
+	l.Planned(receipts.Plan{}, today, resultstest.Case("new", "main", "n=2", 512, 4096))
+	l.Launch("today", 1, receipts.End{Outcome: receipts.OK}, l.Speeds("today", 500, 15)[0])
+	l.Measure("new", 1, 1000, 30)
+	r := l.Rank(l.Cases(), receipts.Goal{Prompt: 512})[0]
+	if gain := r.Gain(); places(r) != "new (today)" || math.Abs(gain.Ratio-2) > 1e-9 {
+		t.Errorf("got %s, with the gain %+v", places(r), gain)
+	}
+}
+
+func TestOnlyACaseThatHoldsTheWholeGoalLeads(t *testing.T) {
+	l := resultstest.New()
+	small, split, large := resultstest.Case("small", "main", "", 256, 900), resultstest.Case("split", "main", "", 256, 900), resultstest.Case("large", "main", "", 256, 900)
+	small.Asked.Context, large.Asked.Context = new(1024), new(4096)
+	split.Asked.Context, split.Asked.SlotContext = new(4096), new(1024)
+	l.Planned(receipts.Plan{}, small, split, large)
+	for i, id := range l.Plan.Cases {
+		l.Measure(id, 1, 1000, float64(90-30*i))
+	}
+	for goal, want := range map[receipts.Goal]string{
+		{}:                                "small split large",
+		{Prompt: 900, Generate: 124}:      "small split large",
+		{Prompt: 900, Generate: 125}:      "large (small) (split)",
+		{Generate: 512}:                   "small split large", // at the depth that leaves room
+		{Generate: 2048}:                  "large (small) (split)",
+		{Prompt: 900, Generate: 4096}:     "(small) (split) (large)",
+		{Maximize: "decode", Depth: 8192}: "(small) (split) (large)",
+	} {
+		if got := places(l.Rank(l.Cases(), goal)[0]); got != want {
+			t.Errorf("%+v: got %s, want %s", goal, got, want)
+		}
+	}
+}

@@ -44,18 +44,13 @@ func (g *game) loss(c *results.Case, leeway float64) float64 {
 		return math.Inf(1)
 	}
 	t := g.At(c, g.objective.At)
-	switch g.Goal.Maximize {
-	case "prefill":
-		return 1 / t.Prefill
-	case "decode":
-		return 1 / t.Decode
-	case "context":
+	if g.objective.ByContext() {
 		if t := g.At(c, c.Deepest()); t.Decode < leeway*g.Goal.MinDecodeTPS || t.Prefill < leeway*g.Goal.MinPrefillTPS {
 			return math.Inf(1)
 		}
 		return 1 / float64(*c.Asked.Context)
 	}
-	prompt, answer := g.objective.Request()
+	prompt, answer := g.objective.Counted()
 	return float64(prompt)/t.Prefill + float64(answer)/t.Decode
 }
 
@@ -205,9 +200,8 @@ func BenchmarkReplay(b *testing.B) {
 			b.Run(name+"/random", func(b *testing.B) { benchRival(b, l, (*rival).random) })
 		}
 	}
-	run("practice", replay.Practice()...)
+	run("practice", append(replay.Practice(), recorded())...)
 	run("aside", replay.KeptAside()...)
-	run("aside", recorded())
 }
 
 func recorded() *replay.Landscape {

@@ -240,3 +240,24 @@ func BenchmarkStep(b *testing.B) {
 		tune.New(m.Results, replay.Kind, m.All).Next(forever, forever)
 	}
 }
+
+func TestAnyBudgetThatLetsOneCaseFinishGivesAnAnswer(t *testing.T) {
+	for _, withBaseline := range []bool{true, false} {
+		for _, times := range []float64{1.01, 1.5, 2.5, 4} {
+			g := newGame(small(receipts.Goal{Prompt: 4096}, func(_ replay.Point, _ int, t *replay.Truth) { t.VRAM = 1000 }), 1)
+			slowest := g.All[len(g.All)-6] // every expert on the CPU, and the least ubatch
+			slowest.Baseline = withBaseline
+			v := g.tune(times * g.Cost(slowest, slowest.Work[0]))
+			if v.Best == nil || withBaseline && (v.Gain == nil || times > 2 && *v.Gain <= 1) {
+				t.Errorf("%v times one case's time, baseline %v: got %s, gain %v", times, withBaseline, label(v), v.Gain)
+			}
+		}
+	}
+}
+
+func TestCasesWithoutRoomForTheGoalAreNotLaunched(t *testing.T) {
+	g := newGame(small(receipts.Goal{Prompt: 57344, Generate: 16384}, nil), 1)
+	if v := g.tune(forever); v.Best != nil || len(g.Launches) > 0 || v.Counts["without room for the goal"] != len(g.All) {
+		t.Errorf("got %s after %d launches: %v", label(v), len(g.Launches), v.Counts)
+	}
+}

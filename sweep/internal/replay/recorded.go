@@ -11,7 +11,8 @@ import (
 
 // Recorded reads the landscape that was measured on an H200 with most of its VRAM held, from
 // testdata/landscapes/h200.csv. Each case was launched once, so what passes for
-// the truth holds that launch's noise, and a replay adds its own on top.
+// the truth holds that launch's noise, and a replay adds its own on top. A test
+// holds the search to it, so it counts as practice and not as kept aside.
 func Recorded(path string) (*Landscape, error) {
 	file, err := os.Open(path)
 	if err != nil {
