@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // addNotes names what differs between the sides, other than what they are
@@ -25,17 +26,17 @@ func (p *Pair) addNotes(by string) {
 		return
 	}
 	if by != "model" {
-		p.differ("model", short(base.ModelSHA256), short(candidate.ModelSHA256))
+		p.differ("model", shortHash(base.ModelSHA256), shortHash(candidate.ModelSHA256))
 	}
 	if by != ByEngine {
-		p.differ("engine build", short(base.EngineSHA256), short(candidate.EngineSHA256))
+		p.differ("engine build", shortHash(base.EngineSHA256), shortHash(candidate.EngineSHA256))
 	}
 	if by != ByHost {
-		p.differ("host", seen(base, hostOf), seen(candidate, hostOf))
+		p.differ("host", distinctValues(base, hostOf), distinctValues(candidate, hostOf))
 		p.differ("hardware", base.Kind, candidate.Kind)
 	}
-	p.differ("driver", seen(base, driverOf), seen(candidate, driverOf))
-	p.differ("clock", seen(base, (*results.Measurement).Clock), seen(candidate, (*results.Measurement).Clock))
+	p.differ("driver", distinctValues(base, driverOf), distinctValues(candidate, driverOf))
+	p.differ("clock", distinctValues(base, (*results.Measurement).Clock), distinctValues(candidate, (*results.Measurement).Clock))
 	if _, isAxis := base.Axes.Get(by); !isAxis {
 		p.noteCommands()
 	}
@@ -65,10 +66,10 @@ func (p *Pair) differ(what, ours, theirs string) {
 	p.note("%s differs: %s against the baseline's %s", what, orNone(theirs), orNone(ours))
 }
 
-func short(hash string) string { return hash[:min(len(hash), 12)] }
+func shortHash(hash string) string { return hash[:min(len(hash), 12)] }
 
-// seen lists the values that a case's measurements have for something.
-func seen(c *results.Case, value func(*results.Measurement) string) string {
+// distinctValues lists the values that a case's measurements have for something.
+func distinctValues(c *results.Case, value func(*results.Measurement) string) string {
 	values := map[string]bool{}
 	for _, m := range c.Measurements() {
 		values[value(m)] = true
@@ -114,14 +115,15 @@ func axisWords(c *results.Case) (words []string) {
 // out, since their paths say nothing of their content.
 func flagWords(c *results.Case) (words []string) {
 	for _, word := range c.Serve {
-		if strings.HasPrefix(word, "-") && !json.Valid([]byte(word)) { // not a negative number
+		if settings.IsFlag(word) {
 			words = append(words, word)
 		} else if len(words) > 0 {
 			words[len(words)-1] += " " + word
 		}
 	}
 	return slices.DeleteFunc(words, func(word string) bool {
-		return strings.HasPrefix(word, "-m ") || strings.HasPrefix(word, "--model ")
+		flag, _, _ := strings.Cut(word, " ")
+		return settings.Model.Is(flag)
 	})
 }
 
@@ -138,7 +140,7 @@ func (p *Pair) noteSettings(by string) {
 	base, candidate := p.Baseline.Case, p.Candidate.Case
 	_, isAxis := base.Axes.Get(by)
 	ours, theirs := effective(base), effective(candidate)
-	askedOurs, askedTheirs := settings(base.Asked), settings(candidate.Asked)
+	askedOurs, askedTheirs := byName(base.Asked), byName(candidate.Asked)
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
 		if theirs[name] != "" && (!isAxis || askedOurs[name] == askedTheirs[name]) {
 			p.differ("effective "+name, ours[name], theirs[name])
@@ -149,14 +151,14 @@ func (p *Pair) noteSettings(by string) {
 func effective(c *results.Case) map[string]string {
 	for _, m := range slices.Backward(c.Measurements()) {
 		if ready := m.From.Ready; ready != nil {
-			return settings(ready.Effective)
+			return byName(ready.Effective)
 		}
 	}
 	return nil
 }
 
-// settings lists those that are set, by their names in the ledger.
-func settings(s receipts.Settings) map[string]string {
+// byName lists the settings that are set, by their names in the ledger.
+func byName(s receipts.Settings) map[string]string {
 	var fields receipts.Axes
 	data, _ := json.Marshal(s) // numbers and strings always encode
 	_ = fields.UnmarshalJSON(data)
@@ -197,6 +199,11 @@ func (p *Pair) requests() []request {
 	return requests
 }
 
+// greedy reports whether a side always picked the likeliest token.
+func (s Side) greedy() bool {
+	return s.plan.Workload.Sampling.Temperature == 0 && s.Case.Asked.SamplingSeed == nil
+}
+
 func (p *Pair) noteRequests() {
 	var total, methods, prompts, lengths, summed, outputs int
 	count := func(n *int, differs bool) {
@@ -204,7 +211,7 @@ func (p *Pair) noteRequests() {
 			*n++
 		}
 	}
-	greedy := p.Baseline.plan.Workload.Sampling.Temperature == 0 && p.Candidate.plan.Workload.Sampling.Temperature == 0
+	greedy := p.Baseline.greedy() && p.Candidate.greedy()
 	for _, r := range p.requests() {
 		a, b := r.base.Request, r.candidate.Request
 		if a == nil || b == nil {
