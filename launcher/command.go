@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/launcher/address"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
-	"llamasweep/receipts/secrets"
 )
 
 // Recipe is one case's settings.
@@ -44,7 +44,7 @@ type Command struct {
 	engine *Engine
 	// argv and env hold the real secrets.
 	argv, stop         []string
-	env                *caseEnv
+	env                *identity.Environment
 	apiPrefix, keyFile string
 	aliased, offloads  bool
 }
@@ -56,10 +56,10 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 		return e.values(recipe)
 	}
 	f := &filler{recipe: &recipe}
-	prefix, stop, env := f.words(e.prefix), f.words(e.spec.Stop), f.env(recipe.Env)
+	prefix, stop, env := f.words(e.identity.Prefix), f.words(e.spec.Stop), f.words(entries(recipe.Env))
 	line, err := e.Dialect.Translate(e.request(f))
 	if mistake := (*dialect.Mistake)(nil); errors.As(err, &mistake) {
-		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: secrets.Redact(e.secrets.Apply(mistake.Cause))}
+		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: e.secrets.Text(mistake.Cause)}
 	}
 	c := Command{
 		Lacks: line.Lacks, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
@@ -67,22 +67,31 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 	if c.Model, err = e.modelOf(line, recipe.Model, slices.Contains(f.used, "model")); err != nil {
 		return Command{}, &dialect.Mistake{Subject: "model", Cause: err.Error()}
 	}
-	if c.env, err = e.environment(env, line.Unset); err != nil {
+	env = slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(line.Unset, name)
+	})
+	if c.env, err = e.identity.Environment(env); err != nil {
 		return Command{}, err
 	}
 	line.Resolve(c.Model.TrainContext)
 	c.Case = receipts.Case{
-		Engine: e.Name, Axes: e.showAxes(recipe.Axes), Skip: line.Skip, Env: c.env.shown, Asked: line.Asked,
+		Engine: e.Name, Axes: e.identity.ShowAxes(recipe.Axes), Skip: line.Skip, Env: c.env.Shown, Asked: line.Asked,
 		EngineSHA256: e.SHA256, ModelSHA256: c.Model.SHA256,
 	}
 	if e.spec.URL == "" {
-		if err := c.spell(e.container.passing(prefix, c.env.names), line.Args); err != nil {
+		if err := c.spell(e.identity.Container.Passing(prefix, c.env.Names), line.Args); err != nil {
 			return Command{}, err
 		}
 	} else if len(line.Args) > 0 || line.Skip != "" {
-		c.Case.Skip = "a server at a url is probed as it runs: it takes no flags, and no axis but context"
+		line.Skip = "a server at a url is probed as it runs: it takes no flags, and no axis but context"
+		c.Case.Skip = line.Skip
 	}
-	return c, c.identify(prefix, line)
+	c.Case.ID, c.Case.Family, c.Case.Files, err = e.identity.IdentifyCase(identity.Case{Model: c.Model, Env: c.env, Prefix: prefix, Line: line})
+	if !e.launchesLlama() || line.Fits { // what an engine chooses by itself proves nothing about its neighbours
+		c.Case.Family = ""
+	}
+	return c, err
 }
 
 // spell writes out the command lines. Serve is the start of Argv wherever it can
@@ -94,23 +103,23 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	if e.launchesLlama() {
 		serve = appendArgs(serve, args, dialect.Serving)
 		host, port := e.listenHost()
-		argv, c.aliased = e.Dialect.AppendAddress(appendArgs(argv, args, dialect.Measuring), host, port, aliasMark)
+		argv, c.aliased = e.Dialect.AppendAddress(appendArgs(argv, args, dialect.Measuring), host, port, address.AliasMark)
 	} else {
 		argv = e.confine(argv)
-		if !mentions(argv, portMark) && !mentions(c.env.entries, portMark) {
+		if !mentions(argv, address.PortMark) && !mentions(c.env.Entries, address.PortMark) {
 			return errors.New("the engine's command needs {port}, so that each launch gets a free one")
 		}
 		// An alias that names only a container or a unit proves nothing about the server.
 		c.aliased = slices.ContainsFunc(aliasFlags, func(flag string) bool {
 			at := slices.Index(argv, flag)
-			return at >= 0 && at+1 < len(argv) && argv[at+1] == aliasMark
+			return at >= 0 && at+1 < len(argv) && argv[at+1] == address.AliasMark
 		})
 	}
-	c.argv, c.Case.Argv = argv, e.show(argv)
+	c.argv, c.Case.Argv = argv, e.identity.Show(argv)
 	if n := len(serve); slices.Equal(serve, argv[:min(n, len(argv))]) {
 		c.Case.Serve = c.Case.Argv[:n:n]
 	} else {
-		c.Case.Serve = e.show(serve)
+		c.Case.Serve = e.identity.Show(serve)
 	}
 	return nil
 }
@@ -144,12 +153,12 @@ func (e *Engine) modelOf(line *dialect.Line, given string, placed bool) (*receip
 		return nil, errors.New("there is no model, so the server would start as a router: set model, or use -hf")
 	}
 	return e.namedModels.Get(name, func() (*receipts.Model, error) {
-		path := process.Absolute(e.spec.Dir, e.container.outside(name))
+		path := process.Absolute(e.spec.Dir, e.identity.Container.Outside(name))
 		info, err := os.Stat(path)
 		switch {
-		case name == "" || line.Remote || err != nil && (e.container != nil || e.spec.URL != ""):
-			shown := secrets.Redact(e.secrets.Apply(name))
-			return &receipts.Model{Name: shown, SHA256: identity.SumOfText(shown)}, nil
+		case name == "" || line.Remote || err != nil && (e.identity.Container != nil || e.spec.URL != ""):
+			value := e.identity.Text("", name)
+			return &receipts.Model{Name: value.Shown, SHA256: identity.SumOfText(value.Identity)}, nil
 		case err != nil:
 			return nil, fmt.Errorf("reading the model: %w", err)
 		case info.IsDir() && e.launchesLlama():

@@ -13,8 +13,6 @@ import (
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/launcher/internal/fixture"
-	"llamasweep/receipts"
-	"llamasweep/receipts/secrets"
 )
 
 func TestIdentity(t *testing.T) {
@@ -145,22 +143,29 @@ func TestOpenAICommand(t *testing.T) {
 	}
 }
 
-func TestSecretShapes(t *testing.T) {
-	e := inspect(t, Spec{API: OpenAIAPI, Command: []string{"true", "{port}"}})
-	for args, hidden := range map[string]bool{
-		"--api-key xyz": true, "-hft xyz": true, "--hf-token=xyz": true, "-e HF_TOKEN=xyz": true, "--url https://me:xyz@host/m": true,
-		"--url https://host/m?token=xyz": true, `--config {"api_key":"xyz"}`: true, "--admin-api-key xyz": true,
-		"--url https://hf_0123456789abcxyz@host/m": true, "-e GH_PAT=xyz": true, "-e LIB_PATH=xyz": false,
-		"-e DB_PASS=xyz": true, "-e CACHE_BYPASS=xyz": false,
-		"--eos-token xyz": false, "--api-key-file xyz": false, "--cache-key xyz": false, "--max-tokens xyz": false,
-	} {
+func TestRedactionLeavesIdentityAlone(t *testing.T) {
+	command := func(args string) Command {
+		e := inspect(t, Spec{API: OpenAIAPI, Command: []string{"true", "{port}"}})
 		c := fixture.Must(e.Command(Recipe{Args: [][]string{nil, strings.Fields(args)}}))(t)
-		if shown := strings.Join(c.Case.Argv, " "); strings.Contains(shown, "xyz") == hidden || !strings.HasSuffix(strings.Join(c.argv, " "), args) {
-			t.Errorf("%s is shown as %s and run as %q", args, shown, c.argv)
+		if !strings.HasSuffix(strings.Join(c.argv, " "), args) {
+			t.Errorf("%s is run as %q", args, c.argv)
+		}
+		return c
+	}
+	for format, want := range map[string]struct{ shown, counts bool }{
+		"--hf-token=%s": {}, "-e HF_TOKEN=%s": {}, "--url https://me:%s@host/m": {}, `--config {"api_key":"%s"}`: {},
+		"-e ROUTING_KEY=%s": {counts: true}, "--override-kv tokenizer.ggml.add_bos_token=bool:%s": {true, true},
+	} {
+		a, b := command(fmt.Sprintf(format, "xyz")).Case, command(fmt.Sprintf(format, "uvw")).Case
+		if strings.Contains(strings.Join(a.Argv, " "), "xyz") != want.shown || (a.ID != b.ID) != want.counts {
+			t.Errorf("%s: %q, with ids %s and %s", format, a.Argv, a.ID, b.ID)
 		}
 	}
-	if got := secrets.Redact(`curl -H "Authorization: Bearer xyz123" && run --api-key abc456`); strings.Count(got, receipts.Redacted) != 2 {
-		t.Errorf("got %s", got)
+	const args = "--name llamacpp --folder /srv/llamacpp/a"
+	before := command(args).Case
+	t.Setenv("DB_PASSWORD", "llamacpp")
+	if after := command(args).Case; after.ID != before.ID || !strings.HasSuffix(strings.Join(after.Argv, " "), "--name <redacted> --folder /srv/llamacpp/a") {
+		t.Errorf("an inherited secret changed the case to %s, %q", after.ID, after.Argv)
 	}
 }
 

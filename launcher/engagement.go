@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/launcher/address"
+	"llamasweep/launcher/identity"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
 )
@@ -22,25 +24,27 @@ type Engagement struct {
 // reported over HTTP, and checks them against the case. Call it after the first
 // token, which shows that the server survived any failure logged so far.
 func (s *Server) Engagement(reported receipts.Settings) Engagement {
-	var g Engagement
+	var loaded serverlog.Loaded
+	var recovered string
+	var warnings []string
 	s.Observed(func() {
-		loaded := s.facts.Loaded()
-		g = engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
-		// Inside a container, or a script that has to be told to stop one, that is as it must be.
-		if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == loopback && len(s.command.stop) == 0 {
-			g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
-		}
-		if s.command.engine.launchesLlama() && loaded.Settings.Ubatch == nil {
-			g.Notes = append(g.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
-		}
-		recovered, warnings := s.facts.Survived()
-		if recovered != "" {
-			g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
-		}
-		for _, line := range warnings {
-			g.Notes = append(g.Notes, "the server warned: "+s.Quote(line))
-		}
+		loaded = s.facts.Loaded()
+		recovered, warnings = s.facts.Survived()
 	})
+	g := engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+	// Inside a container, or a script that has to be told to stop one, that is as it must be.
+	if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == address.Loopback && len(s.command.stop) == 0 {
+		g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
+	}
+	if s.command.engine.launchesLlama() && loaded.Settings.Ubatch == nil {
+		g.Notes = append(g.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
+	}
+	if recovered != "" {
+		g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
+	}
+	for _, line := range warnings {
+		g.Notes = append(g.Notes, "the server warned: "+s.Quote(line))
+	}
 	if g.Failure != nil {
 		g.Failure.Line = s.Quote(g.Failure.Line)
 	}
@@ -51,24 +55,24 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 // returns "". A feature may show only at some depth, or as the server exits, so
 // the answer is final only after Stop.
 func (s *Server) Unproved() (reason string) {
-	s.Observed(func() {
-		if missing := s.facts.Missing(); len(missing) > 0 {
-			reason = fmt.Sprintf("the log lacks the expected %q", s.Quote(missing[0]))
-		}
-	})
-	return reason
+	var missing []string
+	s.Observed(func() { missing = s.facts.Missing() })
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the log lacks the expected %q", s.Quote(missing[0]))
 }
 
 // needsGPU reports whether the case should have its model on a GPU.
 func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
-	hidden := slices.ContainsFunc(s.command.env.entries, func(entry string) bool {
+	hidden := slices.ContainsFunc(s.command.env.Entries, func(entry string) bool {
 		return strings.HasSuffix(entry, "_VISIBLE_DEVICES=") || strings.HasSuffix(entry, "_VISIBLE_DEVICES=-1")
 	})
-	gpu := s.command.engine.gpu
-	if gpu == vulkanBuild && s.command.Case.Asked.GPULayers == nil {
-		gpu = cpuBuild // nothing says that the GPU was meant
+	gpu := s.command.engine.identity.GPU
+	if gpu == identity.VulkanBuild && s.command.Case.Asked.GPULayers == nil {
+		gpu = identity.CPUBuild // nothing says that the GPU was meant
 	}
-	return s.command.offloads && !hidden && (loaded.GPUBuild || gpu.expected())
+	return s.command.offloads && !hidden && (loaded.GPUBuild || gpu.Expected())
 }
 
 func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported receipts.Settings, needsGPU bool) Engagement {

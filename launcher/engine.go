@@ -64,18 +64,11 @@ type Engine struct {
 	// llama-server that we launch.
 	Dialect *dialect.Dialect
 
-	spec   Spec
-	hasher *identity.Hasher
-	// prefix is the command up to the server's own flags, and fixed is the rest.
-	prefix, fixed []string
-	container     *container
-	gpu           gpuSupport
-	configs       []receipts.File // settings files that the server reads unasked
-	inherited     map[string]string
-	secrets       secrets.Redactor
-	words         memo.Map[wordKey, *word]
-	environments  memo.Map[string, *caseEnv]
-	namedModels   memo.Map[string, *receipts.Model]
+	spec        Spec
+	identity    *identity.Engine
+	hasher      *identity.Hasher
+	secrets     secrets.Known
+	namedModels memo.Map[string, *receipts.Model]
 }
 
 // Inspect identifies an engine and learns its flags. It loads no model.
@@ -83,23 +76,42 @@ func Inspect(ctx context.Context, spec Spec, hasher *identity.Hasher) (*Engine, 
 	if spec.Serverless {
 		spec.API = OpenAIAPI // which is not asked for its flags
 	}
-	e := &Engine{
-		Engine: receipts.Engine{Name: spec.Name, API: cmp.Or(spec.API, LlamaAPI)},
-		spec:   spec, hasher: hasher, Dialect: dialect.Open(), inherited: inheritedTuning(),
-	}
-	own := secrets.In(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
-	e.secrets = secrets.Long(slices.Concat(own, secrets.Inherited(), []string{spec.APIKey}), secrets.MinStray)
 	if spec.URL != "" && len(spec.ExpectLog) > 0 {
 		return nil, errors.New("the log of a server at a url cannot be read; remove expect_log")
 	}
-	if spec.URL != "" || spec.Serverless && len(spec.Command) == 0 {
-		e.Version, e.SHA256 = spec.Identity, identity.SumOfText(e.API, secrets.Redact(e.secrets.Apply(serverURL(spec.URL))), spec.Identity)
-		return e, nil
+	e := &Engine{Engine: receipts.Engine{Name: spec.Name, API: cmp.Or(spec.API, LlamaAPI)}, spec: spec, hasher: hasher}
+	own := secrets.In(slices.Concat(spec.Command, []string{spec.URL}), entries(spec.Env))
+	e.secrets = secrets.Inherited().With(own...).With(spec.APIKey)
+	query := identity.Query{
+		Command: spec.Command, Binary: spec.Binary, Extra: spec.Identity, Dir: spec.Dir, Env: entries(spec.Env),
+		Llama: e.launchesLlama(), AtURL: spec.URL != "", Secrets: e.secrets,
 	}
-	if err := e.identify(ctx); err != nil {
+	var err error
+	if spec.URL != "" || spec.Serverless && len(spec.Command) == 0 {
+		e.identity = identity.Unseen(query, hasher, e.API, secrets.WithoutCredentials("", serverURL(spec.URL)), spec.Identity)
+	} else if e.identity, err = identity.Identify(ctx, query, hasher); err != nil {
 		return nil, err
 	}
+	e.SHA256, e.Version, e.Files, e.Dialect = e.identity.SHA256, e.identity.Version, e.identity.Files, e.identity.Dialect
 	return e, nil
+}
+
+// Folder returns where the engine's program lies, or "" if it is not on this machine.
+func (e *Engine) Folder() string { return e.identity.Folder() }
+
+// Bench is [identity.Engine.Bench].
+func (e *Engine) Bench(ctx context.Context) (command []string, help string, err error) {
+	return e.identity.Bench(ctx)
+}
+
+// entries turns variables into NAME=value entries, sorted.
+func entries(variables map[string]string) []string {
+	list := make([]string, 0, len(variables))
+	for name, value := range variables {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list)
+	return list
 }
 
 // serverURL returns the root of a server, given that or the base URL of its OpenAI API.

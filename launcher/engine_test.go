@@ -10,6 +10,7 @@ import (
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/identity"
 	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
 )
@@ -84,8 +85,8 @@ func TestLibrariesCountByContent(t *testing.T) {
 	sums = append(sums, inspect(t, spec).SHA256)
 	fixture.WriteFile(t, filepath.Join(dir, "libggml-cuda.so"), "loaded at run time")
 	e := inspect(t, spec)
-	if sums = append(sums, e.SHA256); len(slices.Compact(sums)) != 3 || e.gpu != gpuBuild {
-		t.Errorf("a changed library went unnoticed: %q, GPU support %d", sums, e.gpu)
+	if sums = append(sums, e.SHA256); len(slices.Compact(sums)) != 3 || e.identity.GPU != identity.GPUBuild {
+		t.Errorf("a changed library went unnoticed: %q, GPU support %d", sums, e.identity.GPU)
 	}
 }
 

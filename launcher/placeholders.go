@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
 	"llamasweep/receipts"
 )
 
@@ -92,8 +93,8 @@ func (f *filler) mapped(axis receipts.Axis, flags []string) []string {
 func (e *Engine) request(f *filler) dialect.Request {
 	recipe := f.recipe
 	request := dialect.Request{
-		Fixed: f.words(e.fixed), DraftArgs: f.words(e.spec.DraftArgs), Axes: recipe.Axes, Env: recipe.Env,
-		Native: e.spec.Native, GPU: e.gpu != cpuBuild || e.container != nil,
+		Fixed: f.words(e.identity.Fixed), DraftArgs: f.words(e.spec.DraftArgs), Axes: recipe.Axes, Env: recipe.Env,
+		Native: e.spec.Native, GPU: e.identity.GPU != identity.CPUBuild || e.identity.Container != nil,
 	}
 	args := recipe.Args
 	if !e.launchesLlama() { // the sweep's own flags are llama-server's
@@ -110,10 +111,10 @@ func (e *Engine) request(f *filler) dialect.Request {
 		request.Placed = []string{"context"}
 	}
 	if !slices.Contains(f.used, "model") {
-		request.Model = e.container.inside(e.spec.Dir, recipe.Model)
+		request.Model = e.identity.Container.Inside(e.spec.Dir, recipe.Model)
 	}
 	if !slices.Contains(f.used, "draft_model") {
-		request.DraftModel = e.container.inside(e.spec.Dir, recipe.DraftModel)
+		request.DraftModel = e.identity.Container.Inside(e.spec.Dir, recipe.DraftModel)
 	}
 	return request
 }

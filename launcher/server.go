@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/launcher/address"
+	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts/secrets"
@@ -32,26 +34,27 @@ type Server struct {
 func Start(command Command, logPath string) (*Server, error) {
 	e := command.engine
 	s := &Server{API: e.API, command: command, facts: serverlog.New(e.spec.ExpectLog)}
-	var err error
-	if s.APIKey, err = command.apiKey(); err != nil {
+	keys, err := command.apiKeys()
+	if err != nil {
 		return nil, err
 	}
+	s.APIKey = cmp.Or(keys...)
 	if e.spec.URL != "" {
 		s.URL, s.Serving = serverURL(e.spec.URL), e.spec.Identity
 		s.Process, err = process.Unlaunched(logPath)
 		return s, err
 	}
-	at, err := newAddress()
+	at, err := address.New()
 	if err != nil {
 		return nil, err
 	}
-	s.URL = "http://" + net.JoinHostPort(loopback, at.port) + command.apiPrefix
+	s.URL = "http://" + net.JoinHostPort(address.Loopback, at.Port) + command.apiPrefix
 	if command.aliased {
-		s.Alias = at.alias
+		s.Alias = at.Alias
 	}
 	s.Process, err = process.Spawn(process.Job{
-		Argv: at.fill(command.argv), Dir: e.spec.Dir, Env: at.fill(command.env.entries), Log: logPath, Children: process.FollowChildren,
-		Stop: at.fill(command.stop), Secrets: append(slices.Clone(e.secrets), s.APIKey), Observer: s.facts,
+		Argv: at.Fill(command.argv), Dir: e.spec.Dir, Env: at.Fill(command.env.Entries), Log: logPath, Children: process.FollowChildren,
+		Stop: at.Fill(command.stop), Secrets: e.secrets.With(keys...), Observer: s.facts,
 	})
 	if err != nil {
 		return nil, err
@@ -61,19 +64,20 @@ func Start(command Command, logPath string) (*Server, error) {
 
 // APIKey returns the key of an engine with a URL, or "".
 func (e *Engine) APIKey() (string, error) {
-	return Command{engine: e, env: &caseEnv{entries: entries(e.spec.Env)}}.apiKey()
+	keys, err := Command{engine: e, env: &identity.Environment{Entries: entries(e.spec.Env)}}.apiKeys()
+	return cmp.Or(keys...), err
 }
 
-// apiKey returns a key that the server will accept, or "".
-func (c Command) apiKey() (string, error) {
+// apiKeys returns the keys that the server will accept. The first may be empty.
+func (c Command) apiKeys() ([]string, error) {
 	e := c.engine
-	env := c.env.entries
+	env := c.env.Entries
 	if e.spec.URL == "" { // an inherited key is never sent to someone else's server
 		env = process.Environment(env)
 	}
 	key := process.LookupEnv(env, "LLAMA_API_KEY")
 	if e.API == OpenAIAPI {
-		key = cmp.Or(key, process.LookupEnv(env, "VLLM_API_KEY"), process.LookupEnv(c.env.entries, "OPENAI_API_KEY"))
+		key = cmp.Or(key, process.LookupEnv(env, "VLLM_API_KEY"), process.LookupEnv(c.env.Entries, "OPENAI_API_KEY"))
 	}
 	for i, word := range c.argv {
 		name, value, _ := strings.Cut(word, "=")
@@ -85,14 +89,14 @@ func (c Command) apiKey() (string, error) {
 		}
 	}
 	if c.keyFile != "" && key == "" {
-		keys, err := os.ReadFile(process.Absolute(e.spec.Dir, e.container.outside(c.keyFile)))
+		keys, err := os.ReadFile(process.Absolute(e.spec.Dir, e.identity.Container.Outside(c.keyFile)))
 		if err != nil {
-			return "", fmt.Errorf("reading the API key: %w", err)
+			return nil, fmt.Errorf("reading the API key: %w", err)
 		}
 		key = string(keys)
 	}
-	keys := slices.DeleteFunc(strings.FieldsFunc(key, secrets.IsKeySeparator), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
-	return cmp.Or(e.spec.APIKey, cmp.Or(keys...)), nil
+	keys := slices.DeleteFunc(secrets.SplitKeys(key), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
+	return append([]string{e.spec.APIKey}, keys...), nil
 }
 
 // Quitting is closed when a loaded server logs that it has been told to exit.

@@ -11,6 +11,7 @@ import (
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/launcher/identity"
 	"llamasweep/launcher/internal/fixture"
 	"llamasweep/receipts"
 )
@@ -65,7 +66,7 @@ func TestSilentChanges(t *testing.T) {
 	for _, test := range []struct {
 		build                        int
 		model, axes, invalid, inNote string
-		gpu                          gpuSupport
+		gpu                          identity.GPUSupport
 	}{
 		{build: 7700, model: plain, axes: "context=1024", invalid: "context per slot is 512, not 1024"},
 		{build: 6441, model: plain, axes: "context=512 batch=16", invalid: "batch is 64, not 16"},
@@ -74,11 +75,11 @@ func TestSilentChanges(t *testing.T) {
 		{build: 9222, model: plain, axes: "context=256 -lv=1", inNote: "are unproved"},
 		{build: 8646, model: hybrid, axes: "context=256 draft=2", invalid: "switched drafting off"},
 		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", inNote: "runs on the CPU"},
-		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", gpu: gpuBuild, invalid: "fell back to the CPU"},
+		{build: 6441, model: plain, axes: "context=256 gpu_layers=99", gpu: identity.GPUBuild, invalid: "fell back to the CPU"},
 	} {
 		t.Run(test.invalid+test.inNote, func(t *testing.T) {
 			e := inspect(t, Spec{Command: []string{enginetest.Server(t, test.build)}})
-			e.gpu = test.gpu
+			e.identity.GPU = test.gpu
 			r := recipe(test.model, "-t 1", test.axes)
 			r.DraftModel = draft
 			s := start(t, e, r)

@@ -63,7 +63,7 @@ func (h *Hasher) File(path string) (receipts.File, error) {
 	file := receipts.File{Path: path, Bytes: info.Size()}
 	read := func() (string, error) { return h.read(path, info) }
 	if time.Since(info.ModTime()).Abs() > settleTime && info.Size() >= smallFile {
-		file.SHA256, err = h.sums.Get(stamp(info), func() (string, error) { return Cached("hashes", stamp(info), read) })
+		file.SHA256, err = h.sums.Get(stamp(info), func() (string, error) { return cached("hashes", stamp(info), read) })
 	} else {
 		file.SHA256, err = read()
 	}
@@ -129,7 +129,7 @@ func (h *Hasher) Model(path string) (*receipts.Model, error) {
 		if model.Files, err = h.Files(paths); err != nil {
 			return nil, err
 		}
-		model.SHA256 = SumOfFiles(model.Files)
+		model.SHA256 = sumOfFiles(model.Files)
 		return model, nil
 	})
 }
@@ -159,7 +159,7 @@ func describeModel(path string) (model *receipts.Model, paths []string, err erro
 	return &receipts.Model{Name: filepath.Base(path)}, paths, err
 }
 
-func SumOfFiles(files []receipts.File) string {
+func sumOfFiles(files []receipts.File) string {
 	if len(files) == 1 {
 		return files[0].SHA256
 	}
@@ -170,13 +170,14 @@ func SumOfFiles(files []receipts.File) string {
 	return SumOfText(sums...)
 }
 
+// SumOfText hashes lines of text.
 func SumOfText(lines ...string) string {
 	return receipts.Hash([]byte(strings.Join(lines, "\n")))
 }
 
-// Cached returns the text kept under a key in the user's cache folder, or computes
+// cached returns the text kept under a key in the user's cache folder, or computes
 // and keeps it. A cache that cannot be used only costs time.
-func Cached(kind, key string, compute func() (string, error)) (string, error) {
+func cached(kind, key string, compute func() (string, error)) (string, error) {
 	root, err := os.UserCacheDir()
 	if err != nil {
 		return compute()

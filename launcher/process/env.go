@@ -4,21 +4,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
-// hiddenSettings are the prefixes of inherited variables that would change a
-// server's flags without showing in the sweep file.
-var hiddenSettings = []string{"LLAMA_ARG_", "LLAMA_API_KEY", "LLAMA_CHAT_TEMPLATE_KWARGS", "LLAMA_LOG_"}
-
-// IsHiddenSetting reports whether a NAME=value entry is one that no child inherits.
-func IsHiddenSetting(entry string) bool {
-	return slices.ContainsFunc(hiddenSettings, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-}
-
-// Environment returns a child's environment: ours without the hidden settings,
-// overridden by the NAME=value entries of added.
+// Environment returns a child's environment: ours without the variables that act as a
+// server's flags, overridden by the NAME=value entries of added.
 func Environment(added []string) []string {
-	env := slices.DeleteFunc(os.Environ(), IsHiddenSetting)
+	env := slices.DeleteFunc(os.Environ(), settings.ActsAsFlag.Match)
 	for _, entry := range added {
 		name, _, _ := strings.Cut(entry, "=")
 		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)

@@ -34,9 +34,9 @@ type Observer interface {
 
 // Log writes a job's output to its log file.
 type Log struct {
-	pipe     *pipeReader
-	watch    Observer
-	redactor secrets.Redactor
+	pipe    *pipeReader
+	watch   Observer
+	secrets secrets.Known
 
 	mu      sync.Mutex
 	file    *os.File // nil if the output is not kept
@@ -49,8 +49,8 @@ type Log struct {
 }
 
 // OpenLog appends to the file at path, or keeps nothing if that is empty. Watch may be nil.
-func OpenLog(path string, known []string, watch Observer) (*Log, error) {
-	l := &Log{watch: watch, redactor: secrets.NewRedactor(known), out: bufio.NewWriter(io.Discard)}
+func OpenLog(path string, known secrets.Known, watch Observer) (*Log, error) {
+	l := &Log{watch: watch, secrets: known, out: bufio.NewWriter(io.Discard)}
 	if path == "" {
 		return l, nil
 	}
@@ -82,8 +82,8 @@ func (l *Log) Take(chunk []byte) {
 			if len(rest) < maxLineBytes {
 				break
 			}
-			if end = l.redactor.SafeCut(rest); end == 0 {
-				break
+			if end = l.secrets.SafeCut(string(rest)); end == 0 {
+				end = len(rest) // one secret fills it all
 			}
 		}
 		l.emit(string(rest[:end]))
@@ -102,7 +102,9 @@ func (l *Log) emit(line string) {
 		l.last = text
 		keep = l.watch != nil && l.watch.Line(text)
 	}
-	line = l.redactor.Apply(line)
+	if redacted := l.secrets.Text(line); redacted != line {
+		l.secrets, line = l.secrets.Learn(line), redacted
+	}
 	if l.written < logHeadBytes || keep {
 		n, _ := l.out.WriteString(line)
 		l.written += n
@@ -131,9 +133,9 @@ func (l *Log) lastLine() (line string) {
 	return line
 }
 
-// quote makes a line of output fit for a receipt.
+// quote makes a line of output fit for a receipt. The caller holds the lock.
 func (l *Log) quote(line string) string {
-	line = colours.ReplaceAllString(l.redactor.Apply(line), "")
+	line = l.secrets.Text(colours.ReplaceAllString(line, ""))
 	return strings.ToValidUTF8(line[:min(len(line), maxQuote)], "")
 }
 

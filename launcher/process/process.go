@@ -66,8 +66,9 @@ type Job struct {
 
 	// Stop is a command that ends the job. It runs before any signal is sent.
 	Stop []string
-	// Secrets are kept out of the log, besides those evident in Argv and the environment.
-	Secrets []string
+	// Secrets are kept out of the log, besides those evident in Argv, in the scripts
+	// that it names, in the environment and in the output itself.
+	Secrets secrets.Known
 	// Observer, if set, sees every line of the log.
 	Observer Observer
 }
@@ -113,7 +114,7 @@ func Spawn(job Job) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := OpenLog(job.Log, slices.Concat(job.Secrets, secrets.In(job.Argv, order.Env)), job.Observer)
+	log, err := OpenLog(job.Log, job.secrets(order.Env), job.Observer)
 	if err != nil {
 		return nil, err
 	}
@@ -203,6 +204,16 @@ func (p *Process) finish(reports *gob.Decoder, link *link) {
 	close(p.exited)
 }
 
+// secrets returns the values to keep out of the job's log.
+func (j Job) secrets(env []string) secrets.Known {
+	known := j.Secrets.With(secrets.In(slices.Concat(j.Argv, j.Stop), env)...)
+	// Shell text names its scripts among its words.
+	for _, word := range slices.Concat(j.Argv, strings.Fields(strings.Join(j.Argv, " "))) {
+		known = known.Learn(ScriptText(Absolute(j.Dir, strings.Trim(word, `"';`))))
+	}
+	return known
+}
+
 func (j Job) order() (order, error) {
 	if len(j.Argv) == 0 {
 		return order{}, errors.New("the command is empty")
@@ -232,8 +243,11 @@ func Unlaunched(logPath string) (*Process, error) {
 // Observed runs look once the job's observer has seen all output so far, and while it sees no more.
 func (p *Process) Observed(look func()) { p.log.inspect(look) }
 
-// Quote makes a line of the job's output fit for a receipt.
-func (p *Process) Quote(line string) string { return p.log.quote(line) }
+// Quote makes a line of the job's output fit for a receipt: short, and without secrets.
+func (p *Process) Quote(line string) (quoted string) {
+	p.log.inspect(func() { quoted = p.log.quote(line) })
+	return quoted
+}
 
 // Ended returns how the job ended. One that still runs counts as stopped.
 func (p *Process) Ended() Exit {

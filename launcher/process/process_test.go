@@ -154,17 +154,36 @@ func TestFloodKeepsTheDecidingLine(t *testing.T) {
 }
 
 func TestSecretsAreRedactedAcrossChunks(t *testing.T) {
-	const secret = "split-secret"
-	text := strings.Repeat("..."+secret+".", 5000)
+	const known, shaped = "split-secret", "shown-by-shape"
+	var text, want strings.Builder
+	for i := range 1500 { // one line, in which no secret repeats
+		fmt.Fprintf(&text, "..%s. HF_TOKEN=%s%d ", known, shaped, 10000+i)
+		fmt.Fprintf(&want, "..%s. HF_TOKEN=%[1]s ", receipts.Redacted)
+	}
 	for _, size := range []int{1, 7, 4096, maxLineBytes + 5} {
 		path := filepath.Join(t.TempDir(), "log")
-		log := fixture.Must(OpenLog(path, []string{secret, "split"}, nil))(t)
-		for chunk := range slices.Chunk([]byte(text), size) {
+		log := fixture.Must(OpenLog(path, []string{known, "split"}, nil))(t)
+		for chunk := range slices.Chunk([]byte(text.String()), size) {
 			log.Take(chunk)
 		}
-		if err := log.Close(); err != nil || fixture.ReadFile(path) != strings.ReplaceAll(text, secret, receipts.Redacted) {
+		if err := log.Close(); err != nil || fixture.ReadFile(path) != want.String() {
 			t.Errorf("in chunks of %d: %v, or the log differs", size, err)
 		}
+	}
+}
+
+func TestScriptsKeepTheirOwnSecrets(t *testing.T) {
+	dir := t.TempDir()
+	fixture.WriteFile(t, filepath.Join(dir, "env"), "export HF_TOKEN=CANARY-of-a-file")
+	fixture.WriteFile(t, filepath.Join(dir, "hook"), `#!/bin/sh
+PASSWORD=CANARY-of-the-script; echo "using $PASSWORD"
+OTHER=$(echo CANARY-of-a-command); set -x; . ./env; : curl -H "Authorization: Bearer $OTHER"; set +x
+echo "got $HF_TOKEN"; exit 1`)
+	job := shell(dir, "./hook now")
+	job.Log = filepath.Join(dir, "log")
+	_, err := Run(t.Context(), job)
+	if written := fixture.ReadFile(job.Log) + fmt.Sprint(err); strings.Contains(written, "CANARY") || !strings.HasSuffix(written, "got "+receipts.Redacted) {
+		t.Errorf("got %s", written)
 	}
 }
 

@@ -73,3 +73,15 @@ func KindOf(path string) Kind {
 	}
 	return Data
 }
+
+// maxScriptBytes is far more than a wrapper has, and less than an installer with its payload.
+const maxScriptBytes = 1 << 20
+
+// ScriptText returns the text of a script, or "" if the path leads to anything else.
+func ScriptText(path string) string {
+	if info, err := os.Stat(path); err != nil || info.Size() > maxScriptBytes || KindOf(path) != Script {
+		return ""
+	}
+	text, _ := os.ReadFile(path)
+	return string(text)
+}

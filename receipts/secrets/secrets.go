@@ -1,190 +1,208 @@
-// Package secrets finds credentials in commands, variables and output, and keeps them out of all that is stored.
+// Package secrets keeps credentials out of all that is stored or shown.
+//
+// A secret is found by the name of its flag or variable, by its shape in a text, or by
+// its value once that is [Known]. Identities take [WithoutCredentials] instead, which
+// depends on nothing but the text and leaves in whatever might be a setting.
 package secrets
 
 import (
-	"bytes"
 	"cmp"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 const (
-	// minLoggedSecret is the length below which replacing a secret throughout a log
-	// would destroy the log and hide nothing.
-	minLoggedSecret = 4
-	// MinStray is the length from which a secret is recognised by its value
-	// alone, inside another word of a command.
-	MinStray = 8
+	// minInText is the length below which replacing a value throughout a log would
+	// destroy the log and hide nothing.
+	minInText = 4
+	// minDistinct is the length from which a value is unlikely to be anything else, so
+	// that it is hidden inside other words too.
+	minDistinct = 8
+	// maxKnown bounds the work that a program's output can cause by printing secrets.
+	maxKnown = 256
 )
 
-var (
-	// embeddedSecret finds a password or a lone token in a URL, a bearer token, and a secret
-	// in a query, in JSON or in shell text. One of its groups is the secret.
-	embeddedSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|https?://([\w-]{16,})@|\bbearer\s+([^\s"']+)|` +
-		`(?:api[-_]?key|(?:access|auth|hf)[-_]token|[?&](?:token|key)|secret|password)"?\s*[=:]\s*["']?([^\s"'&,}$][^\s"'&,}]*)|` +
-		`--(?:api[-_]key|hf[-_]token)\s+["']?([^\s"'$][^\s"']*)`)
-	secretFlag     = regexp.MustCompile(`^-(hft|-(.*[-_])?(api[-_]?keys?|(access|secret|auth|admin|private)[-_]key|(hf|api|auth|access|bearer)[-_]token|secret|password)|-token|-key)$`)
-	secretVariable = regexp.MustCompile(`(^|[._])(token|secret|password|passwd|credentials|api_?keys?)($|_)|_(key|pat|pass)$`)
-	namesPlace     = regexp.MustCompile(`_(file|path|dir|url)$`)
-	plainSetting   = regexp.MustCompile(`^(\d{1,3}|on|off|true|false)$`)
-	secretHints    = []string{"key", "token", "secret", "pass", "credentials", "hft", "_pat"}
-)
+// Known holds the values of secrets, which are hidden wherever they appear.
+type Known []string
 
-// Is reports whether a flag or variable of this name holds a secret. It must
-// not err towards yes either, since cases that differ only in a secret are one case:
-// --api-key-file, MAX_TOKENS and PER_TOKEN=on hold none.
-func Is(name, value string) bool {
-	name = strings.ToLower(name)
-	switch {
-	case value == "" || !slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(name, hint) }):
-		return false
-	case strings.HasPrefix(name, "-"):
-		return secretFlag.MatchString(name)
-	}
-	return secretVariable.MatchString(name) && !namesPlace.MatchString(name) &&
-		(strings.HasSuffix(name, "api_key") || !plainSetting.MatchString(value))
-}
-
-// In returns the secrets that names and shapes reveal in a command and in
-// its NAME=value environment.
-func In(argv, env []string) []string {
-	var secrets []string
-	add := func(name, value string) {
-		if Is(name, value) {
-			secrets = append(append(secrets, value), strings.FieldsFunc(value, IsKeySeparator)...)
+// In returns the secrets that names and shapes reveal in a command and in NAME=value entries.
+func In(argv, env []string) (known Known) {
+	for i, word := range slices.Concat(argv, env) {
+		flag := ""
+		if i < len(argv) {
+			flag = FlagBefore(argv, i)
 		}
-		secrets = append(secrets, scriptSecrets(value)...)
-	}
-	for i, word := range argv {
-		if name, value, ok := strings.Cut(word, "="); ok {
-			add(name, value)
-		}
-		add(FlagBefore(argv, i), word)
-	}
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		add(name, value)
-	}
-	return secrets
-}
-
-func IsKeySeparator(r rune) bool { return r == ',' || r == '\n' || r == '\r' }
-
-func embeddedSecrets(text string) (secrets []string) {
-	if !strings.ContainsAny(text, ":= ") {
-		return nil
-	}
-	for _, groups := range embeddedSecret.FindAllStringSubmatch(text, -1) {
-		secrets = append(secrets, cmp.Or(groups[1:]...))
-	}
-	return secrets
-}
-
-var (
-	// assignment finds NAME=value in shell text, and login the password in curl's -u.
-	assignment = regexp.MustCompile(`\b([A-Z]\w*)=["']?([^\s"'$][^\s"']*)`)
-	login      = regexp.MustCompile(`\s(?:-u|--user)\s+["']?[^\s"':]+:([^\s"'$][^\s"']*)`)
-)
-
-// scriptSecrets is embeddedSecrets for text that a shell may run, where a secret
-// may end at an operator.
-func scriptSecrets(text string) []string {
-	secrets := embeddedSecrets(text)
-	for _, groups := range assignment.FindAllStringSubmatch(text, -1) {
-		if Is(groups[1], groups[2]) {
-			secrets = append(secrets, groups[2])
+		for _, s := range findInValue(flag, word) {
+			secret := word[s.start:s.end]
+			known = known.With(secret).With(SplitKeys(secret)...)
 		}
 	}
-	if strings.Contains(text, "curl") {
-		for _, groups := range login.FindAllStringSubmatch(text, -1) {
-			secrets = append(secrets, groups[1])
-		}
-	}
-	for _, secret := range secrets {
-		if end := strings.IndexAny(secret, ";&|)>`"); end > 0 {
-			secrets = append(secrets, secret[:end])
-		}
-	}
-	return secrets
-}
-
-// Redactor replaces known secrets. They are held longest first, since one may
-// contain another.
-type Redactor []string
-
-func NewRedactor(secrets []string) Redactor { return Long(secrets, minLoggedSecret) }
-
-func Long(secrets []string, length int) Redactor {
-	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < length })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(secrets)
-}
-
-func (r Redactor) Apply(text string) string {
-	for _, secret := range r {
-		text = strings.ReplaceAll(text, secret, receipts.Redacted)
-	}
-	return text
-}
-
-// SafeCut returns a place to split an unfinished line that is inside no secret,
-// whatever follows.
-func (r Redactor) SafeCut(line []byte) int {
-	if len(r) == 0 {
-		return len(line)
-	}
-	cut := max(0, len(line)-len(r[0]))
-	for _, secret := range r {
-		from := max(0, cut-len(secret)+1)
-		if at := bytes.Index(line[from:], []byte(secret)); at >= 0 && from+at < cut {
-			return from + at + len(secret)
-		}
-	}
-	return cut
-}
-
-// Redact returns text, such as a hook's command or a URL, without the secrets
-// that its own shape or our environment reveals.
-func Redact(text string) string {
-	return NewRedactor(slices.Concat(scriptSecrets(text), Inherited())).Apply(text)
+	return known
 }
 
 // InWords returns the secrets among the words of a command, longest first.
-func InWords(words ...string) []string { return Long(In(words, nil), 1) }
-
-// Inherited are the secrets in our own environment, which ${NAME} in a
-// sweep file may have copied anywhere.
-func Inherited() Redactor { return Long(In(nil, os.Environ()), MinStray) }
-
-// FlagBefore returns the flag whose value words[i] seems to be, or "". A key may
-// begin with one dash.
-func FlagBefore(words []string, i int) string {
-	if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.HasPrefix(words[i], "--") && !strings.Contains(words[i-1], "=") {
-		return words[i-1]
-	}
-	return ""
+func InWords(words ...string) []string {
+	return slices.SortedStableFunc(slices.Values(In(words, nil)), func(a, b string) int { return len(b) - len(a) })
 }
 
-// Hide returns a value without secrets.
-func (r Redactor) Hide(name, text string) string {
-	if Is(name, text) {
-		return receipts.Redacted
-	}
-	if name, value, ok := strings.Cut(text, "="); ok && Is(name, value) && !strings.ContainsAny(name, " /?") {
-		return name + "=" + receipts.Redacted
-	}
-	return r.Apply(Long(embeddedSecrets(text), 1).Apply(text))
+// Inherited returns the secrets in our own environment, which $NAME in a sweep file
+// may have copied anywhere.
+func Inherited() Known {
+	return slices.DeleteFunc(In(nil, os.Environ()), func(secret string) bool { return len(secret) < minDistinct })
 }
+
+// With returns the known values and some more. It leaves k as it is.
+func (k Known) With(values ...string) Known {
+	for _, value := range values {
+		if value != "" && !slices.Contains(k, value) {
+			k = append(slices.Clip(k), value)
+		}
+	}
+	return k
+}
+
+// Learn returns the known values with those that the shapes in a text reveal, so that a
+// secret which a script assigns is also hidden where the script prints it alone.
+func (k Known) Learn(text string) Known {
+	for _, s := range findShapes(text) {
+		if secret := text[s.start:s.end]; len(secret) >= minDistinct && len(k) < maxKnown {
+			k = k.With(secret)
+		}
+	}
+	return k
+}
+
+// Text returns free text, such as a line of a log or a hook's command, without secrets.
+func (k Known) Text(text string) string {
+	return replace(text, append(k.find(text, minInText), findShapes(text)...))
+}
+
+// Value returns the value of a flag, variable or axis without secrets. The name may be empty.
+func (k Known) Value(name, text string) string {
+	return replace(text, append(k.find(text, minDistinct), findInValue(name, text)...))
+}
+
+// Redact is [Known.Text] with the secrets of our own environment.
+func Redact(text string) string { return Inherited().Text(text) }
 
 // RedactWords is Redact for a command line.
 func RedactWords(argv []string) []string {
 	inherited, shown := Inherited(), slices.Clone(argv)
 	for i, word := range argv {
-		shown[i] = inherited.Hide(FlagBefore(argv, i), word)
+		shown[i] = inherited.Value(FlagBefore(argv, i), word)
 	}
 	return shown
+}
+
+// WithoutCredentials returns what of a value belongs in an identity: all but what is
+// certainly a credential. The name may be empty. The result is for hashing, not for showing.
+func WithoutCredentials(name, text string) string {
+	return replace(text, slices.DeleteFunc(findInValue(name, text), func(s span) bool { return s.certainty != certain }))
+}
+
+// Is reports whether the flag or variable of that name may hold a secret.
+func Is(name, value string) bool { return judge(name, value) != ordinary }
+
+// SafeCut returns a place to split an unfinished line so that no secret is parted from
+// the text that reveals it, whatever follows. It may be 0.
+func (k Known) SafeCut(line string) int {
+	reach := maxNamedValue
+	for _, secret := range k {
+		reach = max(reach, len(secret))
+	}
+	cut := max(0, len(line)-reach)
+	spans := append(k.find(line, minInText), findShapes(line)...)
+	slices.SortFunc(spans, func(a, b span) int { return b.evidence - a.evidence })
+	for _, s := range spans {
+		if s.evidence < cut && cut < s.end {
+			cut = s.evidence
+		}
+	}
+	return cut
+}
+
+// SplitKeys splits a list of API keys, as an argument or a file gives it.
+func SplitKeys(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '\n' || r == '\r' })
+}
+
+// FlagBefore returns the flag whose value words[i] seems to be, or "". A key may
+// begin with one dash.
+func FlagBefore(words []string, i int) string {
+	if i > 0 && settings.IsFlagName(words[i-1]) && !strings.HasPrefix(words[i], "--") {
+		return words[i-1]
+	}
+	return ""
+}
+
+// findInValue returns the secrets in one word: all of it, all after its =, or its shapes.
+func findInValue(name, text string) []span {
+	if c := judge(name, text); c != ordinary {
+		return []span{{end: len(text), certainty: c}}
+	}
+	if name, value, ok := strings.Cut(text, "="); ok && !strings.ContainsAny(name, " /?") {
+		if c := judge(name, value); c != ordinary {
+			return []span{{start: len(name) + 1, end: len(text), certainty: c}}
+		}
+	}
+	return findShapes(text)
+}
+
+// find returns where the known values of at least that length stand in a text. A value
+// that a person chose may also be the name of a folder, a number or a piece of a word.
+func (k Known) find(text string, minLength int) (spans []span) {
+	for _, secret := range k {
+		if len(secret) < minLength || !strings.Contains(text, secret) {
+			continue
+		}
+		short, generated := len(secret) < minDistinct, looksGenerated(secret)
+		if short && strings.Trim(secret, "0123456789") == "" {
+			continue
+		}
+		for start, end := 0, 0; ; {
+			at := strings.Index(text[end:], secret)
+			if at < 0 {
+				break
+			}
+			start = end + at
+			end = start + len(secret)
+			inWord := start > 0 && isAlphanumeric(text[start-1]) || end < len(text) && isAlphanumeric(text[end])
+			if generated || (!short || !inWord) && !inPath(text, start, end) {
+				spans = append(spans, span{start: start, end: end, evidence: start})
+			}
+		}
+	}
+	return spans
+}
+
+// inPath reports whether text[start:end] is part of a file's path, and not of a URL.
+func inPath(text string, start, end int) bool {
+	const delimiters, maxName = " \t\r\n\"'=,", 256
+	before, after := text[max(0, start-maxName):start], text[end:min(len(text), end+maxName)]
+	before = before[strings.LastIndexAny(before, delimiters)+1:]
+	if at := strings.IndexAny(after, delimiters); at >= 0 {
+		after = after[:at]
+	}
+	return strings.Contains(before+after, "/") && !strings.ContainsAny(before+after, ":@") || strings.HasSuffix(after, ".gguf")
+}
+
+// replace puts one mark in the place of each run of overlapping spans.
+func replace(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.start >= done {
+			out.WriteString(text[done:s.start] + receipts.Redacted)
+		}
+		done = max(done, s.end)
+	}
+	return out.String() + text[done:]
 }

@@ -1,4 +1,4 @@
-package launcher
+package identity
 
 import (
 	"context"
@@ -11,8 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"llamasweep/launcher/address"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/process"
+	"llamasweep/receipts/settings"
 )
 
 const (
@@ -53,11 +55,11 @@ func (e *Engine) askVersion(ctx context.Context, command []string) (string, erro
 
 // askServer runs the engine's command with one flag, and harmless placeholders.
 func (e *Engine) askServer(ctx context.Context, command []string, flag string, env []string, answered string) (string, error) {
-	at, err := newAddress()
+	at, err := address.New()
 	if err != nil {
 		return "", err
 	}
-	argv := at.fill(append(slices.Clone(command), flag))
+	argv := at.Fill(append(slices.Clone(command), flag))
 	for i, word := range argv {
 		argv[i] = anyPlaceholder.ReplaceAllStringFunc(word, func(name string) string {
 			switch {
@@ -81,10 +83,10 @@ func (e *Engine) ask(ctx context.Context, argv, env []string, answered string) (
 	answer := &answer{mark: answered, done: time.AfterFunc(askLimit+askQuiet, cancel)}
 	defer answer.done.Stop()
 	// A stale variable would make the engine fail before it answers.
-	own := slices.DeleteFunc(entries(e.spec.Env), process.IsHiddenSetting)
+	own := slices.DeleteFunc(slices.Clone(e.query.Env), settings.ActsAsFlag.Match)
 	_, err := process.Run(ctx, process.Job{
-		Argv: argv, Dir: e.spec.Dir, Env: append(own, env...), Children: process.FollowChildren, Grace: time.Second,
-		Stdout: answer, Observer: answer, Secrets: e.secrets,
+		Argv: argv, Dir: e.query.Dir, Env: append(own, env...), Children: process.FollowChildren, Grace: time.Second,
+		Stdout: answer, Observer: answer, Secrets: e.query.Secrets,
 	})
 	return answer.stdout.String() + "\n" + answer.stderr.String(), err
 }

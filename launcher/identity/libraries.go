@@ -1,4 +1,4 @@
-package launcher
+package identity
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func (e *Engine) linkedLibraries(ctx context.Context, program string) (paths []s
 	}
 	listing, _ := e.ask(ctx, []string{"ldd", program}, nil, "")
 	for _, match := range linkedPath.FindAllStringSubmatch(listing, -1) {
-		paths = append(paths, process.Absolute(e.spec.Dir, match[1]))
+		paths = append(paths, process.Absolute(e.query.Dir, match[1]))
 	}
 	return paths
 }
@@ -95,7 +95,7 @@ func (e *Engine) readTrace(trace string, parts *parts) {
 	var libraries []string
 	for line := range strings.Lines(trace) {
 		if _, path, ok := strings.Cut(strings.TrimSpace(line), "calling init: "); ok {
-			libraries = append(libraries, process.Absolute(e.spec.Dir, path))
+			libraries = append(libraries, process.Absolute(e.query.Dir, path))
 		} else if _, name, ok := strings.Cut(strings.TrimSpace(line), "initialize program: "); ok {
 			path := e.locate(name, slices.Concat(parts.scripts, libraries))
 			linksEngine := slices.ContainsFunc(libraries, func(path string) bool { return engineLibrary.MatchString(filepath.Base(path)) })
@@ -114,8 +114,8 @@ func (e *Engine) readTrace(trace string, parts *parts) {
 // the loader says nothing: static programs, macOS, sudo.
 func (e *Engine) readScripts(parts *parts) {
 	for _, path := range parts.scripts {
-		text, _ := os.ReadFile(path)
-		for _, word := range strings.FieldsFunc(string(text), func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;()", r) }) {
+		text := process.ScriptText(path)
+		for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;()", r) }) {
 			if isServer(word) {
 				if found := e.locate(os.ExpandEnv(word), parts.scripts); found != "" {
 					parts.add(found)
@@ -133,7 +133,7 @@ func isServer(path string) bool {
 // had moved to: the server's, or that of one of the neighbours. It may return "".
 func (e *Engine) locate(name string, neighbours []string) string {
 	var candidates []string
-	if path, err := process.FindProgram(name, e.spec.Dir, process.Environment(entries(e.spec.Env))); err == nil {
+	if path, err := process.FindProgram(name, e.query.Dir, process.Environment(e.query.Env)); err == nil {
 		candidates = append(candidates, path)
 	}
 	for _, neighbour := range slices.DeleteFunc(slices.Clone(neighbours), belongsToMachine) {
@@ -146,34 +146,39 @@ func (e *Engine) locate(name string, neighbours []string) string {
 	return ""
 }
 
-// gpuSupport says whether an engine is meant to run on a GPU.
-type gpuSupport int
+// GPUSupport says whether an engine is meant to run on a GPU.
+type GPUSupport int
 
+// The kinds of build.
 const (
-	cpuBuild gpuSupport = iota
-	// vulkanBuild is also how builds for the CPU are often packaged.
-	vulkanBuild
-	gpuBuild
+	CPUBuild GPUSupport = iota
+	// VulkanBuild is also how builds for the CPU are often packaged.
+	VulkanBuild
+	GPUBuild
 )
 
-func gpuSupportOf(libraries []string) (support gpuSupport) {
+func gpuSupportOf(libraries []string) (support GPUSupport) {
 	for _, path := range libraries {
 		switch name := filepath.Base(path); {
 		case gpuLibrary.MatchString(name):
-			return gpuBuild
+			return GPUBuild
 		case strings.Contains(name, "vulkan"):
-			support = vulkanBuild
+			support = VulkanBuild
 		}
 	}
 	return support
 }
 
-// expected reports whether running without a GPU would be a fault on this machine.
-func (s gpuSupport) expected() bool {
-	if s != vulkanBuild {
-		return s == gpuBuild
+// Expected reports whether running without a GPU would be a fault on this machine.
+func (s GPUSupport) Expected() bool {
+	if s != VulkanBuild {
+		return s == GPUBuild
 	}
 	devices, _ := filepath.Glob("/dev/dri/renderD*")
 	_, err := os.Stat("/dev/nvidiactl")
 	return len(devices) > 0 || err == nil
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -1,4 +1,4 @@
-package launcher
+package identity
 
 import (
 	"context"
@@ -9,41 +9,92 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/launcher/container"
 	"llamasweep/launcher/dialect"
-	"llamasweep/launcher/identity"
+	"llamasweep/launcher/internal/memo"
 	"llamasweep/launcher/process"
+	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
-// identify finds the files that make up the engine, hashes them, and reads its help.
+// Query says which engine to identify.
+type Query struct {
+	// Command is the program, perhaps after a wrapper. Empty means llama-server on PATH.
+	Command []string
+	// Binary is the program that a wrapper starts, where that cannot be seen.
+	Binary string
+	// Extra is anything else that tells this engine from others.
+	Extra string
+	Dir   string
+	// Env holds NAME=value entries, which may decide which libraries load.
+	Env []string
+	// Llama is set for a llama-server that we launch, which is asked for its flags.
+	Llama bool
+	// AtURL is set for a server that already runs, which no variable of ours reaches.
+	AtURL   bool
+	Secrets secrets.Known
+}
+
+// Engine is what an engine is made of. It is safe for concurrent use.
+type Engine struct {
+	SHA256, Version string
+	Files           []receipts.File
+	// Dialect accepts any flag, unless the engine is a llama-server that we launch.
+	Dialect *dialect.Dialect
+	// Prefix is the command up to the server's own flags, and Fixed is the rest.
+	Prefix, Fixed []string
+	Container     *container.Container
+	GPU           GPUSupport
+	// Direct is set if the command starts a llama-server's binary, with nothing in between.
+	Direct bool
+
+	query        Query
+	hasher       *Hasher
+	values       memo.Map[valueKey, *Value]
+	environments memo.Map[string, *Environment]
+}
+
+// Unseen returns an engine with no program on this machine, which the texts identify.
+func Unseen(query Query, hasher *Hasher, texts ...string) *Engine {
+	return &Engine{SHA256: SumOfText(texts...), Version: query.Extra, Dialect: dialect.Open(), query: query, hasher: hasher}
+}
+
+// Identify finds the files that make up an engine, hashes them, and reads its help.
+func Identify(ctx context.Context, query Query, hasher *Hasher) (*Engine, error) {
+	e := &Engine{Dialect: dialect.Open(), query: query, hasher: hasher}
+	return e, e.identify(ctx)
+}
+
 func (e *Engine) identify(ctx context.Context) error {
-	command := slices.Clone(e.spec.Command)
+	command := slices.Clone(e.query.Command)
 	if len(command) == 0 {
 		command = []string{"llama-server"}
 	}
-	env := process.Environment(entries(e.spec.Env))
-	first, err := process.FindProgram(command[0], e.spec.Dir, env)
+	env := process.Environment(e.query.Env)
+	first, err := process.FindProgram(command[0], e.query.Dir, env)
 	if err != nil {
 		return err
 	}
 	var parts parts
 	// head is how much of the command it takes to ask the program for its help.
 	var head int
-	if e.container, command, err = readContainer(command); err != nil {
+	if e.Container, command, err = container.Read(command); err != nil {
 		return err
-	} else if e.container != nil {
-		head = e.container.end
+	} else if e.Container != nil {
+		head = e.Container.End
 	} else {
 		head = e.findServer(command, env, &parts)
 	}
-	if binary := e.spec.Binary; binary != "" {
-		if binary = process.Absolute(e.spec.Dir, binary); !process.IsFile(binary) {
+	if binary := e.query.Binary; binary != "" {
+		if binary = process.Absolute(e.query.Dir, binary); !process.IsFile(binary) {
 			return fmt.Errorf("the binary %s is not a file", binary)
 		}
 		parts.add(binary)
 	}
-	e.prefix = command
-	if e.API != LlamaAPI {
-		if len(parts.binaries)+len(parts.scripts) == 0 && e.container == nil {
+	e.Prefix = command
+	if !e.query.Llama {
+		if len(parts.binaries)+len(parts.scripts) == 0 && e.Container == nil {
 			parts.add(first)
 		}
 		return e.hashParts(ctx, parts)
@@ -57,18 +108,8 @@ func (e *Engine) identify(ctx context.Context) error {
 	if at := slices.IndexFunc(command[parts.program:head], e.Dialect.Knows); at >= 0 && parts.program > 0 {
 		cut = parts.program + at
 	}
-	e.prefix, e.fixed = command[:cut:cut], command[cut:]
-	e.configs, err = e.hasher.Files(slices.DeleteFunc(configFiles(env), func(path string) bool { return !process.IsFile(path) }))
-	return err
-}
-
-// configFiles are read by newer llama-servers at every start.
-func configFiles(env []string) []string {
-	home := process.LookupEnv(env, "XDG_CONFIG_HOME")
-	if home == "" {
-		home = filepath.Join(process.LookupEnv(env, "HOME"), ".config")
-	}
-	return []string{"/etc/llama.cpp/config.ini", filepath.Join(home, "llama.cpp", "config.ini")}
+	e.Prefix, e.Fixed = command[:cut:cut], command[cut:]
+	return nil
 }
 
 // findServer adds the programs that the command names to parts, other than system
@@ -76,9 +117,9 @@ func configFiles(env []string) []string {
 func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 	head = len(command)
 	for i, word := range command {
-		path := process.Absolute(e.spec.Dir, word)
+		path := process.Absolute(e.query.Dir, word)
 		if !strings.Contains(word, "/") {
-			if found, err := process.FindProgram(word, e.spec.Dir, env); err == nil && (i == 0 || !process.IsFile(path)) {
+			if found, err := process.FindProgram(word, e.query.Dir, env); err == nil && (i == 0 || !process.IsFile(path)) {
 				path = found
 			}
 		}
@@ -91,7 +132,7 @@ func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 		if !strings.Contains(word, "/") && (i == 0 || kind == process.Binary && isLlama(path)) {
 			command[i] = path // so that an exported command runs the same program
 		}
-		if at := slices.IndexFunc(command[i:], dialect.IsFlag); kind == process.Binary && at >= 0 {
+		if at := slices.IndexFunc(command[i:], settings.IsFlag); kind == process.Binary && at >= 0 {
 			head = i + at
 		}
 		if kind == process.Binary && isLlama(path) {
@@ -106,8 +147,8 @@ func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 func (e *Engine) learn(ctx context.Context, command []string, parts parts) error {
 	var help string
 	var err error
-	direct := len(parts.binaries) == 1 && len(parts.scripts) == 0 && parts.program == 1 && e.container == nil
-	if !direct {
+	direct := len(parts.binaries) == 1 && len(parts.scripts) == 0 && parts.program == 1 && e.Container == nil
+	if e.Direct = direct; !direct {
 		help, err = e.traceHelp(ctx, command, &parts)
 	}
 	if hashErr := e.hashParts(ctx, parts); hashErr != nil {
@@ -116,9 +157,9 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	if !direct && err != nil && !errors.Is(err, process.ErrBadScript) && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
 		command, direct = parts.binaries[len(parts.binaries)-1:], true
 	}
-	key := identity.SumOfText(append([]string{e.SHA256}, command[1:]...)...)
+	key := SumOfText(append([]string{e.SHA256}, command[1:]...)...)
 	if direct {
-		help, err = identity.Cached("help", key, func() (string, error) { return e.askHelp(ctx, command, nil) })
+		help, err = cached("help", key, func() (string, error) { return e.askHelp(ctx, command, nil) })
 	}
 	if err != nil {
 		return err
@@ -128,10 +169,10 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	}
 	version := func() (string, error) { return e.askVersion(ctx, command) }
 	if len(parts.binaries) > 0 {
-		e.Version, err = identity.Cached("versions", key, version)
+		e.Version, err = cached("versions", key, version)
 	} else {
 		e.Version, err = version()
-		e.SHA256 = identity.SumOfText(e.SHA256, e.Version) // all that shows of the program itself
+		e.SHA256 = SumOfText(e.SHA256, e.Version) // all that shows of the program itself
 	}
 	return err
 }
@@ -141,7 +182,7 @@ func (e *Engine) hashParts(ctx context.Context, parts parts) (err error) {
 		parts.libraries = append(parts.libraries, e.linkedLibraries(ctx, path)...)
 	}
 	parts.libraries = append(parts.libraries, backendsBeside(parts.binaries, parts.libraries)...)
-	e.gpu = gpuSupportOf(parts.libraries)
+	e.GPU = gpuSupportOf(parts.libraries)
 	var paths []string
 	for _, path := range slices.Concat(parts.binaries, parts.scripts, slices.DeleteFunc(parts.libraries, belongsToMachine)) {
 		// The path keeps its links, so that pointing one at a new build is noticed.
@@ -152,13 +193,26 @@ func (e *Engine) hashParts(ctx context.Context, parts parts) (err error) {
 	if e.Files, err = e.hasher.Files(paths); err != nil {
 		return err
 	}
-	sums := []string{e.spec.Identity, e.imageID(ctx)}
+	sums := []string{e.query.Extra, e.imageID(ctx)}
 	for _, file := range e.Files {
 		sums = append(sums, file.SHA256)
 	}
 	slices.Sort(sums[2:])
-	e.SHA256 = identity.SumOfText(sums...)
+	e.SHA256 = SumOfText(sums...)
 	return context.Cause(ctx)
+}
+
+// imageID returns the id of a container's image, or "" if there is none to be had.
+func (e *Engine) imageID(ctx context.Context) string {
+	if e.Container == nil {
+		return ""
+	}
+	answer, err := e.ask(ctx, e.Container.ImageIDCommand(), nil, "")
+	if err != nil {
+		return ""
+	}
+	id, _, _ := strings.Cut(answer, "\n")
+	return id
 }
 
 func sameFile(a, b string) bool {

@@ -1,23 +1,26 @@
-package launcher
+// Package container reads and mends commands of the form docker run OPTIONS IMAGE ARGUMENTS.
+package container
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/address"
 	"llamasweep/launcher/process"
+	"llamasweep/receipts/settings"
 )
 
-// container describes a command of the form docker run OPTIONS IMAGE ARGUMENTS.
-type container struct {
+// Container is what such a command says. Nil stands for an engine that runs on the host,
+// whose paths and commands need no change.
+type Container struct {
 	runner []string // the words before run
 	image  string
-	end    int // where the server's flags begin
-	// port is the one inside that is published; "" on the host's network.
-	port   string
+	// End is where the server's flags begin in the command.
+	End int
+	// Port is the one inside that is published; "" on the host's network.
+	Port   string
 	mounts []mount
 }
 
@@ -34,18 +37,18 @@ var (
 	terminalSwitches = []string{"-it", "-ti", "-t", "--tty"}
 )
 
-// readContainer returns nil and the command as it is, unless it runs a container.
+// Read returns nil and the command as it is, unless it runs a container.
 // Then the command that it returns publishes its port on loopback only.
-func readContainer(command []string) (*container, []string, error) {
+func Read(command []string) (*Container, []string, error) {
 	runner := slices.IndexFunc(command, func(word string) bool { return slices.Contains(containerRunners, filepath.Base(word)) })
 	run := slices.Index(command, "run")
 	if runner < 0 || run < runner {
 		return nil, command, nil
 	}
-	c := &container{runner: slices.Clone(command[:run])}
+	c := &Container{runner: slices.Clone(command[:run])}
 	mended, rest := slices.Clone(command[:run+1]), command[run+1:]
 	hostNetwork := false
-	for len(rest) > 1 && dialect.IsFlag(rest[0]) {
+	for len(rest) > 1 && settings.IsFlag(rest[0]) {
 		name, value, joined := strings.Cut(rest[0], "=")
 		word := rest[0]
 		if rest = rest[1:]; slices.Contains(terminalSwitches, name) {
@@ -63,27 +66,27 @@ func readContainer(command []string) (*container, []string, error) {
 			mended = append(mended, name, value)
 		}
 	}
-	if len(rest) == 0 || c.port == "" && !hostNetwork {
+	if len(rest) == 0 || c.Port == "" && !hostNetwork {
 		return nil, nil, errors.New("a container needs an image, and -p {port}:8080 or --network host")
 	}
 	if hostNetwork {
-		c.port = ""
+		c.Port = ""
 	}
-	c.image, c.end = rest[0], len(mended)+len(rest)
+	c.image, c.End = rest[0], len(mended)+len(rest)
 	// llama.cpp's full image picks its program by a first flag, --server.
-	if at := slices.IndexFunc(rest, func(word string) bool { return dialect.IsFlag(word) && word != "--server" }); at >= 0 {
-		c.end = len(mended) + at
+	if at := slices.IndexFunc(rest, func(word string) bool { return settings.IsFlag(word) && word != "--server" }); at >= 0 {
+		c.End = len(mended) + at
 	}
 	return c, append(mended, rest...), nil
 }
 
 // readOption notes an option of run, and returns the value to use.
-func (c *container) readOption(name, value string) string {
+func (c *Container) readOption(name, value string) string {
 	switch name {
 	case "-p", "--publish":
-		if _, inside, ok := strings.Cut(value, portMark+":"); ok {
-			c.port = strings.TrimSuffix(inside, "/tcp")
-			return loopback + ":" + portMark + ":" + inside
+		if _, inside, ok := strings.Cut(value, address.PortMark+":"); ok {
+			c.Port = strings.TrimSuffix(inside, "/tcp")
+			return address.Loopback + ":" + address.PortMark + ":" + inside
 		}
 	case "-v", "--volume":
 		if paths := strings.Split(value, ":"); len(paths) > 1 {
@@ -93,8 +96,8 @@ func (c *container) readOption(name, value string) string {
 	return value
 }
 
-// inside returns the path by which the container sees one of the host's files.
-func (c *container) inside(dir, path string) string {
+// Inside returns the path by which the container sees one of the host's files.
+func (c *Container) Inside(dir, path string) string {
 	if c != nil && path != "" {
 		for _, m := range c.mounts {
 			if moved, ok := rebase(path, process.Absolute(dir, m.outside), m.inside); ok {
@@ -105,8 +108,8 @@ func (c *container) inside(dir, path string) string {
 	return path
 }
 
-// outside is the reverse of inside.
-func (c *container) outside(path string) string {
+// Outside is the reverse of Inside.
+func (c *Container) Outside(path string) string {
 	if c != nil {
 		for _, m := range c.mounts {
 			if moved, ok := rebase(path, m.inside, m.outside); ok {
@@ -122,8 +125,8 @@ func rebase(path, from, to string) (string, bool) {
 	return filepath.Join(to, rest), err == nil && filepath.IsLocal(rest)
 }
 
-// passing returns the command with options that pass the variables in.
-func (c *container) passing(command, names []string) []string {
+// Passing returns the command with options that pass the variables in.
+func (c *Container) Passing(command, names []string) []string {
 	if c == nil {
 		return command
 	}
@@ -134,15 +137,7 @@ func (c *container) passing(command, names []string) []string {
 	return slices.Insert(slices.Clone(command), len(c.runner)+1, options...)
 }
 
-// imageID returns the id of a container's image, or "" if there is none to be had.
-func (e *Engine) imageID(ctx context.Context) string {
-	if e.container == nil {
-		return ""
-	}
-	answer, err := e.ask(ctx, slices.Concat(e.container.runner, []string{"image", "inspect", "--format", "{{.Id}}", e.container.image}), nil, "")
-	if err != nil {
-		return ""
-	}
-	id, _, _ := strings.Cut(answer, "\n")
-	return id
+// ImageIDCommand returns the command that prints the id of the image.
+func (c *Container) ImageIDCommand() []string {
+	return slices.Concat(c.runner, []string{"image", "inspect", "--format", "{{.Id}}", c.image})
 }
