@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // pathVariables tell a server where to find things. They are no part of a case's
@@ -21,7 +21,7 @@ func InheritedShell() receipts.Shell {
 	shell := receipts.Shell{Paths: map[string]string{}}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if process.IsHiddenSetting(entry) {
+		if settings.ActsAsFlag.Match(name) {
 			shell.Withheld = append(shell.Withheld, name)
 		} else if value != "" && slices.Contains(pathVariables, name) {
 			shell.Paths[name] = value

@@ -15,7 +15,6 @@ import (
 )
 
 // standInKey is the API key of a measured server unless the user exports their own.
-// It is redacted wherever it appears, so it must be no part of any path.
 const standInKey = "stand-in-key"
 
 // hideSecrets replaces each secret in the command with a variable. Any other
@@ -29,11 +28,11 @@ func (d *draft) hideSecrets() error {
 			words[i] = hideInWord(secrets.FlagBefore(words, i), words[i], variableOf)
 		}
 	}
-	inCommand := secrets.Long(slices.Collect(maps.Keys(variableOf)), secrets.MinStray)
+	inCommand := secrets.Known(slices.Collect(maps.Keys(variableOf)))
 	for i, entry := range c.Env {
 		// A script's variable may hold the key of its command under any name.
 		name, value, _ := strings.Cut(entry, "=")
-		if variableOf[value] == "" && (len(secrets.InWords(entry)) > 0 || inCommand.Apply(value) != value) {
+		if variableOf[value] == "" && (len(secrets.InWords(entry)) > 0 || inCommand.Value("", value) != value) {
 			variableOf[value] = cmp.Or(variableIn(value), name)
 		}
 		if variableOf[value] != "" {

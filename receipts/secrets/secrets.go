@@ -101,7 +101,12 @@ func RedactWords(argv []string) []string {
 // WithoutCredentials returns what of a value belongs in an identity: all but what is
 // certainly a credential. The name may be empty. The result is for hashing, not for showing.
 func WithoutCredentials(name, text string) string {
-	return replace(text, slices.DeleteFunc(findInValue(name, text), func(s span) bool { return s.certainty != certain }))
+	return replace(text, slices.DeleteFunc(findInValue(name, text), span.isUncertain))
+}
+
+// TextWithoutCredentials is WithoutCredentials for shell text.
+func TextWithoutCredentials(text string) string {
+	return replace(text, slices.DeleteFunc(findShapes(text), span.isUncertain))
 }
 
 // Is reports whether the flag or variable of that name may hold a secret.

@@ -13,6 +13,8 @@ type span struct {
 	certainty certainty
 }
 
+func (s span) isUncertain() bool { return s.certainty != certain }
+
 // shapes reveal a secret without a name. A pattern's group is the secret, and it is
 // tried only on text that holds one of the hints, since most lines of a log hold none.
 var shapes = []struct {

@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"llamasweep/launcher"
+	"llamasweep/receipts/secrets"
 )
 
 var (
@@ -21,9 +21,9 @@ var (
 )
 
 // identifyCoTenant works out what the alongside command adds to each case's id: its
-// text without secrets, and the content of the files that it runs or reads.
+// text without credentials, and the content of the files that it runs or reads.
 func (p *planner) identifyCoTenant() error {
-	p.coTenant = launcher.Redact(p.Sweep.Alongside)
+	p.coTenant = secrets.TextWithoutCredentials(p.Sweep.Alongside)
 	for _, path := range inputsOfShell(p.Sweep.Alongside, p.Sweep.Dir) {
 		file, err := p.hasher.File(path)
 		if err != nil {

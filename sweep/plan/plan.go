@@ -18,6 +18,7 @@ import (
 
 	"llamasweep/launcher"
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/identity"
 	"llamasweep/matrices"
 	"llamasweep/probes"
 	"llamasweep/receipts"
@@ -49,7 +50,7 @@ type Plan struct {
 type planner struct {
 	*Plan
 	log      zerolog.Logger
-	hasher   *launcher.Hasher
+	hasher   *identity.Hasher
 	engines  map[*matrices.Engine]*launcher.Engine
 	builds   builds
 	coTenant string // what the alongside command adds to each id
@@ -72,7 +73,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(),
 		}},
 		log:     log,
-		hasher:  launcher.NewHasher(ctx, hashProgress(log)),
+		hasher:  identity.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
 		seen:    map[matrices.Problem]bool{},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/probes/client"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -116,7 +117,7 @@ func (b *bench) sweep(ctx context.Context, w workload, out string) error {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return err
 	}
-	_, err := launcher.Run(ctx, launcher.Job{Argv: []string{b.llamasweep, "run", file, "--out", out}})
+	_, err := process.Run(ctx, process.Job{Argv: []string{b.llamasweep, "run", file, "--out", out}})
 	return err
 }
 
@@ -146,7 +147,7 @@ func (b *bench) llamaBench(ctx context.Context, w workload) error {
 		}
 	}
 	var table bytes.Buffer
-	if _, err := launcher.Run(ctx, launcher.Job{Argv: argv, Stdout: &table}); err != nil {
+	if _, err := process.Run(ctx, process.Job{Argv: argv, Stdout: &table}); err != nil {
 		return err
 	}
 	if rows := strings.Count(table.String(), `"avg_ts"`); rows != 2*len(w.depths) {
