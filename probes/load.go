@@ -54,7 +54,7 @@ func (p load) Work(_ []int, asked receipts.Settings) receipts.Work {
 
 func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	streams, _ := strconv.Atoi(unit.Item) // Work wrote it
-	size := s.room(p.prompt, p.generate+chatOverhead)
+	size := s.room(p.prompt, p.generate+chatOverhead+s.takenByOthers(streams))
 	passages, err := s.passages(ctx, streams, size)
 	if err != nil {
 		return receipts.Measurement{}, err
@@ -71,6 +71,16 @@ func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rece
 	return m, err
 }
 
+// takenByOthers returns the tokens of a slot's context that the other streams need,
+// where the slots share one cache and each reports the whole of it.
+func (s *Session) takenByOthers(streams int) int {
+	if s.SlotContext == nil || s.Settings.Context == nil {
+		return 0
+	}
+	running := max(min(streams, receipts.Or(s.Slots, 1)), 1)
+	return max(*s.SlotContext-*s.Settings.Context/running, 0)
+}
+
 func burst(ctx context.Context, s *Session, passages []string, options client.Options) (receipts.Measurement, error) {
 	replies := make([]*client.Reply, len(passages))
 	streams := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
@@ -79,7 +89,7 @@ func burst(ctx context.Context, s *Session, passages []string, options client.Op
 		seed := uint64(s.unit.Repeat*maxStreams + i)
 		prompt := s.label(s.unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
 		streams.Go(func(ctx context.Context) (err error) {
-			replies[i], err = s.Chat(ctx, client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking})
+			replies[i], err = s.Chat(ctx, client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking, AnySlot: true})
 			return err
 		})
 	}

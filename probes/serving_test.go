@@ -100,6 +100,20 @@ func TestLoadSeesStreamsWaitForASlot(t *testing.T) {
 	}
 }
 
+// A server left to choose makes four slots that share one cache, and each reports all of it.
+func TestLoadFitsSlotsThatShareTheirContext(t *testing.T) {
+	target := realTarget(t, enginetest.Newest, slim(synth.Plain()), "-c", "2048", "-np", "-1")
+	target.Settings.Context = new(2048)
+	m := measureAll(t, target, receipts.Probes{Load: &receipts.LoadProbe{Prompt: 1024, Generate: 8, Repeats: 1}})[0]
+	held := 0
+	for _, stream := range m.Load.Streams {
+		held += stream.PromptTokens + stream.GeneratedTokens
+	}
+	if len(m.Load.Streams) != 4 || held > 2048 || !slices.Contains(m.Flags, flagShortened) {
+		t.Errorf("%d tokens: %s", held, jsonOf(m))
+	}
+}
+
 func TestTransportTellsAnEndpointsFailureFromTheServers(t *testing.T) {
 	probes := receipts.Probes{Transport: &receipts.TransportProbe{}}
 	for fault, want := range map[scripted.Fault]string{scripted.Cut: "broke off", scripted.Reset: "broke off", scripted.ErrorFrame: "scripted failure"} {

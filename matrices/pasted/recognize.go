@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
 const maxNesting = 3
@@ -44,7 +46,7 @@ func serverAt(words []string) int {
 			return i + 1
 		}
 		// A program under any other name is known by being given a model.
-		if i > 0 && i+1 < len(words) && (word == "-hf" || (word == "-m" || word == "--model") && strings.HasSuffix(words[i+1], ".gguf")) {
+		if i > 0 && i+1 < len(words) && (settings.RemoteModel.Is(word) || settings.Model.Is(word) && strings.HasSuffix(words[i+1], ".gguf")) {
 			return slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
 		}
 	}

@@ -18,6 +18,8 @@ type Chat struct {
 	Messages []json.RawMessage
 	Tools    json.RawMessage
 	Thinking bool
+	// AnySlot lets the server choose a slot, for requests that run side by side.
+	AnySlot bool
 }
 
 // Message encodes one plain message of a chat.
@@ -49,6 +51,8 @@ type chatRequest struct {
 	MaxTokens     int         `json:"max_tokens"`
 	LogitBias     map[int]int `json:"logit_bias"` // never left out: see completionRequest
 	Cache         *bool       `json:"cache_prompt,omitempty"`
+	Slot          *int        `json:"id_slot,omitempty"`
+	anySlot       bool
 	StreamOptions struct {
 		Usage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -84,7 +88,7 @@ type chatDelta struct {
 // as came.
 func (c *Client) Chat(ctx context.Context, request Chat) (*Reply, error) {
 	body := chatRequest{
-		sampling: request.sampling(), MaxTokens: request.Generate, LogitBias: map[int]int{},
+		sampling: request.sampling(), MaxTokens: request.Generate, LogitBias: map[int]int{}, anySlot: request.AnySlot,
 		conversation: conversation{request.Messages, request.Tools, templateSettings{request.Thinking}},
 	}
 	body.StreamOptions.Usage = true

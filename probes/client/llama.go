@@ -9,7 +9,14 @@ func (llama) TakesTokens() bool { return true }
 func (llama) readyPath() string { return "/health" }
 func (llama) timesItself() bool { return true }
 
-func (llama) extendChat(request *chatRequest, fresh bool) { request.Cache = new(!fresh) }
+// extendChat keeps a chat in the first slot. Slots may share one cache, where prompts
+// left in the others would take its room and slow attention.
+func (llama) extendChat(request *chatRequest, fresh bool) {
+	request.Cache = new(!fresh)
+	if !request.anySlot {
+		request.Slot = new(0)
+	}
+}
 
 func (llama) generateOne(ctx context.Context, c *Client) error {
 	_, err := c.complete(ctx, "Hello", Completion{Fresh: true, Options: Options{Generate: 1}})

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 var draftMetrics = []Metric{
@@ -135,8 +135,8 @@ func (c *Case) twinKeys() []string {
 	var words, axes []string
 	dropping := false
 	for _, word := range c.Argv {
-		if strings.HasPrefix(word, "-") {
-			dropping = aboutDrafting.MatchString(word) || dropping && strings.Contains(word, " ")
+		if settings.IsFlag(word) {
+			dropping = aboutDrafting.MatchString(word)
 		}
 		if !dropping {
 			words = append(words, word)

@@ -14,15 +14,14 @@ import (
 // routerFlags belong to the router, which sets them for each model that it starts.
 var routerFlags = []string{"--host", "--port", "--api-key", "--api-key-file", "--hf-token", "-hft", "--ssl-key-file", "--ssl-cert-file"}
 
-// listFlags may be given several times and add up. A preset holds a key once, so
-// their values are joined with commas.
-var listFlags = map[string]string{
-	"-ot": "override-tensor", "--override-tensor": "override-tensor",
-	"-otd": "override-tensor-draft", "--override-tensor-draft": "override-tensor-draft",
-	"--override-kv": "override-kv", "--lora": "lora", "--lora-scaled": "lora-scaled", "--control-vector": "control-vector",
+// listKey returns the key of a flag that adds up when it is repeated, or "". A preset
+// holds a key once, so the values of such a flag are joined with commas.
+func listKey(flag string) string {
+	if s := settings.Spelled(flag); s != nil && s.Repeats == settings.AddsAsCommaList {
+		return strings.TrimPrefix(s.Flags[0], "--")
+	}
+	return ""
 }
-
-var moeFlags = []string{"-cmoe", "--cpu-moe", "-ncmoe", "--n-cpu-moe"}
 
 // preset writes a section for llama-server's --models-preset. What a section
 // cannot hold, the wrapper and the variables, goes into the router's command.
@@ -60,11 +59,11 @@ func preset(service results.Service) (string, error) {
 		}
 		if old, seen := values[key]; !seen {
 			keys = append(keys, key)
-		} else if listFlags[flag] != "" {
+		} else if listKey(flag) != "" {
 			value = old + "," + value
 		}
 		values[key] = value
-		if slices.Contains(moeFlags, flag) && values["override-tensor"] != "" {
+		if (settings.CPUMoE.Is(flag) || settings.AllCPUMoE.Is(flag)) && values["override-tensor"] != "" {
 			warning = "; The router passes " + key + " before override-tensor, so it wins where both match. It was measured the other way round.\n"
 		}
 	}
@@ -97,7 +96,7 @@ func serverStart(s results.Service, argv []word) int {
 // has no quoting, so some values cannot be written.
 func presetEntry(group []word) (key, value string, err error) {
 	flag := group[0].text
-	if key = listFlags[flag]; key == "" {
+	if key = listKey(flag); key == "" {
 		key = strings.ReplaceAll(strings.TrimLeft(flag, "-"), "_", "-")
 	}
 	if len(group) == 1 {
