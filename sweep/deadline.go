@@ -13,32 +13,33 @@ import (
 var errOutOfTime = errors.New("the time allowed ran out")
 
 // withDeadline runs a strategy until the deadline, or the Slurm job's if that is earlier.
-func (r *runner) withDeadline(ctx context.Context, strategy func(*runner, context.Context) error) error {
+func (r *runner) withDeadline(ctx context.Context, strategy strategy) error {
 	if r.run.Job != "" {
 		if end, err := slurm.EndTime(ctx, r.run.Job); err != nil {
-			r.Log.Warn().Msgf("the job's time limit is unknown: %v", err)
-		} else if !end.IsZero() && (r.Deadline.IsZero() || end.Before(r.Deadline)) {
-			r.Deadline = end
+			r.log.Warn().Err(err).Msg("the job's time limit is unknown: {error}")
+		} else if !end.IsZero() && (r.deadline.IsZero() || end.Before(r.deadline)) {
+			r.deadline = end
 		}
 	}
-	if !r.Deadline.IsZero() {
+	if !r.deadline.IsZero() {
 		// Stopping a server and running the hooks take a little time too.
-		reserve := min(time.Until(r.Deadline)/50, 30*time.Second)
-		r.Deadline = r.Deadline.Add(-reserve).Round(0)
+		reserve := min(time.Until(r.deadline)/50, 30*time.Second)
+		r.deadline = r.deadline.Add(-reserve).Round(0)
 	}
-	ctx, release := until(ctx, r.Deadline, time.Now)
+	ctx, release := withWallDeadline(ctx, r.deadline, time.Now)
 	defer release()
 	err := strategy(r, ctx)
 	if errors.Is(err, errOutOfTime) {
-		r.Log.Info().Msg("stopped in time; run again to go on")
+		r.log.Info().Msg("stopped in time; run again to go on")
 		return nil
 	}
 	return err
 }
 
-// until returns a context that ends when the wall clock reaches the deadline, unless
-// that is zero. It reads the clock every second, since timers stand still in a suspend.
-func until(parent context.Context, deadline time.Time, clock func() time.Time) (_ context.Context, release func()) {
+// withWallDeadline returns a context that ends when the wall clock reaches the deadline,
+// unless that is zero. It reads the clock every second, since timers stand
+// still in a suspend.
+func withWallDeadline(parent context.Context, deadline time.Time, clock func() time.Time) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
 		for !deadline.IsZero() && ctx.Err() == nil {

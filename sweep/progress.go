@@ -1,7 +1,7 @@
 package sweep
 
 import (
-	"context"
+	"sync"
 	"time"
 
 	"llamasweep/receipts"
@@ -30,36 +30,31 @@ type Step struct {
 	Depth, Done, Total int
 }
 
-func (l *launch) setStep(step Step) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.step = step
+// launchProgress passes a launch's steps on to the user. It is safe for concurrent use.
+type launchProgress struct {
+	show    func(Progress) // may be nil
+	mutex   sync.Mutex
+	current Progress
 }
 
-func (l *launch) currentStep() Step {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.step
+func (p *launchProgress) set(step Step) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.current.Step = step
 }
 
-// oversee reports progress until ctx is done, and aborts the launch if it breaks
-// a guard on memory.
-func (l *launch) oversee(ctx context.Context) {
-	now := l.progress
-	now.Case, now.Round, now.Rounds = l.c.Label(), l.round, l.plan.Record.Rounds
-	ticker := time.NewTicker(progressInterval)
-	defer ticker.Stop()
-	for {
-		if l.Progress != nil {
-			now.Step, now.Sample = l.currentStep(), l.watch.Latest()
-			l.Progress(now)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case breach := <-l.watch.Breaches():
-			l.abort(broke(breach))
-		case <-ticker.C:
-		}
+func (p *launchProgress) step() Step {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.current.Step
+}
+
+func (p *launchProgress) report(sample receipts.Sample) {
+	p.mutex.Lock()
+	now := p.current
+	p.mutex.Unlock()
+	if p.show != nil {
+		now.Sample = sample
+		p.show(now)
 	}
 }

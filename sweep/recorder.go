@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"llamasweep/guards"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -15,8 +17,9 @@ import (
 // take stands, with its flags.
 const maxRetakes = 2
 
-// retakeBudget keeps a machine that is disturbed now and then from tripling the
-// night: the longer a measurement, the surer it is to be hit, and so is its retake.
+// retakeBudget bounds the time that a run spends on retakes. Without it, a machine
+// that is disturbed now and then would triple the run: the longer a measurement, the
+// surer it is to be hit, and so is its retake.
 type retakeBudget struct{ kept, discarded time.Duration }
 
 // spend accounts for a take, and reports whether to discard it. The budget is a
@@ -32,67 +35,109 @@ func (b *retakeBudget) spend(seen guards.Verdict, wanted bool) (again bool) {
 	return again
 }
 
-// recorder is a launch as the probes see it: a probes.Recorder.
+// recorder writes a launch's measurements with what the guards saw meanwhile, and
+// decides which are taken again. A take is one request of a probe, or one run of an
+// outside program. It calls beginWindow, endWindow and write, and then takeAgain.
 type recorder struct {
-	*launch
-	ctx      context.Context
-	unproved func() string // as launcher.Server.Unproved
-	window   *guards.Window
-	retakes  int
-	warned   bool // of a line that the log lacks
+	launchID   string
+	task       task
+	journal    *journal
+	watch      *guards.Watch
+	budget     *retakeBudget
+	awaitQuiet func(context.Context)
+
+	window    *guards.Window
+	discarded bool // something of the take in hand was
+	retakes   int  // in a row
 }
 
-func (r *recorder) Need(unit receipts.Unit) bool { return r.c.Needs(r.round, unit, r.Retry) }
-
-func (r *recorder) Begin(receipts.Unit) {
-	r.closeWindow()
+// beginWindow starts the time that the next measurements are judged by.
+func (r *recorder) beginWindow() {
+	r.endWindow()
 	r.window = r.watch.Begin()
 }
 
-func (r *recorder) closeWindow() (seen guards.Verdict) {
+// endWindow returns what the guards saw since beginWindow.
+func (r *recorder) endWindow() (seen guards.Verdict) {
 	if r.window != nil {
 		seen, r.window = r.window.End(), nil
 	}
 	return seen
 }
 
-func (r *recorder) Record(m receipts.Measurement) (again bool, err error) {
-	seen := r.closeWindow()
-	m.Launch, m.Usage = r.id, seen.Usage
-	m.Problems, m.Flags = append(m.Problems, seen.Problems...), append(m.Flags, seen.Flags...)
-	for i, problem := range m.Problems {
-		m.Problems[i] = secrets.Redact(problem)
+// write stores the measurements of one window, and completes them in place. Those
+// that are to be taken again are stored too, marked so that they do not count.
+func (r *recorder) write(seen guards.Verdict, measurements ...*receipts.Measurement) error {
+	if len(measurements) == 0 {
+		return nil
 	}
-	if reason := r.unproved(); reason != "" { // the launch may be cut off before its log is judged
-		m.Flags = append(m.Flags, "so far, "+reason)
-		if !r.warned {
-			r.Log.Warn().Msgf("%s: so far, %s; the case is invalid unless it comes", r.c.Label(), reason)
+	retake := r.budget.spend(seen, seen.Retake && r.retakes < maxRetakes)
+	r.discarded = r.discarded || retake
+	rows := make([]receipts.Row, len(measurements))
+	for i, m := range measurements {
+		m.Launch, m.Usage, m.Retaken = r.launchID, seen.Usage, retake
+		m.Problems, m.Flags = append(m.Problems, seen.Problems...), append(m.Flags, seen.Flags...)
+		for j, problem := range m.Problems {
+			m.Problems[j] = secrets.Redact(problem)
 		}
-		r.warned = true
+		rows[i].Measurement = m
 	}
-	m.Retaken = r.budget.spend(seen, (seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)) && r.retakes < maxRetakes)
-	if err := r.journal.write(receipts.Row{Measurement: &m}); err != nil {
-		return false, ledgerError{err}
+	if err := r.journal.write(rows...); err != nil {
+		return fatalError{err}
 	}
-	if m.Retaken {
-		r.retakes++
-		r.awaitQuiet(r.ctx)
+	return nil
+}
+
+// takeAgain ends a take. If any of it was discarded, it waits for the machine to be
+// quiet and returns true.
+func (r *recorder) takeAgain(ctx context.Context) bool {
+	if !r.discarded {
+		r.retakes = 0
+		return false
+	}
+	r.discarded = false
+	r.retakes++
+	r.awaitQuiet(ctx)
+	return true
+}
+
+// probeRecorder is the probes.Recorder of a launch.
+type probeRecorder struct {
+	ctx      context.Context
+	recorder *recorder
+	limits   receipts.Guards
+	unproved func() string // as launcher.Server.Unproved
+	progress *launchProgress
+	log      zerolog.Logger
+	warned   bool // of what is unproved
+}
+
+func (p *probeRecorder) Need(unit receipts.Unit) bool { return p.recorder.task.needs(unit) }
+
+func (p *probeRecorder) Begin(receipts.Unit) { p.recorder.beginWindow() }
+
+func (p *probeRecorder) Record(m receipts.Measurement) (again bool, err error) {
+	seen := p.recorder.endWindow()
+	seen.Retake = seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)
+	if reason := p.unproved(); reason != "" { // the launch may be cut off before its log is judged
+		m.Flags = append(m.Flags, "so far, "+reason)
+		if !p.warned {
+			p.log.Warn().Str("detail", reason).Msg("so far, {detail}; the case is invalid unless it comes")
+		}
+		p.warned = true
+	}
+	if err := p.recorder.write(seen, &m); err != nil {
+		return false, err
+	}
+	if p.recorder.takeAgain(p.ctx) {
 		return true, nil
 	}
-	r.retakes = 0
-	if breach := results.TooSlow(r.plan.Record.Guards, &m); breach != nil {
-		return false, broke(*breach)
+	if breach := results.TooSlow(p.limits, &m); breach != nil {
+		return false, guardBroken(*breach)
 	}
 	return false, nil
 }
 
-// awaitQuiet comes before a retake.
-func (l *launch) awaitQuiet(ctx context.Context) {
-	if l.plan.Sweep.Alongside == "" { // a co-tenant is never quiet
-		l.monitor.WaitQuiet(ctx, l.c.Env, duration(l.plan.Record.Guards.QuietTimeout))
-	}
-}
-
-func (r *recorder) Progress(phase string, depth, done, total int) {
-	r.setStep(Step{phase, depth, done, total})
+func (p *probeRecorder) Progress(phase string, depth, done, total int) {
+	p.progress.set(Step{phase, depth, done, total})
 }

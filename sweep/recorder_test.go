@@ -12,15 +12,16 @@ import (
 func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T) {
 	s := smallSweep(t, "guards: {quiet_timeout: 0s}")
 	s.Probes.Speed.Repeats = 2
-	_, err := conduct(t.Context(), s, Options{}, "run", func(r *runner, ctx context.Context) error {
+	_, err := runWith(t.Context(), s, Options{}, "run", func(r *runner, ctx context.Context) error {
 		c := r.cases[0]
 		for i, disturbed := range [][]bool{{true, true, true}, {true, false}, {false}} {
-			l := &launch{runner: r, c: c, round: i + 1, id: string(rune('a' + i)), watch: r.monitor.Watch(receipts.Guards{}, nil, io.Discard)}
+			l := r.newLaunch(task{c: c, round: i + 1, work: c.Work})
+			l.watch = r.monitor.Watch(receipts.Guards{}, nil, io.Discard)
 			t.Cleanup(func() { _, _ = l.watch.Stop() })
-			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.round}}); err != nil {
+			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.task.round}}); err != nil {
 				return err
 			}
-			book := &recorder{launch: l, ctx: ctx, unproved: func() string { return "" }}
+			book := &probeRecorder{recorder: l.newRecorder(l.task), ctx: ctx, unproved: func() string { return "" }}
 			for unit := range c.Work[0].Units {
 				for take, pauses := range disturbed {
 					if !book.Need(unit) {

@@ -23,7 +23,6 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/plan"
 )
 
 var soakLaunches = flag.Int("launches", 40, "how many launches TestSoak makes")
@@ -87,7 +86,7 @@ func TestAnotherModelAtAURLIsAnotherCase(t *testing.T) {
 	}
 	serve("otter")
 	first, _ := Run(t.Context(), s, Options{})
-	replaced, _ := conduct(t.Context(), s, Options{Rounds: 2}, "run", func(r *runner, ctx context.Context) error {
+	replaced, _ := runWith(t.Context(), s, Options{Rounds: 2}, "run", func(r *runner, ctx context.Context) error {
 		serve("heron")
 		return r.runMissing(ctx)
 	})
@@ -108,7 +107,7 @@ func TestADeadlineHoldsThroughASuspend(t *testing.T) {
 			}
 			return time.Now()
 		}
-		ctx, release := until(t.Context(), start.Add(8*time.Hour), asleepFromTheFirstHour)
+		ctx, release := withWallDeadline(t.Context(), start.Add(8*time.Hour), asleepFromTheFirstHour)
 		defer release()
 		<-ctx.Done()
 		if awake := time.Since(start); awake != 2*time.Hour || !errors.Is(context.Cause(ctx), errOutOfTime) {
@@ -137,22 +136,21 @@ func TestRetakesCostATenthOfTheNight(t *testing.T) {
 
 func TestOnlyTheMemoryThatRanShortExcusesACase(t *testing.T) {
 	free := func(vram, ram float64) receipts.Free { return receipts.Free{VRAMMiB: []*float64{&vram}, RAMMiB: &ram} }
-	l := &launch{runner: &runner{plan: &plan.Plan{}}, free: free(9000, 64000)}
-	gpu := verdict{receipts.OutOfMemory, receipts.Failure{Device: "CUDA0"}}
+	gpu := launchFailure{receipts.OutOfMemory, receipts.Failure{Device: "CUDA0"}}
 	for name, test := range map[string]struct {
-		end    verdict
-		now    receipts.Free
-		robbed bool
+		end     launchFailure
+		now     receipts.Free
+		excused bool
 	}{
 		"a game starts":           {gpu, free(5000, 64000), true},
 		"production has now gone": {gpu, free(23000, 64000), true},
 		"the desktop wobbles":     {gpu, free(8950, 63500), false},
 		"the other shard loads":   {gpu, free(9000, 20000), false},
-		"and RAM is what ran out": {*broke(receipts.Breach{Guard: "min_free_ram"}), free(9000, 20000), true},
-		"its own use is too high": {*broke(receipts.Breach{Guard: "max_vram"}), free(5000, 20000), false},
+		"and RAM is what ran out": {*guardBroken(receipts.Breach{Guard: "min_free_ram"}), free(9000, 20000), true},
+		"its own use is too high": {*guardBroken(receipts.Breach{Guard: "max_vram"}), free(5000, 20000), false},
 	} {
-		if got := l.robbed(lacked(test.end), test.now); got != test.robbed {
-			t.Errorf("%s: robbed is %v", name, got)
+		if got := new(headroom).takenByOthers(test.end.lackedMemory(), free(9000, 64000), test.now); got != test.excused {
+			t.Errorf("%s: excused is %v", name, got)
 		}
 	}
 }
@@ -177,7 +175,7 @@ func TestSoak(t *testing.T) {
 	s := smallSweep(t, "matrix: {ubatch: [32, 64, 128, 256]}\nhooks: {after_case: 'true'}")
 	rounds := *soakLaunches / 4
 	var early, late holdings
-	summary, err := conduct(t.Context(), s, Options{Rounds: rounds}, "run", func(r *runner, ctx context.Context) error {
+	summary, err := runWith(t.Context(), s, Options{Rounds: rounds}, "run", func(r *runner, ctx context.Context) error {
 		for round := 1; round <= rounds; round++ {
 			if err := r.runRound(ctx, r.cases, round); err != nil {
 				return err

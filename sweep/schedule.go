@@ -22,7 +22,7 @@ func (r *runner) runMissing(ctx context.Context) error {
 			usual = append(usual, c)
 		}
 	}
-	if err := r.survey(ctx, usual); err != nil {
+	if err := r.measureShallowFirst(ctx, usual); err != nil {
 		return err
 	}
 	for _, cases := range [][]*results.Case{usual, suspect} {
@@ -36,7 +36,7 @@ func (r *runner) runMissing(ctx context.Context) error {
 }
 
 // isOpen reports whether this run may still launch a case.
-func (r *runner) isOpen(c *results.Case) bool { return !r.settled[c] && c.Open(r.Retry) }
+func (r *runner) isOpen(c *results.Case) bool { return !r.settled[c] && c.Open(r.options.Retry) }
 
 // keep returns the cases that pass a test.
 func keep(cases []*results.Case, test func(*results.Case) bool) []*results.Case {
@@ -44,11 +44,11 @@ func keep(cases []*results.Case, test func(*results.Case) bool) []*results.Case 
 }
 
 // runRound gives each case one launch. The first round's order is chosen as it
-// goes, to find the memory edge; the others follow it.
+// goes, to find which cases fit; the others follow it.
 func (r *runner) runRound(ctx context.Context, cases []*results.Case, round int) error {
-	queue := keep(cases, func(c *results.Case) bool { return len(c.Missing(round, r.Retry)) > 0 })
+	queue := keep(cases, func(c *results.Case) bool { return len(c.Missing(round, r.options.Retry)) > 0 })
 	if round > 1 {
-		balance(queue, round)
+		orderAgainstDrift(queue, round)
 	}
 	// A pruned case stays in the queue, since its proof lapses if memory is freed.
 	for open := keep(queue, r.isOpen); len(open) > 0; open = keep(queue, r.isOpen) {
@@ -63,9 +63,9 @@ func (r *runner) runRound(ctx context.Context, cases []*results.Case, round int)
 	return nil
 }
 
-// balance puts cases in the order of their first launches, reversed in even
-// rounds, so that a steady drift falls equally on any two of them.
-func balance(cases []*results.Case, round int) {
+// orderAgainstDrift puts cases in the order of their first launches, reversed in
+// even rounds, so that a steady drift falls equally on any two of them.
+func orderAgainstDrift(cases []*results.Case, round int) {
 	first := func(c *results.Case) time.Time {
 		if len(c.Launches) == 0 {
 			return time.Time{}
@@ -90,8 +90,8 @@ func (r *runner) forecast() *forecast.Forecast {
 
 // choose picks the next case, preferring those that can finish in the time left.
 func (r *runner) choose(f *forecast.Forecast, open []*results.Case, round int) *results.Case {
-	if !r.Deadline.IsZero() {
-		left := time.Until(r.Deadline).Seconds()
+	if !r.deadline.IsZero() {
+		left := time.Until(r.deadline).Seconds()
 		if inTime := keep(open, func(c *results.Case) bool {
 			seconds := f.Seconds(c, c.Work)
 			return seconds == nil || *seconds <= left
@@ -105,22 +105,22 @@ func (r *runner) choose(f *forecast.Forecast, open []*results.Case, round int) *
 	return f.Next(open)
 }
 
-// survey covers the matrix broadly when the deadline is too near to cover it
-// deeply: for up to half the time, it measures cases at their shallowest depth.
-func (r *runner) survey(ctx context.Context, cases []*results.Case) error {
-	if r.Deadline.IsZero() {
+// measureShallowFirst acts when the deadline is too near for a whole round: for up to
+// half the time, it measures cases at their shallowest depth only.
+func (r *runner) measureShallowFirst(ctx context.Context, cases []*results.Case) error {
+	if r.deadline.IsZero() {
 		return nil
 	}
 	unseen := func(c *results.Case) bool {
 		return r.isOpen(c) && len(c.Launches) == 0 && len(c.Depths(results.Speed)) > 1
 	}
-	for halfway := time.Now().Add(time.Until(r.Deadline) / 2); time.Now().Before(halfway); {
+	for halfway := time.Now().Add(time.Until(r.deadline) / 2); time.Now().Before(halfway); {
 		open := keep(cases, unseen)
 		if len(open) == 0 {
 			break
 		}
 		f := r.forecast()
-		if firstRoundSeconds(f, keep(cases, r.isOpen)) < time.Until(r.Deadline).Seconds() {
+		if firstRoundSeconds(f, keep(cases, r.isOpen)) < time.Until(r.deadline).Seconds() {
 			break
 		}
 		c := f.Next(open)

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 
 	"llamasweep/receipts"
@@ -13,11 +12,11 @@ import (
 const (
 	// minStreak is the fewest like failures that can stop a run.
 	minStreak = 3
-	// enoughValues is how many of a long axis's values stand for all of them.
+	// enoughValues of an axis that fail in the same way are enough, however many it has.
 	enoughValues = 4
 )
 
-// streak is a row of cases that failed in the same way.
+// streak is the latest cases in a row that failed in the same way.
 type streak struct {
 	signature string
 	length    int
@@ -28,33 +27,38 @@ type streak struct {
 // numbers are the ports, sizes and times that differ between like failures.
 var numbers = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
 
-// add takes in a case's last failed launch. It returns a diagnosis if there is
-// no reason to expect anything else of the open cases.
-func (s *streak) add(l *launch, open []*results.Case) error {
-	failure := l.end.Failure
-	if l.end.Outcome == receipts.OutOfMemory || l.end.Outcome == receipts.Guard && !l.crowded() {
-		*s = streak{} // not fitting is a result, and the next case may fit
+// checkStreak takes in a case's last failed launch. It returns an error, which ends the
+// run, if there is no reason to expect anything else of the open cases.
+func (r *runner) checkStreak(l *launch) error {
+	outcome, failure := l.end.Outcome, l.end.Failure
+	if outcome == receipts.OutOfMemory || outcome == receipts.Guard && !r.headroom.guardAlreadyBroken(l.freeBefore) {
+		r.streak = streak{} // not fitting is a result, and the next case may fit
 		return nil
 	}
-	signature := numbers.ReplaceAllString(string(l.end.Outcome)+cmp.Or(failure.Line, failure.Detail), "")
+	r.streak.add(l.task.c, numbers.ReplaceAllString(string(outcome)+cmp.Or(failure.Line, failure.Detail), ""))
+	if open := keep(r.cases, r.isOpen); r.streak.length < minStreak || len(open) == 0 || !r.streak.covers(open) {
+		return nil
+	}
+	return fmt.Errorf("stopped early: %d cases in a row failed in the same way, whatever their settings: %s (see %s); "+
+		"mend that, then run again with --retry", r.streak.length, failure.Detail, l.files.path(receipts.LogPath(l.id)))
+}
+
+// add extends the streak, or starts another if the failure's signature is new.
+func (s *streak) add(c *results.Case, signature string) {
 	if signature != s.signature {
 		*s = streak{signature: signature, values: map[string]map[string]bool{}}
 	}
 	s.length++
-	for _, axis := range traits(l.c) {
+	for _, axis := range allAxes(c) {
 		if s.values[axis.Name] == nil {
 			s.values[axis.Name] = map[string]bool{}
 		}
 		s.values[axis.Name][axis.Value] = true
 	}
-	if s.length < minStreak || len(open) == 0 || !s.covers(open) {
-		return nil
-	}
-	return fmt.Errorf("stopped early: %d cases in a row failed in the same way, whatever their settings: %s (see %s); "+
-		"mend that, then run again with --retry", s.length, failure.Detail, filepath.Join(l.Dir, receipts.LogPath(l.id)))
 }
 
-func traits(c *results.Case) receipts.Axes {
+// allAxes are a case's axes, with its engine and its model as two more.
+func allAxes(c *results.Case) receipts.Axes {
 	return append(receipts.Axes{{Name: "engine", Value: c.Engine}, {Name: "model_sha256", Value: c.ModelSHA256}}, c.Axes...)
 }
 
@@ -62,7 +66,7 @@ func traits(c *results.Case) receipts.Axes {
 // cases, and enough values of their axes.
 func (s *streak) covers(cases []*results.Case) bool {
 	for _, c := range cases {
-		for _, axis := range traits(c) {
+		for _, axis := range allAxes(c) {
 			tried := s.values[axis.Name]
 			if !tried[axis.Value] && (len(tried) < enoughValues || axis.Name == "engine" || axis.Name == "model_sha256") {
 				return false

@@ -19,19 +19,19 @@ func Tune(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, er
 	if s.Probes.Speed == nil {
 		return nil, plan.Mistake(s.File, errors.New("tune judges cases by the speed probe; add speed under probes"))
 	}
-	return conduct(ctx, s, options, "tune", (*runner).tune)
+	return runWith(ctx, s, options, "tune", (*runner).tune)
 }
 
 // tune is the strategy of `tune`: whatever launch the search asks for next.
 func (r *runner) tune(ctx context.Context) error {
 	left := func() float64 {
-		if r.Deadline.IsZero() {
+		if r.deadline.IsZero() {
 			return math.Inf(1)
 		}
-		return time.Until(r.Deadline).Seconds()
+		return time.Until(r.deadline).Seconds()
 	}
 	budget := left()
-	r.progress.Finish = r.Deadline
+	r.progress.Finish = r.deadline
 	// stuck are the cases whose launch changed nothing, and would be asked for again.
 	stuck := map[*results.Case]bool{}
 	for {
@@ -41,7 +41,7 @@ func (r *runner) tune(ctx context.Context) error {
 			return nil
 		}
 		c, before := trial.Case, len(trial.Case.Measurements())
-		r.Log.Info().Msgf("%s: %s", c.Label(), trial)
+		r.log.Info().Str("case", c.ID).Str("label", c.Label()).Stringer("trial", trial).Msg("{trial}")
 		if err := r.measure(ctx, c, trial.Round, trial.Work); err != nil {
 			return err
 		}

@@ -67,10 +67,7 @@ func (s *screen) Write(line []byte) (int, error) {
 }
 
 func (s *screen) logger() zerolog.Logger {
-	return zerolog.New(zerolog.ConsoleWriter{
-		Out: s, TimeFormat: time.TimeOnly, NoColor: !s.live || os.Getenv("NO_COLOR") != "",
-		FormatMessage: func(message any) string { return plaintext.Printable(fmt.Sprint(message)) },
-	}).With().Timestamp().Logger()
+	return zerolog.New(consoleWriter(s, s.live && os.Getenv("NO_COLOR") == "")).With().Timestamp().Logger()
 }
 
 func (s *screen) progress(p sweep.Progress) {

@@ -15,24 +15,24 @@ import (
 // restartPause keeps a co-tenant that exits at once from spinning.
 const restartPause = 100 * time.Millisecond
 
-// keepAlongside starts the sweep's co-tenant, if it has one, and starts it again
+// startCoTenant starts the alongside command, if there is one, and starts it again
 // whenever it finishes. If it fails, so does the launch: the figures would be
 // those of a server that had the machine to itself. The result stops it.
-func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
+func (l *launch) startCoTenant(ctx context.Context) (stop func()) {
 	if l.plan.Sweep.Alongside == "" {
 		return func() {}
 	}
 	log := receipts.LogPath(l.id + "-alongside")
-	job := l.shellJob(l.plan.Sweep.Alongside, l.c, l.roundVariable())
-	job.Log, job.Children = l.path(log), process.FollowChildren
+	job := userJob(l.plan, l.task.variables(), "sh", "-c", l.plan.Sweep.Alongside)
+	job.Log, job.Children = l.files.path(log), process.FollowChildren
 	ctx, cancel := context.WithCancel(ctx)
 	started := make(chan struct{}, 1)
 	var keeper conc.WaitGroup
 	keeper.Go(func() {
 		defer close(started)
 		for ; ctx.Err() == nil; wait.Sleep(ctx, restartPause) {
-			if err := l.cohabit(ctx, job, started); err != nil {
-				l.abort(&verdict{receipts.Invalid, receipts.Failure{Detail: "the alongside command failed: " + err.Error()}})
+			if err := l.runCoTenant(ctx, job, started); err != nil {
+				l.abort(invalid("the alongside command failed: " + err.Error()))
 			}
 		}
 	})
@@ -40,14 +40,15 @@ func (l *launch) keepAlongside(ctx context.Context) (stop func()) {
 	return func() {
 		cancel()
 		keeper.Wait()
-		if err := l.keepFile(log); err != nil {
-			l.Log.Warn().Msg(err.Error())
+		if err := l.files.keep(log); err != nil {
+			l.log.Warn().Err(err).Msg("the co-tenant's log was not recorded: {error}")
 		}
 	}
 }
 
-// cohabit runs the co-tenant once, until it exits or ctx is done.
-func (l *launch) cohabit(ctx context.Context, job process.Job, started chan<- struct{}) error {
+// runCoTenant runs the co-tenant once, until it exits or ctx is done. It signals
+// started without blocking.
+func (l *launch) runCoTenant(ctx context.Context, job process.Job, started chan<- struct{}) error {
 	tenant, err := process.Spawn(job)
 	if err != nil {
 		return err

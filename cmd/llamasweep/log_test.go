@@ -1,0 +1,21 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+)
+
+func TestTheConsoleMakesSentencesOfFields(t *testing.T) {
+	var out strings.Builder
+	log := zerolog.New(consoleWriter(&out, false))
+	log.Info().Str("case", "0a1b").Str("label", "new kv=f16").Int("round", 2).Int("rounds", 3).Float64("seconds", 83.26).Msg("ok in {seconds}")
+	log.Warn().Str("label", "old").Int("round", 1).Int("rounds", 1).Str("detail", "no {label}\x1b[2J").Msg("{detail}; the case stays open")
+	log.Info().Int("depth", 1_000_000_000).Msg("at {depth}")
+	for _, want := range []string{"INF new kv=f16, round 2: ok in 1m23.3s\n", "WRN old: no {label}", "; the case stays open\n", "INF at 1000000000\n"} {
+		if !strings.Contains(out.String(), want) || strings.Contains(out.String(), "\x1b") {
+			t.Errorf("got %q, want %q in it and no escape", out.String(), want)
+		}
+	}
+}
