@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 )
 
 // defaultDepths are those of a probe that names none, when speed names none either.
@@ -58,8 +59,8 @@ func (r *reader) gatherProbes(s *Sweep) {
 			}
 			p.depths = depths.Interface().([]receipts.Depth)
 		}
-		// The goal is judged at its depth, so speed is always measured there.
-		if depth := cmp.Or(s.Goal.Prompt, s.Goal.Depth); depth > 0 && p.name == "speed" {
+		// The goal is judged at its depth, so its probe is always measured there.
+		if depth := goals.Depth(s.Goal); depth > 0 && p.name == goals.Of(s.Goal).Probe {
 			p.depths = append(slices.Clone(p.depths), receipts.Depth{Tokens: depth})
 		}
 		s.probes = append(s.probes, p)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -13,20 +12,12 @@ import (
 )
 
 // reader decodes a YAML tree into Go values by reflection, and collects every
-// mistake on the way. A field's key is its json tag, and these tags refine it:
-//
-//	default:"128"    the value, in YAML, when the key is absent
-//	required:"true"  the key must be present
-//	enum:"a,b"       the only valid strings
-//	min:"1" max:"9"  the range of a number, or the length of a list
-//	doc:"Text."      the description in the JSON Schema
-//
-// Numbers are never negative unless min says so. A struct with a method
-// "Check() error" has it called once its fields are read without a mistake.
+// mistake on the way. The field's type gives the syntax of a key, and keyRules the rest.
 type reader struct {
 	dir      string
 	problems []Problem
-	budget   int
+	// bytesLeft is how much larger aliases may still make the file.
+	bytesLeft int
 	// lines holds the line of every key and list item, by a path such as
 	// "guards.max_vram" or "exclude[0]".
 	lines map[string]int
@@ -34,8 +25,8 @@ type reader struct {
 	placeholders map[string]bool
 }
 
-// special is a type with a syntax of its own.
-type special interface {
+// selfDecoder is a type with a syntax of its own.
+type selfDecoder interface {
 	decode(r *reader, node *yaml.Node, path string)
 }
 
@@ -61,7 +52,7 @@ func (r *reader) suggest(name string, valid []string) string {
 
 func (r *reader) decode(node *yaml.Node, target reflect.Value, path string) {
 	switch typed := target.Addr().Interface().(type) {
-	case special:
+	case selfDecoder:
 		typed.decode(r, node, path)
 		return
 	case *receipts.Words:
@@ -117,13 +108,14 @@ func (r *reader) optional(node *yaml.Node, target reflect.Value, path string) {
 // field is a key of a struct.
 type field struct {
 	key string
+	keyRule
 	reflect.StructField
 }
 
 func fieldsOf(structure reflect.Type) (fields []field, keys []string) {
 	for _, f := range reflect.VisibleFields(structure) {
 		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
-			fields, keys = append(fields, field{key, f}), append(keys, key)
+			fields, keys = append(fields, field{key, keyRules[structure][key], f}), append(keys, key)
 		}
 	}
 	return fields, keys
@@ -141,17 +133,19 @@ func (r *reader) structure(node *yaml.Node, target reflect.Value, path string) {
 		}
 		given[key.Value] = true
 		r.lines[join(path, key.Value)] = key.Line
-		r.member(value, target.FieldByIndex(fields[i].Index), join(path, key.Value), fields[i].Tag)
+		r.member(value, target.FieldByIndex(fields[i].Index), join(path, key.Value), fields[i].keyRule)
 	}
 	for _, f := range fields {
-		if text, ok := f.Tag.Lookup("default"); ok && !given[f.key] {
-			r.decode(constant(text), target.FieldByIndex(f.Index), join(path, f.key))
-		} else if f.Tag.Get("required") != "" && !given[f.key] {
+		switch {
+		case given[f.key]:
+		case f.byDefault != "":
+			r.decode(constant(f.byDefault), target.FieldByIndex(f.Index), join(path, f.key))
+		case f.required:
 			r.fail(node.Line, "%s needs %q", path, f.key)
 		}
 	}
-	if checker, ok := target.Addr().Interface().(interface{ Check() error }); ok && len(r.problems) == before {
-		r.check(node.Line, path, checker.Check())
+	if len(r.problems) == before {
+		r.check(node.Line, path, checkSection(target.Addr().Interface()))
 	}
 }
 
@@ -168,15 +162,15 @@ func (r *reader) unknownKey(key *yaml.Node, path string, valid []string) {
 	}
 }
 
-// member decodes a struct's field and holds it to its tags.
-func (r *reader) member(node *yaml.Node, target reflect.Value, path string, tag reflect.StructTag) {
+// member decodes a struct's field and holds it to its rule.
+func (r *reader) member(node *yaml.Node, target reflect.Value, path string, rule keyRule) {
 	before := len(r.problems)
 	r.decode(node, target, path)
 	if target = reflect.Indirect(target); len(r.problems) > before || !target.IsValid() {
 		return
 	}
-	if enum := tag.Get("enum"); enum != "" {
-		r.check(node.Line, path, oneOf(target.String(), strings.Split(enum, ",")))
+	if rule.oneOf != nil {
+		r.check(node.Line, path, oneOf(target.String(), rule.oneOf))
 	}
 	size, what := 0.0, "it"
 	switch {
@@ -187,11 +181,11 @@ func (r *reader) member(node *yaml.Node, target reflect.Value, path string, tag 
 	case target.Kind() == reflect.Slice:
 		size, what = float64(target.Len()), "its length"
 	}
-	if low, _ := strconv.ParseFloat(tag.Get("min"), 64); size < low {
-		r.fail(node.Line, "%s: %s must be at least %v, not %v", path, what, low, size)
+	if size < rule.least {
+		r.fail(node.Line, "%s: %s must be at least %v, not %v", path, what, rule.least, size)
 	}
-	if high, err := strconv.ParseFloat(tag.Get("max"), 64); err == nil && size > high {
-		r.fail(node.Line, "%s: %s must be at most %v, not %v", path, what, high, size)
+	if rule.most > 0 && size > rule.most {
+		r.fail(node.Line, "%s: %s must be at most %v, not %v", path, what, rule.most, size)
 	}
 }
 

@@ -31,7 +31,7 @@ func (r *reader) document(data []byte) *yaml.Node {
 			r.fail(0, "the file is empty; a sweep needs at least \"model: FILE.gguf\"")
 			return nil
 		case errors.Is(err, io.EOF):
-			if r.budget = maxExpandedBytes; !r.affordable(root, 0) {
+			if r.bytesLeft = maxExpandedBytes; !r.expandsWithinLimits(root, 0) {
 				return nil
 			}
 			return r.flatten(root)
@@ -82,21 +82,21 @@ func (r *reader) syntaxError(err error) {
 	r.fail(line, "not valid YAML: %s", cause)
 }
 
-// affordable measures the tree as it will be once aliases are followed.
-func (r *reader) affordable(node *yaml.Node, depth int) bool {
-	r.budget -= 2 + len(node.Value)
+// expandsWithinLimits measures the tree as it will be once aliases are followed.
+func (r *reader) expandsWithinLimits(node *yaml.Node, depth int) bool {
+	r.bytesLeft -= 2 + len(node.Value)
 	switch {
-	case r.budget < 0:
+	case r.bytesLeft < 0:
 		r.fail(node.Line, "aliases expand the file beyond the limit of %d MiB", maxExpandedBytes>>20)
 		return false
 	case depth > maxNesting:
 		r.fail(node.Line, "nested beyond the limit of %d levels, or an alias refers to itself", maxNesting)
 		return false
 	case node.Kind == yaml.AliasNode:
-		return r.affordable(node.Alias, depth+1)
+		return r.expandsWithinLimits(node.Alias, depth+1)
 	}
 	for _, child := range node.Content {
-		if !r.affordable(child, depth+1) {
+		if !r.expandsWithinLimits(child, depth+1) {
 			return false
 		}
 	}

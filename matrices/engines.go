@@ -1,8 +1,6 @@
 package matrices
 
 import (
-	"errors"
-	"net/url"
 	"reflect"
 	"regexp"
 	"slices"
@@ -78,35 +76,6 @@ func (r *reader) perRef(engine *Engine) Engines {
 		engines = append(engines, &one)
 	}
 	return engines
-}
-
-// Check reports settings that contradict each other.
-func (e *Engine) Check() error {
-	if e.URL == "" {
-		if len(e.Command) == 0 && (e.Source == nil || e.Source.Binary == "") {
-			return errors.New("needs a command, a url, or a source with a binary")
-		}
-		if s, names := e.Source, placeholdersIn(e.Command); s != nil && len(e.Command) > 0 &&
-			(s.Binary == "" || !slices.Contains(names, "binary")) && (s.Digest == "" || !slices.Contains(names, "digest")) {
-			return errors.New("its command would not run what is built; put {binary} or {digest} in it, whichever the source gives")
-		}
-		return nil
-	}
-	if address, err := url.Parse(e.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return errors.New("url must look like http://127.0.0.1:8080")
-	}
-	if len(e.Command) > 0 || e.Source != nil {
-		return errors.New("an engine with a url is never launched; remove either the url or the command and source")
-	}
-	return nil
-}
-
-// Check reports a source whose product cannot be identified.
-func (s *Source) Check() error {
-	if s.Binary == "" && s.Digest == "" {
-		return errors.New("needs binary (the built server) or digest (a command that prints an image's digest)")
-	}
-	return nil
 }
 
 // named returns the engines that a name stands for: one, or all the refs of one.

@@ -24,13 +24,25 @@ type Point struct {
 	// Bundle holds the flags of the args axis. The layers of a command line are
 	// Sweep.Args, Engine.Args, Bundle and then the other axes; later ones win.
 	Bundle receipts.Words
-	// Env joins the file's, the engine's and the axes' variables. Points share
-	// maps, so it must not be changed.
-	Env Env
 	// Line is that of the include entry, or of the matrix.
 	Line int
 
 	block *block
+	// variables are those that the env.NAME axes set.
+	variables []variableValue
+}
+
+type variableValue struct{ name, value string }
+
+// Env joins the variables of the file, the engine and the axes; later ones win.
+func (p Point) Env() Env {
+	env := Env{}
+	maps.Copy(env, p.block.sweep.Env)
+	maps.Copy(env, p.Engine.Env)
+	for _, v := range p.variables {
+		env[v.name] = v.value
+	}
+	return env
 }
 
 // block is one engine's part of the matrix, or of an include entry.
@@ -73,87 +85,75 @@ func (s *Sweep) Expand() []Point {
 	}
 	points := make([]Point, 0, total)
 	for i := range s.blocks {
-		points = s.expand(&s.blocks[i], points)
-	}
-	return points
-}
-
-func (s *Sweep) expand(b *block, points []Point) []Point {
-	values := make([][]value, len(b.axes))
-	for i, a := range b.axes {
-		values[i] = a.values()
-	}
-	base := s.basePoint(b)
-	excludes := slices.DeleteFunc(slices.Clone(s.excludes), func(e *Selector) bool { return b.entry != nil || e.needsSettings(b.axes) })
-	envs := map[string]Env{}
-	at := make([]int, len(values))
-	for range int(b.size()) {
-		p, variables := base, ""
-		p.Axes = make(receipts.Axes, len(values))
-		for i, a := range b.axes {
-			variables += p.set(i, a.name, values[i][at[i]])
-		}
-		if variables != "" {
-			if envs[variables] == nil {
-				envs[variables] = withVariables(base.Env, variables)
-			}
-			p.Env = envs[variables]
-		}
-		if !matchAny(excludes, p, receipts.Settings{}) {
-			points = append(points, p)
-		}
-		for i := len(at) - 1; i >= 0; i-- {
-			if at[i] = (at[i] + 1) % len(values[i]); at[i] > 0 {
-				break
+		b := &s.blocks[i]
+		excludes := b.excludesByAxes()
+		for values := range b.axes.combinations {
+			p := b.point(values)
+			if !slices.ContainsFunc(excludes, func(e *Selector) bool { return e.matchPoint(p, receipts.Settings{}) }) {
+				points = append(points, p)
 			}
 		}
 	}
 	return points
 }
 
-func (s *Sweep) basePoint(b *block) Point {
+// excludesByAxes returns the expressions of exclude that the block's axes decide.
+func (b *block) excludesByAxes() []*Selector {
+	if b.entry != nil { // a case that was picked by hand is never excluded
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(b.sweep.excludes), func(e *Selector) bool { return e.needsSettings(b.axes) })
+}
+
+// combinations yields every choice of one value for each axis, with the last axis
+// changing fastest.
+func (m matrix) combinations(yield func([]value) bool) {
+	choices, count := make([][]value, len(m)), 1
+	for i, a := range m {
+		choices[i] = a.values()
+		count *= len(choices[i])
+	}
+	for number := range count {
+		// Each axis is one digit of the combination's number.
+		values, rest := make([]value, len(m)), number
+		for i := len(m) - 1; i >= 0; i-- {
+			values[i] = choices[i][rest%len(choices[i])]
+			rest /= len(choices[i])
+		}
+		if !yield(values) {
+			return
+		}
+	}
+}
+
+// point returns the block's point that has these values on its axes.
+func (b *block) point(values []value) Point {
 	p := Point{
 		Engine:     b.engine,
-		Model:      string(cmp.Or(b.engine.Model, s.Model)),
-		DraftModel: string(cmp.Or(b.engine.DraftModel, s.DraftModel)),
-		Env:        b.engine.fullEnv,
+		Axes:       make(receipts.Axes, len(values)),
+		Model:      string(cmp.Or(b.engine.Model, b.sweep.Model)),
+		DraftModel: string(cmp.Or(b.engine.DraftModel, b.sweep.DraftModel)),
 		Line:       b.line,
 		block:      b,
 	}
 	if b.entry != nil {
 		p.Name, p.Baseline = b.entry.name, b.entry.baseline
 	}
+	for i, v := range values {
+		axis := b.axes[i].name
+		p.Axes[i] = receipts.Axis{Name: axis, Value: v.text}
+		switch name, isVariable := strings.CutPrefix(axis, "env."); {
+		case isVariable:
+			p.variables = append(p.variables, variableValue{name, v.resolved})
+		case axis == "model":
+			p.Model = v.resolved
+		case axis == "draft_model":
+			p.DraftModel = v.resolved
+		case axis == "args":
+			p.Bundle = v.bundle
+		}
+	}
 	return p
-}
-
-// set gives the point its i-th axis. For a variable it returns NAME=value and a NUL.
-func (p *Point) set(i int, name string, v value) (variable string) {
-	p.Axes[i] = receipts.Axis{Name: name, Value: v.text}
-	switch name {
-	case "model":
-		p.Model = v.resolved
-	case "draft_model":
-		p.DraftModel = v.resolved
-	case "args":
-		p.Bundle = v.bundle
-	}
-	if name, ok := strings.CutPrefix(name, "env."); ok {
-		return name + "=" + v.resolved + "\x00"
-	}
-	return ""
-}
-
-func withVariables(base Env, variables string) Env {
-	env := maps.Clone(base)
-	for pair := range strings.SplitSeq(strings.TrimSuffix(variables, "\x00"), "\x00") {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
-}
-
-func matchAny(selectors []*Selector, p Point, asked receipts.Settings) bool {
-	return slices.ContainsFunc(selectors, func(s *Selector) bool { return s.matchPoint(p, asked) })
 }
 
 // LineOf returns the line that gives the point an axis, an argument, its "model" or

@@ -79,7 +79,7 @@ env: {A: top, B: top, C: top}
 engines: {e: {command: e, env: {B: engine, C: engine}}}
 matrix: {env.C: [1, 2], args: {plain: "", pinned: --mlock -C 0xff}}
 include: [{args: pinned}, {args: --no-mmap}]`).Expand() {
-		got = append(got, fmt.Sprint(p.Axes, p.Bundle, p.Env))
+		got = append(got, fmt.Sprint(p.Axes, p.Bundle, p.Env()))
 	}
 	equal(t, got, []string{
 		"env.C=1 args=plain [] map[A:top B:engine C:1]",

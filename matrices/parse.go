@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 	"llamasweep/receipts/settings"
 )
 
@@ -41,7 +42,7 @@ func Parse(path string, data []byte) (*Sweep, error) {
 	} else if root := r.document(data); root != nil {
 		r.decode(root, reflect.ValueOf(s).Elem(), "")
 		r.applyDefaults(s)
-		r.checkGoal(s.Goal)
+		r.check(r.lines["goal"], "goal", goals.Check(s.Goal))
 		if r.withinLimits(s) {
 			r.checkAxes(s)
 			r.makeBlocks(s)
@@ -60,11 +61,6 @@ func (r *reader) applyDefaults(s *Sweep) {
 	} else if len(s.Engines) == 0 {
 		s.Engines.decode(r, constant(defaultEngine+": "+defaultEngine), "engines")
 	}
-	for _, engine := range s.Engines {
-		engine.fullEnv = Env{}
-		maps.Copy(engine.fullEnv, s.Env)
-		maps.Copy(engine.fullEnv, engine.Env)
-	}
 	s.OwnGuards = s.Guards
 	guards, defaults := reflect.ValueOf(&s.Guards).Elem(), reflect.ValueOf(defaultGuards)
 	fields, _ := fieldsOf(guards.Type())
@@ -74,16 +70,6 @@ func (r *reader) applyDefaults(s *Sweep) {
 		}
 	}
 	r.gatherProbes(s)
-}
-
-func (r *reader) checkGoal(goal receipts.Goal) {
-	line := r.lines["goal"]
-	switch {
-	case goal.Maximize != "" && goal.Prompt+goal.Generate > 0:
-		r.fail(line, "goal: give either a request (prompt, generate) or maximize, not both")
-	case goal.Maximize != "context" && goal.MinDecodeTPS+goal.MinPrefillTPS > 0:
-		r.fail(line, "goal: a minimum speed goes with \"maximize: context\"; to end slow cases early, put it under guards")
-	}
 }
 
 // matrices returns every list of axes in the file.

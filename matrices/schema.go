@@ -15,7 +15,7 @@ import (
 type schema = jsonschema.Schema
 
 // Schema returns the JSON Schema of a sweep file, for editors. It is made from
-// the types and tags that Parse reads, which checks more than a schema can say.
+// the types and rules that Parse reads, which checks more than a schema can say.
 func Schema() ([]byte, error) {
 	root := schemaOf(reflect.TypeFor[Sweep]())
 	root.Schema = "https://json-schema.org/draft/2020-12/schema"
@@ -64,22 +64,23 @@ func structSchema(t reflect.Type) *schema {
 	s.Properties, s.PropertyOrder = map[string]*schema{}, keys
 	for _, f := range fields {
 		property := schemaOf(f.Type)
-		property.Description = f.Tag.Get("doc")
-		for value := range strings.FieldsFuncSeq(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }) {
+		property.Description = f.doc
+		for _, value := range f.oneOf {
 			property.Enum = append(property.Enum, value)
 		}
-		if low, err := strconv.ParseFloat(f.Tag.Get("min"), 64); err == nil && property.AnyOf == nil {
-			property.Minimum = &low
+		isList := property.AnyOf != nil
+		if f.least != 0 && !isList {
+			property.Minimum = &f.least
 		}
-		if high, err := strconv.ParseFloat(f.Tag.Get("max"), 64); err == nil && property.AnyOf == nil {
-			property.Maximum = &high
+		if f.most != 0 && !isList {
+			property.Maximum = &f.most
 		}
-		if text := f.Tag.Get("default"); json.Valid([]byte(text)) {
-			property.Default = []byte(text)
-		} else if text != "" {
-			property.Default = []byte(strconv.Quote(text))
+		if json.Valid([]byte(f.byDefault)) {
+			property.Default = []byte(f.byDefault)
+		} else if f.byDefault != "" {
+			property.Default = []byte(strconv.Quote(f.byDefault))
 		}
-		if f.Tag.Get("required") != "" {
+		if f.required {
 			s.Required = append(s.Required, f.key)
 		}
 		s.Properties[f.key] = property

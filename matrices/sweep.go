@@ -17,29 +17,30 @@ const (
 	maxExcludes  = 200
 )
 
-// Sweep is a checked sweep file with its defaults applied. Every receipts.Path
-// in it is absolute. Its methods may be called from several goroutines.
+// Sweep is a checked sweep file with its defaults applied; keyRules describes its
+// keys. Every receipts.Path in it is absolute. Its methods may be called from several
+// goroutines.
 type Sweep struct {
 	File   string `json:"-"` // as given to Parse
 	Dir    string `json:"-"` // absolute; servers start here
 	Name   string `json:"-"` // the file's name without its extension
 	SHA256 string `json:"-"`
 
-	Model      receipts.Path  `json:"model" doc:"The GGUF file, or its first shard."`
-	DraftModel receipts.Path  `json:"draft_model" doc:"A draft model or a separate MTP head, loaded only when drafting."`
-	Engines    Engines        `json:"engines" doc:"The servers to compare, by name. The first is the baseline."`
-	Args       receipts.Words `json:"args" doc:"Flags for every case."`
-	Env        Env            `json:"env" doc:"Variables for every server."`
-	Matrix     matrix         `json:"matrix" doc:"Axes and their values. Every combination is a case."`
-	Exclude    []string       `json:"exclude" doc:"Expressions that remove cases from the matrix."`
-	Include    []entry        `json:"include" doc:"Hand-picked cases."`
-	Rounds     int            `json:"rounds" default:"1" min:"1" max:"1000" doc:"Launches of each case, interleaved."`
+	Model      receipts.Path  `json:"model"`
+	DraftModel receipts.Path  `json:"draft_model"`
+	Engines    Engines        `json:"engines"`
+	Args       receipts.Words `json:"args"`
+	Env        Env            `json:"env"`
+	Matrix     matrix         `json:"matrix"`
+	Exclude    []string       `json:"exclude"`
+	Include    []entry        `json:"include"`
+	Rounds     int            `json:"rounds"`
 	receipts.Workload
-	Guards    receipts.Guards `json:"guards" doc:"Limits that end a case. Write off to lift one."`
-	Goal      receipts.Goal   `json:"goal" doc:"What the best case is best at."`
-	Hooks     Hooks           `json:"hooks" doc:"Shell text to run around the sweep and around each launch."`
-	Alongside string          `json:"alongside" doc:"Shell text of a co-tenant that runs during the probes."`
-	Slurm     Slurm           `json:"slurm" doc:"Options for sbatch."`
+	Guards    receipts.Guards `json:"guards"`
+	Goal      receipts.Goal   `json:"goal"`
+	Hooks     Hooks           `json:"hooks"`
+	Alongside string          `json:"alongside"`
+	Slurm     Slurm           `json:"slurm"`
 
 	// OwnGuards holds only the limits that the user wrote; Guards adds defaults.
 	OwnGuards receipts.Guards `json:"-"`
@@ -60,41 +61,40 @@ type Engine struct {
 	Line int    `json:"-"`
 
 	// Command is empty for an engine with a URL, and may be for one with a Source.
-	Command    receipts.Words `json:"command" doc:"The program, after any wrapper."`
-	Binary     receipts.Path  `json:"binary" doc:"The file that identifies the engine, when a wrapper hides it."`
-	Args       receipts.Words `json:"args" doc:"Flags for this engine, after the top-level ones."`
-	Env        Env            `json:"env" doc:"Variables for this engine."`
-	DraftArgs  receipts.Words `json:"draft_args" doc:"Flags added only when drafting."`
-	Model      receipts.Path  `json:"model" doc:"Replaces the top-level model."`
-	DraftModel receipts.Path  `json:"draft_model" doc:"Replaces the top-level draft model."`
-	Matrix     matrix         `json:"matrix" doc:"Axes that replace or add to the top-level ones."`
+	Command    receipts.Words `json:"command"`
+	Binary     receipts.Path  `json:"binary"`
+	Args       receipts.Words `json:"args"`
+	Env        Env            `json:"env"`
+	DraftArgs  receipts.Words `json:"draft_args"`
+	Model      receipts.Path  `json:"model"`
+	DraftModel receipts.Path  `json:"draft_model"`
+	Matrix     matrix         `json:"matrix"`
 	// Flags has {value} where the file has {}.
-	Flags     map[string]receipts.Words `json:"flags" doc:"This engine's flags for axes of your own; {} is the value."`
-	API       string                    `json:"api" default:"llama" enum:"llama,openai" doc:"What the server speaks."`
-	URL       string                    `json:"url" doc:"A running server, probed without being launched."`
-	APIKey    string                    `json:"api_key" doc:"The server's key, best written as $NAME."`
-	Stop      receipts.Words            `json:"stop" doc:"A command that stops the server, for containers."`
-	Defaults  string                    `json:"defaults" default:"pinned" enum:"pinned,native" doc:"native keeps the engine's own defaults."`
-	ExpectLog []string                  `json:"expect_log" doc:"Text that the server's log must hold."`
-	Source    *Source                   `json:"source" doc:"Builds the engine from a git repository."`
+	Flags     map[string]receipts.Words `json:"flags"`
+	API       string                    `json:"api"`
+	URL       string                    `json:"url"`
+	APIKey    string                    `json:"api_key"`
+	Stop      receipts.Words            `json:"stop"`
+	Defaults  string                    `json:"defaults"`
+	ExpectLog []string                  `json:"expect_log"`
+	Source    *Source                   `json:"source"`
 
-	path    string // in the file, such as engines.fork
-	fullEnv Env    // the sweep's and this engine's
+	path string // in the file, such as engines.fork
 }
 
 // Source is an engine to build. A list of refs in the file becomes one engine
 // for each, named NAME@REF.
 type Source struct {
 	// Repo is a URL or an absolute path.
-	Repo string `json:"repo" required:"true" doc:"A git URL or folder."`
+	Repo string `json:"repo"`
 	// Ref is this engine's one member of Refs.
 	Ref        string        `json:"-"`
-	Refs       []string      `json:"ref" default:"HEAD" min:"1" doc:"A branch, tag or commit, or a list of them."`
-	Patch      receipts.Path `json:"patch" doc:"A patch to apply."`
-	AllowPaths []string      `json:"allow_paths" doc:"The only paths that the patch may touch."`
-	Build      string        `json:"build" required:"true" doc:"Shell text that builds the checkout."`
-	Binary     string        `json:"binary" doc:"The built server, relative to the checkout."`
-	Digest     string        `json:"digest" doc:"Shell text that prints the digest of a built image."`
+	Refs       []string      `json:"ref"`
+	Patch      receipts.Path `json:"patch"`
+	AllowPaths []string      `json:"allow_paths"`
+	Build      string        `json:"build"`
+	Binary     string        `json:"binary"`
+	Digest     string        `json:"digest"`
 }
 
 // Env holds environment variables, with ~ and $NAME already expanded.
@@ -102,10 +102,10 @@ type Env map[string]string
 
 // Hooks are shell text, for sh -c.
 type Hooks struct {
-	Before     string `json:"before" doc:"Runs once, before the first launch."`
-	After      string `json:"after" doc:"Runs once at the end, however the run ends."`
-	BeforeCase string `json:"before_case" doc:"Runs before each launch."`
-	AfterCase  string `json:"after_case" doc:"Runs after each launch."`
+	Before     string `json:"before"`
+	After      string `json:"after"`
+	BeforeCase string `json:"before_case"`
+	AfterCase  string `json:"after_case"`
 }
 
 // Slurm holds options for sbatch, as typed.
@@ -114,7 +114,7 @@ type Slurm struct {
 	Gres       string         `json:"gres"`
 	Time       string         `json:"time"`
 	Constraint string         `json:"constraint"`
-	Options    receipts.Words `json:"options" doc:"Any other options of sbatch."`
+	Options    receipts.Words `json:"options"`
 }
 
 // HasSampling reports whether the file has a sampling key, which then takes the

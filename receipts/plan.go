@@ -158,7 +158,7 @@ type Goal struct {
 	Prompt   Tokens `json:"prompt,omitempty"`
 	Generate Tokens `json:"generate,omitempty"`
 	// Maximize is prefill, decode or context, in place of a request's time.
-	Maximize string `json:"maximize,omitempty" enum:"prefill,decode,context"`
+	Maximize string `json:"maximize,omitempty"`
 	Depth    Tokens `json:"depth,omitempty"`
 	// The speeds that a case must keep when Maximize is context.
 	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`

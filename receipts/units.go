@@ -1,18 +1,18 @@
 package receipts
 
-// These types tell the sweep file's reader how a setting may be spelled.
+// These types give a recorded value its unit.
 type (
-	// Tokens is a count that may be written with k, which is 1024.
+	// Tokens is a count of tokens.
 	Tokens int
-	// MiB is a size, written as 2GiB or 512MiB.
+	// MiB is a size in units of 2^20 bytes.
 	MiB float64
-	// Seconds is a duration, written as 10m or 50ms.
+	// Seconds is a duration.
 	Seconds float64
-	// Share is a fraction of one, written as 2%.
+	// Share is a fraction of one.
 	Share float64
-	// Path is a file's name, written relative to the sweep file.
+	// Path is a file's absolute name.
 	Path string
-	// Words is a command line, written as in a shell or as a list.
+	// Words is a command line, split into its arguments.
 	Words []string
 )
 

@@ -1,12 +1,7 @@
 package receipts
 
-import (
-	"errors"
-	"strings"
-)
-
-// Workload is what a sweep sends to its servers. The JSON names are the sweep
-// file's keys.
+// Workload is what a sweep sends to its servers. The JSON names are also the sweep
+// file's keys, whose defaults and limits are in package matrices.
 type Workload struct {
 	Probes   Probes   `json:"probes"`
 	Sampling Sampling `json:"sampling"`
@@ -47,10 +42,10 @@ type Scope struct {
 type SpeedProbe struct {
 	Scope
 	Depths    []Depth `json:"depths,omitempty"`
-	Generate  Tokens  `json:"generate,omitempty" default:"128" min:"2"`
-	Repeats   int     `json:"repeats,omitempty" min:"1" max:"1000"`
+	Generate  Tokens  `json:"generate,omitempty"`
+	Repeats   int     `json:"repeats,omitempty"`
 	Precision Share   `json:"precision,omitempty"`
-	Prefill   string  `json:"prefill,omitempty" enum:"ladder,fresh"`
+	Prefill   string  `json:"prefill,omitempty"`
 }
 
 // RetrievalProbe asks at each depth for facts planted through the text.
@@ -141,45 +136,30 @@ type TransportProbe struct {
 }
 
 // CommandProbe runs an outside benchmark, and records the JSON lines that it prints.
-// A field inside another is named with dots, as timing.median_us.
+// A field inside another is named with dots, as timing.median_us. The names of this
+// type and of its fields are part of the probe's method hash.
 type CommandProbe struct {
 	Scope
-	Run      Words    `json:"run" required:"true" min:"1" doc:"The program and its arguments. {AXIS}, {model}, {engine_dir}, {url} and {artifacts} are filled in."`
-	Server   bool     `json:"server,omitempty" doc:"Run it against the case's server, and not in its place."`
-	Metric   string   `json:"metric,omitempty" doc:"The field that holds a row's figure. Without one, the program's own run time is recorded."`
-	Better   string   `json:"better,omitempty" default:"lower" enum:"lower,higher" doc:"The way in which the metric improves."`
-	Workload []string `json:"workload,omitempty" default:"workload" min:"1" doc:"The fields that together name a row's workload."`
-	Solution string   `json:"solution,omitempty" doc:"The field that names what was tried on the workload; solution, if rows have it."`
-	Status   string   `json:"status,omitempty" doc:"The field that says whether a row passed; status, if rows have it."`
-	Passed   []string `json:"passed,omitempty" default:"[passed, pass, ok, success, true]" min:"1" doc:"The statuses that mean that it did."`
-	Error    string   `json:"error,omitempty" doc:"The field that says why it did not; the first whose name begins with error, if rows have one."`
+	Run      Words    `json:"run"`
+	Server   bool     `json:"server,omitempty"`
+	Metric   string   `json:"metric,omitempty"`
+	Better   string   `json:"better,omitempty"`
+	Workload []string `json:"workload,omitempty"`
+	Solution string   `json:"solution,omitempty"`
+	Status   string   `json:"status,omitempty"`
+	Passed   []string `json:"passed,omitempty"`
+	Error    string   `json:"error,omitempty"`
 	// Artifacts are plain strings because they are patterns, with placeholders.
-	Artifacts []string `json:"artifacts,omitempty" doc:"Files that it writes, to be kept with the results. They may hold * and placeholders."`
-}
-
-// Check refuses a placeholder that nothing would fill.
-func (c *CommandProbe) Check() error {
-	if !c.Server && strings.Contains(strings.Join(c.Run, " "), "{url}") {
-		return errors.New("run has {url}, which needs server: true")
-	}
-	return nil
+	Artifacts []string `json:"artifacts,omitempty"`
 }
 
 // BenchProbe runs the llama-bench that lies beside the engine.
 type BenchProbe struct {
 	Scope
-	Prompt   Tokens `json:"prompt" default:"512" doc:"The tokens to prefill; 0 for no such test."`
-	Generate Tokens `json:"generate" default:"128" doc:"The tokens to generate; 0 for no such test."`
+	Prompt   Tokens `json:"prompt"`
+	Generate Tokens `json:"generate"`
 	// After is not called Depths because, unlike a server's, these may be 0.
-	After   []Tokens `json:"depths,omitempty" default:"0" min:"1" doc:"The tokens already in the context when a test begins."`
-	Repeats int      `json:"repeats,omitempty" default:"3" min:"1" max:"1000"`
-	Args    Words    `json:"args,omitempty" doc:"More flags for llama-bench."`
-}
-
-// Check refuses settings that measure nothing.
-func (b *BenchProbe) Check() error {
-	if b.Prompt == 0 && b.Generate == 0 {
-		return errors.New("prompt and generate are both 0, so there is nothing to measure")
-	}
-	return nil
+	After   []Tokens `json:"depths,omitempty"`
+	Repeats int      `json:"repeats,omitempty"`
+	Args    Words    `json:"args,omitempty"`
 }

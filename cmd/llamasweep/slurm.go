@@ -61,7 +61,7 @@ func (o *slurmOptions) run(cmd *cobra.Command, file, dir string) error {
 		return usageError{err}
 	}
 	for _, point := range s.Expand() {
-		for name := range point.Env {
+		for name := range point.Env() {
 			if strings.HasSuffix(name, "_VISIBLE_DEVICES") {
 				return usageError{fmt.Errorf("%s sets %s, but Slurm chooses each worker's GPUs; remove it, and ask for them with slurm.gres", file, name)}
 			}

@@ -207,7 +207,7 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return p.unbuilt(point)
 	}
 	recipe := launcher.Recipe{
-		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env,
+		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env(),
 		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
 	}
 	command, err := engine.Command(recipe)
