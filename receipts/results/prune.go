@@ -51,7 +51,7 @@ func (c *Case) Shortage() *Shortage {
 		failure := l.failure()
 		s := &Shortage{Launch: l, Memory: DeviceMemory(failure.Device), Depth: failure.Depth, Loading: l.Ready == nil && failure.Depth == 0}
 		if d.outcome == receipts.Guard {
-			return c.guarded(s, failure.Breach)
+			return s.byGuard(c.guards(), failure.Breach)
 		}
 		return s
 	}
@@ -61,15 +61,15 @@ func (c *Case) Shortage() *Shortage {
 			if check := overLimit(c.guards(), m.Usage); check == nil || *check != *breach {
 				s.Depth = m.From.deepest // only the whole launch's peak breaks it
 			}
-			return c.guarded(s, breach)
+			return s.byGuard(c.guards(), breach)
 		}
 	}
 	return nil
 }
 
-// guarded completes s if the breach is of a limit on memory that still stands.
-func (c *Case) guarded(s *Shortage, breach *receipts.Breach) *Shortage {
-	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(c.guards(), breach.Guard).brokenBy(breach.Value) {
+// byGuard completes s if the breach is of a limit on memory that still stands.
+func (s *Shortage) byGuard(today receipts.Guards, breach *receipts.Breach) *Shortage {
+	if breach == nil || guardedMemory[breach.Guard] == 0 || !limitOf(today, breach.Guard).brokenBy(breach.Value) {
 		return nil
 	}
 	s.Guard, s.value, s.Memory = breach.Guard, breach.Value, guardedMemory[breach.Guard]
@@ -92,16 +92,12 @@ func (c *Case) pruned() (detail string, ok bool) {
 		return "", false
 	}
 	for _, p := range c.results.proofsFor(caseKey{c.Family, c.Kind}) {
-		if p.covers(c) && !c.survived(p.Depth) {
+		reached := func(m *Measurement) bool { return m.Depth >= p.Depth }
+		if p.covers(c) && !slices.ContainsFunc(c.Measurements(), reached) {
 			return p.detail, true
 		}
 	}
 	return "", false
-}
-
-// survived reports whether the case has itself been measured at a depth or deeper.
-func (c *Case) survived(depth int) bool {
-	return slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return m.Depth >= depth })
 }
 
 // proof is a shortage that would happen again now.
@@ -124,7 +120,7 @@ func (r *Results) proofsFor(family caseKey) []*proof {
 		return proofs
 	}
 	for _, c := range r.families[family] {
-		p := c.proof()
+		p := newProof(c)
 		if p != nil && !slices.ContainsFunc(proofs, func(q *proof) bool { return q.implies(p) }) {
 			p.detail = p.describe()
 			proofs = append(slices.DeleteFunc(proofs, p.implies), p)
@@ -137,7 +133,8 @@ func (r *Results) proofsFor(family caseKey) []*proof {
 	return proofs
 }
 
-func (c *Case) proof() *proof {
+// newProof returns nil unless the case did not fit, and would not now.
+func newProof(c *Case) *proof {
 	s := c.Shortage()
 	// A case that has both finished and run out of memory proves nothing.
 	if s == nil || s.Guard == "" && c.Finished(1) {
@@ -153,25 +150,27 @@ func (c *Case) proof() *proof {
 		p.moves = -1
 	}
 	ownUse := s.Guard == "max_vram" || s.Guard == "max_ram"
-	if !ownUse && !c.stillShort(s, memory) {
+	if !ownUse && !p.stillShort(memory) {
 		return nil
 	}
 	return p
 }
 
-// wobbleMiB is a gain of free memory that comes and goes on any machine in use.
-const wobbleMiB = 32
+// ordinaryChangeMiB is a gain of free memory that comes and goes on any machine in use.
+const ordinaryChangeMiB = 32
 
 // stillShort reports whether the memory is known not to have grown by enough to
 // mend a shortage. One that ran out must also gain the floor that its guard keeps free.
-func (c *Case) stillShort(s *Shortage, memory Memory) bool {
-	now, then, guards := c.results.free[c.Kind], s.Launch.Free, c.guards()
+func (p *proof) stillShort(memory Memory) bool {
+	now, then, guards := p.of.results.free[p.of.Kind], p.Launch.Free, p.of.guards()
 	short := func(floor receipts.MiB) func(now, then *float64) bool {
 		lack := float64(floor)
-		if s.Guard != "" {
-			lack = limitOf(guards, s.Guard).value - s.value
+		if p.Guard != "" {
+			lack = limitOf(guards, p.Guard).value - p.value
 		}
-		return func(now, then *float64) bool { return now != nil && then != nil && *now-*then < max(lack, wobbleMiB) }
+		return func(now, then *float64) bool {
+			return now != nil && then != nil && *now-*then < max(lack, ordinaryChangeMiB)
+		}
 	}
 	return (memory&RAM == 0 || short(guards.MinFreeRAM)(now.RAMMiB, then.RAMMiB)) &&
 		(memory&VRAM == 0 || len(then.VRAMMiB) > 0 && slices.EqualFunc(now.VRAMMiB, then.VRAMMiB, short(guards.MinFreeVRAM)))

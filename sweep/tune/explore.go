@@ -45,7 +45,7 @@ func (s *Search) screened(x *candidate) bool {
 func (s *Search) explore(seconds float64) (best *Trial, open int) {
 	leader := s.leader()
 	if leader == nil || leader.tier > 0 {
-		if best, open = s.reach(leader, seconds); leader == nil || best != nil {
+		if best, open = s.findWorking(leader, seconds); leader == nil || best != nil {
 			return best, open
 		}
 	}
@@ -103,9 +103,9 @@ func (c contrast) improvement() float64 {
 	return deviation * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z))
 }
 
-// reach looks for a case that works at all or, given a leader, at a larger
+// findWorking looks for a case that works at all or, given a leader, at a larger
 // context. It takes the most promising of those whose odds are at least half the best.
-func (s *Search) reach(leader *candidate, seconds float64) (trial *Trial, open int) {
+func (s *Search) findWorking(leader *candidate, seconds float64) (trial *Trial, open int) {
 	var beyond []*candidate
 	floor, bestOdds := s.lowestTier()-1, 0.0
 	if leader != nil {

@@ -6,19 +6,13 @@ import (
 	"slices"
 
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 	"llamasweep/sweep/forecast"
 )
 
 // maxLaunches bounds the launches that the surfaces are fitted to, since a fit
 // takes their number cubed.
 const maxLaunches = 150
-
-// How a token's time usually moves from an axis's smallest value to its
-// largest. They steer only the first few launches.
-var (
-	prefillTrends = map[string]float64{"ubatch": -0.4, "n_cpu_moe": 0.15, "gpu_layers": -0.3}
-	decodeTrends  = map[string]float64{"n_cpu_moe": 0.2, "gpu_layers": -0.4}
-)
 
 func (s *Search) site(index, depth int) site {
 	return site{index, float64(depth) / float64(s.deepest)}
@@ -37,10 +31,10 @@ func (s *Search) screenDepth(c *results.Case) int {
 // fit makes the surfaces from each launch's figures at two depths: the goal's,
 // and the one that screens use.
 func (s *Search) fit() {
-	teachers := s.teachers()
+	cases := s.casesToFit()
 	points := func(metric string) (points []point) {
 		launches := map[*results.Launch]int{}
-		for _, c := range teachers {
+		for _, c := range cases {
 			for _, depth := range slices.Compact([]int{s.screenDepth(c), s.target(c)}) {
 				values := speeds(c, metric, depth)
 				for _, v := range values[max(len(values)-maxRounds, 0):] {
@@ -51,8 +45,8 @@ func (s *Search) fit() {
 		}
 		return points
 	}
-	s.prefill = newSurface(s.forecast.Dimensions, prefillTrends, points(results.PrefillTPS))
-	s.decode = newSurface(s.forecast.Dimensions, decodeTrends, points(results.DecodeTPS))
+	s.prefill = newSurface(s.forecast.Dimensions, func(axis *settings.Setting) float64 { return axis.PrefillTrend }, points(results.PrefillTPS))
+	s.decode = newSurface(s.forecast.Dimensions, func(axis *settings.Setting) float64 { return axis.DecodeTrend }, points(results.DecodeTPS))
 }
 
 // requests counts those behind a launch's figure. The ladder prefills only once.
@@ -65,9 +59,9 @@ func requests(l *results.Launch, metric string, depth int) (count float64) {
 	return max(count, 1)
 }
 
-// teachers returns the measured cases to learn from. If they are too many, as
+// casesToFit returns the measured cases to learn from. If they are too many, as
 // after a whole run, it keeps those only screened and the best.
-func (s *Search) teachers() []*results.Case {
+func (s *Search) casesToFit() []*results.Case {
 	type ranked struct {
 		*results.Case
 		out   bool
@@ -91,15 +85,15 @@ func (s *Search) teachers() []*results.Case {
 		}
 		return cmp.Compare(b.score, a.score)
 	})
-	var teachers []*results.Case
+	var kept []*results.Case
 	launches := 0
 	for _, c := range all {
 		if launches += min(len(c.Launches), maxRounds); launches > maxLaunches {
 			break
 		}
-		teachers = append(teachers, c.Case)
+		kept = append(kept, c.Case)
 	}
-	return teachers
+	return kept
 }
 
 // estimate is the belief about a case at one depth.

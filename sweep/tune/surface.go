@@ -1,11 +1,13 @@
 package tune
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"llamasweep/receipts/settings"
 	"llamasweep/sweep/forecast"
 )
 
@@ -13,7 +15,7 @@ import (
 const (
 	axisEffect = 0.15
 	// An axis may act differently at another depth: much for the KV type, drafting
-	// or an unknown flag, and little for those in steadyAxes.
+	// or an unknown flag, and little for a setting that is Steady.
 	depthEffect       = 0.1
 	steadyDepthEffect = 0.04
 	// quirk is what a case does that its axes do not explain.
@@ -21,8 +23,6 @@ const (
 	launchNoise  = 0.015
 	requestNoise = 0.01
 )
-
-var steadyAxes = map[string]bool{"n_cpu_moe": true, "threads": true, "ubatch": true, "batch": true, "context": true, "load_mode": true}
 
 const (
 	// interaction relates the variance of two axes' joint effect to the product
@@ -76,17 +76,17 @@ const (
 
 func (s *surface) common(which int) float64 { return s.variances[2*len(s.dimensions)+which] }
 
-// newSurface fits points, of which there may be none. Trends gives by an axis's
-// name the change expected from its smallest value to its largest.
-func newSurface(dimensions []forecast.Dimension, trends map[string]float64, points []point) *surface {
+// newSurface fits points, of which there may be none. Trend gives for a known
+// axis the change expected from its smallest value to its largest.
+func newSurface(dimensions []forecast.Dimension, trend func(*settings.Setting) float64, points []point) *surface {
 	s := &surface{dimensions: dimensions, points: points}
 	var withDepth []float64
 	for _, d := range dimensions {
-		effect := depthEffect
-		if steadyAxes[d.Name] {
+		axis, effect := cmp.Or(settings.ByAxis(d.Name), &settings.Setting{}), depthEffect
+		if axis.Steady {
 			effect = steadyDepthEffect
 		}
-		s.trend = append(s.trend, trends[d.Name])
+		s.trend = append(s.trend, trend(axis))
 		s.variances, withDepth = append(s.variances, axisEffect*axisEffect), append(withDepth, effect*effect)
 	}
 	s.variances = append(append(s.variances, withDepth...), quirk*quirk, launchNoise*launchNoise, requestNoise*requestNoise)

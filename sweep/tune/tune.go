@@ -93,10 +93,10 @@ func New(r *results.Results, kind string, cases []*results.Case) *Search {
 		}
 	}
 	s.fit()
-	trust := s.trust()
+	works := s.chanceOfWorking()
 	for _, c := range runnable {
 		if s.ruledOut(c) == "" {
-			s.consider(c, trust)
+			s.consider(c, works)
 		}
 	}
 	slices.SortStableFunc(s.candidates, func(a, b *candidate) int {
@@ -152,14 +152,14 @@ func (s *Search) nearFloors(c *results.Case) bool {
 	return lenient.Shortfall(c) == ""
 }
 
-func (s *Search) consider(c *results.Case, trust func(index int) float64) {
+func (s *Search) consider(c *results.Case, works func(index int) float64) {
 	x := &candidate{Case: c, index: s.forecast.Index(c), target: s.target(c), chance: 1}
 	x.rounds = len(s.rounds(c, x.target))
 	if context, ok := s.objective.Value(c); ok && s.objective.ByContext() {
 		x.tier = math.Log(context)
 	}
 	if !c.Sound() {
-		x.chance = s.forecast.Fits(c) * trust(x.index)
+		x.chance = s.forecast.Fits(c) * works(x.index)
 	}
 	// Hopeless cases stay, for when nothing else is left.
 	x.chance = max(x.chance, 1e-9)

@@ -18,9 +18,9 @@ const (
 	maxFailures = 32
 )
 
-// trust returns a case's chance of escaping the failures, other than of memory,
+// chanceOfWorking returns a case's chance of escaping the failures, other than of memory,
 // that met cases with the same values: crashes, and failed quality checks.
-func (s *Search) trust() func(index int) float64 {
+func (s *Search) chanceOfWorking() func(index int) float64 {
 	var broke, ran, gated, passed []int
 	for _, c := range s.cases {
 		if len(c.Launches) == 0 {
@@ -38,7 +38,7 @@ func (s *Search) trust() func(index int) float64 {
 			ran = append(ran, i)
 		}
 	}
-	runs, passes := s.blame(broke, ran), s.blame(gated, passed)
+	runs, passes := s.chanceOfEscaping(broke, ran), s.chanceOfEscaping(gated, passed)
 	return func(index int) float64 { return runs(index) * passes(index) }
 }
 
@@ -90,10 +90,10 @@ func (s *Search) odds(c cause, failed, succeeded []int) float64 {
 	return odds
 }
 
-// blame returns a case's chance of not sharing the cause of a failure. Pairs and
+// chanceOfEscaping returns a case's chance of not sharing the cause of a failure. Pairs and
 // ranges count too, so that an engine which fails with deep drafts is still tried
 // with shallow ones.
-func (s *Search) blame(failed, succeeded []int) func(index int) float64 {
+func (s *Search) chanceOfEscaping(failed, succeeded []int) func(index int) float64 {
 	type suspect struct {
 		cause
 		share float64
