@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"llamasweep/internal/scripted"
+	"llamasweep/receipts"
 )
 
 func scriptedTarget(t *testing.T, handler http.Handler) Target {
@@ -106,5 +108,41 @@ func TestConnect(t *testing.T) {
 	}))
 	if _, err := Connect(ctx, loading); !errors.Is(err, exited) {
 		t.Errorf("after the server exited: %v", err)
+	}
+}
+
+func TestAStreamIsReadNoFurtherThanWasAskedFor(t *testing.T) {
+	for name, line := range map[string]string{ // %[1]d counts the lines
+		"tokens":      `data: {"content":"w%[1]d"}`,
+		"batches":     `data: {"prompt_progress":{"processed":%[1]d}}`,
+		"last frames": `data: {"stop":true,"timings":{"prompt_n":%[1]d}}`,
+		"pings":       ": %[1]d" + strings.Repeat(" ", 1<<20),
+	} {
+		client := newClient(scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			for i := 0; ; i++ {
+				if _, err := fmt.Fprintf(w, line+"\n\n", i); err != nil {
+					return
+				}
+			}
+		})))
+		_, err := client.Complete(t.Context(), Completion{Prompt: []int{1}, Options: Options{Generate: 8}})
+		if !strings.Contains(fmt.Sprint(err), "beyond the 8 tokens") {
+			t.Errorf("endless %s: %v", name, err)
+		}
+	}
+}
+
+func TestDraftCountersAreReadFromMetrics(t *testing.T) {
+	got := parseDraftTotals(strings.NewReader(`# HELP llamacpp:spec_decode_num_drafts_total Drafts.
+llamacpp:prompt_tokens_total 7
+llamacpp:spec_decode_num_drafts_total 40
+llamacpp:spec_decode_num_draft_tokens_total 1.2e+06
+llamacpp:spec_decode_num_accepted_tokens_per_pos_total{model="a b",position="1"} 9
+`))
+	if want := (&receipts.Draft{Tokens: 1_200_000, Steps: new(40), AcceptedAt: []int{0, 9}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	if got := parseDraftTotals(strings.NewReader("llamacpp:prompt_tokens_total 7\n")); got != nil {
+		t.Errorf("a page without draft counters gave %+v", got)
 	}
 }
