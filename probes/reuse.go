@@ -98,7 +98,7 @@ func (p reuse) next(ctx context.Context, s *Session, passages []string) (receipt
 	reply, err := s.Chat(ctx, request)
 	if client.Garbled(err) { // the prompt is cached by now, so it cannot be timed again
 		d.messages, d.lengths = append(d.messages, client.Message("assistant", "Noted.")), append(d.lengths, finding.Reusable)
-		return receipts.Measurement{Flags: []string{describe(err)}, Findings: receipts.Findings{Reuse: finding}}, nil
+		return receipts.Measurement{Flags: []string{receipts.FlagUnparsed}, Findings: receipts.Findings{Reuse: finding}}, nil
 	} else if err != nil {
 		return receipts.Measurement{}, err
 	}

@@ -92,7 +92,7 @@ func (s *Session) take(ctx context.Context, t task) error {
 		s.recorder.Begin(t.Unit)
 		measurement, err := s.measure(ctx, t, climbs)
 		if client.Garbled(err) {
-			measurement = receipts.Measurement{Flags: []string{describe(err)}}
+			measurement = receipts.Measurement{Flags: []string{receipts.FlagUnparsed}}
 		} else if spoilsUnit(err) {
 			measurement = receipts.Measurement{Problems: []string{err.Error()}}
 		} else if err != nil {

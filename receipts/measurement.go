@@ -27,8 +27,11 @@ const (
 	// FlagASCII is output confined to ASCII by a grammar, which slows sampling,
 	// because the server refused what the model wrote without one.
 	FlagASCII = "ascii_only"
-	// FlagAskedAgain is an answer that replaces one that paused.
+	// FlagAskedAgain is an answer that replaces one that paused or was mistimed.
 	FlagAskedAgain = "asked_again"
+	// FlagUnparsed is a measurement without figures, because the server refused
+	// what its own model wrote.
+	FlagUnparsed = "the server could not parse the model's output"
 	// FlagPaused is an answer of which one gap between tokens took a large part.
 	FlagPaused = "disturbed: decoding paused"
 )

@@ -7,6 +7,43 @@ import (
 	"llamasweep/receipts"
 )
 
+var retrievalProbe = Probe{
+	Metrics: retrievalMetrics,
+	fault: func(c *Case, group []*Measurement, p receipts.Probes) string {
+		return c.answerFault(group, "facts", "min_found", minFound(p))
+	},
+	limits:        func(p receipts.Probes) []string { return keyIf(receipts.Or(minFound(p), 0) > 0, "min_found") },
+	judgesUnasked: func(p receipts.Probes) bool { return p.Retrieval != nil },
+}
+
+var tasksProbe = Probe{
+	Metrics: taskMetrics,
+	Details: []Detail{
+		{"tool_calls", toolCalls},
+		errorDetail(func(m *Measurement) string { return receipts.Or(m.Task, receipts.Task{}).Refusal }),
+	},
+	fault: func(c *Case, group []*Measurement, p receipts.Probes) string {
+		return c.answerFault(group, "tasks", "min_passed", minPassed(p))
+	},
+	limits:        func(p receipts.Probes) []string { return keyIf(receipts.Or(minPassed(p), 0) > 0, "min_passed") },
+	judgesUnasked: func(p receipts.Probes) bool { return p.Tasks != nil },
+}
+
+func minFound(p receipts.Probes) *receipts.Share {
+	return receipts.Or(p.Retrieval, receipts.RetrievalProbe{}).MinFound
+}
+
+func minPassed(p receipts.Probes) *receipts.Share {
+	return receipts.Or(p.Tasks, receipts.TasksProbe{}).MinPassed
+}
+
+func toolCalls(m *Measurement) any {
+	if m.Task == nil {
+		return nil
+	}
+	return m.Task.ToolCalls
+}
+
 var (
 	retrievalMetrics = slices.Concat([]Metric{
 		{Name: "found_share", Better: Higher, Pool: found(0, 1)},

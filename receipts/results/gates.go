@@ -8,16 +8,6 @@ import (
 	"llamasweep/receipts"
 )
 
-// The names of the probes that judge quality.
-const (
-	Retrieval  = "retrieval"
-	Fidelity   = "fidelity"
-	Tasks      = "tasks"
-	reuseProbe = "reuse"
-	loadProbe  = "load"
-	Transport  = "transport"
-)
-
 const (
 	// peerMargin is how far the share of right answers may fall below the best
 	// case's, when the sweep sets no minimum.
@@ -35,7 +25,7 @@ func (c *Case) FailedGates() []string {
 		if work.Probe == Speed && !c.Drafts() {
 			continue
 		}
-		byItem := work.Probe == loadProbe || work.Probe == Transport
+		byItem := ProbeNamed(work.Probe).itemPlace != ""
 		for _, group := range c.settled(work.Probe, byItem) {
 			if fault := c.fault(group); fault != "" {
 				failed = append(failed, place(group[0].Unit)+": "+fault)
@@ -51,22 +41,12 @@ func (c *Case) Unproved() []string { return Unproved(c.results.Plan.Workload.Pro
 
 // Unproved is the method of that name for a case that is only planned.
 func Unproved(probes receipts.Probes, c *receipts.Case) (unproved []string) {
-	fidelity, load := receipts.Or(probes.Fidelity, receipts.FidelityProbe{}), receipts.Or(probes.Load, receipts.LoadProbe{})
-	for _, limit := range []struct {
-		probe, key string
-		set        bool
-	}{
-		{Retrieval, "min_found", probes.Retrieval != nil && receipts.Or(probes.Retrieval.MinFound, 0) > 0},
-		{Tasks, "min_passed", probes.Tasks != nil && receipts.Or(probes.Tasks.MinPassed, 0) > 0},
-		{Fidelity, "max_kl", fidelity.MaxKL > 0},
-		{Fidelity, "min_top1", fidelity.MinTop1 > 0},
-		{reuseProbe, "min_reused", probes.Reuse != nil && probes.Reuse.MinReused > 0},
-		{loadProbe, "p99_ttft", load.P99TTFT > 0},
-		{loadProbe, "p99_gap", load.P99Gap > 0},
-		{Transport, "max_silence", probes.Transport != nil && probes.Transport.MaxSilence > 0},
-	} {
-		if limit.set && runs(c, Speed) && !runs(c, limit.probe) {
-			unproved = append(unproved, fmt.Sprintf("it does not run %s, so %s is not proved", limit.probe, limit.key))
+	for _, probe := range probeTable {
+		if probe.limits == nil || !runs(c, Speed) || runs(c, probe.name) {
+			continue
+		}
+		for _, key := range probe.limits(probes) {
+			unproved = append(unproved, fmt.Sprintf("it does not run %s, so %s is not proved", probe.name, key))
 		}
 	}
 	return unproved
@@ -81,12 +61,13 @@ func runs(c *receipts.Case, probe string) bool {
 func (c *Case) UncheckedNote() string {
 	probes := c.results.Plan.Workload.Probes
 	var unchecked []string
-	for probe, on := range map[string]bool{Retrieval: probes.Retrieval != nil, Tasks: probes.Tasks != nil, Transport: probes.Transport != nil} {
-		if !on {
+	for _, probe := range probeTable {
+		if probe.judgesUnasked == nil || !probe.judgesUnasked(probes) {
 			continue
 		}
-		if t := tallyOf(c.valid(probe)); !runs(c.Case, probe) || t.outOfBudget > 0 && t.outOfBudget == t.checked() {
-			unchecked = append(unchecked, probe)
+		taken := c.valid(probe.name)
+		if t := tallyOf(taken); !runs(c.Case, probe.name) || allUnparsed(taken) || t.outOfBudget > 0 && t.outOfBudget == t.checked() {
+			unchecked = append(unchecked, probe.name)
 		}
 	}
 	if len(unchecked) == 0 {
@@ -96,33 +77,31 @@ func (c *Case) UncheckedNote() string {
 	return "not checked by " + strings.Join(unchecked, " or ")
 }
 
+// allUnparsed reports whether there are measurements, and none has figures because
+// the server could not parse the model's output.
+func allUnparsed(measurements []*Measurement) bool {
+	parsed := func(m *Measurement) bool { return !slices.Contains(m.Flags, receipts.FlagUnparsed) }
+	return len(measurements) > 0 && !slices.ContainsFunc(measurements, parsed)
+}
+
+// fault says why the measurements of one probe and place fail its check, or is "".
 func (c *Case) fault(group []*Measurement) string {
-	probes := c.results.Plan.Workload.Probes
-	switch group[0].Probe {
-	case Speed:
-		return loopFault(group)
-	case Retrieval:
-		return c.answerFault(group, "facts", "min_found", receipts.Or(probes.Retrieval, receipts.RetrievalProbe{}).MinFound)
-	case Tasks:
-		return c.answerFault(group, "tasks", "min_passed", receipts.Or(probes.Tasks, receipts.TasksProbe{}).MinPassed)
-	case Fidelity:
-		return fidelityFault(group, receipts.Or(probes.Fidelity, receipts.FidelityProbe{}))
-	case reuseProbe:
-		return reuseFault(group, receipts.Or(probes.Reuse, receipts.ReuseProbe{}).MinReused)
-	case loadProbe:
-		return loadFault(group, receipts.Or(probes.Load, receipts.LoadProbe{}))
-	case Transport:
-		return transportFault(group, probes.Transport)
+	probe, settings := ProbeNamed(group[0].Probe), c.results.Plan.Workload.Probes
+	if probe.limits != nil && allUnparsed(group) {
+		if keys := probe.limits(settings); len(keys) > 0 {
+			return fmt.Sprintf("%s, so %s is not proved", receipts.FlagUnparsed, keys[0])
+		}
 	}
-	return ""
+	if probe.fault == nil {
+		return ""
+	}
+	return probe.fault(c, group, settings)
 }
 
 func place(unit receipts.Unit) string {
-	switch {
-	case unit.Probe == loadProbe:
-		return "load with " + unit.Item + " streams"
-	case unit.Probe == Transport:
-		return "transport through " + unit.Item
+	switch format := ProbeNamed(unit.Probe).itemPlace; {
+	case format != "":
+		return fmt.Sprintf(format, unit.Item)
 	case unit.Depth > 0:
 		return fmt.Sprintf("%s at depth %d", unit.Probe, unit.Depth)
 	}

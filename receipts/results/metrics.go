@@ -3,11 +3,10 @@ package results
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"llamasweep/receipts"
 )
-
-// Speed is the name of the probe that cases are ranked by.
-const Speed = "speed"
 
 // The names of the metrics that other code picks out.
 const (
@@ -45,20 +44,9 @@ type Metric struct {
 	Pool Pool
 }
 
-// Metrics lists a probe's metrics.
-func Metrics(probe string) []Metric { return metrics[probe] }
-
-// metrics is the table of every probe's metrics.
-var metrics = map[string][]Metric{
-	Speed:        slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
-	Retrieval:    retrievalMetrics,
-	Fidelity:     fidelityMetrics,
-	Tasks:        taskMetrics,
-	reuseProbe:   reuseMetrics,
-	loadProbe:    loadMetrics,
-	Transport:    transportMetrics,
-	commandProbe: commandMetrics,
-	benchProbe:   benchMetrics,
+var speedProbe = Probe{
+	Metrics: slices.Concat(speedMetrics, []Metric{stepMetric}, draftMetrics, []Metric{energyMetric}),
+	fault:   func(_ *Case, group []*Measurement, _ receipts.Probes) string { return loopFault(group) },
 }
 
 var (
@@ -103,6 +91,36 @@ func ratio(parts func(*Measurement) (numerator, denominator float64)) Pool {
 		}
 		return top / bottom, true
 	}
+}
+
+func perItem(metrics []Metric) []Metric {
+	for i := range metrics {
+		metrics[i].PerItem = true
+	}
+	return metrics
+}
+
+// A sampler gives the observations that a measurement holds.
+type sampler func(*Measurement) []float64
+
+// over pools by summing up all the samples, sorted.
+func over(samples sampler, sum func(sorted []float64) float64) Pool {
+	return func(measurements []*Measurement) (float64, bool) {
+		var all []float64
+		for _, m := range measurements {
+			all = append(all, samples(m)...)
+		}
+		if len(all) == 0 {
+			return 0, false
+		}
+		slices.Sort(all)
+		return sum(all), true
+	}
+}
+
+// percentile is by nearest rank, so it is always a value that was observed.
+func percentile(p float64, samples sampler) Pool {
+	return over(samples, func(sorted []float64) float64 { return stat.Quantile(p, stat.Empirical, sorted, nil) })
 }
 
 var decodeTPS = ratio(func(m *Measurement) (tokens, seconds float64) {

@@ -75,23 +75,8 @@ var outsideColumns = []column{
 	outside("metric", func(o *receipts.Outside) any { return o.Metric }),
 	outside("status", func(o *receipts.Outside) any { return map[bool]string{true: "passed", false: "failed"}[o.Value != nil] }),
 	outside("value", func(o *receipts.Outside) any { return known(o.Value) }),
-	errorColumn,
+	detailColumn("error"),
 }
-
-var errorColumn = column{"error", func(r row) any {
-	if r.Outside != nil {
-		return nonZero(r.Outside.Error)
-	} else if r.Transport != nil {
-		return nonZero(r.Transport.Error)
-	} else if r.Task != nil {
-		return nonZero(r.Task.Refusal)
-	} else if r.Fidelity != nil {
-		if _, err := r.Reference(); err != nil {
-			return err.Error()
-		}
-	}
-	return nil
-}}
 
 func metric(name string) column {
 	return column{name, func(r row) any {

@@ -3,52 +3,46 @@ package export
 import (
 	"slices"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
 
 // qualityColumns hold what a probe finds that is not one number.
-func qualityColumns(m *results.Measurement) []column {
-	switch m.Probe {
-	case results.Fidelity:
-		return []column{referenceColumn, errorColumn}
-	case results.Transport:
-		return []column{servedColumn, errorColumn}
-	case results.Tasks:
-		return slices.Concat(draftColumns, []column{toolCallsColumn, errorColumn})
+func qualityColumns(m *results.Measurement) (columns []column) {
+	probe := results.ProbeNamed(m.Probe)
+	if slices.ContainsFunc(probe.Metrics, func(metric results.Metric) bool { return metric.Name == "draft_acceptance" }) {
+		columns = slices.Clone(draftColumns)
 	}
-	if slices.ContainsFunc(results.Metrics(m.Probe), func(metric results.Metric) bool { return metric.Name == "draft_acceptance" }) {
-		return draftColumns
+	for _, detail := range probe.Details {
+		columns = append(columns, detailColumn(detail.Name))
 	}
-	return nil
+	return columns
 }
 
-var (
-	draftColumns = []column{
-		{"acceptance_by_position", func(r row) any {
-			if shares := results.AcceptanceByPosition([]*results.Measurement{r.Measurement}); shares != nil {
-				return shares
+// detailColumn looks its detail up for each row, since probes may share a column.
+func detailColumn(name string) column {
+	return column{name, func(r row) any {
+		for _, detail := range results.ProbeNamed(r.Probe).Details {
+			if detail.Name == name {
+				return detail.Value(r.Measurement)
 			}
-			return nil
-		}},
-		{"draft_text", func(r row) any {
-			if metric("draft_acceptance").value(r) == nil {
-				return nil
-			} else if r.of.OnGeneratedText(r.Probe) {
-				return "generated"
-			}
-			return "real"
-		}},
-	}
-
-	referenceColumn = column{"reference", func(r row) any {
-		reference, _ := r.Reference() // the error has a column of its own
-		return nonZero(reference.Case)
+		}
+		return nil
 	}}
+}
 
-	servedColumn = part("served", func(r row) *receipts.Transport { return r.Transport },
-		func(t *receipts.Transport) any { return !t.Unserved })
-
-	toolCallsColumn = part("tool_calls", func(r row) *receipts.Task { return r.Task },
-		func(t *receipts.Task) any { return t.ToolCalls })
-)
+var draftColumns = []column{
+	{"acceptance_by_position", func(r row) any {
+		if shares := results.AcceptanceByPosition([]*results.Measurement{r.Measurement}); shares != nil {
+			return shares
+		}
+		return nil
+	}},
+	{"draft_text", func(r row) any {
+		if metric("draft_acceptance").value(r) == nil {
+			return nil
+		} else if r.of.OnGeneratedText(r.Probe) {
+			return "generated"
+		}
+		return "real"
+	}},
+}

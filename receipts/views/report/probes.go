@@ -57,9 +57,6 @@ func (f *field) references(probe string) []string {
 	return distinct(notes)
 }
 
-// itemNames say what a probe's items are.
-var itemNames = map[string]string{"load": "streams", "reuse": "turn", "transport": "endpoint", benchProbe: "test"}
-
 var unitSuffix = regexp.MustCompile(`_(s|ms|tps|tokens)$`)
 
 // figureTable has a column for each of a probe's metrics, and a row for each
@@ -68,7 +65,7 @@ func (f *field) figureTable(probe string) *table {
 	metrics := slices.DeleteFunc(slices.Clone(results.Metrics(probe)), func(m results.Metric) bool {
 		return strings.HasPrefix(m.Name, "draft_") || strings.HasPrefix(m.Name, "accepted_") // drafting has its own section
 	})
-	t := &table{Head: []column{{Name: "case"}, figures("depth", ""), {Name: cmp.Or(itemNames[probe], "item")}}}
+	t := &table{Head: []column{{Name: "case"}, figures("depth", ""), {Name: cmp.Or(results.ProbeNamed(probe).Item, "item")}}}
 	fixed := len(t.Head)
 	for _, metric := range metrics {
 		t.Head = append(t.Head, figures(strings.ReplaceAll(unitSuffix.ReplaceAllString(metric.Name, ""), "_", " "), metric.Unit))

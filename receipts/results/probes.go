@@ -1,0 +1,120 @@
+package results
+
+import "llamasweep/receipts"
+
+// The names of the probes that other code picks out.
+const (
+	Speed     = "speed" // cases are ranked by it
+	Retrieval = "retrieval"
+	Fidelity  = "fidelity"
+	Tasks     = "tasks"
+	Transport = "transport"
+)
+
+// Probe is all that results and views know of one probe. Only Metrics is required.
+type Probe struct {
+	Metrics []Metric
+	// Details are what it finds that is not one number.
+	Details []Detail
+	// Item says what its items are, as a column's heading.
+	Item string
+
+	// fault judges the measurements of one depth or item by the sweep's limits. It
+	// says why they fail, or is "".
+	fault func(c *Case, group []*Measurement, settings receipts.Probes) string
+	// itemPlace is set if each item is judged apart. It is the format that names one.
+	itemPlace string
+	// limits lists the keys of the limits that the sweep sets on it.
+	limits func(receipts.Probes) []string
+	// judgesUnasked reports whether it is on, for a probe that can fail a case
+	// although the sweep sets no limit.
+	judgesUnasked func(receipts.Probes) bool
+}
+
+// Detail is a column of exports. Its Value is nil where it is unknown.
+type Detail struct {
+	Name  string
+	Value func(*Measurement) any
+}
+
+// probeRow is a probe under its name in the sweep file.
+type probeRow struct {
+	name string
+	*Probe
+}
+
+// probeTable is filled in by init, because the probes' functions read it.
+var probeTable []probeRow
+
+func init() {
+	probeTable = []probeRow{
+		{Speed, &speedProbe},
+		{Retrieval, &retrievalProbe},
+		{Tasks, &tasksProbe},
+		{Fidelity, &fidelityProbe},
+		{"reuse", &reuseProbe},
+		{"load", &loadProbe},
+		{Transport, &transportProbe},
+		{commandProbe, &Probe{Metrics: commandMetrics, Details: []Detail{errorDetail(printedError)}}},
+		{benchProbe, &Probe{Metrics: benchMetrics, Item: "test"}},
+	}
+}
+
+// ProbeNamed returns a probe, which is empty if this version does not know it.
+func ProbeNamed(name string) *Probe {
+	for _, row := range probeTable {
+		if row.name == name {
+			return row.Probe
+		}
+	}
+	return &Probe{}
+}
+
+// Metrics lists a probe's metrics.
+func Metrics(probe string) []Metric { return ProbeNamed(probe).Metrics }
+
+// keyIf lists a limit's key if the limit is set.
+func keyIf(set bool, key string) []string {
+	if set {
+		return []string{key}
+	}
+	return nil
+}
+
+// errorDetail is the column that says why a measurement lacks its findings.
+func errorDetail(reason func(*Measurement) string) Detail {
+	return Detail{"error", func(m *Measurement) any {
+		if text := reason(m); text != "" {
+			return text
+		}
+		return nil
+	}}
+}
+
+var fidelityProbe = Probe{
+	Metrics: fidelityMetrics,
+	Details: []Detail{{"reference", referenceCase}, errorDetail(whyNotCompared)},
+	fault: func(_ *Case, group []*Measurement, p receipts.Probes) string {
+		return fidelityFault(group, receipts.Or(p.Fidelity, receipts.FidelityProbe{}))
+	},
+	limits: func(p receipts.Probes) []string {
+		limits := receipts.Or(p.Fidelity, receipts.FidelityProbe{})
+		return append(keyIf(limits.MaxKL > 0, "max_kl"), keyIf(limits.MinTop1 > 0, "min_top1")...)
+	},
+}
+
+func referenceCase(m *Measurement) any {
+	if reference, _ := m.Reference(); reference.Case != "" { // the error has a column of its own
+		return reference.Case
+	}
+	return nil
+}
+
+func whyNotCompared(m *Measurement) string {
+	if _, err := m.Reference(); err != nil && m.Fidelity != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+func printedError(m *Measurement) string { return receipts.Or(m.Outside, receipts.Outside{}).Error }
