@@ -2,6 +2,10 @@ package probes
 
 import (
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +29,27 @@ func TestFidelityOfTextWhoseTokensSplitCharacters(t *testing.T) {
 	workload := fidelityOnly(receipts.FidelityProbe{Positions: 24})
 	workload.Corpus = []receipts.Path{receipts.Path(path)}
 	if f := measureWorkload(t, realTarget(t, enginetest.Newest, slim(synth.Plain())), workload, &notebook{}, 256)[0].Fidelity; !f.Whole() || len(f.Positions) != 24 {
+		t.Errorf("%s", jsonOf(f))
+	}
+}
+
+// With a projector, upstream's /v1/completions takes only text.
+func TestFidelityNeedsNoOpenAIEndpoint(t *testing.T) {
+	target := realTarget(t, enginetest.Newest, slim(synth.Plain()))
+	address, err := url.Parse(target.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	routes := http.NewServeMux()
+	routes.Handle("/", httputil.NewSingleHostReverseProxy(address))
+	routes.HandleFunc("/v1/completions", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error": {"message": "type must be string, but is array"}}`, http.StatusBadRequest)
+	})
+	proxy := httptest.NewServer(routes)
+	defer proxy.Close()
+	target.URL = proxy.URL
+	f := measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &notebook{}, 256)[0].Fidelity
+	if f == nil || !f.Whole() || f.Positions[1].Actual == nil {
 		t.Errorf("%s", jsonOf(f))
 	}
 }

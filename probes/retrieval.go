@@ -3,7 +3,6 @@ package probes
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -30,7 +29,7 @@ func newRetrieval(w receipts.Workload) (Probe, error) {
 }
 
 func (p retrieval) Work(depths []int, _ receipts.Settings) receipts.Work {
-	return receipts.Work{Method: fmt.Sprint(p.facts, p.budget), Depths: depths, Repeats: p.repeats}
+	return receipts.Work{Method: fmt.Sprint(p.facts, p.budget, questionVersion), Depths: depths, Repeats: p.repeats}
 }
 
 func (p retrieval) Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error) {
@@ -56,7 +55,7 @@ func (p retrieval) Measure(ctx context.Context, s *Session, unit receipts.Unit) 
 	}
 	text, answer := splitAnswer(reply, opened)
 	m := reply.Measurement()
-	m.Retrieval = grade(text, facts, unit.Depth)
+	m.Retrieval = gradeFacts(text, facts, unit.Depth)
 	m.Retrieval.Answer = answer
 	return m, nil
 }
@@ -92,42 +91,22 @@ func spread(facts []PlacedFact, n, repeat int) []PlacedFact {
 	return chosen
 }
 
-// question asks in alphabetical order, which says nothing of where to look.
+// questionVersion is part of the method. Raise it with any change to the question
+// or to its grading.
+const questionVersion = 2
+
+// question asks in alphabetical order, which says nothing of where to look. Its
+// form has no "..." to fill in, which small models copy in place of an answer.
 func question(facts []PlacedFact) string {
-	members := make([]string, len(facts))
+	names := make([]string, len(facts))
 	for i, fact := range facts {
-		members[i] = fmt.Sprintf(`%q: "..."`, fact.Name)
+		names[i] = fact.Name
 	}
-	slices.Sort(members)
-	return "Find these access codes in the text above. client.Reply with only this JSON object, filled in: {" + strings.Join(members, ", ") + "}"
-}
-
-// grade accepts JSON inside a code fence. A fact that is not a member of such an
-// object is found if its value stands whole after its name and before the next one.
-func grade(text string, facts []PlacedFact, depth int) *receipts.Retrieval {
-	var values map[string]json.RawMessage
-	bare := strings.TrimPrefix(strings.Trim(text, "` \t\r\n"), "json")
-	result := &receipts.Retrieval{ValidJSON: json.Unmarshal([]byte(bare), &values) == nil && values != nil}
-	for _, fact := range facts {
-		value, given := values[fact.Name]
-		found := strings.Trim(string(value), `"`) == fact.Value // as text or as a number
-		if !given {
-			found = states(text, fact, facts)
-		}
-		result.Facts = append(result.Facts, receipts.Fact{Position: float64(fact.Position) / float64(depth), Found: found})
+	slices.Sort(names)
+	form := `{"` + strings.Join(names, `": number, "`) + `": number}`
+	list := names[len(names)-1]
+	if len(names) > 1 {
+		list = strings.Join(names[:len(names)-1], ", ") + " and " + list
 	}
-	return result
-}
-
-func states(text string, fact PlacedFact, all []PlacedFact) bool {
-	for _, after := range strings.Split(text, fact.Name)[1:] {
-		for _, other := range all {
-			after, _, _ = strings.Cut(after, other.Name)
-		}
-		words := strings.FieldsFunc(after, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`*.,:;=|()[]{}", r) })
-		if slices.Contains(words, fact.Value) {
-			return true
-		}
-	}
-	return false
+	return "Reply with only a JSON object of the form " + form + ". What is the access code for " + list + "?"
 }

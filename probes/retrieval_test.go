@@ -82,19 +82,33 @@ func TestRetrievalBudgetShrinksToTheContext(t *testing.T) {
 	}
 }
 
+// The answers are shaped as SmolLM2 wrote them, at 135M and at 360M.
 func TestGradeReadsAnswersAsModelsWriteThem(t *testing.T) {
-	facts := []PlacedFact{{Fact: corpus.Fact{Name: "the mill", Value: "123456"}}, {Fact: corpus.Fact{Name: "the pier", Value: "654321"}}}
+	facts := []PlacedFact{{Fact: corpus.Fact{Name: "the old mill", Value: "123456"}}, {Fact: corpus.Fact{Name: "the dry pier", Value: "654321"}}}
 	for text, want := range map[string]string{
-		`{"the mill": 123456, "the pier": "654321"}`:           "++ json=true",
-		`{"the mill": "654321", "the pier": "123456"}`:         "-- json=true",
-		`{"the mill": "123456 or 111111"}`:                     "-- json=true",
-		`Sure! {"the mill": "123456", "the pier": "6543210"}`:  "+- json=false",
-		"- **the mill**: 654321\n- **the pier**: 123456":       "-- json=false",
-		"For the mill it is 123456, and for the pier, 654321.": "++ json=false",
-		"null": "-- json=false",
+		`{"the old mill": 123456, "the dry pier": "654321"}`:                              "++ json=true",
+		`{"the old mill": "654321", "the dry pier": "123456"}`:                            "-- json=true",
+		`{"the old mill": "...", "the red farm": "123456", "the dry pier": number}`:       "-- json=false",
+		`{"the old mill": "123456 or 111111", "the dry pier": "The code is 654321."}`:     "-+ json=true",
+		`{"access_code_for_the_old_mill": 123456, "dryPier": 654321}`:                     "++ json=true",
+		"{\"place\": \"The Old Mill\",\n\"code\": 123456}":                                "+- json=true",
+		`Sure! {"the old mill": "123456", "the dry pier": "6543210"}`:                     "+- json=false",
+		"1. **The old mill**: 123456\n2. **The dry pier**: 123456\n654321":                "+- json=false",
+		"For the old mill it is 123456, and for the dry pier, 654321.":                    "++ json=false",
+		"The code for the old mill is 111111.\nThe code for the red farm is 123456.":      "-- json=false",
+		"The code for the old mill is 111111.\nThe code for the old mill is 123456.":      "-- json=false",
+		"I looked for the old mill and the dry pier.\nOld mill: 123456\nDry pier: 654321": "++ json=false",
+		`{"the old mill": 123456, "the golden key": 111111}`:                              "+- json=true",
+		"123456": "-- json=false",
+		"null":   "-- json=false",
 	} {
-		if got := marks(grade(text, facts, 1000)); got != want {
+		if got := marks(gradeFacts(text, facts, 1000)); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+	for text, want := range map[string]bool{"123456": true, `{"code": 123456}`: true, "The red farm has 123456.": false} {
+		if got := gradeFacts(text, facts[:1], 1000).Facts[0].Found; got != want {
+			t.Errorf("%s: found is %v for a single question", text, got)
 		}
 	}
 }

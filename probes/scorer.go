@@ -19,6 +19,8 @@ import (
 // next token is forced on it. The quirks are those of ik_llama.cpp, but they are
 // found by trial, so that a build which mends them is read rightly too.
 type scorer struct {
+	// byOpenAIPath asks through /v1/completions, where /completion gives no token ids.
+	byOpenAIPath bool
 	// byGrammar forces the token by a grammar, where a bias would show in the
 	// probabilities.
 	byGrammar bool
@@ -32,7 +34,7 @@ func (p fidelity) Prepare(ctx context.Context, s *Session) error {
 	if !s.TakesTokens() {
 		return nil
 	}
-	for _, candidate := range []scorer{{}, {byGrammar: true}} {
+	for _, candidate := range []scorer{{}, {byOpenAIPath: true}, {byOpenAIPath: true, byGrammar: true}} {
 		ok, err := candidate.calibrate(ctx, s)
 		if _, refused := errors.AsType[*client.ServerError](err); err != nil && !refused {
 			return err
@@ -105,5 +107,7 @@ func tailError(s client.Scores) float64 {
 }
 
 func (sc *scorer) ask(ctx context.Context, s *Session, prompt []int, forced, top int, cache bool) (client.Scores, error) {
-	return s.Score(ctx, client.Scoring{Prompt: prompt, Force: forced, ByGrammar: sc.byGrammar, Top: top, Fresh: !cache})
+	return s.Score(ctx, client.Scoring{
+		Prompt: prompt, Force: forced, ByGrammar: sc.byGrammar, ByOpenAIPath: sc.byOpenAIPath, Top: top, Fresh: !cache,
+	})
 }

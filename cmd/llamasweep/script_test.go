@@ -20,9 +20,12 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	testdata, _ := filepath.Abs("../../testdata")
-	servers := map[string]string{}
+	paths := map[string]string{}
 	for _, build := range enginetest.Builds {
-		servers["B"+strconv.Itoa(build)] = enginetest.Server(t, build)
+		paths["B"+strconv.Itoa(build)] = enginetest.Server(t, build)
+	}
+	for _, quantization := range []string{"F16", "Q8_0", "Q4_0"} {
+		paths["TRAINED_"+quantization] = enginetest.Trained(t, quantization)
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "../../testdata/script",
@@ -30,8 +33,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("TESTDATA", testdata)
-			for build, path := range servers {
-				env.Setenv(build, path)
+			for name, path := range paths {
+				env.Setenv(name, path)
 			}
 			return nil
 		},

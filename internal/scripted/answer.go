@@ -68,7 +68,7 @@ func (g *generation) reply(prompt string) []int {
 }
 
 var (
-	askedFact = regexp.MustCompile(`"([^"]+)": "\.\.\."`)
+	askedFact = regexp.MustCompile(`"([^"]+)": number`)
 	function  = regexp.MustCompile("(?:function named `|def )(\\w+)")
 	stock     = regexp.MustCompile(`(\d+) shelves of (\d+) \D+(\d+)`)
 	quoted    = regexp.MustCompile(`"([^"]+)"`)

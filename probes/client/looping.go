@@ -1,9 +1,10 @@
 package client
 
 // loopingShare is the repetition above which an output counts as a loop. Prose
-// and code repeat few runs as long as loopRun; a loop repeats them all.
+// and code repeat few runs as long as loopRun. A trained model's loop is often a
+// numbered list, whose numbers break so many runs that it reaches only 0.35.
 const (
-	loopingShare = 0.4
+	loopingShare = 0.3
 	loopRun      = 8
 )
 

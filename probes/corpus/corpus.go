@@ -178,15 +178,3 @@ func Cut(text string, bytes int) string {
 	}
 	return text[:max(bytes, 0)]
 }
-
-// factName gives each index a name of its own.
-func factName(i int) string {
-	const stride = 1009 // a prime, so that the walk visits every pair once
-	pairs := len(adjectives) * len(places)
-	pair := i * stride % pairs
-	name := "the " + adjectives[pair%len(adjectives)] + " " + places[pair/len(adjectives)]
-	if i >= pairs {
-		name += fmt.Sprint(" of district ", i/pairs)
-	}
-	return name
-}

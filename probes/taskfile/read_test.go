@@ -110,6 +110,21 @@ func TestPanelGrades(t *testing.T) {
 	}
 }
 
+func TestAnExpectedNumberIsNotFoundInsideAnother(t *testing.T) {
+	tasks, err := decode("sums", []byte(`{"prompt": "2 + 3?", "expect": 5}`), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for answer, want := range map[string]bool{
+		"5": true, "2 + 3 = 5. This is": true, "$5.00": true, "Not 15, but **5**": true,
+		"15": false, "50": false, "2.5": false, "5.01": false,
+	} {
+		if tasks[0].Passes(answer, nil) != want {
+			t.Errorf("%q: want %v", answer, want)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add(panel)
 	f.Fuzz(func(t *testing.T, data []byte) {

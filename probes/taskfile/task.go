@@ -24,6 +24,9 @@ type Task struct {
 	Text    string
 	Pattern *regexp.Regexp
 	Tool    string
+	// Number is set where Text is a number, which may not be part of another. It
+	// is left out of the hash of every other task.
+	Number *regexp.Regexp `json:",omitempty"`
 }
 
 // Object is the user's own JSON, which goes to the server as it is.
@@ -39,7 +42,8 @@ func (t Task) Checked() bool { return t.Text != "" || t.Pattern != nil || t.Tool
 // text and the pattern apply to the arguments of its call.
 func (t Task) Passes(answer string, calls []Call) bool {
 	matches := func(text string) bool {
-		return strings.Contains(text, t.Text) && (t.Pattern == nil || t.Pattern.MatchString(strings.TrimSpace(text)))
+		contains := strings.Contains(text, t.Text) && (t.Number == nil || t.Number.MatchString(text))
+		return contains && (t.Pattern == nil || t.Pattern.MatchString(strings.TrimSpace(text)))
 	}
 	if t.Tool == "" {
 		return matches(answer)
@@ -93,7 +97,7 @@ func parse(data []byte, n int) (Task, error) {
 	}
 	task := Task{
 		ID:    cmp.Or(string(r.ID), string(r.TaskID), fmt.Sprint("task-", n)),
-		Tools: r.Tools, Text: string(r.Expect), Tool: r.ExpectTool,
+		Tools: r.Tools, Text: string(r.Expect), Tool: r.ExpectTool, Number: wholeNumber(string(r.Expect)),
 	}
 	var err error
 	if task.Messages, err = r.conversation(); err != nil {
@@ -112,6 +116,22 @@ func parse(data []byte, n int) (Task, error) {
 		return Task{}, fmt.Errorf("expect_regex: %w", err)
 	}
 	return task, nil
+}
+
+var number = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+// wholeNumber gives the pattern that finds 5 in "5." and "5.00", but not in "15",
+// "2.5" or "5.1". It is nil for text that is no number.
+func wholeNumber(text string) *regexp.Regexp {
+	if !number.MatchString(text) {
+		return nil
+	}
+	const start, end = `(^|[^\d.]|(^|\D)\.)`, `($|[^\d.]|\.($|\D))`
+	zeros := `(\.0+)?`
+	if strings.Contains(text, ".") {
+		zeros = `0*`
+	}
+	return regexp.MustCompile(start + regexp.QuoteMeta(text) + zeros + end)
 }
 
 var meantAsCheck = regexp.MustCompile(`^\s*(expect|regex)`)
