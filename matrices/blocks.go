@@ -2,9 +2,7 @@ package matrices
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"llamasweep/receipts/settings"
 )
@@ -13,7 +11,8 @@ import (
 func (r *reader) makeBlocks(s *Sweep) {
 	total := 0.0
 	add := func(b block) {
-		if total += b.size(); total <= MaxCases {
+		total += b.axes.size()
+		if total <= MaxCases {
 			b.sweep, b.cpuMoE = s, b.axes.sortedNumbers(settings.CPUMoE.Axis)
 			s.blocks = append(s.blocks, b)
 		}
@@ -29,7 +28,7 @@ func (r *reader) makeBlocks(s *Sweep) {
 		e := &s.Include[i]
 		engines := r.enginesOf(s, e)
 		if total > MaxCases { // only the count is still of use
-			total += float64(len(engines)) * block{axes: e.axes}.size()
+			total += float64(len(engines)) * e.axes.size()
 			continue
 		}
 		for _, engine := range engines {
@@ -67,7 +66,8 @@ func (r *reader) checkBaseline(s *Sweep) {
 		if first > 0 {
 			r.fail(e.line, "include: line %d already marks the baseline", first)
 		}
-		if first = e.line; (block{axes: e.axes}).size() > 1 || len(e.engines) > 1 {
+		first = e.line
+		if e.axes.size() > 1 || len(e.engines) > 1 {
 			r.fail(e.line, "include: the baseline is one case; give each of its axes one value")
 		}
 	}
@@ -103,7 +103,8 @@ func (r *reader) withBundle(s *Sweep, engine *Engine, axes matrix) matrix {
 	for _, m := range []matrix{engine.Matrix, s.Matrix} {
 		if j := m.index("args"); j >= 0 {
 			for _, bundle := range m[j].spans {
-				if labels = append(labels, bundle.text); bundle.text == label {
+				labels = append(labels, bundle.text)
+				if bundle.text == label {
 					axes = slices.Clone(axes)
 					axes[i].spans = []span{bundle}
 					return axes
@@ -121,13 +122,14 @@ var ownPlaceholders = []string{"port", "host", "alias", "model", "draft_model", 
 // checkBlocks finds the engines that would start without a model, or with a
 // placeholder that nothing fills. It reports each engine once.
 func (r *reader) checkBlocks(s *Sweep) {
-	wanted, hasModel, reported := map[*Engine][]string{}, map[*Engine]bool{}, map[*Engine]bool{}
+	placeholders := map[*Engine][]string{}
+	hasModel, reported := map[*Engine]bool{}, map[*Engine]bool{}
 	sweepHasModel := s.Model != "" || r.lines["model"] > 0 || namesModel(s.Args, s.Env) || s.Serverless()
 	for _, e := range s.Engines {
 		r.checkOneModel(s, e)
-		wanted[e] = slices.Compact(slices.Sorted(slices.Values(placeholdersIn(e.Command))))
+		placeholders[e] = slices.Compact(slices.Sorted(slices.Values(placeholdersIn(e.Command))))
 		hasModel[e] = sweepHasModel || e.Model != "" || e.URL != "" || namesModel(slices.Concat(e.Command, e.Args), e.Env) ||
-			e.API == "openai" && !slices.Contains(wanted[e], "model")
+			e.API == "openai" && !slices.Contains(placeholders[e], "model")
 	}
 	for _, b := range s.blocks {
 		e, before := b.engine, len(r.problems)
@@ -137,7 +139,7 @@ func (r *reader) checkBlocks(s *Sweep) {
 		if !hasModel[e] && !slices.ContainsFunc(b.axes, axis.namesModel) {
 			r.fail(max(b.line, 1), "no model for engine %q: add \"model: FILE.gguf\", or -hf REPO to args", e.Name)
 		}
-		for _, name := range wanted[e] {
+		for _, name := range placeholders[e] {
 			if !slices.Contains(ownPlaceholders, name) && b.axes.index(name) < 0 {
 				valid := slices.Clone(ownPlaceholders)
 				for _, a := range b.axes {
@@ -148,41 +150,4 @@ func (r *reader) checkBlocks(s *Sweep) {
 		}
 		reported[e] = len(r.problems) > before
 	}
-}
-
-// checkOneModel refuses a flag that names a model beside a model key, since one would
-// silently replace the other. An engine's key may replace a -m that is for all engines,
-// and an engine's -hf may replace the key that is for all.
-func (r *reader) checkOneModel(s *Sweep, e *Engine) {
-	refuse := func(path string, args []string, file, download bool) {
-		for _, word := range args {
-			isFile := settings.Model.Is(word)
-			if isFile && file && !slices.Contains(args, "{model}") {
-				r.fail(r.lines[path], "%s: %s would be replaced by the model key; name the model there, or under the engine's own model", path, word)
-				return
-			} else if !isFile && download && settings.NamesModel(word) && !slices.Contains(args, "{model}") {
-				r.fail(r.lines[path], "%s: %s would replace the model key; keep one of them", path, word)
-				return
-			}
-		}
-	}
-	if e.API == "llama" && cmp.Or(s.Model, e.Model) != "" {
-		refuse(e.path+".args", e.Args, true, e.Model != "")
-		refuse("args", s.Args, e.Model == "", true)
-	}
-}
-
-// NamesModel reports whether arguments or NAME=value entries name a model.
-func NamesModel(args, env []string) bool {
-	return slices.ContainsFunc(slices.Concat(args, env), func(word string) bool {
-		name, _, _ := strings.Cut(word, "=")
-		return settings.NamesModel(name)
-	})
-}
-
-func namesModel(args []string, env Env) bool { return NamesModel(args, slices.Collect(maps.Keys(env))) }
-
-func (a axis) namesModel() bool {
-	return a.name == "model" || settings.NamesModel(a.name) ||
-		a.name == "args" && len(a.spans) > 0 && namesModel(a.spans[0].bundle, nil)
 }

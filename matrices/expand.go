@@ -10,8 +10,8 @@ import (
 	"llamasweep/receipts"
 )
 
-// Point is a case before any engine has been asked about it. Several points may
-// come to the same command line.
+// Point is one choice of an engine and of a value for each axis. It becomes a case once
+// the engine has given its command line, and points with equal lines are one case.
 type Point struct {
 	Name   string // of its include entry
 	Engine *Engine
@@ -67,9 +67,10 @@ func (m matrix) sortedNumbers(name string) (numbers []int) {
 	return numbers
 }
 
-func (b block) size() float64 {
+// size counts the combinations, in a float since a file may ask for any number.
+func (m matrix) size() float64 {
 	n := 1.0
-	for _, a := range b.axes {
+	for _, a := range m {
 		n *= max(a.size(), 1) // an empty axis is a mistake, reported elsewhere
 	}
 	return n
@@ -81,7 +82,7 @@ func (b block) size() float64 {
 func (s *Sweep) Expand() []Point {
 	total := 0
 	for _, b := range s.blocks {
-		total += int(b.size())
+		total += int(b.axes.size())
 	}
 	points := make([]Point, 0, total)
 	for i := range s.blocks {

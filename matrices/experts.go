@@ -13,14 +13,11 @@ import (
 // layer's experts, and nothing else, on the CPU.
 var allExperts = regexp.MustCompile(`^(?:\.[*+])?(?:\\?\.)?(?:ffn_?(?:\.[*+]|\((?:(?:up|down|gate)\|?){3}\)))?_?exps(?:\\?\.[*+]?)?=CPU$`)
 
-// IsTensorFlag reports whether a word is the flag that places tensors by name.
-func IsTensorFlag(word string) bool { return settings.OverrideTensor.Is(word) }
-
 // ExpertsRuleAt returns the index of the only -ot among arguments if it does what
 // --cpu-moe does, and otherwise -1.
 func ExpertsRuleAt(args []string) int {
-	i := slices.IndexFunc(args, IsTensorFlag)
-	if i < 0 || i+1 == len(args) || slices.ContainsFunc(args[i+1:], IsTensorFlag) || !allExperts.MatchString(args[i+1]) {
+	i := slices.IndexFunc(args, settings.OverrideTensor.Is)
+	if i < 0 || i+1 == len(args) || slices.ContainsFunc(args[i+1:], settings.OverrideTensor.Is) || !allExperts.MatchString(args[i+1]) {
 		return -1
 	}
 	return i
@@ -34,7 +31,7 @@ func (s *Sweep) expertsSkip(p Point, asked receipts.Settings, model receipts.Mod
 		return ""
 	}
 	args := s.argsOf(p)
-	replaced := slices.ContainsFunc(p.Axes, func(a receipts.Axis) bool { return IsTensorFlag(a.Name) })
+	replaced := slices.ContainsFunc(p.Axes, func(a receipts.Axis) bool { return settings.OverrideTensor.Is(a.Name) })
 	if i := ExpertsRuleAt(args); i >= 0 && !replaced && own > values[0] {
 		return fmt.Sprintf("n_cpu_moe %d is the same as %d, since %s %s keeps all experts on the CPU; remove it", own, values[0], args[i], args[i+1])
 	}

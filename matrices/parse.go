@@ -136,7 +136,7 @@ func (r *reader) checkAxes(s *Sweep) {
 
 // compile compiles the file's expressions over the axes that it has.
 func (r *reader) compile(s *Sweep) {
-	names := newVocabulary()
+	names := newExpressionNames()
 	names.engines = s.Engines.names()
 	for _, m := range s.matrices() {
 		for _, a := range m {

@@ -42,7 +42,7 @@ func NewSelector(text string, cases []receipts.Case) (*Selector, error) {
 	if text == "" {
 		text = "true"
 	}
-	names := newVocabulary()
+	names := newExpressionNames()
 	for _, c := range cases {
 		if !slices.Contains(names.engines, c.Engine) {
 			names.engines = append(names.engines, c.Engine)

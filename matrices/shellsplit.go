@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -123,14 +124,18 @@ func checkWord(word *syntax.Word) (err error) {
 			}
 		}
 	}
-	if probe := *word; syntax.SplitBraces(&probe) {
-		for _, part := range probe.Parts {
-			if _, ok := part.(*syntax.BraceExp); ok {
-				return errors.New("a shell would split the word with {…,…} into several; put it in single quotes")
-			}
-		}
+	if HasBraceList(*word) {
+		return errors.New("a shell would split the word with {…,…} into several; put it in single quotes")
 	}
 	return err
+}
+
+// HasBraceList reports whether a shell would make several words of one, as of a{1,2}.
+func HasBraceList(word syntax.Word) bool {
+	return syntax.SplitBraces(&word) && slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+		_, isList := part.(*syntax.BraceExp)
+		return isList
+	})
 }
 
 func unsetError(name string) error {

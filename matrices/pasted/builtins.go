@@ -45,7 +45,8 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 		}
 	case name == "read" || name == "unset":
 		for _, variable := range args {
-			if s.variables[variable] = (expand.Variable{}); name == "read" {
+			s.variables[variable] = expand.Variable{}
+			if name == "read" {
 				s.forget(variable, "is read when the script runs")
 			}
 		}
@@ -66,10 +67,7 @@ func (s *script) source(path string) (complete bool) {
 	if err != nil && s.Path != "" { // the script may have been run from its own folder
 		data, err = s.ReadFile(within(filepath.Dir(s.Path), path))
 	}
-	if s.budget -= len(data); s.budget < 0 {
-		s.err = errTooLong
-	}
-	if err != nil || s.err != nil {
+	if err != nil || !s.countBytes(len(data)) {
 		return false
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(string(data), "\r\n", "\n")), "")

@@ -7,11 +7,15 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/matrices"
 )
 
 // linePrefix starts the name of what a line leaves unknown. A space would let a
 // shell split the name.
 const linePrefix = "line:"
+
+const maxUnsetInWord = 10
 
 func textVariable(value string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}
@@ -31,11 +35,19 @@ func (s *script) Get(name string) expand.Variable {
 	if value, inherited := s.LookupEnv(name); !ok && inherited {
 		variable = textVariable(value)
 	}
-	if s.budget -= len(variable.Str) + len(strings.Join(variable.List, " ")); s.budget < 0 {
-		s.err = errTooLong
+	if !s.countBytes(len(variable.Str) + len(strings.Join(variable.List, " "))) {
 		return textVariable("")
 	}
 	return variable
+}
+
+// countBytes counts expanded or sourced text, and reports whether it is within the limit.
+func (s *script) countBytes(n int) bool {
+	s.bytesLeft -= n
+	if s.bytesLeft < 0 {
+		s.err = errTooLong
+	}
+	return s.bytesLeft >= 0
 }
 
 // Each implements expand.Environ.
@@ -82,25 +94,22 @@ func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, e
 	for {
 		fields, err := how(config)
 		var unset expand.UnsetParameterError
-		if errors.As(err, &unset) && len(unsetNames) < 10 {
-			unsetNames = append(unsetNames, unset.Node.Param.Value)
-			s.forget(unset.Node.Param.Value, "is not set")
-		} else if err != nil {
-			return unknown(err.Error())
-		} else {
+		switch {
+		case err == nil:
 			return fields
+		case !errors.As(err, &unset) || len(unsetNames) == maxUnsetInWord:
+			return unknown(err.Error())
 		}
+		// The library stops at the first variable that is not set. Mark it, and try again.
+		unsetNames = append(unsetNames, unset.Node.Param.Value)
+		s.forget(unset.Node.Param.Value, "is not set")
 	}
 }
 
 // unknowable says why expanding a word would give a wrong value or cost too much.
 func (s *script) unknowable(word *syntax.Word) (why string) {
-	if probe := *word; syntax.SplitBraces(&probe) {
-		for _, part := range probe.Parts {
-			if _, ok := part.(*syntax.BraceExp); ok {
-				return "has unquoted {…,…}, which a shell splits into several words"
-			}
-		}
+	if matrices.HasBraceList(*word) {
+		return "has unquoted {…,…}, which a shell splits into several words"
 	}
 	syntax.Walk(word, func(node syntax.Node) bool {
 		switch node := node.(type) {

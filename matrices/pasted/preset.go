@@ -17,13 +17,13 @@ var (
 	routerKeys = []string{"version", "load-on-startup", "stop-timeout"}
 )
 
-type setting struct {
+type presetLine struct {
 	line       int
 	key, value string
 }
 
 func readPreset(in Input, text string) (*Command, error) {
-	sections, current := map[string][]setting{}, "*"
+	sections, current := map[string][]presetLine{}, "*"
 	var names []string
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(presetComment.ReplaceAllString(line, ""))
@@ -33,7 +33,7 @@ func readPreset(in Input, text string) (*Command, error) {
 				names = append(names, current)
 			}
 		} else if isSetting {
-			sections[current] = append(sections[current], setting{i + 1, strings.TrimSpace(key), strings.TrimSpace(value)})
+			sections[current] = append(sections[current], presetLine{i + 1, strings.TrimSpace(key), strings.TrimSpace(value)})
 		} else if line != "" {
 			return nil, fmt.Errorf("line %d of the preset is neither [NAME] nor KEY = VALUE", i+1)
 		}
@@ -43,8 +43,8 @@ func readPreset(in Input, text string) (*Command, error) {
 		return nil, err
 	}
 	c, own := &Command{Dir: in.Dir}, sections[names[i]]
-	shared := slices.DeleteFunc(sections["*"], func(s setting) bool {
-		return slices.ContainsFunc(own, func(other setting) bool { return other.key == s.key })
+	shared := slices.DeleteFunc(sections["*"], func(s presetLine) bool {
+		return slices.ContainsFunc(own, func(other presetLine) bool { return other.key == s.key })
 	})
 	for _, s := range append(shared, own...) {
 		if err := c.apply(in, s); err != nil {
@@ -58,7 +58,7 @@ func readPreset(in Input, text string) (*Command, error) {
 	return c, nil
 }
 
-func (c *Command) apply(in Input, s setting) error {
+func (c *Command) apply(in Input, s presetLine) error {
 	if slices.Contains(routerKeys, s.key) {
 		return nil
 	} else if presetEnv.MatchString(s.key) {

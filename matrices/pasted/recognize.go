@@ -63,14 +63,16 @@ func unwrap(words []string) (env, rest []string) {
 			env = append(env, words[0])
 		case name == "tmux" || name == "screen":
 			for len(words) > 2 && sessionOption.MatchString(words[1]) {
-				if words = words[1:]; sessionValue.MatchString(words[0]) && len(words) > 2 {
+				words = words[1:]
+				if sessionValue.MatchString(words[0]) && len(words) > 2 {
 					words = words[1:]
 				}
 			}
 		case !slices.Contains(transparent, name) || strings.HasPrefix(words[1], "-"):
 			return env, words
 		}
-		if words = words[1:]; name == "tmux" && len(words) == 1 {
+		words = words[1:]
+		if name == "tmux" && len(words) == 1 {
 			return env, []string{"sh", "-c", words[0]}
 		}
 	}

@@ -37,12 +37,14 @@ type script struct {
 	// arguments are those of the function being followed, and nil outside one.
 	arguments []string
 	found     []call
-	// open is set while lines that start with a flag would continue the last call.
-	open               bool
-	statements, budget int
-	err                error
+	// afterServer is set while a line that starts with a flag would continue the last call.
+	afterServer bool
+	// statements and bytesLeft bound the work that a script can cause.
+	statements, bytesLeft int
+	err                   error
 }
 
+// call is a command that starts a server.
 type call struct {
 	line  uint
 	dir   string
@@ -55,7 +57,12 @@ func readShell(in Input, text string) (*Command, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is not a valid shell command (line %w)", err)
 	}
-	s := &script{Input: in, variables: map[string]expand.Variable{folder: textVariable(in.Dir)}, functions: map[string]*syntax.Stmt{}, budget: len(text) + 1<<20}
+	s := &script{
+		Input:     in,
+		variables: map[string]expand.Variable{folder: textVariable(in.Dir)},
+		functions: map[string]*syntax.Stmt{},
+		bytesLeft: len(text) + matrices.MaxFileBytes,
+	}
 	if in.Path != "" {
 		s.variables["0"], s.variables["BASH_SOURCE"] = textVariable(in.Path), textVariable(in.Path)
 	}
@@ -99,7 +106,8 @@ func (s *script) choose() (call, error) {
 	})
 	for _, c := range calls {
 		name := strconv.Itoa(int(c.line))
-		if times[c.line]++; times[c.line] > 1 {
+		times[c.line]++
+		if times[c.line] > 1 {
 			name += "." + strconv.Itoa(times[c.line])
 		}
 		names = append(names, name)
@@ -108,6 +116,7 @@ func (s *script) choose() (call, error) {
 	return calls[i], err
 }
 
+// run follows statements in order. Those after a return may or may not run.
 func (s *script) run(statements ...*syntax.Stmt) {
 	for i, statement := range statements {
 		if s.returned {
@@ -116,17 +125,18 @@ func (s *script) run(statements ...*syntax.Stmt) {
 			s.returned = true
 			return
 		}
-		if s.statements++; s.statements > maxStatements {
+		s.statements++
+		if s.statements > maxStatements {
 			s.err = errTooManyStatements
 		}
 		if s.err != nil {
 			return
 		}
-		wasOpen := s.open
-		s.open = false
+		afterServer := s.afterServer
+		s.afterServer = false
 		switch command := statement.Cmd.(type) {
 		case *syntax.CallExpr:
-			s.call(command, wasOpen)
+			s.call(command, afterServer)
 		case *syntax.DeclClause:
 			s.declare(command)
 		case *syntax.Block:
@@ -134,7 +144,7 @@ func (s *script) run(statements ...*syntax.Stmt) {
 		case *syntax.BinaryCmd:
 			// What follows cd or an assignment always runs; what follows a test may not.
 			first, plain := command.X.Cmd.(*syntax.CallExpr)
-			s.open = wasOpen
+			s.afterServer = afterServer
 			s.run(command.X)
 			if command.Op == syntax.AndStmt && plain && (len(first.Args) == 0 || first.Args[0].Lit() == "cd") {
 				s.run(command.Y)
@@ -220,83 +230,6 @@ func (s *script) unknownLine(line uint, why string) string {
 	return s.shared.unknown(fmt.Sprint(linePrefix, line), why)
 }
 
-// declare follows export, declare, local and readonly.
-func (s *script) declare(clause *syntax.DeclClause) {
-	exports := clause.Variant.Value == "export"
-	for _, assign := range clause.Args {
-		switch {
-		case assign.Name != nil:
-			if !assign.Naked {
-				s.assign(assign)
-			}
-			if exports {
-				s.export(assign.Name.Value)
-			}
-		case strings.HasPrefix(assign.Value.Lit(), "-"):
-			exports = exports || strings.Contains(assign.Value.Lit(), "x") // declare -x
-		default:
-			s.declareWords(s.fields(assign.Value), exports)
-		}
-	}
-}
-
-// declareWords follows the words of export "NAME=value" and of export $(cat FILE). One
-// that is unknown is kept as a name, so that the command is refused and not run without it.
-func (s *script) declareWords(words []string, exports bool) {
-	for _, word := range words {
-		name, value, assigns := strings.Cut(word, "=")
-		if assigns || strings.Contains(name, Mark) {
-			s.variables[name] = textVariable(value)
-		}
-		if exports {
-			s.export(name)
-		}
-	}
-}
-
-// export passes a variable to commands.
-func (s *script) export(name string) {
-	if !slices.Contains(s.exported, name) {
-		s.exported = append(s.exported, name)
-	}
-}
-
-func (s *script) assign(assign *syntax.Assign) {
-	name := assign.Name.Value
-	// A variable that the script inherits stays exported when it gets a new value.
-	if _, inherited := s.LookupEnv(name); inherited || s.exportAll {
-		s.export(name)
-	}
-	old := s.variables[name]
-	if !assign.Append {
-		old = expand.Variable{}
-	}
-	switch {
-	case assign.Index != nil:
-		s.forget(name, "is set element by element")
-	case assign.Array != nil:
-		list := slices.Clone(old.List)
-		if old.Str != "" {
-			list = []string{old.Str}
-		}
-		for _, element := range assign.Array.Elems {
-			list = append(list, s.fields(element.Value)...)
-		}
-		s.variables[name] = expand.Variable{Set: true, Kind: expand.Indexed, List: list}
-	default:
-		s.variables[name] = textVariable(old.Str + s.value(assign))
-	}
-}
-
-// value expands an assignment. PATH=/opt/bin:$PATH needs no PATH before it.
-func (s *script) value(assign *syntax.Assign) string {
-	value, name := s.literal(assign.Value), assign.Name.Value
-	if s.Get(name).IsSet() || value == Variable(name) {
-		return value
-	}
-	return strings.ReplaceAll(value, Variable(name), "")
-}
-
 func (s *script) call(command *syntax.CallExpr, continues bool) {
 	if len(command.Args) == 0 {
 		for _, assign := range command.Assigns {
@@ -309,7 +242,7 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 	case len(words) == 0:
 	case strings.HasPrefix(words[0], "-") && continues: // a line wrapped without a backslash
 		last := &s.found[len(s.found)-1]
-		last.words, s.open = append(last.words, words...), true
+		last.words, s.afterServer = append(last.words, words...), true
 		s.shared.note("Line %d was read as part of the command above it. A shell would not, so remove its flags if your server runs without them.", line)
 	case s.functions[words[0]] != nil:
 		body, outer := s.functions[words[0]], s.arguments
@@ -319,19 +252,6 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 	case s.builtin(words[0], words[1:], line):
 	case serverAt(roughWords(words)) > 0:
 		s.found = append(s.found, call{line, s.variables[folder].Str, words, s.environment(command)})
-		s.open = true
+		s.afterServer = true
 	}
-}
-
-// environment returns the variables that a script passes to a command.
-func (s *script) environment(command *syntax.CallExpr) (entries []string) {
-	for _, name := range s.exported {
-		if variable := s.variables[name]; variable.Kind == expand.String { // a shell passes no arrays
-			entries = append(entries, name+"="+variable.Str)
-		}
-	}
-	for _, assign := range command.Assigns {
-		entries = append(entries, assign.Name.Value+"="+s.value(assign))
-	}
-	return entries
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"llamasweep/matrices"
 )
 
 var (
@@ -124,7 +126,8 @@ func (u *unit) words(line string) (words []string, err error) {
 				return u.value(groups[1])
 			})
 		}
-		if size += len(strings.Join(more, " ")); size > 1<<20 {
+		size += len(strings.Join(more, " "))
+		if size > matrices.MaxFileBytes {
 			err = errTooLong
 		}
 		if err != nil {

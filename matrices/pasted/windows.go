@@ -113,7 +113,8 @@ func (s *windowsScript) assign(line windowsLine) (isPlain bool, err error) {
 		return false, nil
 	}
 	variable := s.variable(name)
-	if variable.exported = variable.exported || exported; !variable.inFunction {
+	variable.exported = variable.exported || exported
+	if !variable.inFunction {
 		variable.value = value
 	}
 	return true, err
@@ -174,7 +175,8 @@ func (s *windowsScript) words(line windowsLine) ([]string, error) {
 	size := 0
 	for i, word := range words {
 		word, err := s.expand(word, powerShellVariable, line)
-		if size += len(word); err != nil || size > matrices.MaxFileBytes {
+		size += len(word)
+		if err != nil || size > matrices.MaxFileBytes {
 			return nil, errTooLong
 		}
 		words[i] = wslPath(word)

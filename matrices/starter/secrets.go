@@ -19,8 +19,8 @@ const standInKey = "stand-in-key"
 
 // hideSecrets replaces each secret in the command with a variable. Any other
 // variable that is left has no value, which is an error.
-func (d *draft) hideSecrets() error {
-	c := &d.command
+func (o *outline) hideSecrets() error {
+	c := &o.command
 	c.Program, c.Args, c.Env = slices.Clone(c.Program), slices.Clone(c.Args), slices.Clone(c.Env)
 	variableOf := map[string]string{} // by secret
 	for _, words := range [][]string{c.Program, c.Args} {
@@ -41,9 +41,9 @@ func (d *draft) hideSecrets() error {
 	}
 	hidden := slices.Compact(slices.Sorted(maps.Values(variableOf)))
 	if len(hidden) > 0 {
-		d.Notes = append(d.Notes, "Secrets are not kept in this file. If a server needs the real ones, export "+strings.Join(hidden, " and ")+".")
+		o.Notes = append(o.Notes, "Secrets are not kept in this file. If a server needs the real ones, export "+strings.Join(hidden, " and ")+".")
 	}
-	return d.checkVariables(hidden)
+	return o.checkVariables(hidden)
 }
 
 // hideInWord replaces the secrets in a word that follows a flag, or "", and records
@@ -91,11 +91,11 @@ func secretName(flag, word, secret string) string {
 
 // CheckVariables reports the variables in a command that have no value and are no secrets.
 func CheckVariables(command pasted.Command) error {
-	return (&draft{command: command}).hideSecrets()
+	return (&outline{command: command}).hideSecrets()
 }
 
-func (d *draft) checkVariables(hidden []string) error {
-	c := d.command
+func (o *outline) checkVariables(hidden []string) error {
+	c := o.command
 	var causes []string
 	for _, word := range slices.Concat(c.Program, c.Args, c.Env) {
 		for i, name := range strings.Split(word, pasted.Mark) {
@@ -117,10 +117,10 @@ func (d *draft) checkVariables(hidden []string) error {
 	return errors.New(strings.Join(causes, "; ") + ": write the value in its place, or paste the server's command as it runs, with --from -")
 }
 
-// spell writes a word with text applied to its plain parts, and with each
-// secret as a variable between quotes.
-func spell(word string, text func(string) string, quote string) string {
-	parts := strings.Split(word, pasted.Mark)
+// withReferences writes a word with its plain parts escaped, and with each secret as a
+// reference to its variable, between quotes.
+func withReferences(word string, escape func(string) string, quote string) string {
+	parts := strings.Split(word, pasted.Mark) // every second one is a variable's name
 	for i, part := range parts {
 		switch {
 		case i%2 == 1 && strings.Contains(part, "KEY"):
@@ -128,7 +128,7 @@ func spell(word string, text func(string) string, quote string) string {
 		case i%2 == 1:
 			parts[i] = quote + "${" + part + ":-}" + quote
 		case part != "" || len(parts) == 1:
-			parts[i] = text(part)
+			parts[i] = escape(part)
 		}
 	}
 	return strings.Join(parts, "")

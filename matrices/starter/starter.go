@@ -36,7 +36,7 @@ type Model struct {
 
 const (
 	// A night holds about this many launches, and at 200 tokens a second, this much prefill.
-	nightCases, nightTokens = 48, 48 * 96 << 10
+	nightCases, nightTokens = 48, 48 * 96 * 1024
 	// The contexts to try when the user has named none.
 	cpuContext, usualContext, longContext = 8 << 10, 32 << 10, 128 << 10
 	// reserveMiB is a guess at the VRAM for compute buffers and the desktop.
@@ -55,8 +55,8 @@ type axis struct {
 	values               []string
 }
 
-// draft is a sweep file before it is written.
-type draft struct {
+// outline is a sweep file before it is written.
+type outline struct {
 	Facts
 	command pasted.Command
 	axes    []axis
@@ -69,49 +69,49 @@ type draft struct {
 }
 
 // add adds an axis. If the night would be too short, only today's value is left of it.
-func (d *draft) add(a axis) {
+func (o *outline) add(a axis) {
 	cases := len(a.values)
-	for _, other := range d.axes {
+	for _, other := range o.axes {
 		cases *= len(other.values)
 	}
-	if cases > 1 && (cases > nightCases || cases*d.context > nightTokens) {
+	if cases > 1 && (cases > nightCases || cases*o.context > nightTokens) {
 		a.values = strings.Fields(a.today)
 	}
 	if len(a.values) > 0 {
-		d.axes = append(d.axes, a)
+		o.axes = append(o.axes, a)
 	}
 }
 
 // ForModel writes a sweep for a model. Engine is empty for llama-server on PATH.
 func ForModel(facts Facts, engine []string) (File, error) {
-	d := &draft{Facts: facts, command: pasted.Command{Program: engine}}
-	contexts := []int{d.fitContext(cpuContext)}
-	if d.hasGPU() {
-		contexts = []int{d.fitContext(usualContext), d.fitContext(longContext)}
+	o := &outline{Facts: facts, command: pasted.Command{Program: engine}}
+	contexts := []int{o.fitContext(cpuContext)}
+	if o.hasGPU() {
+		contexts = []int{o.fitContext(usualContext), o.fitContext(longContext)}
 	}
-	d.context = (contexts[0] + slices.Max(contexts)) / 2
-	d.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
-	offloads := d.addPlacement(contexts[0], slices.Max(contexts))
-	d.add(ubatchAxis(0, contexts[0], settings.DefaultUbatch, 4*settings.DefaultUbatch))
-	d.addDrafting(receipts.Settings{})
-	d.add(kvAxis(receipts.Settings{}))
+	o.context = (contexts[0] + slices.Max(contexts)) / 2
+	o.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
+	offloads := o.addPlacement(contexts[0], slices.Max(contexts))
+	o.add(ubatchAxis(0, contexts[0], settings.DefaultUbatch, 4*settings.DefaultUbatch))
+	o.addDrafting(receipts.Settings{})
+	o.add(kvAxis(receipts.Settings{}))
 	if offloads {
-		d.add(d.threadsAxis(nil))
+		o.add(o.threadsAxis(nil))
 	}
-	return d.write()
+	return o.write()
 }
 
 // addPlacement decides what goes on the GPU, from the least that could do at the
 // short context to what should do at the long one. It reports whether the CPU has
 // weights to work on.
-func (d *draft) addPlacement(short, long int) (offloads bool) {
-	m := d.Model
-	if !d.hasGPU() {
-		d.Notes = append(d.Notes, "No GPU was found, so this sweep is sized for the CPU.")
+func (o *outline) addPlacement(short, long int) (offloads bool) {
+	m := o.Model
+	if !o.hasGPU() {
+		o.Notes = append(o.Notes, "No GPU was found, so this sweep is sized for the CPU.")
 		return true
 	}
 	lacking := func(context int, cacheShare float64) float64 {
-		return m.WeightsMiB + m.CacheMiB*float64(context)*cacheShare + reserveMiB - d.VRAMMiB
+		return m.WeightsMiB + m.CacheMiB*float64(context)*cacheShare + reserveMiB - o.VRAMMiB
 	}
 	// moved is how many layers of that size must leave the GPU.
 	moved := func(lackingMiB, allMiB float64) int {
@@ -119,16 +119,16 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 	}
 	least, most := lacking(short, 0.5), lacking(long, 1)
 	switch {
-	case d.VRAMMiB == 0 || m.Layers == 0 || most <= 0 || m.ExpertsMiB == 0 && least <= 0:
-		d.command.Args = []string{"-ngl", "999"}
+	case o.VRAMMiB == 0 || m.Layers == 0 || most <= 0 || m.ExpertsMiB == 0 && least <= 0:
+		o.command.Args = []string{"-ngl", "999"}
 		return false
 	case m.ExpertsMiB > 0:
-		d.command.Args = []string{"-ngl", "999"}
+		o.command.Args = []string{"-ngl", "999"}
 		low, high := moved(least, m.ExpertsMiB), moved(most+reserveMiB, m.ExpertsMiB)
-		d.add(axis{name: "n_cpu_moe", values: counts(low, (low+high)/2, high), comment: "layers with experts on the CPU; the memory edge should lie in here"})
+		o.add(axis{name: "n_cpu_moe", values: counts(low, (low+high)/2, high), comment: "layers with experts on the CPU; the memory edge should lie in here"})
 	default:
 		low, high := moved(least, m.WeightsMiB), moved(most, m.WeightsMiB+m.CacheMiB*float64(long))
-		d.add(axis{name: "gpu_layers", values: counts(m.Layers-low, m.Layers-(low+high)/2, m.Layers-high), comment: "the memory edge should lie in here"})
+		o.add(axis{name: "gpu_layers", values: counts(m.Layers-low, m.Layers-(low+high)/2, m.Layers-high), comment: "the memory edge should lie in here"})
 	}
 	return true
 }
@@ -136,77 +136,88 @@ func (d *draft) addPlacement(short, long int) (offloads bool) {
 // ForCommand writes a sweep around a command, whose settings are asked. The
 // command itself is the baseline.
 func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (File, error) {
-	const fewerMoE = "fewer is faster, until VRAM runs out"
-	d := &draft{Facts: facts, command: command, today: true}
-	d.Notes = slices.Concat(command.Notes, facts.Notes)
-	context := d.addContext(asked)
-	offloads := !d.hasGPU()
-	if !offloads && command.Unit == nil {
-		d.Notes = append(d.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
+	o := &outline{Facts: facts, command: command, today: true}
+	o.Notes = slices.Concat(command.Notes, facts.Notes)
+	context := o.addContext(asked)
+	if o.hasGPU() && command.Unit == nil {
+		o.Notes = append(o.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
 	}
-	if i := matrices.ExpertsRuleAt(command.Args); i >= 0 && d.Model.Layers > 0 && asked.CPUMoE == nil { // it would override n_cpu_moe
-		d.todayArgs, d.command.Args = command.Args[i:i+2], slices.Concat(command.Args[:i], command.Args[i+2:])
-	}
-	layers := cmp.Or(d.Model.Layers, 1<<10)
-	switch moe, gpu := receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.GPULayers, 0); {
-	case d.todayArgs != nil || slices.ContainsFunc(command.Args, settings.AllCPUMoE.Is):
-		if all := d.Model.Layers; all > 0 { // the baseline keeps its flag
-			d.add(axis{name: "n_cpu_moe", values: counts(max(all-4, 0), max(all-2, 0), all), comment: fewerMoE})
-		}
-		offloads = true
-	case moe > 0:
-		fewer, other := min(moe, layers)-2, min(moe+2, layers)
-		if moe >= layers { // more would change nothing
-			other = fewer - 2
-		}
-		d.add(around("n_cpu_moe", moe, fewerMoE, max(fewer, 0), max(other, 0)))
-		offloads = true
-	case gpu > 0 && gpu < d.Model.Layers && !offloads:
-		d.add(around("gpu_layers", gpu, "more is faster, until VRAM runs out", max(gpu-2, 0), gpu+2))
-		offloads = true
-	}
-	d.addUbatch(asked, context)
-	d.addDrafting(asked)
-	d.add(kvAxis(asked))
-	if offloads || asked.Threads != nil || slices.ContainsFunc(command.Args, matrices.IsTensorFlag) {
-		d.add(d.threadsAxis(asked.Threads))
+	offloads := o.addPlacementAround(asked)
+	o.addUbatch(asked, context)
+	o.addDrafting(asked)
+	o.add(kvAxis(asked))
+	if offloads || asked.Threads != nil || slices.ContainsFunc(command.Args, settings.OverrideTensor.Is) {
+		o.add(o.threadsAxis(asked.Threads))
 	}
 	if mode := asked.LoadMode; mode != "" {
-		d.add(axis{name: "load_mode", today: mode, values: []string{mode}, comment: "your loading flags, as each build spells them"})
+		o.add(axis{name: "load_mode", today: mode, values: []string{mode}, comment: "your loading flags, as each build spells them"})
 	}
-	return d.write()
+	return o.write()
+}
+
+// addPlacementAround varies what the command keeps on the CPU. It reports whether the
+// CPU has weights to work on.
+func (o *outline) addPlacementAround(asked receipts.Settings) (offloads bool) {
+	const fewerIsFaster = "fewer is faster, until VRAM runs out"
+	args, layers := o.command.Args, o.Model.Layers
+	// A rule for all experts would override n_cpu_moe, so only the baseline keeps it.
+	if i := matrices.ExpertsRuleAt(args); i >= 0 && layers > 0 && asked.CPUMoE == nil {
+		o.todayArgs = args[i : i+2]
+		o.command.Args = slices.Concat(args[:i], args[i+2:])
+	}
+	cpuMoE, gpuLayers := receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.GPULayers, 0)
+	switch {
+	case o.todayArgs != nil || slices.ContainsFunc(args, settings.AllCPUMoE.Is):
+		if layers > 0 { // the baseline keeps its flag
+			o.add(axis{name: "n_cpu_moe", values: counts(max(layers-4, 0), max(layers-2, 0), layers), comment: fewerIsFaster})
+		}
+	case cpuMoE > 0 && layers > 0 && cpuMoE >= layers: // more would change nothing
+		o.add(around("n_cpu_moe", cpuMoE, fewerIsFaster, max(layers-2, 0), max(layers-4, 0)))
+	case cpuMoE > 0:
+		more := cpuMoE + 2
+		if layers > 0 {
+			more = min(more, layers)
+		}
+		o.add(around("n_cpu_moe", cpuMoE, fewerIsFaster, max(cpuMoE-2, 0), more))
+	case gpuLayers > 0 && gpuLayers < layers && o.hasGPU():
+		o.add(around("gpu_layers", gpuLayers, "more is faster, until VRAM runs out", max(gpuLayers-2, 0), gpuLayers+2))
+	default:
+		return !o.hasGPU()
+	}
+	return true
 }
 
 // addContext returns the context of every case, or 0 if only the server knows it.
-func (d *draft) addContext(asked receipts.Settings) int {
-	context, most := receipts.Or(asked.Context, 0), d.Model.TrainContext*max(receipts.Or(asked.Slots, 0), 1)
+func (o *outline) addContext(asked receipts.Settings) int {
+	context, most := receipts.Or(asked.Context, 0), o.Model.TrainContext*max(receipts.Or(asked.Slots, 0), 1)
 	switch {
 	case asked.Context == nil:
-		context = d.fitContext(usualContext)
-		d.Notes = append(d.Notes, "Your command sets no context, so the server chooses one. Every case here, the baseline too, uses "+
+		context = o.fitContext(usualContext)
+		o.Notes = append(o.Notes, "Your command sets no context, so the server chooses one. Every case here, the baseline too, uses "+
 			tokens(context)[0]+"; change it to what you use.")
 	case context == 0:
-		context = d.Model.TrainContext
-	case most > 0 && context > most && !matrices.Stretches(d.command.Args):
+		context = o.Model.TrainContext
+	case most > 0 && context > most && !matrices.Stretches(o.command.Args):
 		context = most
-		d.Notes = append(d.Notes, "Your context is above what the model was trained for. Every case here, the baseline too, uses "+tokens(most)[0]+".")
+		o.Notes = append(o.Notes, "Your context is above what the model was trained for. Every case here, the baseline too, uses "+tokens(most)[0]+".")
 	}
-	if d.context = context; context > 0 {
+	o.context = context
+	if context > 0 {
 		a := axis{name: "context", today: tokens(context)[0], values: tokens(context)}
 		if asked.Context == nil { // a guess, to be mended in one place
 			a.today, a.values[0] = "*context", "&context "+a.today
 		}
-		d.add(a)
+		o.add(a)
 	}
 	return context
 }
 
-func (d *draft) addUbatch(asked receipts.Settings, context int) {
+func (o *outline) addUbatch(asked receipts.Settings, context int) {
 	batch, ubatch := cmp.Or(receipts.Or(asked.Batch, 0), settings.DefaultBatch), cmp.Or(receipts.Or(asked.Ubatch, 0), settings.DefaultUbatch)
 	limit := cmp.Or(context, longContext)
 	today := min(ubatch, batch, limit)
 	if asked.Ubatch != nil && today < ubatch {
-		d.Notes = append(d.Notes, "Your ubatch of "+strconv.Itoa(ubatch)+" is above the batch or the context, so the server really uses "+strconv.Itoa(today)+".")
+		o.Notes = append(o.Notes, "Your ubatch of "+strconv.Itoa(ubatch)+" is above the batch or the context, so the server really uses "+strconv.Itoa(today)+".")
 	}
 	if asked.Batch != nil {
 		limit = min(limit, batch)
@@ -217,7 +228,7 @@ func (d *draft) addUbatch(asked receipts.Settings, context int) {
 			sizes = append(sizes, size)
 		}
 	}
-	d.add(ubatchAxis(today, limit, sizes...))
+	o.add(ubatchAxis(today, limit, sizes...))
 }
 
 func ubatchAxis(today, limit int, sizes ...int) axis {
@@ -231,7 +242,7 @@ func ubatchAxis(today, limit int, sizes ...int) axis {
 	return a
 }
 
-func (d *draft) addDrafting(asked receipts.Settings) {
+func (o *outline) addDrafting(asked receipts.Settings) {
 	const comment = "tokens drafted at a time; 0 is off"
 	name := map[string]string{"mtp": "mtp", "model": "draft"}[asked.Drafter]
 	switch depth := receipts.Or(asked.DraftDepth, 0); {
@@ -240,11 +251,11 @@ func (d *draft) addDrafting(asked receipts.Settings) {
 		if depth > 4 {
 			other = depth / 2
 		}
-		d.add(around(name, depth, comment, 0, other))
+		o.add(around(name, depth, comment, 0, other))
 	case name != "": // the baseline keeps the engine's own depth
-		d.add(axis{name: name, values: counts(0, 2, 4), comment: comment})
-	case asked.Drafter == "" && d.Model.MTPLayers > 0:
-		d.add(axis{name: "mtp", today: "0", values: counts(0, 2), comment: comment})
+		o.add(axis{name: name, values: counts(0, 2, 4), comment: comment})
+	case asked.Drafter == "" && o.Model.MTPLayers > 0:
+		o.add(axis{name: "mtp", today: "0", values: counts(0, 2), comment: comment})
 	}
 }
 
@@ -263,8 +274,8 @@ func kvAxis(asked receipts.Settings) axis {
 	return axis{name: "kv", today: today, values: []string{today, other}, comment: "q8_0 takes half the memory of f16, and may be slower at depth"}
 }
 
-func (d *draft) threadsAxis(today *int) axis {
-	cores, comment := d.Machine.Cores, "this machine has "+strconv.Itoa(d.Machine.Cores)+" cores"
+func (o *outline) threadsAxis(today *int) axis {
+	cores, comment := o.Machine.Cores, "this machine has "+strconv.Itoa(o.Machine.Cores)+" cores"
 	fewer := max(cores*3/4, 1)
 	switch {
 	case cores < 2:
@@ -277,6 +288,7 @@ func (d *draft) threadsAxis(today *int) axis {
 	return around("threads", *today, comment, cores)
 }
 
+// around returns an axis of today's value and some others.
 func around(name string, today int, comment string, others ...int) axis {
 	return axis{name: name, today: strconv.Itoa(today), values: counts(append(others, today)...), comment: comment}
 }

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"llamasweep/receipts/settings"
+	"llamasweep/receipts/views/plaintext"
 )
 
 const (
@@ -17,45 +18,45 @@ const (
 	commentColumn = 34
 )
 
-// page is a sweep file being written.
-type page struct {
+// fileWriter holds the text of a sweep file being written.
+type fileWriter struct {
 	strings.Builder
 	home string
 }
 
-func (d *draft) write() (File, error) {
-	if err := d.hideSecrets(); err != nil {
+func (o *outline) write() (File, error) {
+	if err := o.hideSecrets(); err != nil {
 		return File{}, err
 	}
-	p := &page{home: d.Home}
-	d.writeHeading(p)
-	if d.Model.Path != "" {
-		p.line("model: "+p.text(d.Model.Path), "")
+	w := &fileWriter{home: o.Home}
+	o.writeHeading(w)
+	if o.Model.Path != "" {
+		w.line("model: "+w.text(o.Model.Path), "")
 	}
-	d.writeEngine(p)
-	if len(d.command.Env) > 0 {
-		p.line("env:", "")
+	o.writeEngine(w)
+	if len(o.command.Env) > 0 {
+		w.line("env:", "")
 	}
-	for _, entry := range d.command.Env {
+	for _, entry := range o.command.Env {
 		name, value, _ := strings.Cut(entry, "=")
-		p.line("  "+scalar(name)+": "+p.text(value), "")
+		w.line("  "+scalar(name)+": "+w.text(value), "")
 	}
-	p.words("", "args", d.command.Args)
-	d.writeCases(p)
-	d.writeProbes(p)
-	if unit := d.command.Unit; unit != nil {
-		p.line("", "")
-		p.comment("The service would compete for the GPU. To stop it for the sweep and get it back:")
-		p.comment("hooks:")
-		p.comment("  before: systemctl stop " + p.shell(unit))
-		p.comment("  after: systemctl start " + p.shell(unit))
+	w.words("", "args", o.command.Args)
+	o.writeCases(w)
+	o.writeProbes(w)
+	if unit := o.command.Unit; unit != nil {
+		w.line("", "")
+		w.comment("The service would compete for the GPU. To stop it for the sweep and get it back:")
+		w.comment("hooks:")
+		w.comment("  before: systemctl stop " + w.shell(unit))
+		w.comment("  after: systemctl start " + w.shell(unit))
 	}
-	return File{p.String(), d.Notes}, nil
+	return File{w.String(), o.Notes}, nil
 }
 
-func (d *draft) writeHeading(p *page) {
-	p.comment("See the cases with `llamasweep plan FILE`, and run them with `llamasweep run FILE`.")
-	if m := d.Model; m.Layers > 0 {
+func (o *outline) writeHeading(w *fileWriter) {
+	w.comment("See the cases with `llamasweep plan FILE`, and run them with `llamasweep run FILE`.")
+	if m := o.Model; m.Layers > 0 {
 		facts := fmt.Sprintf("Model: %s, %.1f GiB, %d layers, trained to %s tokens", m.Architecture, m.WeightsMiB/1024, m.Layers, tokens(m.TrainContext)[0])
 		if m.Experts > 0 {
 			facts += fmt.Sprintf(", %d experts", m.Experts)
@@ -66,131 +67,134 @@ func (d *draft) writeHeading(p *page) {
 		if m.MTPLayers > 0 {
 			facts += ", with an MTP head"
 		}
-		p.comment(facts + ".")
+		w.comment(facts + ".")
 	}
-	machine := fmt.Sprintf("Machine: %d cores, %.0f GiB of RAM", d.Machine.Cores, d.Machine.RAMMiB/1024)
-	for _, gpu := range d.Machine.GPUs {
+	machine := fmt.Sprintf("Machine: %d cores, %.0f GiB of RAM", o.Machine.Cores, o.Machine.RAMMiB/1024)
+	for _, gpu := range o.Machine.GPUs {
 		machine += ", " + gpu.Name
 	}
-	p.comment(machine + ".")
-	for _, note := range d.Notes {
-		p.comment("Note: " + note)
+	w.comment(machine + ".")
+	for _, note := range o.Notes {
+		w.comment("Note: " + note)
 	}
-	p.line("", "")
+	w.line("", "")
 }
 
-func (d *draft) writeEngine(p *page) {
-	program := d.command.Program
-	if len(program) == 0 && !d.today {
+func (o *outline) writeEngine(w *fileWriter) {
+	program := o.command.Program
+	if len(program) == 0 && !o.today {
 		return
 	} else if len(program) == 0 {
 		program = []string{"llama-server"}
 	}
-	p.line("engines:", "add another build to compare it")
-	p.line("  server:", "")
-	p.words("    ", "command", program)
-	p.words("    ", "stop", d.command.Stop)
-	if d.today {
-		p.line("    defaults: native", "as you run it, with no defaults of ours")
+	w.line("engines:", "add another build to compare it")
+	w.line("  server:", "")
+	w.words("    ", "command", program)
+	w.words("    ", "stop", o.command.Stop)
+	if o.today {
+		w.line("    defaults: native", "as you run it, with no defaults of ours")
 	}
 }
 
-func (d *draft) writeCases(p *page) {
-	p.line("", "")
+func (o *outline) writeCases(w *fileWriter) {
+	w.line("", "")
 	cases, today := 1, "name: today, baseline: true"
-	for _, a := range d.axes {
-		if cases *= len(a.values); a.today != "" {
+	for _, a := range o.axes {
+		cases *= len(a.values)
+		if a.today != "" {
 			today += ", " + a.name + ": " + a.today
 		}
 	}
-	if d.todayArgs != nil {
-		today += ", args: " + strconv.Quote(p.shell(d.todayArgs))
+	if o.todayArgs != nil {
+		today += ", args: " + strconv.Quote(w.shell(o.todayArgs))
 	}
-	p.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
-	for _, a := range d.axes {
+	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
+	for _, a := range o.axes {
 		values := strings.Join(a.values, ", ")
 		if len(a.values) > 1 {
 			values = "[" + values + "]"
 		}
-		p.line("  "+a.name+": "+values, a.comment)
+		w.line("  "+a.name+": "+values, a.comment)
 	}
-	if d.today {
-		p.line("include:", "what you run today")
-		p.line("  - {"+today+"}", "")
+	if o.today {
+		w.line("include:", "what you run today")
+		w.line("  - {"+today+"}", "")
 	}
 }
 
-func (d *draft) writeProbes(p *page) {
+func (o *outline) writeProbes(w *fileWriter) {
 	depths := "25%, 50%, 90%"
-	if d.context == 0 {
+	if o.context == 0 {
 		depths = "2k, 8k, 16k"
-	} else if len(d.axes[0].values) > 1 { // the two contexts need a deep prompt in common
+	} else if len(o.axes[0].values) > 1 { // the two contexts need a deep prompt in common
 		depths = tokens(usualContext * 7 / 8)[0] + ", 50%, 90%"
 	}
-	p.line("", "")
-	p.line("probes:", "")
-	p.line("  speed: {depths: ["+depths+"], generate: 128, repeats: 3}", "")
-	p.line("  # retrieval: on", "also check that each case finds facts in its context")
+	w.line("", "")
+	w.line("probes:", "")
+	w.line("  speed: {depths: ["+depths+"], generate: 128, repeats: 3}", "")
+	w.line("  # retrieval: on", "also check that each case finds facts in its context")
 }
 
-func (p *page) line(text, comment string) {
+func (w *fileWriter) line(text, comment string) {
 	if comment != "" {
 		text = fmt.Sprintf("%-*s # %s", commentColumn, text, comment)
 	}
-	p.WriteString(text + "\n")
+	w.WriteString(text + "\n")
 }
 
 // unprintable matches what could end a comment, or would not be read back as it is.
 var unprintable = regexp.MustCompile(`[\p{C}\p{Zl}\p{Zp}\x{a0}\x{fffd}]`)
 
-func (p *page) comment(text string) { p.line("# "+unprintable.ReplaceAllString(text, " "), "") }
+func (w *fileWriter) comment(text string) { w.line("# "+unprintable.ReplaceAllString(text, " "), "") }
 
 // words writes a command line as in a shell, with a long one broken before flags.
-func (p *page) words(indent, key string, words []string) {
-	if text := p.shell(words); len(words) == 0 {
-		return
-	} else if len(indent+key+text) < lineWidth && scalar(text) == text {
-		p.line(indent+key+": "+text, "")
+func (w *fileWriter) words(indent, key string, words []string) {
+	if len(words) == 0 {
 		return
 	}
-	p.line(indent+key+": |", "")
+	if text := w.shell(words); len(indent+key+text) < lineWidth && scalar(text) == text {
+		w.line(indent+key+": "+text, "")
+		return
+	}
+	w.line(indent+key+": |", "")
 	start := 0
 	for i := range words {
-		if i > start && settings.IsFlag(words[i]) && len(p.shell(words[start:min(i+2, len(words))])) > lineWidth {
-			p.line(indent+"  "+p.shell(words[start:i]), "")
+		if i > start && settings.IsFlag(words[i]) && len(w.shell(words[start:min(i+2, len(words))])) > lineWidth {
+			w.line(indent+"  "+w.shell(words[start:i]), "")
 			start = i
 		}
 	}
-	p.line(indent+"  "+p.shell(words[start:]), "")
+	w.line(indent+"  "+w.shell(words[start:]), "")
 }
 
-var plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\{port\})+$`)
-
-func (p *page) shell(words []string) string {
+// shell writes words as a sweep file's command line.
+func (w *fileWriter) shell(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		home, rest := p.cutHome(word)
-		quoted[i] = home + spell(rest, func(text string) string {
-			if plainWord.MatchString(text) {
-				return text
-			} else if !strings.Contains(text, "'") && !unprintable.MatchString(text) {
-				return "'" + text + "'"
-			}
-			text, _ = syntax.Quote(text, syntax.LangBash) // it fails only for a NUL
-			return text
-		}, `"`)
+		home, rest := w.cutHome(word)
+		quoted[i] = home + withReferences(rest, quoteVisibly, `"`)
 	}
 	return strings.Join(quoted, " ")
 }
 
-// text writes a path or a variable's value.
-func (p *page) text(value string) string {
-	home, rest := p.cutHome(value)
-	return scalar(home + spell(rest, func(text string) string { return strings.ReplaceAll(text, "$", "$$") }, ""))
+// quoteVisibly makes text one word, with escapes for what YAML would not keep.
+func quoteVisibly(text string) string {
+	if !unprintable.MatchString(text) {
+		return plaintext.Quote(text)
+	}
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // it fails only for a NUL
+	return quoted
 }
 
-func (p *page) cutHome(word string) (home, rest string) {
-	if rest, ok := strings.CutPrefix(word, p.home+"/"); ok && p.home != "" && rest != "" {
+// text writes a path or a variable's value.
+func (w *fileWriter) text(value string) string {
+	home, rest := w.cutHome(value)
+	escapeDollars := func(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+	return scalar(home + withReferences(rest, escapeDollars, ""))
+}
+
+func (w *fileWriter) cutHome(word string) (home, rest string) {
+	if rest, ok := strings.CutPrefix(word, w.home+"/"); ok && w.home != "" && rest != "" {
 		return "~/", rest
 	}
 	return "", word

@@ -29,8 +29,8 @@ const (
 	switchKind
 )
 
-// vocabulary holds the names that an expression may use.
-type vocabulary struct {
+// expressionNames holds the names that an expression may use.
+type expressionNames struct {
 	kinds   map[string]kind
 	axes    map[string][]string
 	engines []string
@@ -38,37 +38,37 @@ type vocabulary struct {
 
 var outcomes = []string{"pending", "ok", "out_of_memory", "guard", "crashed", "timeout", "invalid", "unsupported", "pruned"}
 
-func newVocabulary() *vocabulary {
-	v := &vocabulary{
+func newExpressionNames() *expressionNames {
+	e := &expressionNames{
 		kinds: map[string]kind{"engine": textKind, "name": textKind, "case": textKind, "outcome": textKind, "baseline": switchKind},
 		axes:  map[string][]string{},
 	}
 	for name, s := range askedValues {
-		v.kinds[name] = s.kind
+		e.kinds[name] = s.kind
 	}
-	return v
+	return e
 }
 
 // add makes an axis known by a name without dashes: --cache-reuse is cache_reuse.
-func (v *vocabulary) add(axis, value string) {
+func (e *expressionNames) add(axis, value string) {
 	name := strings.ReplaceAll(strings.TrimLeft(axis, "-"), "-", "_")
-	if !slices.Contains(v.axes[name], axis) {
-		v.axes[name] = append(v.axes[name], axis)
+	if !slices.Contains(e.axes[name], axis) {
+		e.axes[name] = append(e.axes[name], axis)
 	}
 	switch {
 	case value == "true" || value == "false":
-		v.kinds[name] |= switchKind
+		e.kinds[name] |= switchKind
 	case math.IsNaN(numberOf(value)):
-		v.kinds[name] |= textKind
+		e.kinds[name] |= textKind
 	default:
-		v.kinds[name] |= numberKind
+		e.kinds[name] |= numberKind
 	}
 }
 
 // quotedOrTokens matches strings too, so that a k inside one is left alone.
 var quotedOrTokens = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\b\d+(?:\.\d+)?[kK]\b`)
 
-func (v *vocabulary) compile(text string) (*Selector, error) {
+func (e *expressionNames) compile(text string) (*Selector, error) {
 	if len(text) > maxExpressionBytes {
 		return nil, fmt.Errorf("the expression is longer than the limit of %d bytes", maxExpressionBytes)
 	}
@@ -82,7 +82,7 @@ func (v *vocabulary) compile(text string) (*Selector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %q: %s; it should look like: context > 64k && kv == \"f16\"", text, message(err))
 	}
-	b := &binder{vocabulary: v, bound: map[ast.Node]int{}}
+	b := &binder{expressionNames: e, bound: map[ast.Node]int{}}
 	program, err := expr.Compile(source, expr.Env(&arguments{}), expr.AsBool(), expr.DisableAllBuiltins(), expr.Patch(b))
 	b.checkNames()
 	if len(b.mistakes) > 0 {
@@ -104,7 +104,7 @@ func message(err error) string {
 // binder replaces each name in an expression with its place in arguments. It
 // visits children before their parent.
 type binder struct {
-	*vocabulary
+	*expressionNames
 	inputs   []input
 	bound    map[ast.Node]int // the input that a replaced node reads
 	mistakes []string
@@ -131,7 +131,7 @@ func (b *binder) Visit(node *ast.Node) {
 // bind makes node read input i: as the wanted kind, if the name has such values.
 func (b *binder) bind(node *ast.Node, i int, name string, wanted kind) {
 	if kinds := b.kinds[name]; kinds&wanted == 0 {
-		wanted = kinds & -kinds
+		wanted = kinds & -kinds // the first kind in the set
 	}
 	b.inputs[i] = input{name, b.axes[name], wanted}
 	field := map[kind]string{0: "Number", numberKind: "Number", textKind: "Text", switchKind: "Switch"}[wanted]
