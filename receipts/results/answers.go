@@ -10,7 +10,7 @@ import (
 var retrievalProbe = Probe{
 	Metrics: retrievalMetrics,
 	fault: func(c *Case, group []*Measurement, p receipts.Probes) string {
-		return c.answerFault(group, "facts", "min_found", minFound(p))
+		return answerFault(c, group, "facts", "min_found", minFound(p))
 	},
 	limits:        func(p receipts.Probes) []string { return keyIf(receipts.Or(minFound(p), 0) > 0, "min_found") },
 	judgesUnasked: func(p receipts.Probes) bool { return p.Retrieval != nil },
@@ -23,7 +23,7 @@ var tasksProbe = Probe{
 		errorDetail(func(m *Measurement) string { return receipts.Or(m.Task, receipts.Task{}).Refusal }),
 	},
 	fault: func(c *Case, group []*Measurement, p receipts.Probes) string {
-		return c.answerFault(group, "tasks", "min_passed", minPassed(p))
+		return answerFault(c, group, "tasks", "min_passed", minPassed(p))
 	},
 	limits:        func(p receipts.Probes) []string { return keyIf(receipts.Or(minPassed(p), 0) > 0, "min_passed") },
 	judgesUnasked: func(p receipts.Probes) bool { return p.Tasks != nil },

@@ -27,7 +27,7 @@ func (c *Case) FailedGates() []string {
 		}
 		byItem := ProbeNamed(work.Probe).itemPlace != ""
 		for _, group := range c.settled(work.Probe, byItem) {
-			if fault := c.fault(group); fault != "" {
+			if fault := groupFault(c, group); fault != "" {
 				failed = append(failed, place(group[0].Unit)+": "+fault)
 			}
 		}
@@ -84,8 +84,8 @@ func allUnparsed(measurements []*Measurement) bool {
 	return len(measurements) > 0 && !slices.ContainsFunc(measurements, parsed)
 }
 
-// fault says why the measurements of one probe and place fail its check, or is "".
-func (c *Case) fault(group []*Measurement) string {
+// groupFault says why the measurements of one probe and place fail its check, or is "".
+func groupFault(c *Case, group []*Measurement) string {
 	probe, settings := ProbeNamed(group[0].Probe), c.results.Plan.Workload.Probes
 	if probe.limits != nil && allUnparsed(group) {
 		if keys := probe.limits(settings); len(keys) > 0 {
@@ -111,7 +111,7 @@ func place(unit receipts.Unit) string {
 // answerFault holds right answers to the sweep's minimum. Without one, a case
 // must stay near the best, and must not get most facts wrong. An answer that ran
 // out of budget is no wrong one, but does not count towards a minimum either.
-func (c *Case) answerFault(group []*Measurement, things, key string, minimum *receipts.Share) string {
+func answerFault(c *Case, group []*Measurement, things, key string, minimum *receipts.Share) string {
 	t := tallyOf(group)
 	if t.checked() == 0 {
 		if receipts.Or(minimum, 0) > 0 {

@@ -29,7 +29,7 @@ func loadLimits(p receipts.Probes) []string {
 func loadPassed(bursts []*Measurement) (float64, bool) {
 	c := bursts[0].From.of
 	settings := c.results.Plan.Workload.Probes
-	return count(c.fault(bursts) == ""), len(loadLimits(settings)) > 0
+	return count(groupFault(c, bursts) == ""), len(loadLimits(settings)) > 0
 }
 
 // loadFault judges the bursts of one number of streams.

@@ -44,7 +44,7 @@ func silenceSeconds(m *Measurement) []float64 {
 // transportPassed is 1 or 0, where the server has the endpoint.
 func transportPassed(streams []*Measurement) (float64, bool) {
 	m := streams[0]
-	return count(m.From.of.fault(streams) == ""), m.Transport != nil && !m.Transport.Unserved
+	return count(groupFault(m.From.of, streams) == ""), m.Transport != nil && !m.Transport.Unserved
 }
 
 // transportFault judges the requests to one endpoint.
