@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/launcher/address"
 	"llamasweep/launcher/dialect"
+	"llamasweep/launcher/gguf"
 	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
@@ -40,6 +41,9 @@ type Command struct {
 	Model *receipts.Model
 	// Lacks holds the user's flags that this engine does not have; see UnknownFlag.
 	Lacks []string
+	// Slots is the number of slots that the server should have, whoever chose it;
+	// nil if the server decides.
+	Slots *int
 
 	engine *Engine
 	// argv and env hold the real secrets.
@@ -62,7 +66,7 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: e.secrets.Text(mistake.Cause)}
 	}
 	c := Command{
-		Lacks: line.Lacks, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
+		Lacks: line.Lacks, Slots: line.Slots, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
 	}
 	if c.Model, err = e.modelOf(line, recipe.Model, slices.Contains(f.used, "model")); err != nil {
 		return Command{}, &dialect.Mistake{Subject: "model", Cause: err.Error()}
@@ -74,9 +78,9 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 	if c.env, err = e.identity.Environment(env); err != nil {
 		return Command{}, err
 	}
-	line.Resolve(c.Model.TrainContext)
+	line.Resolve(c.Model)
 	c.Case = receipts.Case{
-		Engine: e.Name, Axes: e.identity.ShowAxes(recipe.Axes), Skip: line.Skip, Env: c.env.Shown, Asked: line.Asked,
+		Engine: e.Name, Axes: e.identity.ShowAxes(recipe.Axes), Skip: line.Skip, Env: c.env.Shown, Asked: line.Asked, Pinned: line.Pinned,
 		EngineSHA256: e.SHA256, ModelSHA256: c.Model.SHA256,
 	}
 	if e.spec.URL == "" {
@@ -169,4 +173,17 @@ func (e *Engine) modelOf(line *dialect.Line, given string, placed bool) (*receip
 		}
 		return e.hasher.Model(path)
 	})
+}
+
+// specTypeOf returns the kind of drafter that a draft model's file is made for. A file
+// that cannot be read is reported when the case's files are hashed.
+func (e *Engine) specTypeOf(name string) string {
+	kind, _ := e.specTypes.Get(name, func() (string, error) {
+		header, err := gguf.Read(process.Absolute(e.spec.Dir, e.identity.Container.Outside(name)))
+		if err != nil {
+			return "", err
+		}
+		return header.SpecType(), nil
+	})
+	return kind
 }

@@ -26,7 +26,7 @@ func TestIdentity(t *testing.T) {
 	const same, kin, apart = "the same case", "one family", "unrelated"
 	for _, test := range [][5]string{
 		{"-c 512 -t 2", "", "--threads 2", "context=512", same},
-		{"-np 1 --cache-ram 0 -fit off", "", "", "mtp=0", same},
+		{"--cache-ram 0", "", "", "mtp=0", same},
 		{"--host 0.0.0.0 --port 1 -a name", "", "", "", same},
 		{"--api-key first", "", "--api-key second", "", same},
 		{"--chat-template-file a", "", "--chat-template-file " + filepath.Join(dir, "copy"), "", same},
@@ -39,7 +39,7 @@ func TestIdentity(t *testing.T) {
 		{"--mmap", "", "--no-mmap", "", apart},
 		{"", "threads=1", "", "threads=2", apart},
 	} {
-		a, b := fixture.Must(e.Command(recipe(model, test[0], test[1])))(t).Case, fixture.Must(e.Command(recipe(moved, test[2], test[3])))(t).Case
+		a, b := fixture.Must(e.Command(recipe(model, "--fit off "+test[0], test[1])))(t).Case, fixture.Must(e.Command(recipe(moved, "--fit off "+test[2], test[3])))(t).Case
 		got := map[[2]bool]string{{true, true}: same, {false, true}: kin, {false, false}: apart}[[2]bool{a.ID == b.ID, a.Family == b.Family}]
 		if got != test[4] {
 			t.Errorf("%q: they are %s", test, got)
@@ -48,6 +48,44 @@ func TestIdentity(t *testing.T) {
 	c := fixture.Must(e.Command(recipe(model, "--fit on --chat-template-file a --log-file b", "")))(t)
 	if len(c.Model.Files) != 2 || len(c.Case.Files) != 1 || c.Case.Files[0].Bytes != 3 || c.Case.Family != "" {
 		t.Errorf("model %+v, case %+v", c.Model.Files, c.Case)
+	}
+}
+
+func TestPinsAreOursAndAskForNothing(t *testing.T) {
+	model := enginetest.Model(t, synth.Plain())
+	old, engine := build(t, 6441), build(t, 7700)
+	command := func(args string) Command { return fixture.Must(engine.Command(recipe(model, args, "")))(t) }
+	PinDifferences([]*Engine{engine})
+	alone, byHand := command(""), command("-np 1 -fit off -ndio")
+	if len(alone.Case.Serve) != 3 || alone.Case.Pinned != nil || alone.Slots != nil {
+		t.Errorf("one engine: %+v", alone.Case)
+	}
+	PinDifferences([]*Engine{engine, old})
+	c := command("")
+	if got := strings.Join(c.Case.Pinned, " "); got != "--parallel 1 --fit off --no-direct-io" || got != strings.Join(c.Case.Serve[3:], " ") {
+		t.Errorf("two engines: %+v", c.Case)
+	}
+	if c.Case.Asked.Slots != nil || *c.Slots != 1 || c.Case.ID != byHand.Case.ID {
+		t.Errorf("a pin should make the same case as the flag, and ask for nothing: %+v", c.Case)
+	}
+}
+
+func TestDraftModelChoosesItsKind(t *testing.T) {
+	e := build(t, enginetest.Newest)
+	write := func(architecture string, tensors ...synth.Tensor) string {
+		path := filepath.Join(t.TempDir(), "draft.gguf")
+		if err := synth.WriteFile(path, []synth.Key{{Name: "general.architecture", Value: architecture}}, tensors); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	for path, want := range map[string]string{
+		enginetest.Model(t, synth.Plain()): "", "absent.gguf": "", write("dflash"): "draft-dflash", write("eagle3"): "draft-eagle3",
+		enginetest.Model(t, synth.MTP()): "draft-mtp",
+	} {
+		if got := e.specTypeOf(path); got != want {
+			t.Errorf("%s is made for %q, not %q", path, got, want)
+		}
 	}
 }
 
@@ -84,7 +122,7 @@ func TestServeAndPlaceholders(t *testing.T) {
 	})
 	c := fixture.Must(e.Command(recipe(model, `--port 80 --chat-template-kwargs {"a":{"b":{n}}}`, "threads=2 keep=7 full=true rules=3 n=1")))(t).Case
 	both := "nice -n 5 " + server + " --model " + model + ` --threads 2 --undocumented --chat-template-kwargs {"a":{"b":1}}` +
-		" --keep 7 --swa-full -ot blk.3=CPU --parallel 1 --fit off "
+		" --keep 7 --swa-full -ot blk.3=CPU "
 	if got := strings.Join(c.Serve, " "); got != both+"--port 80" || c.Skip != "" {
 		t.Errorf("serve %s, skip %s", got, c.Skip)
 	}

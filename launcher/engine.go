@@ -14,6 +14,7 @@ import (
 	"llamasweep/launcher/internal/memo"
 	"llamasweep/receipts"
 	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
 // The protocols that an engine may speak.
@@ -45,7 +46,7 @@ type Spec struct {
 	// Serverless is set if only an outside benchmark runs. The engine is then hashed,
 	// if it has a Command, and never started.
 	Serverless bool
-	// Native leaves the engine's own defaults in place.
+	// Native leaves the engine's own defaults in place, whatever PinDifferences finds.
 	Native bool
 	// DraftArgs are added to the cases that draft.
 	DraftArgs []string
@@ -69,6 +70,8 @@ type Engine struct {
 	hasher      *identity.Hasher
 	secrets     secrets.Known
 	namedModels memo.Map[string, *receipts.Model]
+	specTypes   memo.Map[string, string]
+	pins        []*settings.Setting
 }
 
 // Inspect identifies an engine and learns its flags. It loads no model.
@@ -94,6 +97,25 @@ func Inspect(ctx context.Context, spec Spec, hasher *identity.Hasher) (*Engine, 
 	}
 	e.SHA256, e.Version, e.Files, e.Dialect = e.identity.SHA256, e.identity.Version, e.identity.Files, e.identity.Dialect
 	return e, nil
+}
+
+// PinDifferences makes the engines of a sweep do equal work: their commands will set
+// whatever their defaults differ in. Call it before the first Command.
+func PinDifferences(engines []*Engine) {
+	var peers []dialect.Peer
+	for _, e := range engines {
+		peers = append(peers, dialect.Peer{Dialect: e.Dialect, Native: e.spec.Native, GPU: e.mayUseGPU()})
+	}
+	differing := dialect.Differences(peers)
+	for _, e := range engines {
+		if !e.spec.Native {
+			e.pins = differing
+		}
+	}
+}
+
+func (e *Engine) mayUseGPU() bool {
+	return e.identity.GPU != identity.CPUBuild || e.identity.Container != nil
 }
 
 // Folder returns where the engine's program lies, or "" if it is not on this machine.

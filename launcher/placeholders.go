@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"llamasweep/launcher/dialect"
-	"llamasweep/launcher/identity"
 	"llamasweep/receipts"
 )
 
@@ -94,7 +93,7 @@ func (e *Engine) request(f *filler) dialect.Request {
 	recipe := f.recipe
 	request := dialect.Request{
 		Fixed: f.words(e.identity.Fixed), DraftArgs: f.words(e.spec.DraftArgs), Axes: recipe.Axes, Env: recipe.Env,
-		Native: e.spec.Native, GPU: e.identity.GPU != identity.CPUBuild || e.identity.Container != nil,
+		Pins: e.pins, GPU: e.mayUseGPU(), SpecTypeOf: e.specTypeOf,
 	}
 	args := recipe.Args
 	if !e.launchesLlama() { // the sweep's own flags are llama-server's

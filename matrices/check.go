@@ -116,7 +116,7 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Ve
 			}
 		}
 	}
-	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), modelSkip(p, asked, model), s.expertsSkip(p, asked, model)); skip != "" {
+	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), s.expertsSkip(p, asked, model)); skip != "" {
 		return Verdict{Skip: skip}
 	}
 	var v Verdict
@@ -172,16 +172,6 @@ func settingsSkip(p Point, asked receipts.Settings) string {
 		return fmt.Sprintf("ubatch %d is above context %d, and the server would lower it", ubatch, context)
 	case asked.FlashAttn == "off" && !slices.Contains([]string{"", "f16", "bf16", "f32"}, asked.VType):
 		return fmt.Sprintf("a quantized V cache (%s) needs flash attention, which is off", asked.VType)
-	}
-	return ""
-}
-
-func modelSkip(p Point, asked receipts.Settings, model receipts.Model) string {
-	if model.Layers == 0 {
-		return ""
-	}
-	if depth, _ := p.Axes.Get("mtp"); depth != "" && depth != "0" && model.MTPLayers == 0 && p.DraftModel == "" && asked.Drafter == "mtp" {
-		return "the model has no MTP head; name one with draft_model"
 	}
 	return ""
 }

@@ -114,7 +114,6 @@ func TestSkips(t *testing.T) {
 		{"args: --rope-scaling yarn", receipts.Settings{Context: new(65536)}, ""},
 		{"", receipts.Settings{VType: "q8_0", FlashAttn: "off"}, "a quantized V cache"},
 		{"", receipts.Settings{KType: "q8_0", VType: "f16", FlashAttn: "off"}, ""},
-		{"matrix: {mtp: 2}", receipts.Settings{Drafter: "mtp"}, "the model has no MTP head"},
 		{"matrix: {mtp: 2}\ndraft_model: head", receipts.Settings{Drafter: "mtp"}, ""},
 		{"matrix: {n_cpu_moe: 52..40 step 3}", receipts.Settings{CPUMoE: new(52)}, "n_cpu_moe 52 is the same as 49"},
 		{"matrix: {n_cpu_moe: [99, 40]}", receipts.Settings{CPUMoE: new(99)}, ""},

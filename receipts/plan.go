@@ -47,6 +47,8 @@ type Case struct {
 	Serve []string          `json:"serve"`
 	Env   map[string]string `json:"env,omitempty"`
 	Asked Settings          `json:"asked"`
+	// Pinned are the parts of Serve that llamasweep added, each a flag with its value.
+	Pinned []string `json:"pinned,omitempty"`
 
 	EngineSHA256 string `json:"engine_sha256"`
 	ModelSHA256  string `json:"model_sha256"`

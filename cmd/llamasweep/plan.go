@@ -79,6 +79,7 @@ type planRow struct {
 	Engine          string            `json:"engine"`
 	Axes            receipts.Axes     `json:"axes"`
 	Argv            []string          `json:"argv"`
+	Pinned          []string          `json:"pinned,omitempty"`
 	Env             map[string]string `json:"env"`
 	Skip            string            `json:"skip,omitempty"`
 	Depths          map[string][]int  `json:"depths,omitempty"` // by probe
@@ -93,7 +94,7 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 	encoder.SetEscapeHTML(false)
 	noEnv, depths := map[string]string{}, map[string][]int{}
 	for _, c := range preview.Cases {
-		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds}
+		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Pinned, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds}
 		if row.Env == nil {
 			row.Env = noEnv
 		}
@@ -125,6 +126,9 @@ func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 		}
 		if len(c.Argv) > 0 { // a server at a url has none
 			fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, c.Argv)))
+		}
+		if len(c.Pinned) > 0 {
+			fmt.Fprintf(w, "    pinned by llamasweep: %s\n", strings.Join(c.Pinned, ", "))
 		}
 		for _, work := range c.Work {
 			if work.Program != nil && !slices.Equal(work.Program, c.Argv) {

@@ -1,13 +1,15 @@
 package dialect
 
 import (
+	"cmp"
 	"strconv"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
-// number returns a role's value, or nil if it is unset or is a word such as auto.
-func (l *Line) number(r role) *int { return wholeNumber(l.value(r)) }
+// number returns a setting's value, or nil if it is unset or is a word such as auto.
+func (l *Line) number(s *settings.Setting) *int { return wholeNumber(l.value(s)) }
 
 func wholeNumber(text string) *int {
 	if text == "" {
@@ -19,30 +21,68 @@ func wholeNumber(text string) *int {
 	return nil
 }
 
-// readSettings fills in what the finished line asks for.
-func (l *Line) readSettings() {
+// readSettings fills in what the finished line asks for. A pin asks for nothing, so
+// that a build which ignores one differs from the others and is still valid.
+func (l *Line) readSettings(gpu bool) {
 	a := &l.Asked
-	a.Context, a.Slots, a.Batch, a.Ubatch = l.number(context), l.number(parallel), l.number(batch), l.number(ubatch)
-	a.GPULayers, a.CPUMoE, a.Threads = l.number(gpuLayers), l.number(cpuMoE), l.number(threads)
-	a.KType, a.VType, a.LoadMode = l.value(kType), l.value(vType), l.loadMode()
-	if l.value(gpuLayers) == "all" {
+	for _, s := range settings.All {
+		if !s.Recorded() {
+			continue
+		}
+		switch arg := l.get(s); {
+		case arg == nil || arg.pinned && s != settings.Context: // depths are shares of the context
+		case s.Number != nil:
+			*s.Number(a) = wholeNumber(arg.value())
+		default:
+			*s.Text(a) = arg.value()
+		}
+	}
+	a.LoadMode = l.loadMode()
+	if l.value(settings.GPULayers) == "all" {
 		a.GPULayers = new(allLayers)
 	}
-	if arg := l.get(flashAttn); arg != nil {
+	if arg := l.get(settings.FlashAttn); arg != nil {
 		if a.FlashAttn = onOff(arg.enabled()); arg.value() == "auto" || arg.value() == "-1" {
 			a.FlashAttn = "auto"
 		}
 	}
-	// Upstream's fitting changes only what is unset, and gives up once the layers are set.
-	settled := a.Context != nil && a.GPULayers != nil && l.dialect.on(fit) != nil && l.dialect.on(fit).arity > 0
-	l.Fits = l.fits() && !settled
-	l.Offloads = (a.GPULayers == nil || *a.GPULayers > 0) && l.value(device) != "none"
-	l.APIPrefix, l.KeyFile = l.value(apiPrefix), l.value(keyFile)
+	l.Slots = wholeNumber(cmp.Or(l.value(settings.Parallel), l.dialect.option(settings.Parallel).byDefault()))
+	l.Fits = l.fits() && !l.nothingToFit(gpu)
+	l.Offloads = (a.GPULayers == nil || *a.GPULayers > 0) && l.value(settings.Device) != "none"
+	l.APIPrefix, l.KeyFile = l.value(settings.APIPrefix), l.value(settings.KeyFile)
 }
 
-// Resolve completes Asked, given the context that the model was trained for, or 0.
-func (l *Line) Resolve(trainContext int) {
-	a := &l.Asked
+// fits reports whether automatic fitting is on.
+func (l *Line) fits() bool {
+	if arg := l.get(settings.Fit); arg != nil {
+		return arg.enabled()
+	}
+	return l.dialect.fitsByDefault()
+}
+
+// fitsByDefault tells upstream's --fit, which takes on or off, from ik's bare one.
+func (d *Dialect) fitsByDefault() bool {
+	f := d.on(settings.Fit)
+	return f != nil && f.arity > 0
+}
+
+// nothingToFit reports whether upstream's fitting is left with no choice. It shrinks
+// only a context that is unset, and moves no weights once anything places them.
+func (l *Line) nothingToFit(gpu bool) bool {
+	return l.dialect.fitsByDefault() && l.Asked.Context != nil && (!gpu || l.placesWeights())
+}
+
+func (l *Line) placesWeights() bool {
+	return l.number(settings.GPULayers) != nil || l.value(settings.GPULayers) == "all" || receipts.Or(l.number(settings.CPUMoE), 0) > 0 ||
+		l.get(settings.AllCPUMoE) != nil || l.get(settings.OverrideTensor) != nil
+}
+
+// Resolve completes Asked and Skip from the model's header, which is zero if unread.
+func (l *Line) Resolve(model *receipts.Model) {
+	a, trainContext := &l.Asked, model.TrainContext
+	if l.needsMTPHead && model.Layers > 0 && model.MTPLayers == 0 {
+		l.skip("the model has no MTP head; name one with draft_model")
+	}
 	if a.Context == nil && !l.Fits {
 		a.Context = wholeNumber(l.dialect.defaultContext)
 	}
@@ -52,16 +92,16 @@ func (l *Line) Resolve(trainContext int) {
 		}
 	}
 	a.SlotContext = a.Context
-	if unified := l.get(kvUnified); a.Context != nil && a.Slots != nil && *a.Slots > 1 && (unified == nil || !unified.enabled()) {
+	if unified := l.get(settings.KVUnified); a.Context != nil && a.Slots != nil && *a.Slots > 1 && (unified == nil || !unified.enabled()) {
 		a.SlotContext = new(*a.Context / *a.Slots)
 	}
 }
 
 func (l *Line) loadMode() string {
-	if mode := l.value(loadMode); mode != "" {
+	if mode := l.value(settings.LoadMode); mode != "" {
 		return mode
 	}
-	mapping, direct, lock := l.get(mmap), l.get(directIO), l.get(mlock)
+	mapping, direct, lock := l.get(settings.Mmap), l.get(settings.DirectIO), l.get(settings.Mlock)
 	unmapped, locked := mapping != nil && !mapping.enabled(), lock != nil && lock.enabled()
 	switch {
 	case direct != nil && direct.enabled():

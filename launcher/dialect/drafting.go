@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
 // The drafters that receipts.Settings names.
@@ -14,14 +16,15 @@ const (
 	otherDrafter = "other"
 )
 
-// drafterOf names the drafter of one entry of --spec-type; "" for none.
+// drafterOf names the drafter of one entry of --spec-type; "" for none. EAGLE, DFlash
+// and their like count as draft models: each is a file that the draft axis gives a depth.
 func drafterOf(stage string) string {
 	switch kind, _, _ := strings.Cut(stage, ":"); {
 	case kind == "none" || kind == "":
 		return ""
 	case kind == "mtp" || kind == "draft-mtp":
 		return mtpDrafter
-	case kind == "draft" || kind == "draft-simple":
+	case strings.HasPrefix(kind, "draft") || strings.HasPrefix(kind, "eagle") || kind == "dflash":
 		return modelDrafter
 	case strings.HasPrefix(kind, "ngram") || kind == "suffix":
 		return ngramDrafter
@@ -29,9 +32,42 @@ func drafterOf(stage string) string {
 	return otherDrafter
 }
 
+// specType returns the first of these kinds that --spec-type takes, or "".
+func (d *Dialect) specType(kinds ...string) string {
+	for _, kind := range kinds {
+		// Upstream's help may use the words draft and mtp, which only ik takes as kinds.
+		if slices.Contains(d.specTypes, kind) && (d.stages || strings.Contains(kind, "-")) {
+			return kind
+		}
+	}
+	return ""
+}
+
+// kindFor returns what --spec-type should call a drafter, or "" to leave it unsaid.
+// The builds that know DFlash choose the kind from the draft model, and so do we.
+func (l *Line) kindFor(drafter string, request Request) string {
+	d, made := l.dialect, ""
+	switch {
+	case drafter == mtpDrafter:
+		return d.specType("draft-mtp", "mtp")
+	case l.get(settings.RemoteDraft) != nil && d.specType("draft-dflash") != "":
+		return "" // only the server can see what it downloads
+	case request.SpecTypeOf != nil:
+		made = request.SpecTypeOf(l.value(settings.DraftModel))
+	}
+	if drafterOf(made) == mtpDrafter && d.specType("draft-dflash") == "" {
+		made = "" // older builds run a whole model that has a head as an ordinary one
+	}
+	return d.specType(made, "draft-simple", "draft")
+}
+
+func (l *Line) hasDraftModel() bool {
+	return l.get(settings.DraftModel) != nil || l.get(settings.RemoteDraft) != nil
+}
+
 // stages returns the entries of --spec-type, which add up when it is repeated.
 func (l *Line) stages() (stages []string) {
-	last := l.get(specType)
+	last := l.get(settings.SpecType)
 	if last == nil {
 		return nil
 	}
@@ -40,9 +76,9 @@ func (l *Line) stages() (stages []string) {
 		args = l.env
 	}
 	for _, arg := range args {
-		if arg.flag.role == specType && l.dialect.stages {
+		if arg.flag.setting == settings.SpecType && l.dialect.stages {
 			stages = append(stages, arg.value())
-		} else if arg.flag.role == specType {
+		} else if arg.flag.setting == settings.SpecType {
 			stages = append(stages, strings.Split(arg.value(), ",")...)
 		}
 	}
@@ -50,12 +86,12 @@ func (l *Line) stages() (stages []string) {
 }
 
 func (l *Line) setStages(stages []string) {
-	l.drop(specType)
+	l.drop(settings.SpecType)
 	if len(stages) > 1 && !l.dialect.stages {
 		stages = []string{strings.Join(stages, ",")}
 	}
 	for i := range stages {
-		f := l.dialect.on(specType)
+		f := l.dialect.on(settings.SpecType)
 		l.Args = append(l.Args, Arg{Name: f.name, Values: stages[i : i+1], flag: f, origin: fromAxis})
 	}
 }
@@ -69,8 +105,11 @@ func (l *Line) drafter() string {
 			chosen = drafter
 		}
 	}
-	if len(stages) == 0 && l.get(draftModel) != nil {
+	switch {
+	case len(stages) == 0 && l.hasDraftModel():
 		return modelDrafter
+	case chosen == "" && l.get(settings.SpecDefault) != nil:
+		return ngramDrafter
 	}
 	return chosen
 }
@@ -82,22 +121,26 @@ func (l *Line) setDrafting(request Request) {
 	if drafter == "" {
 		drafter = l.drafter()
 	}
-	if drafter == "" && axis == "" && request.DraftModel != "" && l.get(draftMax) != nil && l.get(specType) == nil {
+	if drafter == "" && axis == "" && request.DraftModel != "" && l.get(settings.DraftMax) != nil && l.get(settings.SpecType) == nil {
 		drafter = modelDrafter
 	}
 	if l.Asked.Drafter = drafter; drafter == "" {
 		return
 	}
 	l.addLayer(request.DraftArgs, fromArgs)
-	if own := l.get(draftModel); request.DraftModel != "" && drafter != ngramDrafter && !l.dialect.open && (own == nil || own.origin != fromAxis) {
-		l.set(draftModel, "draft_model", request.DraftModel)
+	if _, ok := request.Axes.Get(settings.DraftModel.Axis); ok && !slices.Contains(request.Mapped, settings.DraftModel.Axis) {
+		l.yieldToAxis(settings.DraftModel, request.DraftModel, settings.RemoteDraft)
+	}
+	if own := l.get(settings.DraftModel); request.DraftModel != "" && drafter != ngramDrafter && !l.dialect.open && (own == nil || own.origin != fromAxis) {
+		l.set(settings.DraftModel, "draft_model", request.DraftModel)
 	}
 	switch {
 	case translate:
-		l.setDepth(axis, drafter, depth, request.Native)
-	case drafter == modelDrafter && l.get(specType) == nil:
-		l.addStage(modelDrafter, nil) // a draft model alone no longer drafts
+		l.setDepth(axis, drafter, depth, request)
+	case drafter == modelDrafter && l.get(settings.SpecType) == nil:
+		l.addStage(l.kindFor(drafter, request), nil) // a draft model alone no longer drafts
 	}
+	l.needsMTPHead = axis == settings.MTP.Axis && depth != "" && !l.hasDraftModel()
 	if l.Asked.DraftDepth = wholeNumber(depth); depth == "" {
 		l.Asked.DraftDepth = l.depthInArgs(drafter)
 	}
@@ -119,77 +162,85 @@ func (l *Line) draftAxis(request Request) (axis, drafter, depth string) {
 		}
 	}
 	if axis != "" && drafter == "" && (len(l.stages()) == 0 || l.drafter() == "" || l.drafter() == ngramDrafter) {
-		l.drop(draftModel, draftMax, draftMin, draftPMin) // some builds draft whenever they have a draft model
+		// Some builds draft whenever they have a draft model.
+		l.drop(settings.DraftModel, settings.RemoteDraft, settings.DraftMax, settings.DraftMin, settings.DraftPMin)
 		if !l.dialect.open {
-			l.takeForeign(draftMax, draftMin, draftPMin)
+			l.takeForeign(settings.DraftMax, settings.DraftMin, settings.DraftPMin)
 		}
 	}
 	return axis, drafter, depth
 }
 
-// removeStage removes a drafter from --spec-type, and returns its other settings.
-func (l *Line) removeStage(drafter string) (keys []string) {
-	stages := l.stages()
-	at := slices.IndexFunc(stages, func(stage string) bool { return drafterOf(stage) == drafter })
+// removeStage removes a drafter from --spec-type, and returns its kind and its keys.
+func (l *Line) removeStage(drafter string) (kind string, keys []string) {
+	stages, isDrafter := l.stages(), func(stage string) bool { return drafterOf(stage) == drafter }
+	at := slices.IndexFunc(stages, isDrafter)
 	if at < 0 {
-		return nil
+		return "", nil
 	}
-	if _, settings, ok := strings.Cut(stages[at], ":"); ok {
-		keys = strings.Split(settings, ",")
+	kind, rest, hasKeys := strings.Cut(stages[at], ":")
+	if hasKeys {
+		keys = strings.Split(rest, ",")
 	}
-	l.setStages(slices.Delete(stages, at, at+1))
-	return keys
+	l.setStages(slices.DeleteFunc(stages, isDrafter))
+	return kind, keys
 }
 
-// addStage adds a drafter to --spec-type, if the engine has a name for it.
-func (l *Line) addStage(drafter string, keys []string) (added bool) {
-	stage := l.dialect.stageNames[drafter]
-	if stage == "" {
-		return false
+// addStage adds a kind of drafter to --spec-type, unless the kind is empty.
+func (l *Line) addStage(kind string, keys []string) {
+	if kind == "" {
+		return
 	}
+	l.Asked.Drafter = drafterOf(kind)
 	if len(keys) > 0 {
-		stage += ":" + strings.Join(keys, ",")
+		kind += ":" + strings.Join(keys, ",")
 	}
-	l.setStages(append(slices.DeleteFunc(l.stages(), func(old string) bool { return drafterOf(old) == "" }), stage))
-	return true
+	l.setStages(append(slices.DeleteFunc(l.stages(), func(old string) bool { return drafterOf(old) == "" }), kind))
 }
 
-// setDepth makes the engine draft to a depth. The thresholds that cut a draft short
-// default to 0.8, 0.75 or 0 by build, so they are pinned to 0.
-func (l *Line) setDepth(axis, drafter, depth string, native bool) {
-	keys := slices.DeleteFunc(l.removeStage(drafter), func(key string) bool { return strings.HasPrefix(key, "n_max=") })
+// setDepth makes the engine draft to a depth, with the kind of drafter that the user named.
+func (l *Line) setDepth(axis, drafter, depth string, request Request) {
+	kind, keys := l.removeStage(drafter)
+	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.HasPrefix(key, "n_max=") })
+	switch ordinary := slices.Contains([]string{"draft", "draft-simple"}, kind); {
+	case kind == "" || drafter == mtpDrafter:
+		kind = l.kindFor(drafter, request)
+	case ordinary:
+		kind = l.dialect.specType("draft-simple", "draft")
+	case l.dialect.specType(kind) == "":
+		l.skip("this engine cannot draft with %s: its help has no such --spec-type", kind)
+	}
 	// The axis brings the drafter's other settings to this engine too.
-	for _, arg := range l.takeForeign(draftMax, draftMin, draftPMin) {
-		switch r := usualRoles[arg.Name]; {
-		case r == draftMax:
+	for _, arg := range l.takeForeign(settings.DraftMax, settings.DraftMin, settings.DraftPMin) {
+		switch s := settings.Spelled(arg.Name); {
+		case s == settings.DraftMax:
 		case l.dialect.stages:
-			keys = append(keys, map[role]string{draftMin: "n_min=", draftPMin: "p_min="}[r]+arg.value())
+			keys = append(keys, map[*settings.Setting]string{settings.DraftMin: "n_min=", settings.DraftPMin: "p_min="}[s]+arg.value())
 		default:
-			l.set(r, arg.Name, arg.Values...)
+			l.set(s, arg.Name, arg.Values...)
 		}
 	}
+	pinThreshold := slices.Contains(request.Pins, settings.DraftPMin)
 	if l.dialect.stages {
 		keys = slices.Insert(keys, 0, "n_max="+depth)
-		if !native && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, "p_min=") }) {
-			keys = append(keys, "p_min=0.0")
+		if pinThreshold && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, "p_min=") }) {
+			keys, l.Pinned = append(keys, "p_min=0.0"), append(l.Pinned, "p_min=0.0")
 		}
 	}
-	if !l.addStage(drafter, keys) && drafter == mtpDrafter {
+	if l.addStage(kind, keys); kind == "" && drafter == mtpDrafter {
 		l.skip("this engine cannot draft with an MTP head: its help has no such --spec-type")
 	}
-	if drafter == modelDrafter && l.get(draftModel) == nil && !slices.ContainsFunc(l.Args, isRemoteDraft) {
+	if drafter == modelDrafter && !l.hasDraftModel() {
 		l.skip("draft needs a draft_model")
 	}
 	if l.dialect.stages {
 		return
 	}
-	l.set(draftMax, axis, depth)
-	if !native && l.get(draftPMin) == nil && l.dialect.on(draftPMin) != nil {
-		l.set(draftPMin, axis, "0")
+	l.set(settings.DraftMax, axis, depth)
+	if f := l.dialect.on(settings.DraftPMin); pinThreshold && f != nil && l.get(settings.DraftPMin) == nil {
+		l.pin(f, "0")
 	}
 }
-
-func isRemoteDraft(arg Arg) bool { return arg.Meaning() == "--hf-repo-draft" }
 
 func (l *Line) depthInArgs(drafter string) *int {
 	for _, stage := range l.stages() {
@@ -198,5 +249,5 @@ func (l *Line) depthInArgs(drafter string) *int {
 			return wholeNumber(depth)
 		}
 	}
-	return l.number(draftMax)
+	return l.number(settings.DraftMax)
 }

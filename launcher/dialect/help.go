@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
 // maxOptionIndent separates the lines that list flags from descriptions, which
@@ -17,33 +19,34 @@ const maxOptionIndent = 16
 // Dialect is what one engine accepts. It is safe for concurrent use.
 type Dialect struct {
 	flags map[string]*flag // by every spelling
-	roles [roleCount]*option
+	// options are the engine's for each row of settings.All, or nil.
+	options []*option
 	// open is set for an engine that is not a llama-server: any flag goes.
 	open bool
 	// exact is set if the help shows every flag's values, as upstream's does.
 	exact bool
 	// stages is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
 	stages bool
-	// stageNames holds what --spec-type calls each drafter.
-	stageNames     map[string]string
+	// specTypes are the kinds of drafter that --spec-type takes.
+	specTypes      []string
 	defaultBatch   int
 	defaultContext string
 	// tellingLevel is the least verbosity at which the log shows the settings.
 	tellingLevel int
-	pins         []pin
+	// pins make engines alike, and measuring are the flags that we measure with.
+	pins, measuring []pin
 }
 
 // option is one setting, which several flags may name or negate.
 type option struct {
-	on, off *flag // either may be nil
-	role    role
-	hint    string // the placeholder of its value
-	text    string // its description, on one line
-	preset  string // the default that the description states
+	on, off *flag             // either may be nil
+	setting *settings.Setting // nil if the table has no row for it
+	hint    string            // the placeholder of its value
+	text    string            // its description, on one line
+	preset  string            // the default that the description states
 	// place orders options in a case's identity. Options whose order among
 	// themselves matters share one.
 	place   string
-	adds    bool     // repeating it adds to a list
 	allowed []string // its values, if the help lists them
 }
 
@@ -57,6 +60,7 @@ type flag struct {
 }
 
 var (
+	leadingFlag  = regexp.MustCompile(`^--?[A-Za-z]`)
 	columnGap    = regexp.MustCompile(`[^,\s]\s\s`)
 	defaultValue = regexp.MustCompile(`default: '?([^\s,)']+)`)
 	allowedTypes = regexp.MustCompile(`allowed values: ([\w, ]+)`)
@@ -75,9 +79,8 @@ func Parse(help string) *Dialect {
 	indented := false
 	for line := range strings.Lines(help) {
 		body := strings.TrimSpace(line)
-		first, _, _ := strings.Cut(body, " ")
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
-		if indent > maxOptionIndent || !IsFlag(first) {
+		if indent > maxOptionIndent || !leadingFlag.MatchString(body) {
 			text = append(text, body)
 			continue
 		}
@@ -94,11 +97,12 @@ func Parse(help string) *Dialect {
 		}
 	}
 	d.joinNegations()
-	if d.assignRoles(); d.on(model) == nil {
+	if d.matchSettings(); d.on(settings.Model) == nil {
 		return nil
 	}
 	d.readValues()
 	d.choosePins()
+	d.chooseMeasuring()
 	return d
 }
 
@@ -116,7 +120,7 @@ func (d *Dialect) addEntry(spec, text string) {
 		if stem, plural := strings.CutSuffix(name, "(s)"); plural {
 			names, name = append(names, stem), stem+"s"
 		}
-		if IsFlag(name) {
+		if settings.IsFlag(name) {
 			names, o.hint = append(names, name), strings.TrimSpace(hint)
 		}
 	}
@@ -155,27 +159,23 @@ func (d *Dialect) joinNegations() {
 
 // readValues reads the values and defaults that translating depends on.
 func (d *Dialect) readValues() {
-	if types := d.roles[specType]; types != nil && types.on != nil {
-		d.stages, d.stageNames = strings.Contains(types.hint, ":"), map[string]string{}
+	if types := d.option(settings.SpecType); types != nil && types.on != nil {
+		d.stages = strings.Contains(types.hint, ":")
 		names := types.hint
 		if !strings.Contains(names, "none") { // a mere placeholder
 			names = types.text
 		}
-		for _, name := range typeName.FindAllString(names, -1) {
-			if drafter := drafterOf(name); d.stageNames[drafter] == "" && (d.stages || name != "draft") {
-				d.stageNames[drafter] = name
-			}
-		}
+		d.specTypes = typeName.FindAllString(names, -1)
 	}
-	for _, r := range []role{kType, vType} {
-		if o := d.roles[r]; o != nil {
+	for _, s := range []*settings.Setting{settings.KType, settings.VType} {
+		if o := d.option(s); o != nil {
 			if match := allowedTypes.FindStringSubmatch(o.text); match != nil {
 				o.allowed = strings.Fields(strings.ReplaceAll(match[1], ",", " "))
 			}
 		}
 	}
-	d.defaultBatch, d.defaultContext = usualBatch, cmp.Or(d.roles[context].byDefault(), "0")
-	if size := wholeNumber(d.roles[batch].byDefault()); size != nil {
+	d.defaultBatch, d.defaultContext = settings.DefaultBatch, cmp.Or(d.option(settings.Context).byDefault(), "0")
+	if size := wholeNumber(d.option(settings.Batch).byDefault()); size != nil {
 		d.defaultBatch = *size
 	}
 }
@@ -189,15 +189,4 @@ func (o *option) byDefault() string {
 		return ""
 	}
 	return o.preset
-}
-
-// IsFlag reports whether a word of a command line has the shape of a flag, and
-// not that of a value such as -1 or "--ubatch-size 512".
-func IsFlag(word string) bool {
-	name := strings.TrimPrefix(strings.TrimPrefix(word, "-"), "-")
-	if name == word || name == "" || name[0]|0x20 < 'a' || name[0]|0x20 > 'z' {
-		return false
-	}
-	name, _, _ = strings.Cut(name, "=")
-	return !strings.Contains(name, " ")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Use says which of a case's two command lines an argument belongs to.
@@ -36,6 +37,7 @@ type Arg struct {
 	Use    Use
 	origin origin
 	layer  uint16
+	pinned bool
 }
 
 // Meaning is the same for every spelling of the flag.
@@ -44,11 +46,11 @@ func (a Arg) Meaning() string { return a.flag.name }
 // Sizes reports whether the argument is one of those in whose value the cases of
 // a family differ.
 func (a Arg) Sizes() bool {
-	return slices.Contains([]role{context, batch, ubatch, kType, vType, cpuMoE, gpuLayers}, a.flag.role)
+	return a.flag.setting.Sizes()
 }
 
 // NamesModel reports whether the argument's value is the model's path.
-func (a Arg) NamesModel() bool { return a.flag.role == model }
+func (a Arg) NamesModel() bool { return a.flag.setting == settings.Model }
 
 // Compare orders arguments so that a stable sort keeps every order that matters.
 func Compare(a, b *Arg) int { return strings.Compare(a.flag.place, b.flag.place) }
@@ -80,22 +82,28 @@ type Line struct {
 	// that it does not have.
 	Skip  string
 	Lacks []string
+	// Pinned are the flags that are ours and not the user's, each with its value.
+	Pinned []string
 	// Unset are variables of the request that must not reach the server.
 	Unset []string
 	// Model is a path, unless Remote is set: then the engine downloads it.
 	Model  string
 	Remote bool
+	// Slots is the number of slots that is asked for, pinned or the default; nil if
+	// the server chooses.
+	Slots *int
 	// Fits is set if the engine may change its settings to fit in memory.
 	Fits bool
 	// Offloads is set unless the case keeps the model off the GPU.
 	Offloads           bool
 	APIPrefix, KeyFile string
 
-	dialect *Dialect
-	env     []Arg  // the variables that act as flags
-	layer   uint16 // counts the layers added
-	last    int    // where the latest argument went
-	err     error
+	dialect      *Dialect
+	env          []Arg  // the variables that act as flags
+	layer        uint16 // counts the layers added
+	needsMTPHead bool   // the mtp axis is on, and no file holds a head apart from the model
+	last         int    // where the latest argument went
+	err          error
 }
 
 func (l *Line) skip(format string, args ...any) {
@@ -120,11 +128,11 @@ func (l *Line) fail(format, subject string, more ...any) {
 	}
 }
 
-// get returns the argument or variable that decides a role, or nil.
-func (l *Line) get(r role) *Arg {
+// get returns the argument or variable that decides a setting, or nil.
+func (l *Line) get(s *settings.Setting) *Arg {
 	for _, args := range [][]Arg{l.Args, l.env} {
 		for i := len(args) - 1; i >= 0; i-- {
-			if args[i].flag.role == r {
+			if args[i].flag.setting == s {
 				return &args[i]
 			}
 		}
@@ -132,18 +140,18 @@ func (l *Line) get(r role) *Arg {
 	return nil
 }
 
-func (l *Line) value(r role) string {
-	if arg := l.get(r); arg != nil {
+func (l *Line) value(s *settings.Setting) string {
+	if arg := l.get(s); arg != nil {
 		return arg.value()
 	}
 	return ""
 }
 
-// drop removes roles, from the environment too.
-func (l *Line) drop(roles ...role) {
-	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return slices.Contains(roles, arg.flag.role) })
+// drop removes settings, from the environment too.
+func (l *Line) drop(which ...*settings.Setting) {
+	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return slices.Contains(which, arg.flag.setting) })
 	l.env = slices.DeleteFunc(l.env, func(arg Arg) bool {
-		dropped := slices.Contains(roles, arg.flag.role)
+		dropped := slices.Contains(which, arg.flag.setting)
 		if dropped {
 			l.Unset = append(l.Unset, arg.Name)
 		}
@@ -151,11 +159,11 @@ func (l *Line) drop(roles ...role) {
 	})
 }
 
-// takeForeign removes and returns the arguments that set these roles on other
+// takeForeign removes and returns the arguments that set these settings on other
 // engines, under spellings that this one lacks.
-func (l *Line) takeForeign(roles ...role) (taken []Arg) {
+func (l *Line) takeForeign(which ...*settings.Setting) (taken []Arg) {
 	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool {
-		foreign := arg.origin == fromArgs && slices.Contains(roles, usualRoles[arg.Name]) && !l.dialect.Knows(arg.Name)
+		foreign := arg.origin == fromArgs && slices.Contains(which, settings.Spelled(arg.Name)) && !l.dialect.Knows(arg.Name)
 		if foreign {
 			taken = append(taken, arg)
 		}
@@ -174,7 +182,9 @@ func same(a, b *Arg) bool {
 // it may be a list.
 func (l *Line) put(arg Arg) {
 	arg.layer = l.layer
-	list := arg.flag.role == noRole || arg.flag.role == specType
+	s := arg.flag.setting
+	adds := s != nil && s.Repeats != settings.Replaces
+	list := adds || s == nil || s == settings.SpecType
 	at := -1
 	for i := 0; i < len(l.Args); i++ {
 		switch old := &l.Args[i]; {
@@ -185,7 +195,7 @@ func (l *Line) put(arg Arg) {
 			if i == l.last {
 				at = i + 1
 			}
-		case arg.flag.adds && arg.origin == fromArgs:
+		case adds && arg.origin == fromArgs:
 		default:
 			if l.Args = slices.Delete(l.Args, i, i+1); at < 0 {
 				at = i
@@ -199,12 +209,11 @@ func (l *Line) put(arg Arg) {
 	l.Args, l.last = slices.Insert(l.Args, at, arg), at
 }
 
-// set gives a role a value on behalf of an axis.
-func (l *Line) set(r role, axis string, values ...string) {
-	o := l.dialect.roles[r]
+// set gives a setting a value on behalf of an axis.
+func (l *Line) set(s *settings.Setting, axis string, values ...string) {
+	o := l.dialect.option(s)
 	if o == nil || o.on == nil {
-		name, _, _ := strings.Cut(spellings[r], " ")
-		l.skip("%s needs %s, which this engine lacks", axis, name)
+		l.skip("%s needs %s, which this engine lacks", axis, s.Flags[0])
 		return
 	}
 	l.put(Arg{Name: o.on.name, Values: values, flag: o.on, origin: fromAxis})
@@ -225,7 +234,7 @@ func (l *Line) addLayer(words []string, from origin) {
 // next takes one argument off words.
 func (l *Line) next(words []string) (arg Arg, rest []string) {
 	d := l.dialect
-	if !IsFlag(words[0]) {
+	if !settings.IsFlag(words[0]) {
 		if !d.open {
 			l.fail("the argument %q follows no flag", words[0])
 		}
@@ -238,7 +247,7 @@ func (l *Line) next(words []string) (arg Arg, rest []string) {
 	}
 	arg = Arg{Name: words[0], flag: l.lookUp(words[0])}
 	end := 1
-	for end < len(words) && (!IsFlag(words[end]) || end <= arg.flag.arity && !arg.flag.switches() && d.find(words[end]) == nil) {
+	for end < len(words) && (!settings.IsFlag(words[end]) || end <= arg.flag.arity && !arg.flag.switches() && d.find(words[end]) == nil) {
 		end++
 	}
 	arg.Values = words[1:end:end]

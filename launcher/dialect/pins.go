@@ -1,103 +1,164 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
-const (
-	allLayers = 999
-	// usualBatch is the default batch of every build seen, for a help that omits it.
-	usualBatch = 2048
-)
+// allLayers is more layers than any model has, and every build takes it.
+const allLayers = 999
 
-// pin is an argument that we add when the user has not set its option.
+// pin is a flag that we add where the user has left its setting alone.
 type pin struct {
-	Arg
-	when func(*Line, Request) bool
+	*flag
+	values []string
 }
 
-func always(*Line, Request) bool { return true }
+// Peer is one of the engines of a sweep.
+type Peer struct {
+	*Dialect
+	// Native is set if the engine keeps its own defaults, and GPU for a GPU build.
+	Native, GPU bool
+}
 
-// alike holds for the pins that make engines do equal work.
-func alike(_ *Line, request Request) bool { return !request.Native }
+// pinnable are the settings whose defaults change the work, and vary between builds.
+var pinnable = []*settings.Setting{
+	settings.Parallel, settings.Fit, settings.Context, settings.GPULayers, settings.Jinja, settings.DirectIO, settings.DraftPMin,
+}
 
-func (d *Dialect) choosePins() {
-	add := func(f *flag, use Use, when func(*Line, Request) bool, values ...string) {
-		if f != nil {
-			d.pins = append(d.pins, pin{Arg{Name: f.name, Values: values, Use: use, flag: f, origin: fromArgs}, when})
+// Differences returns the settings to pin: those whose defaults differ between the
+// engines. A native engine counts only where the others can be brought to its default.
+func Differences(peers []Peer) (differing []*settings.Setting) {
+	for _, s := range pinnable {
+		defaults := map[string]bool{}
+		for _, peer := range peers {
+			if peer.open || s == settings.GPULayers && !peer.GPU {
+				continue
+			}
+			if own := peer.departure(s); own == "" || !peer.Native {
+				defaults[own] = true
+			}
+		}
+		if len(defaults) > 1 {
+			differing = append(differing, s)
 		}
 	}
-	add(d.on(parallel), Always, alike, "1")
-	if f := d.on(fit); f != nil && f.arity > 0 {
-		add(f, Always, alike, "off")
-	}
-	if size := d.roles[context].byDefault(); size != "" && size != "0" {
-		add(d.on(context), Always, alike, "0")
-	}
-	if layers := d.roles[gpuLayers].byDefault(); layers != "auto" && layers != "-1" {
-		add(d.on(gpuLayers), Always, func(l *Line, r Request) bool { return r.GPU && !r.Native && !l.fits() }, strconv.Itoa(allLayers))
-	}
-	if d.roles[jinja].byDefault() != "enabled" {
-		add(d.on(jinja), Always, alike)
-	}
-	if o := d.roles[directIO]; o.byDefault() == "enabled" {
-		add(o.off, Always, alike)
-	}
+	return differing
+}
 
-	add(d.on(cacheRAM), Measuring, always, "0")
-	if o := d.roles[contextShift]; o != nil {
-		add(o.off, Measuring, always)
+// departure names the engine's default for a pinnable setting, or returns "" if that
+// is what a pin would give: one slot, no fitting, the model's context, all layers on
+// the GPU, Jinja templates, no direct I/O, and no threshold that cuts a draft short.
+func (d *Dialect) departure(s *settings.Setting) string {
+	stated := d.option(s).byDefault()
+	switch s {
+	case settings.Parallel:
+		return nameIf(stated != "" && stated != "1", stated)
+	case settings.Fit:
+		return nameIf(d.fitsByDefault(), "on")
+	case settings.Context:
+		return nameIf(stated != "0", stated)
+	case settings.GPULayers:
+		return nameIf(stated != "auto" && stated != "-1", "none")
+	case settings.Jinja:
+		return nameIf(stated != "enabled", "off")
+	case settings.DirectIO:
+		return nameIf(stated == "enabled", "on")
+	}
+	if d.stages {
+		return "unstated"
+	}
+	return nameIf(strings.Trim(stated, "0.") != "", stated)
+}
+
+func nameIf(departs bool, name string) string {
+	if departs {
+		return name
+	}
+	return ""
+}
+
+// choosePins lists the flags that would bring the engine to the pinned defaults. The
+// draft threshold is set with the depth.
+func (d *Dialect) choosePins() {
+	add := func(s *settings.Setting, f *flag, values ...string) {
+		// A build may state one slot and still choose more when the flag is absent.
+		if f != nil && (d.departure(s) != "" || s == settings.Parallel) {
+			d.pins = append(d.pins, pin{f, values})
+		}
+	}
+	add(settings.Parallel, d.on(settings.Parallel), "1")
+	add(settings.Fit, d.on(settings.Fit), "off")
+	add(settings.Context, d.on(settings.Context), "0")
+	add(settings.GPULayers, d.on(settings.GPULayers), strconv.Itoa(allLayers))
+	add(settings.Jinja, d.on(settings.Jinja))
+	if o := d.option(settings.DirectIO); o != nil {
+		add(settings.DirectIO, o.off)
+	}
+}
+
+// chooseMeasuring lists the flags without which a measurement could not be trusted.
+func (d *Dialect) chooseMeasuring() {
+	add := func(f *flag, values ...string) {
+		if f != nil {
+			d.measuring = append(d.measuring, pin{f, values})
+		}
+	}
+	add(d.on(settings.CacheRAM), "0")
+	if o := d.option(settings.ContextShift); o != nil {
+		add(o.off)
 	}
 	// The builds that hide their settings below level 4 either call that level trace,
 	// or came with prefixes on by default. On older ones level 4 floods the log.
-	d.tellingLevel, _ = strconv.Atoi(d.roles[verbosity].byDefault())
-	if o := d.roles[verbosity]; o != nil && (strings.Contains(o.text, "4: trace") || d.Knows("--no-log-prefix")) {
+	verbosity := d.option(settings.Verbosity)
+	d.tellingLevel, _ = strconv.Atoi(verbosity.byDefault())
+	if verbosity != nil && (strings.Contains(verbosity.text, "4: trace") || d.Knows("--no-log-prefix")) {
 		d.tellingLevel = 4
-		add(o.on, Measuring, always, "4")
+		add(verbosity.on, "4")
 	}
 	// No help says whether /metrics counts drafts by position; builds without these
 	// draft flags are too old to.
 	if d.Knows("--spec-draft-n-max") {
-		add(d.on(metrics), Measuring, func(l *Line, _ Request) bool { return l.Asked.Drafter != "" })
+		add(d.on(settings.Metrics))
 	}
 }
 
-// on returns the flag that sets a role, or nil.
-func (d *Dialect) on(r role) *flag {
-	if d.roles[r] == nil {
-		return nil
+// addPins adds the flags that are ours, where the user has not set their options.
+func (l *Line) addPins(request Request) {
+	for _, p := range l.dialect.pins {
+		idle := p.setting == settings.GPULayers && (!request.GPU || l.fits())
+		if slices.Contains(request.Pins, p.setting) && l.get(p.setting) == nil && !idle {
+			l.pin(p.flag, p.values...)
+		}
 	}
-	return d.roles[r].on
-}
-
-func (l *Line) pinDefaults(request Request) {
-	// The server would silently lower the ubatch to its default batch.
-	if size := l.number(ubatch); size != nil && l.get(batch) == nil && *size > l.dialect.defaultBatch {
-		l.set(batch, "ubatch", l.value(ubatch))
+	// Fitting would move experts to the CPU in a case whose label says that none are there.
+	experts, _ := request.Axes.Get(settings.CPUMoE.Axis)
+	if f := l.dialect.on(settings.GPULayers); experts == "0" && f != nil && request.GPU &&
+		l.get(settings.Fit) == nil && l.fits() && l.get(settings.GPULayers) == nil && !l.placesWeights() {
+		l.pin(f, strconv.Itoa(allLayers))
 	}
-	for _, pin := range l.dialect.pins {
-		if own := l.get(pin.flag.role); (own == nil || own.Use == Serving) && pin.when(l, request) {
-			l.Args = append(l.Args, pin.Arg)
+	for _, p := range l.dialect.measuring {
+		idle := p.setting == settings.Metrics && l.Asked.Drafter == ""
+		if own := l.get(p.setting); (own == nil || own.Use == Serving) && !idle {
+			l.Args = append(l.Args, Arg{Name: p.name, Values: p.values, Use: Measuring, flag: p.flag, origin: fromArgs, pinned: true})
 		}
 	}
 }
 
-// fits reports whether automatic fitting is on.
-func (l *Line) fits() bool {
-	if arg := l.get(fit); arg != nil {
-		return arg.enabled()
-	}
-	f := l.dialect.on(fit)
-	return f != nil && f.arity > 0
+func (l *Line) pin(f *flag, values ...string) {
+	l.Args = append(l.Args, Arg{Name: f.name, Values: values, flag: f, origin: fromArgs, pinned: true})
+	l.Pinned = append(l.Pinned, strings.TrimSpace(f.name+" "+strings.Join(values, " ")))
 }
 
 // AppendAddress appends the arguments that put a server at an address, under an alias
 // if it takes one.
-func (d *Dialect) AppendAddress(words []string, hostName, portNumber, aliasName string) (_ []string, aliased bool) {
-	words = append(words, "--host", hostName, "--port", portNumber)
-	if f := d.on(alias); f != nil {
-		return append(words, f.name, aliasName), true
+func (d *Dialect) AppendAddress(words []string, host, port, alias string) (_ []string, aliased bool) {
+	words = append(words, "--host", host, "--port", port)
+	if f := d.on(settings.Alias); f != nil {
+		return append(words, f.name, alias), true
 	}
 	return words, false
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Request is a case to translate.
@@ -23,14 +24,13 @@ type Request struct {
 	Axes           receipts.Axes
 	Mapped, Placed []string
 	Env            map[string]string
-	// Native leaves the engine's defaults alone. GPU is set for a GPU build.
-	Native, GPU bool
-}
-
-// plainAxes each set one option to their value.
-var plainAxes = map[string]role{
-	"context": context, "batch": batch, "ubatch": ubatch, "n_cpu_moe": cpuMoE,
-	"gpu_layers": gpuLayers, "threads": threads, "parallel": parallel, "flash_attn": flashAttn,
+	// Pins are the settings to make alike across engines; see Differences.
+	Pins []*settings.Setting
+	// GPU is set for a GPU build.
+	GPU bool
+	// SpecTypeOf returns the --spec-type that a draft model's file is made for, or ""
+	// for an ordinary model. It may be nil.
+	SpecTypeOf func(path string) string
 }
 
 // Translate returns a case's arguments, without address and alias. An error is a *Mistake.
@@ -56,7 +56,7 @@ func (d *Dialect) Translate(request Request) (*Line, error) {
 		l.readAxes(request.Axes)
 		return l, l.err
 	}
-	l.chooseModel(request.Model)
+	l.chooseModel(request)
 	for i := range l.Args {
 		arg := &l.Args[i]
 		if !slices.Contains(request.Fixed, arg.Name) {
@@ -66,27 +66,33 @@ func (d *Dialect) Translate(request Request) (*Line, error) {
 	}
 	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return arg.flag == nil })
 	l.dropOverriddenEnv()
-	l.pinDefaults(request)
-	l.readSettings()
+	l.raiseBatch()
+	l.addPins(request)
+	l.readSettings(request.GPU)
 	return l, l.err
 }
 
 func (l *Line) readEnv(env map[string]string) {
-	if len(env) == 0 || l.dialect.open {
+	if len(env) == 0 {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if o := l.dialect.roles[usualRoles[name]]; o != nil {
-			l.env = append(l.env, Arg{Name: name, Values: []string{env[name]}, flag: &flag{option: o}})
+		if s := settings.Spelled(name); s != nil && l.dialect.option(s) != nil {
+			l.env = append(l.env, Arg{Name: name, Values: []string{env[name]}, flag: &flag{option: l.dialect.option(s)}})
 		}
 	}
 }
 
 // dropOverriddenEnv removes the variables that a flag overrides, because ik lets
-// the variable win.
+// the variable win. One that belongs to the user's own server becomes a flag of
+// the exported command.
 func (l *Line) dropOverriddenEnv() {
 	for _, variable := range l.env {
-		if r := variable.flag.role; r.serves() || l.get(r).origin != fromEnv {
+		s := variable.flag.setting
+		if f := variable.flag.on; s.Serving && f != nil && l.get(s).origin == fromEnv {
+			l.Args = append(l.Args, Arg{Name: f.name, Values: variable.Values, flag: f, Use: Serving, origin: fromArgs})
+		}
+		if l.get(s).origin != fromEnv {
 			l.Unset = append(l.Unset, variable.Name)
 		}
 	}
@@ -94,23 +100,27 @@ func (l *Line) dropOverriddenEnv() {
 
 func (l *Line) setModel(path string) {
 	if path != "" && !l.dialect.open {
-		l.set(model, "model", path)
-		l.get(model).origin = fromArgs
+		l.set(settings.Model, "model", path)
+		l.get(settings.Model).origin = fromArgs
 	}
 }
 
 // chooseModel settles which model runs: one that an axis chose, else one that the
 // engine downloads, else the request's, else the one in the arguments.
-func (l *Line) chooseModel(path string) {
-	if l.get(router) != nil {
-		l.fail("%s starts a router, which picks its own models and flags: name one model instead", l.get(router).Name)
+func (l *Line) chooseModel(request Request) {
+	path := request.Model
+	if l.get(settings.Router) != nil {
+		l.fail("%s starts a router, which picks its own models and flags: name one model instead", l.get(settings.Router).Name)
 	}
-	local := l.get(model)
-	for _, r := range []role{remoteModel, modelURL, dockerModel} {
-		if remote := l.value(r); remote != "" {
+	if _, ok := request.Axes.Get(settings.Model.Axis); ok && !slices.Contains(request.Mapped, settings.Model.Axis) {
+		l.yieldToAxis(settings.Model, path, settings.RemoteModel, settings.RemoteFile, settings.ModelURL, settings.DockerModel)
+	}
+	local := l.get(settings.Model)
+	for _, s := range []*settings.Setting{settings.RemoteModel, settings.ModelURL, settings.DockerModel} {
+		if remote := l.value(s); remote != "" {
 			l.Model, l.Remote = remote, true
 			if local != nil && local.value() == path {
-				l.drop(model)
+				l.drop(settings.Model)
 			}
 			return
 		}
@@ -118,34 +128,52 @@ func (l *Line) chooseModel(path string) {
 	if local != nil && local.origin == fromArgs && path != "" && local.value() != path {
 		local.Values = []string{path}
 	}
-	l.Model = l.value(model)
+	l.Model = l.value(settings.Model)
+}
+
+// yieldToAxis removes the other sources of a model whose file an axis names, as the
+// server would prefer them. One that another axis chose is a mistake.
+func (l *Line) yieldToAxis(file *settings.Setting, path string, sources ...*settings.Setting) {
+	for _, s := range append(sources, file) {
+		if arg := l.get(s); arg != nil && arg.origin == fromAxis && arg.value() != path && path != "" {
+			l.fail("%s and the %s axis both choose the model; keep one of them", arg.Name, file.Axis)
+		}
+	}
+	l.drop(sources...)
+}
+
+// raiseBatch lets a ubatch through that the server would silently lower to its default batch.
+func (l *Line) raiseBatch() {
+	if size := l.number(settings.Ubatch); size != nil && l.get(settings.Batch) == nil && *size > l.dialect.defaultBatch {
+		l.set(settings.Batch, settings.Ubatch.Axis, l.value(settings.Ubatch))
+	}
 }
 
 func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 	name, value := axis.Name, axis.Value
-	r, plain := plainAxes[name]
+	s := settings.ByAxis(name)
 	switch {
-	case IsFlag(name):
+	case settings.IsFlag(name):
 		l.setFlagAxis(name, value)
-	case name == "model" || name == "draft_model" || name == "args" || strings.HasPrefix(name, "env."):
-	case (name == "mtp" || name == "draft") && (!l.dialect.open || value == "0"):
+	case s == settings.Model || s == settings.DraftModel || name == "args" || strings.HasPrefix(name, "env."):
+	case (s == settings.MTP || s == settings.Draft) && (!l.dialect.open || value == "0"):
 	case l.dialect.open && !placed:
 		l.skip("this engine has no flags for the axis %s: put {%[1]s} in its command, or map it under its flags", name)
 	case l.dialect.open:
-	case r == cpuMoE:
-		l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return arg.Meaning() == "--cpu-moe" && arg.origin < fromAxis })
-		l.set(r, name, value)
-	case plain:
-		l.set(r, name, value)
-	case name == "kv":
+	case s == settings.CPUMoE:
+		l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return arg.flag.setting == settings.AllCPUMoE && arg.origin < fromAxis })
+		l.set(s, name, value)
+	case s == settings.KV:
 		k, v, apart := strings.Cut(value, "/")
 		if !apart {
 			v = k
 		}
-		l.set(kType, name, k)
-		l.set(vType, name, v)
-	case name == "load_mode":
+		l.set(settings.KType, name, k)
+		l.set(settings.VType, name, v)
+	case s == settings.LoadMode:
 		l.setLoadMode(value)
+	case s != nil:
+		l.set(s, name, value)
 	case !placed:
 		l.skip("this engine has no flags for the axis %s: map it under its flags", name)
 	}
@@ -156,11 +184,11 @@ func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 func (l *Line) checkAxes(axes receipts.Axes) {
 	for _, axis := range axes {
 		f := l.dialect.find(axis.Name)
-		if f == nil || f.role == noRole {
+		if f == nil || f.setting == nil {
 			continue
 		}
 		for _, other := range axes {
-			if plainAxes[other.Name] == f.role || other.Name == "kv" && (f.role == kType || f.role == vType) {
+			if s := settings.ByAxis(other.Name); s == f.setting || s == settings.KV && (f.setting == settings.KType || f.setting == settings.VType) {
 				l.fail("the axes %s and %s set the same flag; keep one of them", axis.Name, other.Name)
 			}
 		}
@@ -204,13 +232,13 @@ func (l *Line) setFlagAxis(name, value string) {
 
 // setLoadMode uses --load-mode, or else the flags that it replaced.
 func (l *Line) setLoadMode(mode string) {
-	if l.takeForeign(loadMode, mmap, mlock, directIO); l.loadMode() == mode {
+	if l.takeForeign(settings.LoadMode, settings.Mmap, settings.Mlock, settings.DirectIO); l.loadMode() == mode {
 		return
 	}
-	l.drop(loadMode, mmap, mlock, directIO)
+	l.drop(settings.LoadMode, settings.Mmap, settings.Mlock, settings.DirectIO)
 	d := l.dialect
-	if d.roles[loadMode] != nil {
-		l.set(loadMode, "load_mode", mode)
+	if d.option(settings.LoadMode) != nil {
+		l.set(settings.LoadMode, "load_mode", mode)
 		return
 	}
 	var names []string
@@ -227,7 +255,7 @@ func (l *Line) setLoadMode(mode string) {
 	default:
 		l.skip("this engine has no load mode %s", mode)
 	}
-	if mode != "dio" && mode != "auto" && d.roles[directIO].byDefault() == "enabled" {
+	if mode != "dio" && mode != "auto" && d.option(settings.DirectIO).byDefault() == "enabled" {
 		names = append(names, "--no-direct-io")
 	}
 	for _, name := range names {
@@ -248,34 +276,34 @@ func (l *Line) mend(arg *Arg) {
 		arg.Values = []string{"on"} // -fa took no value until 2025
 	case f.arity > 0 && len(arg.Values) == 0:
 		l.fail("%s needs a value", arg.Name)
-	case f.arity == 0 && value != "" && (f.role == fit || f.role == flashAttn):
+	case f.arity == 0 && value != "" && (f.setting == settings.Fit || f.setting == settings.FlashAttn):
 		if arg.Values = nil; isOff(value) {
 			arg.flag = nil
 		}
 	case f.listed && !f.removed && l.dialect.exact && len(arg.Values) > len(strings.Fields(f.hint)):
 		l.fail("%s is followed by a word too many, %q; quote a value that holds a space", arg.Name, arg.Values[len(arg.Values)-1])
-	case f.role == flashAttn && (value == "true" || value == "false"):
+	case f.setting == settings.FlashAttn && (value == "true" || value == "false"):
 		arg.Values = []string{onOff(value == "true")}
-	case f.role == gpuLayers && (value == "all" || value == "auto") && !strings.Contains(f.text, "'"+value+"'"):
+	case f.setting == settings.GPULayers && (value == "all" || value == "auto") && !strings.Contains(f.text, "'"+value+"'"):
 		if arg.Values = []string{strconv.Itoa(allLayers)}; value == "auto" {
 			l.skip("this engine does not choose the number of GPU layers itself")
 		}
-	case f.role == context || f.role == batch || f.role == ubatch:
+	case f.setting != nil && f.setting.Type == settings.Tokens:
 		// The server would read 8k as 8.
 		if thousands, err := strconv.Atoi(strings.TrimRight(value, "kK")); err != nil {
 			l.fail("%s needs a number of tokens, not %q", arg.Name, value)
 		} else if strings.ContainsAny(value, "kK") {
 			arg.Values = []string{strconv.Itoa(thousands * 1024)}
 		}
-	case f.role == kType || f.role == vType:
+	case f.setting == settings.KType || f.setting == settings.VType:
 		if f.allowed != nil && !slices.Contains(f.allowed, value) {
 			l.skip("this engine has no KV type %s: it has %s", value, strings.Join(f.allowed, ", "))
 		}
-	case f.role == verbosity:
+	case f.setting == settings.Verbosity:
 		if level := wholeNumber(value); level != nil && *level < l.dialect.tellingLevel && arg.origin == fromArgs {
 			arg.Use = Serving
 		}
-	case f.role.serves() || slices.Contains(servingOnly, f.name):
+	case f.setting != nil && f.setting.Serving:
 		arg.Use = Serving
 	}
 }

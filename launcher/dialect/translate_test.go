@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/internal/enginetest"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // laterHelp has the layout of upstream's help, and the flags of a build after b9222.
@@ -34,9 +35,11 @@ const laterHelp = `----- common params -----
 --metrics                               serve metrics
 --spec-draft-model, -md, --model-draft FNAME
                                         the draft model
+--spec-draft-hf, -hfd, --hf-repo-draft REPO
+                                        the draft model, to download
 --spec-draft-n-max N                    depth (default: 3)
 --spec-draft-p-min, --draft-p-min P     threshold (default: 0.00)
---spec-type none,draft-simple,draft-mtp,draft-dflash,ngram-mod
+--spec-type none,draft-simple,draft-eagle3,draft-mtp,draft-dflash,ngram-mod
                                         how to draft
 `
 
@@ -92,17 +95,27 @@ func words(text string) []string {
 	return list
 }
 
-// request reads layers separated by |, and NAME=VALUE settings: axes, variables,
-// native, gpu, and a bundle or draft arguments with commas for spaces.
-func request(args, settings string) Request {
-	r := Request{Model: "m", Env: map[string]string{}}
+// specTypeOf takes a draft model's name for the kind that it is made for.
+func specTypeOf(path string) string {
+	if drafterOf(path) == otherDrafter {
+		return ""
+	}
+	return path
+}
+
+// request reads layers separated by |, and NAME=VALUE options: axes, variables,
+// native (no pins), gpu, and a bundle or draft arguments with commas for spaces.
+func request(args, options string) Request {
+	r := Request{Model: "m", Env: map[string]string{}, Pins: pinnable, SpecTypeOf: specTypeOf}
 	for layer := range strings.SplitSeq(args, "|") {
 		r.Args = append(r.Args, words(layer))
 	}
-	for _, setting := range words(settings) {
+	for _, setting := range words(options) {
 		switch name, value, _ := strings.Cut(setting, "="); {
-		case name == "native", name == "gpu":
-			r.Native, r.GPU = r.Native || name == "native", r.GPU || name == "gpu"
+		case name == "native":
+			r.Pins = nil
+		case name == "gpu":
+			r.GPU = true
 		case name == "draft_model":
 			r.DraftModel = value
 		case name == "draft_args":
@@ -130,7 +143,7 @@ func summary(d *Dialect, r Request, withPins bool) string {
 	var parts []string
 	for _, arg := range l.Args {
 		text := strings.TrimSpace(arg.Name + " " + strings.Join(arg.Values, " "))
-		if pinned := arg.layer == 0 && arg.origin == fromArgs; text != "--model m" && (withPins || !pinned) {
+		if text != "--model m" && (withPins || !arg.pinned || arg.flag.setting == settings.DraftPMin) {
 			parts = append(parts, map[Use]string{Always: text, Measuring: "+(" + text + ")", Serving: "-(" + text + ")"}[arg.Use])
 		}
 	}
@@ -153,11 +166,75 @@ func TestPins(t *testing.T) {
 		{"7700", "-cram 9 --context-shift -lv 1 --log-file a", "native", "-cram 9 --context-shift -(-lv 1) -(--log-file a)"},
 		{"7700", "", "LLAMA_ARG_N_PARALLEL=2 LLAMA_ARG_FIT=on load_mode=mmap", "--no-direct-io +(--cache-ram 0) +(--no-context-shift)"},
 		{"later", "", "mtp=1 native", "--spec-type draft-mtp --spec-draft-n-max 1 +(--verbosity 4) +(--metrics)"},
+		{"7700", "", "n_cpu_moe=0 gpu native", "--n-cpu-moe 0 --gpu-layers 999 +(--cache-ram 0) +(--no-context-shift)"},
 		{"fork", "", "gpu", "--parallel 1 --gpu-layers 999 +(--no-context-shift)"},
 		{"fork", "--fit --context-shift on", "gpu", "--fit --context-shift on --parallel 1"},
 	} {
 		if got := summary(all[test[0]], request(test[1], test[2]), true); got != test[3] {
 			t.Errorf("%q\n got %s", test, got)
+		}
+	}
+}
+
+func TestOnlyWhatDiffersIsPinned(t *testing.T) {
+	all := dialects(t)
+	for engines, want := range map[string]string{
+		"7700":             "",
+		"7700 7700 open":   "",
+		"8646 9222":        "",
+		"7700 8646":        "--draft-p-min 0, --no-direct-io",
+		"9222 6441":        "--spec-draft-p-min 0, --parallel 1, --fit off",
+		"6441 9222":        "--draft-p-min 0, --parallel 1, --ctx-size 0, --jinja",
+		"fork 9222":        "p_min=0.0, --parallel 1, --gpu-layers 999",
+		"7700 9222:native": "--no-direct-io",
+		"9222 7700:native": "",
+	} {
+		var peers []Peer
+		for engine := range strings.FieldsSeq(engines) {
+			name, native := strings.CutSuffix(engine, ":native")
+			peers = append(peers, Peer{Dialect: all[name], Native: native, GPU: true})
+		}
+		r := request("", "gpu draft=2 draft_model=d")
+		r.Pins = Differences(peers)
+		l, err := peers[0].Translate(r)
+		if got := strings.Join(l.Pinned, ", "); err != nil || got != want {
+			t.Errorf("the first of %s is pinned with %q, not %q (%v)", engines, got, want, err)
+		}
+	}
+}
+
+// Pruning may only compare cases in which the server has nothing left to choose.
+func TestFits(t *testing.T) {
+	all := dialects(t)
+	for _, test := range []struct {
+		engine, args, options string
+		fits                  bool
+	}{
+		{"9222", "", "", true},
+		{"9222", "-c 8", "", false},
+		{"9222", "-c 8", "gpu", true},
+		{"9222", "-c 8 -ngl auto -ncmoe 0", "gpu", true},
+		{"9222", "-ngl 9", "gpu", true},
+		{"9222", "-c 8 -ngl 9", "gpu", false},
+		{"9222", "-c 8 -ot a=CPU", "gpu", false},
+		{"9222", "-c 8", "gpu n_cpu_moe=2", false},
+		{"9222", "-c 8", "gpu n_cpu_moe=0", false},
+		{"9222", "--fit off", "gpu", false},
+		{"6441", "", "gpu", false},
+		{"fork", "-c 8 -ngl 9 --fit", "gpu", true},
+	} {
+		if l, err := all[test.engine].Translate(request(test.args, test.options+" native")); err != nil || l.Fits != test.fits {
+			t.Errorf("%v: got %v, %v", test, l.Fits, err)
+		}
+	}
+}
+
+func TestMTPHead(t *testing.T) {
+	d := dialects(t)["9222"]
+	for args, skipped := range map[string]bool{"": true, "-md head": false, "-hfd org/head": false} {
+		l, err := d.Translate(request(args, "mtp=2"))
+		if l.Resolve(&receipts.Model{Layers: 4}); err != nil || (l.Skip != "") != skipped {
+			t.Errorf("%q on a model without a head: skip %q, %v", args, l.Skip, err)
 		}
 	}
 }
@@ -181,6 +258,11 @@ func TestTranslate(t *testing.T) {
 		{"9222", "", "--model=other", "--model other"},
 		{"9222", "-hf org/repo:Q4", "", "-hf org/repo:Q4"},
 		{"fork", "-no-fa", "flash_attn=on LLAMA_ARG_FLASH_ATTN=0 LLAMA_ARG_HOST=::", "--flash-attn on unset LLAMA_ARG_FLASH_ATTN"},
+		{"9222", "-hf org/repo -hff a.gguf", "model=m LLAMA_ARG_MODEL_URL=u", "unset LLAMA_ARG_MODEL_URL"},
+		{"9222", "", "model=m bundle=-hf,org/repo", "error: -hf and the model axis both choose the model; keep one of them"},
+		{"9222", "", "model=m bundle=-m,other", "error: -m and the model axis both choose the model; keep one of them"},
+		{"6441", "--cpu-moe", "n_cpu_moe=4", "--n-cpu-moe 4"},
+		{"9222", "", "LLAMA_ARG_PORT=80", "-(--port 80) unset LLAMA_ARG_PORT"},
 		// What the engine would reject or misread.
 		{"6441", "-fa -c 8k --threads=2 -ngl all", "", "-fa on -c 8192 --threads 2 -ngl 999"},
 		{"9222", "-ngl all --host 0.0.0.0 --port 80 -a mine --log-disable", "", "-ngl all -(--host 0.0.0.0) -(--port 80) -(-a mine) -(--log-disable)"},
@@ -226,6 +308,14 @@ func TestTranslate(t *testing.T) {
 		{"9222", "-md d --draft-max 8 --draft-min 2", "draft=0", ""},
 		{"7700", "-md d --spec-draft-n-min 2", "draft=4 native", "-md d --draft-min 2 --draft-max 4"},
 		{"fork", "-md d --draft-max 8 --draft-min 2 --draft-p-min 0.6", "draft=4", "-md d --spec-type draft:n_max=4,n_min=2,p_min=0.6"},
+		{"later", "-md d --spec-type draft-dflash", "draft=0", ""},
+		{"later", "-hfd org/repo", "draft=0", ""},
+		{"later", "-md d --spec-type draft-eagle3", "draft=8 native", "-md d --spec-type draft-eagle3 --spec-draft-n-max 8"},
+		{"later", "-md draft-dflash", "draft=8 native", "-md draft-dflash --spec-type draft-dflash --spec-draft-n-max 8"},
+		{"later", "-md draft-mtp", "", "-md draft-mtp --spec-type draft-mtp"},
+		{"9222", "-md draft-mtp", "", "-md draft-mtp --spec-type draft-simple"},
+		{"later", "-hfd org/repo", "draft=8 native", "-hfd org/repo --spec-draft-n-max 8"},
+		{"9222", "-md d --spec-type draft-dflash", "draft=8", "skip: this engine cannot draft with draft-dflash: its help has no such --spec-type"},
 		// Another kind of server.
 		{"open", "serve --a=1 --b x y", "--a=2 mtp=0", "serve --a 2 --b x y"},
 		{"open", "", "kv=f16", "skip: this engine has no flags for the axis kv: put {kv} in its command, or map it under its flags"},
@@ -239,20 +329,22 @@ func TestTranslate(t *testing.T) {
 func TestAsked(t *testing.T) {
 	all := dialects(t)
 	for _, test := range [][4]string{
-		{"6441", "", "", `{"context":7000,"slot_context":7000,"slots":1}`},
+		{"6441", "", "", `{"context":7000,"slot_context":7000}`},
 		{"6441", "", "native", `{"context":4096,"slot_context":4096}`},
 		{"9222", "", "native", `{}`},
+		{"9222", "--spec-default", "native", `{"drafter":"ngram"}`},
+		{"later", "-md draft-mtp", "draft=2 native", `{"drafter":"mtp","draft_depth":2}`},
 		{"9222", "-c 900 -np 3 -kvu -ngl all --no-mmap", "", `{"context":900,"slot_context":900,"slots":3,"gpu_layers":999,"load_mode":"none"}`},
 		{"6441", "-t 2", "LLAMA_ARG_CTX_SIZE=900 LLAMA_ARG_N_PARALLEL=2 LLAMA_ARG_THREADS=9 LLAMA_ARG_NO_MMAP=1",
 			`{"context":900,"slot_context":450,"slots":2,"threads":2,"load_mode":"none"}`},
 		{"fork", "-c 8 -no-fa --spec-type ngram-mod:n_max=64 --spec-type mtp:n_max=2", "",
-			`{"context":8,"slot_context":8,"slots":1,"flash_attn":"off","drafter":"mtp","draft_depth":2}`},
+			`{"context":8,"slot_context":8,"flash_attn":"off","drafter":"mtp","draft_depth":2}`},
 	} {
 		l, err := all[test[0]].Translate(request(test[1], test[2]))
 		if err != nil {
 			t.Fatal(err)
 		}
-		l.Resolve(7000)
+		l.Resolve(&receipts.Model{TrainContext: 7000})
 		if got, _ := json.Marshal(l.Asked); string(got) != test[3] {
 			t.Errorf("%q\n got %s", test, got)
 		}
@@ -262,18 +354,18 @@ func TestAsked(t *testing.T) {
 func FuzzHelp(f *testing.F) {
 	f.Add(laterHelp, "-c 8k -fa --spec-type draft-mtp | -ot a -md d", "mtp=2 kv=f16/ load_mode=dio --jinja=false")
 	f.Add(forkHelp, "--fit off -no-fa --spec-type mtp:n_max=", "draft=0 LLAMA_ARG_SPEC_TYPE=mtp gpu")
-	f.Fuzz(func(t *testing.T, help, args, settings string) {
+	f.Fuzz(func(t *testing.T, help, args, options string) {
 		d := Parse(help)
 		if d == nil {
 			return
 		}
 		d.Advice(args)
-		r := request(args, settings)
+		r := request(args, options)
 		if first := summary(d, r, true); first != summary(Parse(help), r, true) {
 			t.Errorf("the same help gave another line than %s", first)
 		}
 		if l, err := d.Translate(r); err == nil {
-			l.Resolve(4096)
+			l.Resolve(&receipts.Model{TrainContext: 4096})
 		}
 	})
 }

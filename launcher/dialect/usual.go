@@ -4,20 +4,24 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts/settings"
 )
 
 // Usual returns a dialect with every spelling that we understand and no defaults,
 // for reading the settings in a command whose engine cannot be asked.
 func Usual() *Dialect {
 	d := &Dialect{flags: map[string]*flag{}}
-	for r, names := range spellings {
-		spec := strings.Join(slices.DeleteFunc(strings.Fields(names), func(name string) bool { return !IsFlag(name) }), ", ")
-		if role(r) == flashAttn || role(r) == fit {
+	for _, s := range settings.All {
+		names := slices.Clone(s.Flags)
+		slices.Reverse(names) // a help puts each short name before its long one
+		spec := strings.Join(names, ", ")
+		if s == settings.FlashAttn || s == settings.Fit {
 			spec += " on|off"
 		}
 		d.addEntry(spec, "")
 	}
-	d.assignRoles()
+	d.matchSettings()
 	d.defaultBatch = math.MaxInt
 	return d
 }

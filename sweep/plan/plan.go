@@ -86,6 +86,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 		p.fail(0, fmt.Errorf("alongside: %w", err))
 	}
 	p.inspect(ctx)
+	launcher.PinDifferences(slices.Collect(maps.Values(p.engines)))
 	p.prepareOutside(ctx)
 	p.addCases()
 	p.warnOfUnproved()
@@ -230,9 +231,11 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		return candidate{err: err}
 	}
 	if c.Skip == "" && p.Suite != nil {
+		expected := c.Asked
+		expected.Slots = command.Slots
 		for _, probe := range verdict.Probes {
 			if !IsOutside(probe.Probe) {
-				c.Work = append(c.Work, p.Suite.Work(probe.Probe, probe.Depths, c.Asked))
+				c.Work = append(c.Work, p.Suite.Work(probe.Probe, probe.Depths, expected))
 			}
 		}
 	}

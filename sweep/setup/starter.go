@@ -79,7 +79,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 
 // readCommand finds the settings and the model in a command.
 func readCommand(command *pasted.Command) (*dialect.Line, error) {
-	request := dialect.Request{Args: [][]string{command.Args}, Env: map[string]string{}, Native: true}
+	request := dialect.Request{Args: [][]string{command.Args}, Env: map[string]string{}}
 	for _, entry := range command.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		request.Env[name] = value

@@ -1,0 +1,136 @@
+package dialect
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"llamasweep/receipts/settings"
+)
+
+var (
+	// unlisted are accepted by builds with the old, indented help, which omits them
+	// always or when built without a GPU.
+	unlisted = []string{
+		"-a, --alias NAME", "-ngl, --gpu-layers N", "-ngld, --gpu-layers-draft N",
+		"-sm, --split-mode MODE", "-ts, --tensor-split SPLIT", "-mg, --main-gpu N", "-dev, --device LIST", "-devd, --device-draft LIST",
+		"-op, --offload-policy RULES", "-no-ooae, --no-offload-only-active-experts",
+	}
+	// unlistedAliases are such spellings of flags that the help does list.
+	unlistedAliases = map[string]string{
+		"--n-gpu-layers": "--gpu-layers", "--n-gpu-layers-draft": "--gpu-layers-draft", "--n-predict": "--predict",
+	}
+	// ordered are sets of options whose order matters: the first rule to match a
+	// tensor places it, and the last loading flag may win.
+	ordered = [][]string{
+		{"--override-tensor", "--cpu-moe", "--n-cpu-moe", "--n-cpu-ffn"},
+		{"--override-tensor-draft", "--cpu-moe-draft", "--n-cpu-moe-draft"},
+		{"--load-mode", "--no-mmap", "--mlock", "--direct-io"},
+	}
+	variableName = regexp.MustCompile(`\(env: (\w+)\)`)
+)
+
+// matchSettings finds the engine's option for each row of the table of settings.
+// Only long names count, as forks give short ones other meanings.
+func (d *Dialect) matchSettings() {
+	d.options = make([]*option, len(settings.All))
+	for _, s := range settings.All {
+		for _, name := range s.Flags {
+			f := d.flags[name]
+			if f == nil || f.removed || !strings.HasPrefix(name, "--") || f.setting != nil && f.setting != s {
+				continue
+			}
+			if f.setting = s; d.option(s) != nil {
+				continue
+			}
+			d.options[s.Index] = f.option
+			// Placement rules and lists are never written by us, and stored case ids
+			// hash the name that the help gives them.
+			if s.Repeats == settings.Replaces && s != settings.AllCPUMoE {
+				f.name = name
+			}
+		}
+	}
+	for name, listed := range unlistedAliases {
+		if d.flags[name] == nil && d.flags[listed] != nil {
+			d.flags[name] = d.flags[listed]
+		}
+	}
+	for _, set := range ordered {
+		for _, name := range set {
+			if f := d.flags[name]; f != nil {
+				f.place = set[0]
+			}
+		}
+	}
+}
+
+// option returns the engine's option for a setting, or nil.
+func (d *Dialect) option(s *settings.Setting) *option {
+	if d.open {
+		return nil
+	}
+	return d.options[s.Index]
+}
+
+// on returns the flag that gives a setting its value or switches it on, or nil.
+func (d *Dialect) on(s *settings.Setting) *flag {
+	if o := d.option(s); o != nil {
+		return o.on
+	}
+	return nil
+}
+
+// find looks a flag up as the engine does, which reads --ctx_size as --ctx-size.
+func (d *Dialect) find(name string) *flag {
+	f := d.flags[name]
+	if f == nil && strings.HasPrefix(name, "--") {
+		f = d.flags[strings.ReplaceAll(name, "_", "-")]
+	}
+	return f
+}
+
+// Knows reports whether the engine accepts a flag.
+func (d *Dialect) Knows(name string) bool {
+	f := d.find(name)
+	return f != nil && !f.removed
+}
+
+// successors name the axis that does a flag's job on every engine.
+var successors = map[string]string{
+	"--no-mmap": "load_mode", "--mmap": "load_mode", "--mlock": "load_mode", "--direct-io": "load_mode",
+	"--load-mode": "load_mode", "-lm": "load_mode", "--draft-max": "draft", "--draft": "draft",
+	"--spec-draft-n-max": "mtp or draft", "-mtp": "mtp",
+}
+
+// Advice says what to write in place of a flag that the engine lacks. Distance is
+// 0 if that is certain, and otherwise how far the nearest flag is.
+func (d *Dialect) Advice(name string) (advice string, distance int) {
+	if advice = d.replacement(name); advice != "" {
+		return advice, 0
+	}
+	nearest := ""
+	distance = len(name)/2 + 1
+	for _, known := range slices.Sorted(maps.Keys(d.flags)) {
+		if away := levenshtein.ComputeDistance(name, known); away < distance && !d.flags[known].removed {
+			nearest, distance = known, away
+		}
+	}
+	if nearest == "" {
+		return "a flag that an engine's --help omits goes in its command", distance
+	}
+	return "did you mean " + nearest + "?", distance
+}
+
+func (d *Dialect) replacement(name string) string {
+	if axis := successors[name]; axis != "" {
+		return "the " + axis + " axis is translated for every engine"
+	}
+	if f := d.find(name); f != nil {
+		return strings.TrimSpace(variableName.ReplaceAllString(f.text, ""))
+	}
+	return ""
+}
