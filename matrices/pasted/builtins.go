@@ -32,7 +32,7 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 		s.variables[lastFolder] = s.variables[folder]
 		s.variables[folder] = textVariable(within(s.variables[folder].Str, args[len(args)-1]))
 	case name == "set" && allExport.MatchString(joined):
-		s.exportAll = joined[0] == '-'
+		s.exportAll, s.exportAllLine = joined[0] == '-', 0
 	case name == "shift":
 		count, err := strconv.Atoi(joined)
 		if err != nil {

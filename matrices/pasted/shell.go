@@ -28,15 +28,21 @@ type script struct {
 	shared    Command // notes and unknown variables
 	variables map[string]expand.Variable
 	exported  []string
-	// exportAll is set by "set -a".
-	exportAll bool
+	// exportAll is set by "set -a", and exportAllLine is the line of a condition that
+	// leaves it in doubt, or 0.
+	exportAll     bool
+	exportAllLine uint
 	// returned is set once the function or the file being followed may have returned.
 	returned  bool
-	functions map[string]*syntax.Stmt
+	functions map[string][]*syntax.Stmt
 	uncalled  []*syntax.Stmt
 	// arguments are those of the function being followed, and nil outside one.
 	arguments []string
-	found     []call
+	// shadowed holds the outer values of that function's local variables.
+	shadowed map[string]expand.Variable
+	// conditions counts those around the statement being followed.
+	conditions int
+	found      []call
 	// afterServer is set while a line that starts with a flag would continue the last call.
 	afterServer bool
 	// statements and bytesLeft bound the work that a script can cause.
@@ -60,7 +66,7 @@ func readShell(in Input, text string) (*Command, error) {
 	s := &script{
 		Input:     in,
 		variables: map[string]expand.Variable{folder: textVariable(in.Dir)},
-		functions: map[string]*syntax.Stmt{},
+		functions: map[string][]*syntax.Stmt{},
 		bytesLeft: len(text) + matrices.MaxFileBytes,
 	}
 	if in.Path != "" {
@@ -164,6 +170,7 @@ func (s *script) branches(command syntax.Command) {
 	case *syntax.IfClause:
 		var bodies [][]*syntax.Stmt
 		for clause := command; clause != nil; clause = clause.Else {
+			s.forgetAssignedIn(clause.Cond)
 			bodies = append(bodies, clause.Then)
 		}
 		s.oneOf(bodies...)
@@ -178,12 +185,13 @@ func (s *script) branches(command syntax.Command) {
 			s.forget(loop.Name.Value, "changes in a loop")
 		}
 		s.maybe(command.Do...)
+	case *syntax.ArithmCmd, *syntax.LetClause:
+		s.forgetAssignedIn([]*syntax.Stmt{{Cmd: command}})
 	case *syntax.WhileClause:
+		s.forgetAssignedIn(command.Cond)
 		s.maybe(command.Do...)
 	case *syntax.FuncDecl:
-		if command.Name != nil {
-			s.functions[command.Name.Value], s.uncalled = command.Body, append(s.uncalled, command.Body)
-		}
+		s.define(command)
 	case *syntax.Subshell:
 		s.maybe(command.Stmts...)
 	case *syntax.TimeClause:
@@ -200,9 +208,14 @@ func (s *script) oneOf(bodies ...[]*syntax.Stmt) {
 	before, changed := s.variables, map[string]uint{}
 	mayHaveReturned := s.returned
 	for _, body := range bodies {
-		exportedBefore, argumentsBefore := slices.Clone(s.exported), s.arguments
+		exportedBefore, argumentsBefore, exportAllBefore := slices.Clone(s.exported), s.arguments, s.exportAll
 		s.variables, s.returned = maps.Clone(before), false
+		s.conditions++
 		s.run(body...)
+		s.conditions--
+		if s.exportAll != exportAllBefore {
+			s.exportAllLine = body[0].Pos().Line()
+		}
 		for name, now := range s.variables {
 			was, newlyExported := before[name], slices.Contains(s.exported, name) && !slices.Contains(exportedBefore, name)
 			if newlyExported || was.Set != now.Set || was.Str != now.Str || !slices.Equal(was.List, now.List) {
@@ -245,13 +258,42 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 		last.words, s.afterServer = append(last.words, words...), true
 		s.shared.note("Line %d was read as part of the command above it. A shell would not, so remove its flags if your server runs without them.", line)
 	case s.functions[words[0]] != nil:
-		body, outer := s.functions[words[0]], s.arguments
-		s.arguments, s.uncalled = words[1:], slices.DeleteFunc(s.uncalled, func(other *syntax.Stmt) bool { return other == body })
-		s.run(body)
-		s.arguments, s.returned = outer, false
+		s.callFunction(s.functions[words[0]], words[1:])
 	case s.builtin(words[0], words[1:], line):
 	case serverAt(roughWords(words)) > 0:
 		s.found = append(s.found, call{line, s.variables[folder].Str, words, s.environment(command)})
 		s.afterServer = true
+	case words[0] == "eval":
+		if file, err := syntax.NewParser().Parse(strings.NewReader(shellText(words)), ""); err == nil {
+			s.run(file.Stmts...)
+		}
 	}
+}
+
+// define records a function. One that is defined under a condition may or may not
+// replace the earlier ones of its name.
+func (s *script) define(function *syntax.FuncDecl) {
+	if function.Name == nil {
+		return
+	}
+	name := function.Name.Value
+	if s.conditions == 0 {
+		s.functions[name] = nil
+	}
+	s.functions[name] = append(s.functions[name], function.Body)
+	s.uncalled = append(s.uncalled, function.Body)
+}
+
+// callFunction follows a function that has one of these bodies.
+func (s *script) callFunction(bodies []*syntax.Stmt, arguments []string) {
+	outerArguments, outerShadowed := s.arguments, s.shadowed
+	s.arguments, s.shadowed = arguments, map[string]expand.Variable{}
+	s.uncalled = slices.DeleteFunc(s.uncalled, func(body *syntax.Stmt) bool { return slices.Contains(bodies, body) })
+	if len(bodies) == 1 {
+		s.run(bodies[0])
+	} else {
+		s.oneOf(slices.Collect(slices.Chunk(bodies, 1))...)
+	}
+	maps.Copy(s.variables, s.shadowed)
+	s.arguments, s.shadowed, s.returned = outerArguments, outerShadowed, false
 }

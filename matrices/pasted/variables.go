@@ -1,6 +1,8 @@
 package pasted
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,9 @@ func (s *script) declare(clause *syntax.DeclClause) {
 	for _, assign := range clause.Args {
 		switch {
 		case assign.Name != nil:
+			if clause.Variant.Value == "local" {
+				s.shadow(assign.Name.Value)
+			}
 			if !assign.Naked {
 				s.assign(assign)
 			}
@@ -42,6 +47,48 @@ func (s *script) declareWords(words []string, exports bool) {
 	}
 }
 
+// shadow keeps a variable's value, to be restored when the function returns.
+func (s *script) shadow(name string) {
+	if _, kept := s.shadowed[name]; !kept && s.shadowed != nil {
+		s.shadowed[name] = s.Get(name)
+	}
+}
+
+// forgetAssignedIn makes unknown what a test or a calculation assigns, since neither is followed.
+func (s *script) forgetAssignedIn(statements []*syntax.Stmt) {
+	for _, statement := range statements {
+		syntax.Walk(statement, func(node syntax.Node) bool {
+			if name := assignedBy(node); name != "" {
+				s.forget(name, fmt.Sprintf("is set in a test or a calculation (line %d)", node.Pos().Line()))
+			}
+			return true
+		})
+	}
+}
+
+// arithmeticAssignment matches the operators that change their first operand.
+var arithmeticAssignment = regexp.MustCompile(`^(?:[-+*/%&|^]?=|<<=|>>=|\+\+|--)$`)
+
+// assignedBy returns the name of the variable that a node assigns, or "".
+func assignedBy(node syntax.Node) string {
+	var operator string
+	var operand syntax.ArithmExpr
+	switch node := node.(type) {
+	case *syntax.Assign:
+		if node.Name != nil {
+			return node.Name.Value
+		}
+	case *syntax.BinaryArithm:
+		operator, operand = node.Op.String(), node.X
+	case *syntax.UnaryArithm:
+		operator, operand = node.Op.String(), node.X
+	}
+	if word, ok := operand.(*syntax.Word); ok && arithmeticAssignment.MatchString(operator) {
+		return word.Lit()
+	}
+	return ""
+}
+
 // export passes a variable to commands.
 func (s *script) export(name string) {
 	if !slices.Contains(s.exported, name) {
@@ -52,7 +99,7 @@ func (s *script) export(name string) {
 func (s *script) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
 	// A variable that the script inherits stays exported when it gets a new value.
-	if _, inherited := s.LookupEnv(name); inherited || s.exportAll {
+	if _, inherited := s.LookupEnv(name); inherited || s.exportAll && s.exportAllLine == 0 {
 		s.export(name)
 	}
 	old := s.variables[name]
@@ -60,6 +107,9 @@ func (s *script) assign(assign *syntax.Assign) {
 		old = expand.Variable{}
 	}
 	switch {
+	case s.exportAllLine > 0 && !slices.Contains(s.exported, name):
+		s.export(name)
+		s.forget(name, fmt.Sprintf("is exported under a condition (line %d)", s.exportAllLine))
 	case assign.Index != nil:
 		s.forget(name, "is set element by element")
 	case assign.Array != nil:
