@@ -32,7 +32,8 @@ type benchTool struct {
 	err     error
 }
 
-// prepareOutside does what all the cases of the outside probes share.
+// prepareOutside keeps the outside probes' secrets out of the record, and finds each
+// engine's llama-bench.
 func (p *planner) prepareOutside(ctx context.Context) {
 	recorded := &p.Record.Workload.Probes
 	if recorded.Command != nil {
@@ -61,7 +62,7 @@ func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, r
 	c := &command.Case
 	for _, name := range p.Sweep.CommandAxes() {
 		if value, ok := c.Axes.Get(name); ok {
-			c.ID = salted(c.ID, name+"="+value)
+			c.ID = extendHash(c.ID, name+"="+value)
 		}
 	}
 	if c.Skip != "" {
@@ -96,7 +97,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	settings := *p.Sweep.Probes.Command
 	made := &Program{Artifacts: slices.Clone(recipe.Fill(settings.Artifacts))}
 	for i, pattern := range made.Artifacts {
-		made.Artifacts[i] = p.locate(pattern)
+		made.Artifacts[i] = within(p.Sweep.Dir, pattern)
 	}
 	argv := slices.Clone(recipe.Fill(settings.Run))
 	for i, word := range argv {
@@ -112,7 +113,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	if made.Program, err = command.Program(argv, func(word string) bool {
 		word = word[strings.LastIndexByte(word, '=')+1:]
 		return slices.ContainsFunc(made.Artifacts, func(pattern string) bool {
-			matched, _ := filepath.Match(pattern, p.locate(word))
+			matched, _ := filepath.Match(pattern, within(p.Sweep.Dir, word))
 			return matched
 		})
 	}); err != nil {
@@ -121,17 +122,9 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	settings.Scope, settings.Run, settings.Artifacts = receipts.Scope{}, nil, nil
 	made.Work = receipts.Work{Probe: outside.Command, Method: receipts.Hash(fmt.Appendf(nil, "%#v", []any{made.Identity, settings}))[:12], Repeats: 1}
 	if c := &command.Case; p.Sweep.Serverless() { // the program is all there is to the case
-		c.ID, c.Argv, c.Serve = salted(c.ID, made.Identity), made.Argv, made.Argv
+		c.ID, c.Argv, c.Serve = extendHash(c.ID, made.Identity), made.Argv, made.Argv
 	}
 	return made, nil
-}
-
-// locate resolves a path of the sweep file.
-func (p *planner) locate(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(p.Sweep.Dir, path)
 }
 
 func (p *planner) benchProgram(command *launcher.Command, point *matrices.Point, recipe launcher.Recipe) (*Program, error) {

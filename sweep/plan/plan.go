@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +57,7 @@ type planner struct {
 	coTenant string // what the alongside command adds to each id
 	benches  map[*launcher.Engine]benchTool
 	problems []matrices.Problem
-	seen     map[matrices.Problem]bool
+	seen     map[[2]any]bool // for isNew
 }
 
 // New inspects a sweep's engines, hashes its files and lists its cases. It
@@ -76,7 +77,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 		hasher:  identity.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
-		seen:    map[matrices.Problem]bool{},
+		seen:    map[[2]any]bool{},
 	}
 	var err error
 	if p.Suite, err = probes.New(s.Workload); err != nil {
@@ -105,20 +106,6 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 	return p.Plan, nil
 }
 
-// first reports whether a message is new: many cases share each one.
-func (p *planner) first(line int, text string) bool {
-	key := matrices.Problem{Line: line, Cause: text}
-	seen := p.seen[key]
-	p.seen[key] = true
-	return !seen
-}
-
-func (p *planner) fail(line int, err error) {
-	if p.first(line, err.Error()) {
-		p.problems = append(p.problems, matrices.Problem{Line: line, Cause: err.Error()})
-	}
-}
-
 func (p *planner) inspect(ctx context.Context) {
 	for _, e := range p.Sweep.Engines {
 		if e.Source != nil {
@@ -127,7 +114,7 @@ func (p *planner) inspect(ctx context.Context) {
 		}
 		engine, err := launcher.Inspect(ctx, p.spec(e), p.hasher)
 		if err == nil && e.URL != "" {
-			engine, err = p.inspectRunning(ctx, e, engine)
+			engine, err = p.inspectURL(ctx, e, engine)
 		}
 		if err != nil {
 			p.fail(e.Line, err)
@@ -156,13 +143,30 @@ func (p *planner) spec(e *matrices.Engine) launcher.Spec {
 	return spec
 }
 
+// isNew reports whether a topic comes up for the first time with this value, which must
+// be comparable. Many cases share each mistake and each warning.
+func (p *planner) isNew(topic string, value any) bool {
+	key := [2]any{topic, value}
+	seen := p.seen[key]
+	p.seen[key] = true
+	return !seen
+}
+
+// fail notes a mistake at a line of the sweep file, or at none if that is 0.
+func (p *planner) fail(line int, err error) {
+	if problem := (matrices.Problem{Line: line, Cause: err.Error()}); p.isNew("problem", problem) {
+		p.problems = append(p.problems, problem)
+	}
+}
+
 // hashProgress announces each file that is large enough to be waited for.
 func hashProgress(log zerolog.Logger) func(path string, done, total int64) {
 	announced := map[string]bool{}
 	return func(path string, _, total int64) {
 		if total >= 1<<30 && !announced[path] {
 			announced[path] = true
-			log.Info().Msgf("hashing %s (%.1f GiB); the hash is kept for next time", path, float64(total)/(1<<30))
+			log.Info().Str("path", path).Float64("gib", math.Round(10*float64(total)/(1<<30))/10).
+				Msg("hashing {path} ({gib} GiB); the hash is kept for next time")
 		}
 	}
 }
@@ -190,8 +194,8 @@ func (p *planner) addCases() {
 		}
 		p.checkFlags(point, c.command.Lacks)
 		for _, note := range c.dropped {
-			if p.first(0, note) {
-				p.log.Warn().Msg(note + "; it is left out there")
+			if p.isNew("dropped", note) {
+				p.log.Warn().Str("detail", note).Msg("{detail}; it is left out there")
 			}
 		}
 		if point.Engine.URL != "" {
@@ -222,10 +226,10 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	}
 	c.Name, c.Baseline, c.Skip = point.Name, point.Baseline, cmp.Or(c.Skip, verdict.Skip)
 	if p.coTenant != "" { // it decides the numbers as much as a flag does
-		c.ID, c.Family = salted(c.ID, p.coTenant), salted(c.Family, p.coTenant)
+		c.ID, c.Family = extendHash(c.ID, p.coTenant), extendHash(c.Family, p.coTenant)
 	}
 	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
-		c.ID = salted(c.ID, strings.Join(expected, "\n"))
+		c.ID = extendHash(c.ID, strings.Join(expected, "\n"))
 	}
 	if err := p.chooseSampling(c); err != nil {
 		return candidate{err: err}
@@ -248,8 +252,8 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	return candidate{command: &command, dropped: verdict.Dropped}
 }
 
-// salted derives a hash of the same length from a hash and some text.
-func salted(hash, text string) string {
+// extendHash derives a hash of the same length from a hash and some text.
+func extendHash(hash, text string) string {
 	return receipts.Hash([]byte(hash + "\n" + text))[:len(hash)]
 }
 
@@ -259,7 +263,7 @@ func (p *planner) checkFlags(point *matrices.Point, lacked []string) {
 		return // the engine that could not be asked may have them
 	}
 	for _, flag := range lacked {
-		if p.first(-1, flag) {
+		if p.isNew("lacked flag", flag) {
 			if err := launcher.UnknownFlag(flag, slices.Collect(maps.Values(p.engines))); err != nil {
 				p.fail(point.LineOf(flag), err)
 			}
@@ -294,12 +298,10 @@ func (p *planner) merge(earlier, later *launcher.Command) {
 			kept.Work = append(kept.Work, work)
 		}
 	}
-	if kept.Engine != other.Engine {
-		note := fmt.Sprintf("engines %s and %s are the same program with the same flags, which runs once; "+
-			"to measure both, give one an env variable of its own", kept.Engine, other.Engine)
-		if p.first(0, note) {
-			p.log.Warn().Msg(note)
-		}
+	if kept.Engine != other.Engine && p.isNew("same engines", [2]string{kept.Engine, other.Engine}) {
+		p.log.Warn().Str("engine", kept.Engine).Str("other", other.Engine).
+			Msg("engines {engine} and {other} are the same program with the same flags, which runs once; " +
+				"to measure both, give one an env variable of its own")
 	}
 }
 

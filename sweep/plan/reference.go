@@ -27,20 +27,20 @@ func dropRefused(c *receipts.Case, api string) (reasons []string) {
 	return reasons
 }
 
-// warnOfUnproved says now, and not in the morning, that cases which skip a probe
+// warnOfUnproved says before anything runs that cases which skip a probe
 // cannot meet its limit.
 func (p *planner) warnOfUnproved() {
 	for _, command := range p.Commands {
 		for _, reason := range results.Unproved(p.Sweep.Probes, &command.Case) {
-			if p.first(0, reason) {
-				p.log.Warn().Msgf("case %s cannot lead, nor any like it: %s", command.Case.ID, reason)
+			if p.isNew("unproved", reason) {
+				p.log.Warn().Str("case", command.Case.ID).Str("detail", reason).Msg("case {case} cannot lead, nor any like it: {detail}")
 			}
 		}
 	}
 }
 
-// resolveReference records what fidelity is measured against. It fails now, and
-// not in the morning, if nothing could be compared with it.
+// resolveReference records what fidelity is measured against. It fails before
+// anything runs if nothing could be compared with it.
 func (p *planner) resolveReference() error {
 	settings := p.Sweep.Probes.Fidelity
 	if settings == nil || len(p.problems) > 0 {
@@ -87,8 +87,8 @@ func (p *planner) checkReferenceDepths(has []int) error {
 		for _, depth := range fidelityDepths(command.Case) {
 			if slices.Contains(has, depth) {
 				shared = true
-			} else if note := fmt.Sprintf("the fidelity reference lacks depth %d, so there will be no KL there", depth); p.first(0, note) {
-				p.log.Warn().Msg(note)
+			} else if p.isNew("reference depth", depth) {
+				p.log.Warn().Int("depth", depth).Msg("the fidelity reference lacks depth {depth}, so there will be no KL there")
 			}
 		}
 	}

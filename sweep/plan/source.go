@@ -57,7 +57,7 @@ func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine) {
 	}
 	record := receipts.Engine{Name: e.Name, API: e.API}
 	if b.Built != nil {
-		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), p.apart(e, *b.Built)), p.hasher); err == nil {
+		if engine, err := launcher.Inspect(ctx, withBuild(p.spec(e), p.withOwnIdentity(e, *b.Built)), p.hasher); err == nil {
 			p.engines[e], record = engine, engine.Engine
 			record.Version = strings.TrimSpace(fmt.Sprintf("%s built from %.12s", record.Version, b.Commit))
 		} else {
@@ -68,9 +68,9 @@ func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine) {
 	p.builds[e], p.Record.Engines = b, append(p.Record.Engines, record)
 }
 
-// apart keeps an engine from merging with an earlier one whose ref happens to name
-// the same commit, as in a CI job on the main branch: it must still get its score.
-func (p *planner) apart(e *matrices.Engine, built source.Built) source.Built {
+// withOwnIdentity keeps an engine from merging with an earlier one whose ref happens to
+// name the same commit, as in a CI job on the main branch: it must still get its score.
+func (p *planner) withOwnIdentity(e *matrices.Engine, built source.Built) source.Built {
 	for _, earlier := range p.Sweep.Engines[:slices.Index(p.Sweep.Engines, e)] {
 		if other := p.builds[earlier]; other.Built != nil && other.Identity == built.Identity && earlier.Source.Ref != e.Source.Ref {
 			built.Identity += " " + e.Source.Ref
@@ -111,7 +111,7 @@ func (p *planner) unbuilt(point *matrices.Point) candidate {
 		return candidate{err: fmt.Errorf("model: %w", err)} // better now than after the build
 	}
 	c := receipts.Case{Name: point.Name, Engine: point.Engine.Name, Axes: point.Axes, Baseline: point.Baseline}
-	c.ID = salted("000000000000", fmt.Sprintf("%q %q %q", c.Engine, c.Name, c.Axes))
+	c.ID = extendHash("000000000000", fmt.Sprintf("%q %q %q", c.Engine, c.Name, c.Axes))
 	if b.failure != nil {
 		c.Skip = b.failure.Error()
 	}
@@ -130,7 +130,9 @@ func (p *Plan) Build(ctx context.Context, recorded []receipts.Stage, record func
 		return nil, err
 	}
 	builder.Results, builder.Record = p.Dir, record
-	builder.Begin = func(engine, path string) { log.Info().Msgf("building engine %s; its output goes to %s", engine, path) }
+	builder.Begin = func(engine, path string) {
+		log.Info().Str("engine", engine).Str("path", path).Msg("building engine {engine}; its output goes to {path}")
+	}
 	done := builds{}
 	for _, e := range p.Sweep.Engines {
 		if e.Source == nil {
@@ -144,7 +146,8 @@ func (p *Plan) Build(ctx context.Context, recorded []receipts.Stage, record func
 		var failed *source.StageError
 		switch {
 		case errors.As(err, &failed):
-			log.Warn().Msgf("engine %s will not run: %v; see %s", e.Name, failed, filepath.Join(p.Dir, failed.Files[0].Path))
+			log.Warn().Str("engine", e.Name).Err(failed).Str("path", filepath.Join(p.Dir, failed.Files[0].Path)).
+				Msg("engine {engine} will not run: {error}; see {path}")
 			done[e] = build{failure: failed}
 		case err != nil:
 			return nil, fmt.Errorf("building engine %s: %w; run again to go on", e.Name, cmp.Or(context.Cause(ctx), err))

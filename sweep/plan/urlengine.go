@@ -15,23 +15,23 @@ import (
 	"llamasweep/receipts/results"
 )
 
-// inspectRunning identifies an engine with a URL by what its server says that it
+// inspectURL identifies an engine with a URL by what its server says that it
 // runs, since another model may be served at the same address tomorrow.
-func (p *planner) inspectRunning(ctx context.Context, e *matrices.Engine, unknown *launcher.Engine) (*launcher.Engine, error) {
-	spec := p.spec(e)
+func (p *planner) inspectURL(ctx context.Context, e *matrices.Engine, unknown *launcher.Engine) (*launcher.Engine, error) {
+	spec, log := p.spec(e), p.log.With().Str("engine", e.Name).Logger()
 	p.URLModels[e.Name] = p.modelsOf(e)
 	key, err := unknown.APIKey()
 	if err != nil {
 		return nil, err
 	}
-	patience := time.Duration(float64(p.Sweep.Guards.LoadTimeout) * float64(time.Second))
+	timeout := time.Duration(float64(p.Sweep.Guards.LoadTimeout) * float64(time.Second))
 	for began := time.Now(); ; wait.Sleep(ctx, 200*time.Millisecond) {
 		spec.Identity, err = client.Serving(ctx, spec.URL, key, p.URLModels[e.Name])
-		if !errors.Is(err, client.ErrLoading) || patience > 0 && time.Since(began) > patience {
+		if !errors.Is(err, client.ErrLoading) || timeout > 0 && time.Since(began) > timeout {
 			break
 		}
-		if note := "waiting for the server of engine " + spec.Name + " to load"; p.first(0, note) {
-			p.log.Info().Msg(note)
+		if p.isNew("loading", e.Name) {
+			log.Info().Msg("waiting for the server of engine {engine} to load")
 		}
 	}
 	if errors.Is(err, client.ErrWhichModel) {
@@ -41,10 +41,10 @@ func (p *planner) inspectRunning(ctx context.Context, e *matrices.Engine, unknow
 		return launcher.Inspect(ctx, spec, p.hasher)
 	}
 	if engine := p.lastSeen(ctx, spec); engine != nil {
-		p.log.Info().Msgf("engine %s does not answer, so it is taken to be %s as before", spec.Name, engine.Version)
+		log.Info().Str("version", engine.Version).Msg("engine {engine} does not answer, so it is taken to be {version} as before")
 		return engine, nil
 	}
-	p.log.Warn().Msgf("engine %s does not say what it serves, so it is known by its address alone: %v", spec.Name, err)
+	log.Warn().Err(err).Msg("engine {engine} does not say what it serves, so it is known by its address alone: {error}")
 	return unknown, nil
 }
 
