@@ -82,8 +82,8 @@ func (s *Sweep) CommandAxes() []string {
 	return slices.DeleteFunc(placeholdersIn(s.Probes.Command.Run), func(name string) bool { return namedAxes[name] != nil })
 }
 
-// Verdict is what will become of a point.
-type Verdict struct {
+// Decision is what will become of a point.
+type Decision struct {
 	// Excluded points are no part of the sweep, and are not listed.
 	Excluded bool
 	// Skip is why the point is listed but will not run.
@@ -103,7 +103,7 @@ type ProbeDepths struct {
 
 // Check judges a point by the settings on its command line and by its model's
 // header, which is zero if unknown.
-func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Verdict {
+func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Decision {
 	context := slotContext(asked, model)
 	if context > 0 && receipts.Or(asked.Context, 0) == 0 { // expressions see the context that will be used
 		total := model.TrainContext
@@ -112,26 +112,26 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) Ve
 	if p.block.entry == nil {
 		for _, exclude := range s.excludes {
 			if exclude.needsSettings(p.block.axes) && exclude.matchPoint(p, asked) {
-				return Verdict{Excluded: true}
+				return Decision{Excluded: true}
 			}
 		}
 	}
 	if skip := cmp.Or(s.contextSkip(p, context, model), settingsSkip(p, asked), s.expertsSkip(p, asked, model)); skip != "" {
-		return Verdict{Skip: skip}
+		return Decision{Skip: skip}
 	}
-	var v Verdict
+	var d Decision
 	for _, probe := range s.probes {
 		if probe.where != nil && !probe.where.matchPoint(p, asked) {
 			continue
 		}
-		if depths := probe.resolve(context, &v.Dropped); len(depths) > 0 || len(probe.depths) == 0 {
-			v.Probes = append(v.Probes, ProbeDepths{probe.name, depths})
+		if depths := probe.resolve(context, &d.Dropped); len(depths) > 0 || len(probe.depths) == 0 {
+			d.Probes = append(d.Probes, ProbeDepths{probe.name, depths})
 		}
 	}
-	if len(v.Probes) == 0 {
-		v.Skip = cmp.Or(strings.Join(v.Dropped, "; "), "no probe's where matches this case")
+	if len(d.Probes) == 0 {
+		d.Skip = cmp.Or(strings.Join(d.Dropped, "; "), "no probe's where matches this case")
 	}
-	return v
+	return d
 }
 
 // slotContext returns the tokens that one request can use, or 0 if unknown.
@@ -182,7 +182,7 @@ func (p probe) resolve(context int, dropped *[]string) []int {
 	for _, depth := range p.depths {
 		tokens := int(depth.Tokens)
 		if depth.Share > 0 {
-			tokens = coarse(int(float64(depth.Share)*float64(context)), context)
+			tokens = roundDepth(int(float64(depth.Share)*float64(context)), context)
 		}
 		switch {
 		case tokens == 0:
@@ -197,10 +197,10 @@ func (p probe) resolve(context int, dropped *[]string) []int {
 	return slices.Compact(depths)
 }
 
-// coarse rounds tokens down to a multiple of the largest power of two within a
+// roundDepth rounds tokens down to a multiple of the largest power of two within a
 // sixteenth of the context, so that steps between depths tend to be whole batches
 // whatever the ubatch. Less than one such multiple rounds down to a power of two.
-func coarse(tokens, context int) int {
+func roundDepth(tokens, context int) int {
 	if tokens == 0 {
 		return 0
 	}

@@ -138,7 +138,7 @@ probes:
   speed: {depths: [90%, 8k, 25%, 1%, 100%]}
   retrieval: {where: context >= 32k}
   tasks: on`)
-	check := func(asked receipts.Settings) Verdict { return s.Check(s.Expand()[0], asked, receipts.Model{}) }
+	check := func(asked receipts.Settings) Decision { return s.Check(s.Expand()[0], asked, receipts.Model{}) }
 	equal(t, check(receipts.Settings{Context: new(32768)}).Probes,
 		[]ProbeDepths{{"speed", []int{256, 5000, 8192, 28672}}, {"retrieval", []int{256, 8192, 28672}}, {"tasks", []int{}}})
 	perSlot := check(receipts.Settings{Context: new(16384), Slots: new(2)})
@@ -151,7 +151,7 @@ func TestSharesRoundDownByLittle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		context := rapid.IntRange(256, 1<<21).Draw(t, "context")
 		tokens := rapid.IntRange(1, context).Draw(t, "tokens")
-		if got := coarse(tokens, context); got > tokens || got <= tokens/2 || tokens-got >= context/16 {
+		if got := roundDepth(tokens, context); got > tokens || got <= tokens/2 || tokens-got >= context/16 {
 			t.Fatalf("%d became %d", tokens, got)
 		}
 	})

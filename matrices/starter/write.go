@@ -91,9 +91,6 @@ func (o *outline) writeEngine(w *fileWriter) {
 	w.line("  server:", "")
 	w.words("    ", "command", program)
 	w.words("    ", "stop", o.command.Stop)
-	if o.today {
-		w.line("    defaults: native", "as you run it, with no defaults of ours")
-	}
 }
 
 func (o *outline) writeCases(w *fileWriter) {
