@@ -10,6 +10,8 @@ import (
 
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/export"
+	"llamasweep/receipts/views/terminal"
 )
 
 func compareCommand() *cobra.Command {
@@ -38,11 +40,11 @@ func compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		write := comparison.WriteText
+		write := terminal.WriteComparison
 		if *asJSON {
-			write = comparison.WriteJSON
+			write = export.WriteComparison
 		}
-		if err := write(cmd.OutOrStdout()); err != nil {
+		if err := write(cmd.OutOrStdout(), comparison); err != nil {
 			return err
 		}
 		if *check {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
-	"llamasweep/receipts/results"
+	"github.com/spf13/cobra"
+
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/importer"
 	"llamasweep/sweep/plan"
-
-	"github.com/spf13/cobra"
 )
 
 func importCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func importCommand() *cobra.Command {
 		tests := 0
 		for _, file := range files {
 			tests += len(file.Tests)
-			fmt.Fprintf(cmd.OutOrStdout(), "%s has the label %s\n", file.Path, results.Printable(file.Label))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s has the label %s\n", file.Path, plaintext.Printable(file.Label))
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: %d tests (%d new)\n", dir, tests, added)
 		return nil

@@ -10,13 +10,10 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/views/serving"
+	"llamasweep/receipts/views/terminal"
 	"llamasweep/sweep"
 	"llamasweep/sweep/plan"
 )
-
-// runRanked is how many places of the ranking a run ends with.
-const runRanked = 20
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -94,7 +91,7 @@ func (o *sweepOptions) deadline(now time.Time) (deadline time.Time, err error) {
 func (o *sweepOptions) run(cmd *cobra.Command, file string) error {
 	summary, err := o.conduct(cmd, file, sweep.Run)
 	if summary != nil && len(summary.Cases) > 0 {
-		summary.Results.WriteRankings(cmd.OutOrStdout(), summary.Cases, runRanked, serving.Shell)
+		terminal.WriteRankings(cmd.OutOrStdout(), summary.Results, summary.Cases)
 		writeSummary(cmd, summary)
 	}
 	return err

@@ -38,14 +38,17 @@ func writeServing(cmd *cobra.Command, format string, request exportRequest, chos
 	var standing string
 	if chosen {
 		c = request.cases[max(slices.IndexFunc(request.cases, (*results.Case).Sound), 0)]
-		standing = serving.Standing(c)
-	} else if c, standing, err = serving.Best(request.results, request.cases); err != nil {
+		standing = results.Doubt(c)
+	} else if c, standing, err = request.results.Best(request.cases); err != nil {
 		return err
 	}
 	if len(c.Serve) == 0 {
 		return fmt.Errorf("case %s has no command of ours: it was skipped, imported, or probed at a URL", c.ID)
 	}
-	service := results.ServiceOf(c, request.cases)
+	service := results.ServiceOf(c)
+	if unfinished := results.Unfinished(request.results.Cases()); unfinished != "" {
+		service.Notes = slices.Insert(service.Notes, 0, unfinished)
+	}
 	text, err := serving.Formats[format](service)
 	if err != nil {
 		return err

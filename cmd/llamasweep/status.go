@@ -8,11 +8,8 @@ import (
 
 	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/views/export"
-	"llamasweep/receipts/views/serving"
+	"llamasweep/receipts/views/terminal"
 )
-
-// statusRanked is how many places of the ranking status shows.
-const statusRanked = 20
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -37,9 +34,9 @@ func statusCommand() *cobra.Command {
 				return err
 			}
 		} else {
-			export.WriteStatus(out, r, cases)
+			terminal.WriteStatus(out, r, cases)
 			writeJobs(cmd, out, args[0])
-			r.WriteRankings(out, cases, statusRanked, serving.Shell)
+			terminal.WriteRankings(out, r, cases)
 		}
 		return out.Flush()
 	}

@@ -8,9 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"llamasweep/receipts/results"
-	"llamasweep/receipts/views/plaintext"
-	"llamasweep/receipts/views/serving"
 	"llamasweep/sweep"
 	"llamasweep/sweep/tune"
 )
@@ -33,14 +30,6 @@ func tuneCommand() *cobra.Command {
 		verdict := tune.New(summary.Results, summary.Cases[0].Kind, summary.Cases).Verdict()
 		if verdict.Best == nil {
 			err = cmp.Or(err, errors.New("no case met the goal"))
-		} else {
-			service := results.ServiceOf(verdict.Best.Case, nil) // tune leaves cases unmeasured by design
-			verdict.Command = serving.Shell(service)
-			defer func() {
-				for _, note := range service.Notes {
-					cmd.PrintErrln("llamasweep:", plaintext.Printable(note))
-				}
-			}()
 		}
 		if *asJSON {
 			return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(verdict), err)

@@ -44,7 +44,7 @@ func (c *Comparison) failures() (failures []string) {
 	for _, p := range c.Pairs {
 		for _, row := range p.Rows {
 			if row.Definition.Timed && row.regressed(c.Tolerance) {
-				failures = append(failures, fmt.Sprintf("%s: %s is %.3f times the baseline's", c.title(p), row.label(), *row.Ratio))
+				failures = append(failures, fmt.Sprintf("%s: %s is %.3f times the baseline's", c.Title(p), row.label(), *row.Ratio))
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func (c *Comparison) doubts() (doubts []string) {
 	}
 	for _, p := range c.Pairs {
 		if p.unfinished() {
-			doubts = append(doubts, c.title(p)+": it has not finished a round; run the sweep again")
+			doubts = append(doubts, c.Title(p)+": it has not finished a round; run the sweep again")
 		}
 	}
 	if len(c.suspects()) > 0 {

@@ -14,6 +14,8 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/export"
+	"llamasweep/receipts/views/terminal"
 )
 
 var ok = receipts.End{Outcome: receipts.OK}
@@ -70,7 +72,7 @@ func pairs(c *compare.Comparison) string {
 func wantText(t *testing.T, c *compare.Comparison, wants ...string) {
 	t.Helper()
 	var text strings.Builder
-	if err := c.WriteText(&text); err != nil {
+	if err := terminal.WriteComparison(&text, c); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range wants {
@@ -180,7 +182,7 @@ func TestSkippedProbeFailsTheGateOnlyIfTheBaselineRanIt(t *testing.T) {
 
 func TestOneRoundIsUndecidedInJSON(t *testing.T) {
 	var out bytes.Buffer
-	if err := within(t, run(planned(of("a", "main", "context=4096"), of("b", "patch", "context=4096")), 1, 1, 3), "").WriteJSON(&out); err != nil {
+	if err := export.WriteComparison(&out, within(t, run(planned(of("a", "main", "context=4096"), of("b", "patch", "context=4096")), 1, 1, 3), "")); err != nil {
 		t.Fatal(err)
 	}
 	if !strings.HasPrefix(out.String(), `{"baseline":"main","candidate":"patch","axes":{"context":4096},"depth":4096,"metric":"request_s","ratio":0.33`) {
@@ -323,7 +325,7 @@ func TestFiguresThatCanBeZero(t *testing.T) {
 		c := within(t, l, "")
 		rows := c.Pairs[0].Rows
 		row := rows[slices.IndexFunc(rows, func(r *compare.Row) bool { return r.Metric == "draft_acceptance" })]
-		if err := c.WriteJSON(io.Discard); row.Verdict != test.want || err != nil {
+		if err := export.WriteComparison(io.Discard, c); row.Verdict != test.want || err != nil {
 			t.Errorf("%+v: got %s, %v", test, row.Verdict, err)
 		}
 	}

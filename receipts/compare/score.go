@@ -214,3 +214,9 @@ func (c *Comparison) addFailedBuilds(r *results.Results) {
 		})
 	}
 }
+
+// Cases counts the pairs that a score rests on.
+func (s *Score) Cases() int { return len(s.scored) }
+
+// Objective is what a score was judged by. The score must have a Value.
+func (s *Score) Objective() results.Objective { return s.scored[0].objective }

@@ -192,37 +192,6 @@ func (c *Case) preciseBefore(round int, unit receipts.Unit) bool {
 	return false
 }
 
-// Usage is the worst that the measurements that count, and their launches, saw.
-// Its energy is left out, and so are outside programs if a server was measured.
-func (c *Case) Usage() receipts.Usage {
-	worst := map[bool]receipts.Usage{} // by whether a server ran
-	for _, m := range c.Measurements() {
-		served := m.From.Program == nil
-		worst[served] = worse(worse(worst[served], m.Usage), c.derived.wholeUsage[m.From])
-	}
-	if usage, ok := worst[true]; ok {
-		return usage
-	}
-	return worst[false]
-}
-
-func worse(a, b receipts.Usage) receipts.Usage {
-	pick := func(x, y *float64, sign float64) *float64 {
-		if x == nil || y != nil && *y*sign > *x*sign {
-			return y
-		}
-		return x
-	}
-	return receipts.Usage{
-		PeakVRAMMiB:    pick(a.PeakVRAMMiB, b.PeakVRAMMiB, 1),
-		PeakBoardMiB:   pick(a.PeakBoardMiB, b.PeakBoardMiB, 1),
-		PeakRSSMiB:     pick(a.PeakRSSMiB, b.PeakRSSMiB, 1),
-		PeakRAMMiB:     pick(a.PeakRAMMiB, b.PeakRAMMiB, 1),
-		MinFreeVRAMMiB: pick(a.MinFreeVRAMMiB, b.MinFreeVRAMMiB, -1),
-		MinFreeRAMMiB:  pick(a.MinFreeRAMMiB, b.MinFreeRAMMiB, -1),
-	}
-}
-
 // ByHost splits a case into what each machine of its kind measured, as if the
 // others had not run. The parts are not kept current.
 func (c *Case) ByHost() []*Case {

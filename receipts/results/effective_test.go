@@ -26,7 +26,7 @@ func TestLaunchesThatRanOtherSettingsAreNotPooled(t *testing.T) {
 	if len(values) != 3 || slices.ContainsFunc(values, func(v results.Value) bool { return v.Value < 29 }) {
 		t.Errorf("got %v, want the three launches at 30", values)
 	}
-	if notes := results.ServiceOf(c, nil).Notes; len(notes) != 1 || !strings.Contains(notes[0], "gpu_layers 20") {
+	if notes := results.ServiceOf(c).Notes; len(notes) != 1 || !strings.Contains(notes[0], "gpu_layers 20") {
 		t.Errorf("the command's notes are %q", notes)
 	}
 }

@@ -22,7 +22,11 @@ type Value struct {
 
 // Definition returns the figure's entry in the table of metrics.
 func (f Figure) Definition() (Metric, bool) {
-	for _, metric := range Metrics(f.Probe) {
+	metrics := Metrics(f.Probe)
+	if f.Probe == UsageProbe {
+		metrics = usageMetrics()
+	}
+	for _, metric := range metrics {
 		if metric.Name == f.Metric {
 			return metric, true
 		}
@@ -30,7 +34,8 @@ func (f Figure) Definition() (Metric, bool) {
 	return Metric{}, false
 }
 
-// Figures lists all that the case has a value for, by probe and rising depth.
+// Figures lists all that the case has a value for, by probe and rising depth, and
+// then its usage.
 func (c *Case) Figures() []Figure {
 	var figures []Figure
 	seen := map[Figure]bool{}
@@ -50,6 +55,11 @@ func (c *Case) Figures() []Figure {
 	slices.SortStableFunc(figures, func(a, b Figure) int {
 		return cmp.Or(cmp.Compare(c.place(a.Probe), c.place(b.Probe)), cmp.Compare(a.Depth, b.Depth))
 	})
+	for _, metric := range usageMetrics() {
+		if f := (Figure{Probe: UsageProbe, Metric: metric.Name}); len(c.Values(f)) > 0 {
+			figures = append(figures, f)
+		}
+	}
 	return figures
 }
 
@@ -68,6 +78,9 @@ func (c *Case) Values(f Figure) []Value {
 		return c.perRound(metric.Pool, f.Probe)
 	}
 	live := c.Measurements()
+	if f.Probe == UsageProbe {
+		return worstOfEachRound(c.perLaunch(live, metric.Pool, func(*Measurement) bool { return true }), metric.Better)
+	}
 	if metric.PerItem {
 		live = c.ofItem(f.Item)
 	}

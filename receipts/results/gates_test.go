@@ -169,9 +169,8 @@ func TestSkippingAProbeEscapesNoLimit(t *testing.T) {
 		l := resultstest.New()
 		l.Planned(planOf(probes), shallow("a"))
 		l.Measure("a", 1, 1000, 30)
-		var table strings.Builder
-		l.WriteRankings(&table, l.Cases(), 0, func(results.Service) string { return "" })
-		if got := table.String(); !strings.Contains(got, want) || strings.Contains(got, "leader") != strings.Contains(want, "leader") {
+		ranking := l.Rank(l.Cases(), receipts.Goal{})[0]
+		if got := strings.Join(ranking.Remarks(0, ranking.Title()), "; "); !strings.Contains(got, want) || strings.Contains(got, "leader") != strings.Contains(want, "leader") {
 			t.Errorf("want %q in %s", want, got)
 		}
 	}

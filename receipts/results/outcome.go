@@ -16,9 +16,10 @@ type derived struct {
 	epoch  int // the Results.epoch that it holds for; 0 if stale
 	live   []*Measurement
 	byItem map[string][]*Measurement // live, once asked for
-	// wholeUsage holds the usage, loading included, of the launches that it
-	// describes fairly: they ended well and did nothing that no longer counts.
-	wholeUsage   map[*Launch]receipts.Usage
+	// whole marks the launches whose usage, loading included, describes the case
+	// fairly: they ended well and did nothing that no longer counts.
+	whole        map[*Launch]bool
+	usage        *receipts.Usage // see Usage; nil until asked for
 	neverDrafted bool
 	unpooled     string // see Unpooled
 	failure      *Launch
@@ -64,10 +65,10 @@ func (c *Case) collect(l *Launch) {
 		}
 	}
 	if whole {
-		if d.wholeUsage == nil {
-			d.wholeUsage = map[*Launch]receipts.Usage{}
+		if d.whole == nil {
+			d.whole = map[*Launch]bool{}
 		}
-		d.wholeUsage[l] = l.End.Usage
+		d.whole[l] = true
 	}
 	if l.failed() {
 		d.failure = l
@@ -148,7 +149,11 @@ func (c *Case) breach(m *Measurement) *receipts.Breach {
 	if m.From.Imported() {
 		return nil
 	}
-	return cmp.Or(TooSlow(guards, m.Measurement), overLimit(guards, worse(m.Usage, c.derive().wholeUsage[m.From])))
+	var ofLaunch *receipts.Breach
+	if c.derive().whole[m.From] {
+		ofLaunch = overLimit(guards, m.From.End.Usage)
+	}
+	return cmp.Or(TooSlow(guards, m.Measurement), ofLaunch, overLimit(guards, m.Usage))
 }
 
 func (c *Case) judge(finished int) (receipts.Outcome, string) {
@@ -215,6 +220,15 @@ func (c *Case) Failure() *Launch {
 		return nil
 	}
 	return d.failure
+}
+
+// FailureLog returns the log of a case's Failure, relative to the results folder,
+// and its deciding line. Each is "" if there is none.
+func FailureLog(c *Case) (path, line string) {
+	if failed := c.Failure(); failed != nil {
+		return receipts.LogPath(failed.ID), failed.failure().Line
+	}
+	return "", ""
 }
 
 // MachineDowns counts the launches during which the machine went down.

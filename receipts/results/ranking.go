@@ -48,7 +48,6 @@ type Entry struct {
 	Rounds   int
 	// Standing is "" for the leader and the barred.
 	Standing Standing
-	Tied     bool
 	// Barred is why the case cannot lead, or "".
 	Barred string
 
@@ -159,7 +158,6 @@ func (r Ranking) setStandings() {
 	for i := range others {
 		if e := &others[i]; e.Barred == "" {
 			e.Standing = r.standing(*e)
-			e.Tied = e.Standing == Tied
 		}
 	}
 }

@@ -2,7 +2,6 @@ package results_test
 
 import (
 	"math"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -86,19 +85,6 @@ func TestEqualContextsAreOrderedAtTheirOwnDeepestDepth(t *testing.T) {
 	}
 }
 
-func TestLeaderIsUnconfirmedAfterOneRoundAndHardwareIsRankedApart(t *testing.T) {
-	l := study()
-	l.Measure("f16", 2, 1000, 27)
-	l.RunOn("other", "kind-other")
-	l.Measure("q8", 1, 9000, 300)
-	var text strings.Builder
-	l.WriteRankings(&text, l.Cases(), 2, func(c results.Service) string { return "serve " + c.ID })
-	here, there, _ := strings.Cut(text.String(), "Ranked on other")
-	if !strings.Contains(here, "and 1 more\n\nCase f16 is the leader. To serve it:\n\nserve f16") || !strings.Contains(there, "Case q8 is the leader, unconfirmed") {
-		t.Errorf("got %s", &text)
-	}
-}
-
 func TestRatesAreSumsOfTokensOverSumsOfTimes(t *testing.T) {
 	s := newStory(t, func(s *story) { s.spec.Work[0].Repeats = 2 })
 	m := s.speeds()
@@ -120,18 +106,6 @@ func TestRatesAreSumsOfTokensOverSumsOfTimes(t *testing.T) {
 	}
 	if live := c.Measurements(); live[0].Clock() != "server" || live[2].Clock() != "client" {
 		t.Errorf("got clocks %s and %s", live[0].Clock(), live[2].Clock())
-	}
-}
-
-func TestQuoteSurvivesAShell(t *testing.T) {
-	words := []string{"", "a b", `it's`, `blk\.(1|2)=CPU`, "$HOME", "~", "*", "#", "x\ny", "{a,b}"}
-	line := "printf '%s|'"
-	for _, word := range words {
-		line += " " + results.Quote(word)
-	}
-	out, err := exec.Command("sh", "-c", line).Output()
-	if err != nil || string(out) != strings.Join(words, "|")+"|" {
-		t.Errorf("got %q, %v", out, err)
 	}
 }
 

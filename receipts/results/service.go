@@ -1,11 +1,13 @@
 package results
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
@@ -21,12 +23,9 @@ type Service struct {
 	Notes []string
 }
 
-// ServiceOf prepares a case for serving. among are the cases that it was picked from.
-func ServiceOf(c *Case, among []*Case) Service {
+// ServiceOf prepares a case for serving.
+func ServiceOf(c *Case) Service {
 	s := Service{Case: *c.Case, Plan: c.plan()}
-	if unfinished := Unfinished(among); unfinished != "" {
-		s.Notes = append(s.Notes, unfinished)
-	}
 	if differences := c.derive().unpooled; differences != "" {
 		s.Notes = append(s.Notes, fmt.Sprintf("This command does not always run the same settings: %s.", differences))
 	}
@@ -34,34 +33,36 @@ func ServiceOf(c *Case, among []*Case) Service {
 	return s
 }
 
-// Unfinished says in a sentence how many of some cases still lack measurements,
-// or is "" if none does.
-func Unfinished(cases []*Case) string {
-	unranked, lackRounds := 0, 0
-	for _, c := range cases {
-		if c.Outcome() != receipts.Pending {
-			continue
-		}
-		if c.Sound() {
-			lackRounds++
-		} else {
-			unranked++
+// Best returns the leader among cases, and a line that says how far to trust it.
+// If kinds of hardware have different leaders, the choice is the user's.
+func (r *Results) Best(cases []*Case) (best *Case, standing string, err error) {
+	var choices []string
+	differ := false
+	for _, ranking := range r.Rank(cases, r.Plan.Goal) {
+		if leader := ranking.Leader(); leader != nil {
+			differ = differ || best != nil && best.ID != leader.Case.ID
+			best, choices = leader.Case, append(choices, leader.Case.ID+" on "+leader.Case.Host())
+			standing = fmt.Sprintf("case %s (%s) is the %s, by %s", best.ID, best.Label(), ranking.Title(), ranking.Objective)
 		}
 	}
 	switch {
-	case unranked > 0:
-		return fmt.Sprintf("The sweep is unfinished. Not measured in full, and so not ranked: %d of %s.", unranked, countCases(len(cases)))
-	case lackRounds > 0:
-		return fmt.Sprintf("The sweep is unfinished. Rounds are pending for %d of %s.", lackRounds, countCases(len(cases)))
+	case best == nil:
+		return nil, "", errors.New("no case can lead; see why with status, or name one with --case")
+	case differ:
+		return nil, "", fmt.Errorf("each kind of hardware has its own leader; name one with --case: %s", strings.Join(choices, ", "))
 	}
-	return ""
+	return best, standing, nil
 }
 
-func countCases(n int) string {
-	if n == 1 {
-		return "1 case"
+// Doubt warns of a case that is not known to work, or is "".
+func Doubt(c *Case) string {
+	if outcome, detail := c.Status(); outcome != receipts.OK {
+		return strings.TrimSuffix(fmt.Sprintf("warning: case %s is %s: %s", c.ID, outcome, detail), ": ")
 	}
-	return strconv.Itoa(n) + " cases"
+	if gates := c.FailedGates(); len(gates) > 0 {
+		return fmt.Sprintf("warning: case %s fails a check: %s", c.ID, gates[0])
+	}
+	return ""
 }
 
 // defaultPromptCacheMiB is llama-server's --cache-ram if nothing sets it.

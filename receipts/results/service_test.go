@@ -36,7 +36,7 @@ func TestPromptCacheStaysInsideTheGuards(t *testing.T) {
 			}
 		})
 		s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: usage}, s.speeds()...)
-		service := results.ServiceOf(s.Get("a"), s.Cases())
+		service := results.ServiceOf(s.Get("a"))
 		got := strings.Join(service.Serve[1:], " ")
 		if got != test.want || len(service.Env) > 0 || (len(service.Notes) > 0) != (test.want != test.own) {
 			t.Errorf("%s: got %q, %v and the notes %q; want %q", name, got, service.Env, service.Notes, test.want)
@@ -50,7 +50,7 @@ func TestPromptCacheStaysInsideTheGuards(t *testing.T) {
 func TestAnEngineWithoutAPromptCacheGetsNoFlagForIt(t *testing.T) {
 	s := newStory(t, func(s *story) { s.plan.Guards.MaxRAM, s.spec.Argv = 1100, s.spec.Serve })
 	s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakRAMMiB: new(1000.0)}}, s.speeds()...)
-	if got := results.ServiceOf(s.Get("a"), nil).Serve; !slices.Equal(got, s.spec.Serve) {
+	if got := results.ServiceOf(s.Get("a")).Serve; !slices.Equal(got, s.spec.Serve) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -61,11 +61,11 @@ func TestServiceSaysWhatIsUnfinishedAndRunsInItsOwnMachinesFolder(t *testing.T) 
 	l.Measure("a", 1, 1000, 30)
 	here := l.Get("a")
 	l.RunOn("other", "kind-other")
-	if notes := results.ServiceOf(here, l.Cases()).Notes; len(notes) != 1 || !strings.Contains(notes[0], "unfinished") || !strings.Contains(notes[0], "1 of 2") {
-		t.Errorf("got %q", notes)
+	if got := results.Unfinished(l.Cases()); !strings.Contains(got, "unfinished") || !strings.Contains(got, "1 of 2") {
+		t.Errorf("got %q", got)
 	}
 	l.Planned(receipts.Plan{Dir: "/there", FileSHA256: "2"}, resultstest.Case("c", "e", "", 64))
-	if dir := results.ServiceOf(here, nil).Plan.Dir; dir != "/here" {
+	if dir := results.ServiceOf(here).Plan.Dir; dir != "/here" {
 		t.Errorf("it starts in %s", dir)
 	}
 }

@@ -6,13 +6,11 @@ package stages
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/views/plaintext"
 )
 
 // State is where a stage stands.
@@ -130,27 +128,4 @@ func score(s *compare.Score) Stage {
 		stage.State = Failed
 	}
 	return stage
-}
-
-// Write prints the stages as a table, or nothing if no engine is built from source.
-func Write(w io.Writer, r *results.Results) {
-	var rows [][]string
-	for _, s := range Of(r) {
-		if s.State == Failed && s.Log != "" {
-			s.Detail += " (" + s.Log + ")"
-		}
-		rows = append(rows, []string{s.Engine, s.Name, string(s.State), Seconds(s), s.Detail})
-	}
-	if len(rows) > 0 {
-		fmt.Fprintln(w)
-		plaintext.WriteTable(w, []string{"engine", "stage", "state", ">seconds", "detail"}, rows)
-	}
-}
-
-// Seconds spells a stage's time, or is "" if it has none.
-func Seconds(s Stage) string {
-	if s.Seconds == nil {
-		return ""
-	}
-	return fmt.Sprintf("%.1f", *s.Seconds)
 }

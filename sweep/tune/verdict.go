@@ -7,11 +7,13 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/serving"
+	"llamasweep/receipts/views/terminal"
 )
 
 // Verdict is what the measurements say, and what they leave open.
@@ -21,8 +23,9 @@ type Verdict struct {
 	Metric string `json:"metric"`
 	// Best has done all of its work and passed every check; nil if none has.
 	Best *Entry `json:"best"`
-	// Command serves Best. It is the caller's to set.
-	Command string `json:"command,omitempty"`
+	// Command serves Best. Notes go with it.
+	Command string   `json:"command,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 	// Winner is set once Best has held its place over more than one round.
 	Winner bool `json:"winner"`
 	// Tied are the cases shown to be within the tolerance of Best. Undecided are the
@@ -77,7 +80,8 @@ func (s *Search) Verdict() Verdict {
 	if v.NearMiss = s.nearMiss(best); best == nil {
 		return v
 	}
-	v.Best = s.entry(best.Case)
+	service := results.ServiceOf(best.Case)
+	v.Best, v.Command, v.Notes = s.entry(best.Case), serving.Shell(service), service.Notes
 	v.Winner = best.rounds >= minRounds && !s.challenged(best) && s.missingReference() == nil
 	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
 		v.Baseline = s.entry(gain.Baseline.Case)
@@ -172,9 +176,6 @@ func (s *Search) counts() map[string]int {
 	return counts
 }
 
-// maxShown bounds the tied cases that Write lists.
-const maxShown = 9
-
 // Write prints the verdict for people.
 func (v Verdict) Write(w io.Writer) {
 	if v.Best == nil {
@@ -185,11 +186,10 @@ func (v Verdict) Write(w io.Writer) {
 			title = "winner"
 		}
 		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
-		v.writeTable(w, title)
-		results.WriteLeader(w, v.Best.ID, title, v.Command)
+		terminal.WriteRanking(w, v.Ranking, title)
 	}
 	if e := v.NearMiss; e != nil {
-		fmt.Fprintf(w, "\nCase %s (%s) would lead with a slightly lower minimum speed: %s.\n", e.ID, results.Printable(e.Case.Label()), e.Shortfall)
+		fmt.Fprintf(w, "\nCase %s (%s) would lead with a slightly lower minimum speed: %s.\n", e.ID, plaintext.Printable(e.Case.Label()), e.Shortfall)
 	}
 	var parts []string
 	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
@@ -203,34 +203,5 @@ func (v Verdict) Write(w io.Writer) {
 		fmt.Fprintln(w, "Run tune again to confirm the leader.")
 	case v.Counts[notMeasured]+v.Counts[screened] > 0:
 		fmt.Fprintln(w, "Those not measured at the goal's depth are expected, not proved, to be no better or not to fit. `run` measures them all.")
-	}
-}
-
-func (v Verdict) writeTable(w io.Writer, title string) {
-	entries := append([]Entry{*v.Best}, v.Tied[:min(len(v.Tied), maxShown)]...)
-	ranked := len(entries)
-	if v.Baseline != nil && !slices.ContainsFunc(entries, func(e Entry) bool { return e.Case.Baseline }) {
-		entries = append(entries, *v.Baseline)
-	}
-	rows := make([][]string, len(entries))
-	for i, e := range entries {
-		var notes []string
-		if i == 0 {
-			notes = append(notes, title)
-		} else if i < ranked && e.Survived {
-			notes = append(notes, "tied")
-		}
-		if e.Case.Baseline {
-			notes = append(notes, "baseline")
-		}
-		if !e.Survived {
-			notes = append(notes, "has yet to pass all its depths and probes")
-		}
-		request := receipts.Known(e.Value, v.Metric != results.PrefillTPS && v.Metric != results.DecodeTPS)
-		rows[i] = []string{e.ID, e.Case.Label(), results.Number(request), results.Number(e.PrefillTPS), results.Number(e.DecodeTPS), strconv.Itoa(e.Rounds), strings.Join(notes, "; ")}
-	}
-	results.WriteTable(w, []string{"case", "settings", ">request s", ">prefill t/s", ">decode t/s", ">rounds", "note"}, rows)
-	if more := len(v.Tied) - maxShown; more > 0 {
-		fmt.Fprintf(w, "and %d more tied\n", more)
 	}
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"slices"
 	"time"
 
 	"llamasweep/receipts"
@@ -14,7 +15,7 @@ type column struct {
 }
 
 // baseColumns are in every export. Their names are a public interface.
-var baseColumns = []column{
+var baseColumns = slices.Concat([]column{
 	{"case", func(r row) any { return r.of.ID }},
 	{"name", func(r row) any { return nonZero(r.of.Name) }},
 	{"engine", func(r row) any { return r.of.Engine }},
@@ -33,8 +34,7 @@ var baseColumns = []column{
 	metric(results.TTFT),
 	draft("draft_tokens", func(d *receipts.Draft) any { return d.Tokens }),
 	draft("draft_accepted", func(d *receipts.Draft) any { return d.Accepted }),
-	{"peak_vram_mib", func(r row) any { return known(r.Usage.PeakVRAMMiB) }},
-	{"peak_rss_mib", func(r row) any { return known(r.Usage.PeakRSSMiB) }},
+}, usageColumns(true), []column{
 	request("prompt_sha256", func(q *receipts.Request) any { return nonZero(q.PromptSHA256) }),
 	{"valid", func(r row) any { return len(r.of.Problems(r.Measurement)) == 0 }},
 	{"problems", func(r row) any { return list(r.of.Problems(r.Measurement)) }},
@@ -47,14 +47,22 @@ var baseColumns = []column{
 	}},
 	{"clock", func(r row) any { return nonZero(r.Clock()) }},
 	{"imported", func(r row) any { return r.From.Imported() }},
-	{"peak_ram_mib", func(r row) any { return known(r.Usage.PeakRAMMiB) }},
-	{"energy_j", func(r row) any { return known(r.Usage.EnergyJoules) }},
-	{"mean_power_w", func(r row) any { return known(r.Usage.MeanWatts) }},
-	{"max_temperature_c", func(r row) any { return known(r.Usage.MaxCelsius) }},
+}, usageColumns(false), []column{
 	request("output_sha256", func(q *receipts.Request) any { return nonZero(q.OutputSHA256) }),
 	{"hardware", func(r row) any { return r.of.Kind }},
 	{"launch", func(r row) any { return r.Launch }},
 	{"launched_at", func(r row) any { return r.From.Time.UTC().Format(time.RFC3339) }},
+})
+
+// usageColumns are the figures of usage that are shown everywhere, or else the others.
+func usageColumns(everywhere bool) []column {
+	var columns []column
+	for _, f := range results.UsageFigures(results.InExports) {
+		if everywhere == (f.Shown == results.Everywhere) {
+			columns = append(columns, column{f.Name, func(r row) any { return known(f.In(&r.Usage)) }})
+		}
+	}
+	return columns
 }
 
 // probeColumns are those that a measurement's probe adds.

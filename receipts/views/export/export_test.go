@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"llamasweep/internal/resultstest"
@@ -82,20 +81,6 @@ func TestCSVCellsStayText(t *testing.T) {
 	} {
 		if got := rows[2][slices.Index(rows[0], name)]; got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
-		}
-	}
-}
-
-func TestStatusShowsTheDecidingLineAsPlainText(t *testing.T) {
-	l := resultstest.New()
-	l.Planned(receipts.Plan{}, resultstest.Case("a", "main", "kv=f16", 1000), resultstest.Case("b", "main", "kv=q8_0", 1000))
-	l.Launch("a", 1, receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Detail: "aborted", Line: "assert\x1b[2J"}})
-	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: "patch", Name: "build", Detail: "no compiler"}})
-	var out strings.Builder
-	export.WriteStatus(&out, l.Results, l.Cases())
-	for _, want := range []string{"crashed aborted: assert [2J logs/box-1.log", "2 cases: 1 crashed, 1 pending", "patch build failed 0.0 no compiler"} {
-		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
-			t.Errorf("no %q in:\n%s", want, &out)
 		}
 	}
 }

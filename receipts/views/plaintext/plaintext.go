@@ -4,6 +4,7 @@ package plaintext
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,6 +20,64 @@ func Number(value *float64) string {
 	}
 	return fmt.Sprintf("%#.3g", *value)
 }
+
+// Figure is Number for a value that is known, and may be zero or negative.
+func Figure(value float64) string {
+	switch {
+	case value == 0:
+		return "0"
+	case value < 0:
+		return "-" + Figure(-value)
+	}
+	return Number(&value)
+}
+
+// Whole rounds a figure to a whole number.
+func Whole(value float64) string { return strconv.FormatFloat(value, 'f', 0, 64) }
+
+// Tenths formats a figure to one decimal, or as "" if it is unknown.
+func Tenths(value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*value, 'f', 1, 64)
+}
+
+// Tokens spells a count with k where that is exact.
+func Tokens(n int) string {
+	if n >= 1024 && n%512 == 0 {
+		return strconv.FormatFloat(float64(n)/1024, 'f', -1, 64) + "k"
+	}
+	return strconv.Itoa(n)
+}
+
+// Percent spells a share of one.
+func Percent(share float64) string { return Whole(100*share) + "%" }
+
+// Change spells a ratio as a signed percentage, or from twice on as a multiple.
+func Change(ratio float64) string {
+	switch {
+	case ratio >= 2:
+		return fmt.Sprintf("%.1f×", ratio)
+	case math.Abs(ratio-1) < 0.0995:
+		return fmt.Sprintf("%+.1f%%", 100*(ratio-1))
+	}
+	return fmt.Sprintf("%+.0f%%", 100*(ratio-1))
+}
+
+// Plural counts a regular noun.
+func Plural(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "ch"):
+		noun += "e"
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// Capital makes a sentence of our own words start with a capital letter.
+func Capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // Printable keeps a name or a log line from steering the terminal.
 func Printable(text string) string {

@@ -5,11 +5,13 @@ package public
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/ledger"
@@ -51,26 +53,19 @@ type gpu struct {
 
 // A run is one launch of a configuration.
 type run struct {
-	ID            string           `json:"id"`
-	Configuration string           `json:"configuration"`
-	Round         int              `json:"round"`
-	Started       time.Time        `json:"started_utc"`
-	Outcome       receipts.Outcome `json:"outcome"`
-	Cause         receipts.Cause   `json:"cause,omitempty"`
-	FailedAtDepth int              `json:"failed_at_depth,omitempty"`
-	Superseded    bool             `json:"superseded"`
-	Imported      bool             `json:"imported"`
-	Outside       bool             `json:"outside_benchmark"` // it ran in place of the server
-	LoadSeconds   *float64         `json:"load_s"`
-	peaks
+	ID            string              `json:"id"`
+	Configuration string              `json:"configuration"`
+	Round         int                 `json:"round"`
+	Started       time.Time           `json:"started_utc"`
+	Outcome       receipts.Outcome    `json:"outcome"`
+	Cause         receipts.Cause      `json:"cause,omitempty"`
+	FailedAtDepth int                 `json:"failed_at_depth,omitzero"`
+	Superseded    bool                `json:"superseded"`
+	Imported      bool                `json:"imported"`
+	Outside       bool                `json:"outside_benchmark"` // it ran in place of the server
+	LoadSeconds   *float64            `json:"load_s"`
+	Usage         map[string]*float64 `json:",embed"`
 }
-
-type peaks struct {
-	VRAMMiB *float64 `json:"peak_vram_mib"`
-	RSSMiB  *float64 `json:"peak_rss_mib"`
-}
-
-func peaksOf(u receipts.Usage) peaks { return peaks{u.PeakVRAMMiB, u.PeakRSSMiB} }
 
 // A configuration is a case on one kind of hardware.
 type configuration struct {
@@ -96,7 +91,7 @@ type measurement struct {
 	Item            string `json:"item,omitempty"`
 	Repeat          int    `json:"repeat"`
 	Valid           bool   `json:"valid"`
-	Failed          bool   `json:"failed,omitempty"` // an outside benchmark said so of this row
+	Failed          bool   `json:"failed,omitzero"` // an outside benchmark said so of this row
 	Clock           string `json:"clock,omitempty"`
 	PrefillSummed   bool   `json:"prefill_summed"`
 	PromptSHA256    string `json:"prompt_sha256,omitempty"`
@@ -105,7 +100,7 @@ type measurement struct {
 	GeneratedTokens *int   `json:"generated_tokens"`
 	// Figures holds the probe's metrics, under their names in other exports.
 	Figures map[string]*float64 `json:"figures"`
-	peaks
+	Usage   map[string]*float64 `json:",embed"`
 }
 
 type file struct {
@@ -151,9 +146,7 @@ func Write(w io.Writer, r *results.Results, cases []*results.Case) error {
 	}
 	t := &b.Totals
 	t.Runs, t.Configurations, t.Measurements, t.Files = len(b.Runs), len(b.Configurations), len(b.Measurements), len(b.Files)
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(b.catalogue)
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent(" "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true)), b.catalogue)
 }
 
 func (b *builder) addHardware(m *receipts.Machine) (id string) {
@@ -207,7 +200,7 @@ func (b *builder) addRun(l *results.Launch, configurationID string) (id string) 
 	entry := run{
 		ID: fmt.Sprintf("R%04d", len(b.Runs)+1), Configuration: configurationID, Round: l.Round, Started: l.Time.UTC().Truncate(time.Second),
 		Outcome: end.Outcome, Cause: failure.Cause, FailedAtDepth: failure.Depth,
-		Superseded: l.Superseded, Imported: l.Imported(), Outside: l.Program != nil, peaks: peaksOf(end.Usage),
+		Superseded: l.Superseded, Imported: l.Imported(), Outside: l.Program != nil, Usage: results.ShownUsage(&end.Usage),
 	}
 	if l.Ready != nil {
 		entry.LoadSeconds = &l.Ready.LoadSeconds
@@ -220,7 +213,7 @@ func (b *builder) addMeasurement(c *results.Case, m *results.Measurement, runID,
 	entry := measurement{
 		Run: runID, Configuration: configurationID, Probe: m.Probe, Item: b.Label(m.Item), Repeat: m.Repeat,
 		Valid: len(c.Problems(m)) == 0, Clock: m.Clock(), PrefillSummed: m.Prefill != nil && m.Prefill.Summed,
-		Failed: m.Outside != nil && m.Outside.Value == nil, Figures: map[string]*float64{}, peaks: peaksOf(m.Usage),
+		Failed: m.Outside != nil && m.Outside.Value == nil, Figures: map[string]*float64{}, Usage: results.ShownUsage(&m.Usage),
 	}
 	if m.Depth > 0 {
 		entry.Depth = &m.Depth

@@ -8,51 +8,53 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 	"llamasweep/receipts/views/serving"
 )
 
 // shortlist is how many places of the ranking open the report.
 const shortlist = 6
 
-func (f *field) answer() []block {
-	ranking := block{Table: f.places(shortlist), Notes: f.caveats()}
-	leader := f.goal.Leader()
+func (g *hardwareGroup) answer() []block {
+	places := g.places(shortlist)
+	leader := g.goal.Leader()
 	if leader == nil {
-		return []block{ranking}
+		return []block{places}
 	}
-	service := results.ServiceOf(leader.Case, nil) // the page opens with what is unfinished
+	service := results.ServiceOf(leader.Case)
 	b := block{
-		Intro:   "Ranked by " + f.goal.Objective.String() + ".",
+		Intro:   "Ranked by " + g.goal.Objective.String() + ".",
 		Command: serving.Shell(service),
 		Notes:   service.Notes,
 	}
-	goal := f.card("Best for the goal", f.goal)
+	goal := g.card("Best for the goal", g.goal)
 	goal.Main = true
 	b.Cards = []card{goal}
-	for _, speed := range []results.Ranking{f.prefill, f.decode} {
-		if name := speed.Objective.Maximize; speed.Leader() != nil && name != f.goal.Objective.Maximize {
-			b.Cards = append(b.Cards, f.card("Fastest "+name+" at "+tokens(speed.Objective.At), speed))
+	for _, speed := range []results.Ranking{g.prefill, g.decode} {
+		if name := speed.Objective.Name(); speed.Leader() != nil && name != g.goal.Objective.Name() {
+			b.Cards = append(b.Cards, g.card("Fastest "+name+" at "+plaintext.Tokens(speed.Objective.At), speed))
 		}
 	}
-	return []block{b, ranking, f.byContext()}
+	return []block{b, places, g.byContext()}
 }
 
 // byContext ranks each context by itself: whoever needs a long one cannot serve
 // the leader, and cases rank differently at depth.
-func (f *field) byContext() block {
-	i := slices.IndexFunc(f.axes, func(a axis) bool { return a.name == "context" })
+func (g *hardwareGroup) byContext() block {
+	i := slices.IndexFunc(g.axes, func(a axis) bool { return a.name == "context" })
 	if i < 0 {
 		return block{}
 	}
-	context := f.axes[i]
+	context := g.axes[i]
 	t := &table{Head: []column{{Name: "context"}, {Name: "leader"}, figures("at depth", ""),
-		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures(f.memory.name, "MiB")}}
+		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures(g.memory.Label, "MiB")}}
 	for _, value := range context.values {
-		cases := slices.DeleteFunc(slices.Clone(f.cases), func(c *results.Case) bool { return context.of(c) != value })
-		for _, r := range f.Rank(cases, f.Plan.Goal) {
-			if leader := r.Leader(); leader != nil && r.Objective.Maximize != "context" {
-				cells := []cell{{Text: context.show(value), Class: "key"}, f.link(leader.Case), depth(r.Objective.At)}
-				t.add(append(append(cells, speedCells(r.Objective, leader.Case)...), number(f.memory.peak(leader.Case), whole))...)
+		cases := slices.DeleteFunc(slices.Clone(g.cases), func(c *results.Case) bool { return context.of(c) != value })
+		for _, r := range g.Rank(cases, g.Plan.Goal) {
+			if leader := r.Leader(); leader != nil && !r.Objective.ByContext() {
+				cells := []cell{{Text: context.show(value), Class: "key"}, g.link(leader.Case), depth(r.Objective.At)}
+				t.add(append(append(cells, speedCells(r.Objective, leader.Case)...), number(g.memory.Of(leader.Case), plaintext.Whole))...)
 			}
 		}
 	}
@@ -63,35 +65,27 @@ func (f *field) byContext() block {
 }
 
 func speedCells(o results.Objective, c *results.Case) []cell {
-	return []cell{number(receipts.Known(o.Speed(c, results.PrefillTPS)), figure), number(receipts.Known(o.Speed(c, results.DecodeTPS)), figure)}
+	return []cell{number(receipts.Known(o.Speed(c, results.PrefillTPS)), plaintext.Figure), number(receipts.Known(o.Speed(c, results.DecodeTPS)), plaintext.Figure)}
 }
 
-// goalOf gives the name, the unit and the spelling of what an objective ranks by.
-func goalOf(o results.Objective) (name, unit string, format func(float64) string) {
-	if o.Maximize == "context" {
-		return "context", "tokens", func(n float64) string { return tokens(int(n)) }
-	}
-	return cmp.Or(o.Maximize, "request"), o.Metric().Unit, figure
-}
-
-func (f *field) card(title string, r results.Ranking) card {
+func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	leader := r.Leader()
-	name, unit, format := goalOf(r.Objective)
-	if r.Objective.Maximize == "" {
-		unit += " per " + name
+	goal := ranking.Goal(r.Objective)
+	if r.Objective.Kind().TakesRequest {
+		goal.Unit += " per " + goal.Name
 	}
-	c := card{Title: title, Figure: format(*leader.Value), Unit: unit, Case: f.link(leader.Case), Gain: f.gain(r)}
-	c.Lines = []string{capital(r.Title()) + ": " + plural(len(leader.Launches), "launch") + "."}
+	c := card{Title: title, Figure: goal.Format(*leader.Value), Unit: goal.Unit, Case: g.link(leader.Case), Gain: ranking.Gain(r)}
+	c.Lines = []string{plaintext.Capital(r.Title()) + ": " + plaintext.Plural(len(leader.Launches), "launch") + "."}
 	if note := join("; ", leader.Case.DraftingNote(), leader.Case.UncheckedNote()); note != "" {
-		c.Lines = append(c.Lines, capital(note)+".")
+		c.Lines = append(c.Lines, plaintext.Capital(note)+".")
 	}
-	if unsteady(leader.Case, r.Objective) {
+	if results.Unsteady(leader.Case, r.Objective) {
 		c.Lines = append(c.Lines, "Unsteady: measure it again.")
 	}
 	var tied []string
 	for _, e := range r.Entries {
-		if e.Tied {
-			tied = append(tied, f.difference(e.Case, leader.Case))
+		if e.Standing == results.Tied {
+			tied = append(tied, g.difference(e.Case, leader.Case))
 		}
 	}
 	if more := len(tied) - 2; more > 0 {
@@ -103,8 +97,6 @@ func (f *field) card(title string, r results.Ranking) card {
 	return c
 }
 
-func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
-
 // difference names a case by where it departs from another.
 func (s *sweep) difference(c, from *results.Case) string {
 	axes := slices.DeleteFunc(s.without(), func(a axis) bool { return a.of(c) == a.of(from) })
@@ -114,27 +106,34 @@ func (s *sweep) difference(c, from *results.Case) string {
 	return cmp.Or(c.Name, s.label(c))
 }
 
-// places is the top of the ranking, and the setting in use today wherever it stands.
-func (f *field) places(limit int) *table {
-	o := f.goal.Objective
-	name, unit, format := goalOf(o)
-	t := &table{Head: []column{figures("#", ""), {Name: "case"}, figures(name, unit), figures("prefill", "tokens/s"),
-		figures("decode", "tokens/s"), figures(f.memory.name, "MiB"), figures("launches", ""), {Name: "note"}}}
-	for place, e := range f.goal.Entries {
-		if place >= limit && !e.Case.Baseline {
-			continue
-		}
-		goal := number(e.Value, format)
-		if o.Maximize == "prefill" || o.Maximize == "decode" {
-			goal = cell{} // it has a column of its own
-		}
-		t.add(slices.Concat([]cell{f.place(place), f.link(e.Case), goal}, speedCells(o, e.Case),
-			[]cell{number(f.memory.peak(e.Case), whole), count(len(e.Launches)), {Text: f.remark(place), Class: "remark"}})...)
+// places draws the top of the ranking, and gives the notes that explain it.
+func (g *hardwareGroup) places(limit int) block {
+	ranked := ranking.New(g.goal, limit, g.goal.Title())
+	t := &table{Head: []column{figures("#", ""), {Name: "case"}}}
+	for _, column := range ranked.Columns {
+		t.Head = append(t.Head, figures(column.Name, column.Unit))
 	}
-	return t.trimmed()
+	t.Head = append(t.Head, column{Name: "note"})
+	for _, row := range ranked.Rows {
+		cells := []cell{placeCell(row.Place), g.link(row.Case)}
+		for i, value := range row.Figures {
+			cells = append(cells, number(value, ranked.Columns[i].Format))
+		}
+		t.add(append(cells, cell{Text: row.Remarks, Class: "remark"})...)
+	}
+
+	var notes []string
+	if g.goal.Leader() != nil {
+		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is shown to be within "+
+			plaintext.Percent(results.Tolerance)+" of it, and undecided is shown to be neither tied nor slower.")
+	}
+	if slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return results.Summed(e.Case, g.goal.Objective.At) }) {
+		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
+	}
+	return block{Table: t.trimmed(), Notes: append(notes, ranked.Warnings...)}
 }
 
-// place is an entry's rank; blank for one that cannot lead.
-func (f *field) place(i int) cell {
-	return number(receipts.Known(float64(i+1), f.goal.Entries[i].Barred == ""), whole)
+// placeCell is blank for a case that cannot lead.
+func placeCell(place int) cell {
+	return number(receipts.Known(float64(place), place > 0), plaintext.Whole)
 }

@@ -7,17 +7,19 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
 
 // openFailures is how many failures show without a click.
 const openFailures = 8
 
 // failures lists first one case of each way of failing, then the others.
-func (f *field) failures() []block {
+func (g *hardwareGroup) failures() []block {
 	head := labels("case", "outcome", "deciding log line")
 	first, rest := &table{Head: head, Class: stacked}, &table{Head: slices.Clone(head), Class: stacked}
 	seen := map[string]int{}
-	for _, c := range f.cases {
+	for _, c := range g.cases {
 		outcome, detail := c.Status()
 		failure, log := receipts.Failure{}, ""
 		if l := c.Failure(); l != nil {
@@ -37,48 +39,55 @@ func (f *field) failures() []block {
 		}
 		state := outcomeCell(outcome)
 		if failure.Depth > 0 {
-			state.Sub = "at depth " + tokens(failure.Depth)
+			state.Sub = "at depth " + plaintext.Tokens(failure.Depth)
 		}
-		t.add(f.link(c), state, line)
+		t.add(g.link(c), state, line)
 	}
 	if len(first.Rows)+len(rest.Rows) <= openFailures {
 		first.Rows, rest.Rows = append(first.Rows, rest.Rows...), nil
 	}
-	return []block{{Table: first.trimmed()}, {Folded: plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
+	return []block{{Table: first.trimmed()}, {Folded: plaintext.Plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
 }
 
 // table lists the ranked cases, the best first, and then the others.
-func (f *field) table() []block {
-	name, unit, format := goalOf(f.goal.Objective)
-	if f.goal.Objective.Maximize != "" {
-		name = "goal"
+func (g *hardwareGroup) table() []block {
+	ranked, goal := ranking.New(g.goal, len(g.goal.Entries), g.goal.Title()), ranking.Goal(g.goal.Objective)
+	if !g.goal.Objective.Kind().TakesRequest { // the filter needs names that differ
+		goal.Name = "goal"
 	}
 	t := &table{Searchable: true, Head: []column{figures("#", ""), {Name: "name"}}}
-	for _, a := range f.axes {
+	for _, a := range g.axes {
 		t.Head = append(t.Head, column{Name: a.name})
 	}
-	t.Head = append(t.Head, column{Name: "outcome"}, figures(name, unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"),
-		figures("TTFT", "s"), figures("VRAM", "MiB"), figures("RSS", "MiB"), figures("load", "s"), column{Name: "id"}, column{Name: "note"})
-	ranked := map[*results.Case]bool{}
-	for i, e := range f.goal.Entries {
-		ranked[e.Case] = true
-		t.Rows = append(t.Rows, f.row(e.Case, f.place(i), number(e.Value, format), f.remark(i)))
+	t.Head = append(t.Head, column{Name: "outcome"}, figures(goal.Name, goal.Unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"),
+		figures("TTFT", "s"))
+	for _, usage := range results.UsageFigures(results.Everywhere) {
+		t.Head = append(t.Head, figures(usage.Label, usage.Unit))
 	}
-	for _, c := range f.cases {
-		if !ranked[c] {
-			t.Rows = append(t.Rows, f.row(c, cell{}, cell{}, ""))
+	t.Head = append(t.Head, figures("load", "s"), column{Name: "id"}, column{Name: "note"})
+	listed := map[*results.Case]bool{}
+	for i, row := range ranked.Rows {
+		listed[row.Case] = true
+		t.Rows = append(t.Rows, g.row(row.Case, placeCell(row.Place), number(g.goal.Entries[i].Value, goal.Format), row.Remarks))
+	}
+	for _, c := range g.cases {
+		if !listed[c] {
+			t.Rows = append(t.Rows, g.row(c, cell{}, cell{}, ""))
 		}
 	}
-	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. To serve any case: llamasweep export RESULTS --case ID."}
-	if at := f.goal.Objective.At; at > 0 {
-		b.Intro = "Speeds at depth " + tokens(at) + "; memory at its peak, loading included. " + b.Intro
+	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. To serve any case: llamasweep export RESULTS --format shell --case ID."}
+	if at := g.goal.Objective.At; at > 0 {
+		b.Intro = "Speeds at depth " + plaintext.Tokens(at) + "; memory at its peak, loading included. " + b.Intro
+	}
+	if len(ranked.Rows) > shortlist { // the answer explains only its own rows
+		b.Notes = ranked.Warnings
 	}
 	return []block{b}
 }
 
-func (f *field) row(c *results.Case, place, goal cell, remark string) row {
+func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) row {
 	cells := []cell{place, text(c.Name)}
-	for _, a := range f.axes {
+	for _, a := range g.axes {
 		value := text(a.show(a.of(c)))
 		if value.Text != a.of(c) {
 			value.Sort = a.of(c)
@@ -87,20 +96,23 @@ func (f *field) row(c *results.Case, place, goal cell, remark string) row {
 	}
 	outcome, detail := c.Status()
 	notes := []string{remark, detail}
-	var loads []results.Value
 	for _, l := range c.Launches {
 		if l.Ready != nil && !l.Superseded && !l.Imported() {
-			loads, notes = append(loads, results.Value{Launch: l, Value: l.Ready.LoadSeconds}), append(notes, l.Ready.Notes...)
+			notes = append(notes, l.Ready.Notes...)
 		}
 	}
 	for _, m := range c.Measurements() {
 		notes = append(notes, m.Flags...)
 	}
-	usage := c.Usage()
-	return row{f.anchor(c), append(cells, outcomeCell(outcome), goal,
-		number(f.speed(c, results.PrefillTPS), figure), number(f.speed(c, results.DecodeTPS), figure), number(f.speed(c, results.TTFT), figure),
-		number(usage.PeakVRAMMiB, whole), number(usage.PeakRSSMiB, whole), number(receipts.Known(results.Estimate(loads)), figure),
-		cell{Text: c.ID, Class: "id"}, text(join("; ", distinct(notes)...)))}
+	cells = append(cells, outcomeCell(outcome), goal)
+	for _, metric := range []string{results.PrefillTPS, results.DecodeTPS, results.TTFT} {
+		cells = append(cells, number(g.speed(c, metric), plaintext.Figure))
+	}
+	for _, usage := range results.UsageFigures(results.Everywhere) {
+		cells = append(cells, number(usage.Of(c), plaintext.Whole))
+	}
+	load := number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure)
+	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", distinct(notes)...)))}
 }
 
 // distinct keeps the first of equal items.
@@ -115,29 +127,29 @@ func distinct(items []string) []string {
 
 // hosts sets the kinds of hardware side by side, in the sweep file's order.
 func (s *sweep) hosts() []block {
-	if len(s.fields) < 2 {
+	if len(s.groups) < 2 {
 		return nil
 	}
 	t := &table{Head: labels("case")}
 	rows := map[string][]cell{}
 	for _, c := range s.cases {
 		if rows[c.ID] == nil {
-			rows[c.ID] = make([]cell, 1+len(speeds)*len(s.fields))
+			rows[c.ID] = make([]cell, 1+len(speeds)*len(s.groups))
 			rows[c.ID][0] = s.link(c)
 			t.add(rows[c.ID]...)
 		}
 	}
 	for _, speed := range speeds {
-		for _, f := range s.fields {
-			for _, c := range f.cases {
-				value := number(f.speed(c, speed.metric), figure)
+		for _, g := range s.groups {
+			for _, c := range g.cases {
+				value := number(g.speed(c, speed.metric), plaintext.Figure)
 				if !c.Sound() {
 					value = outcomeCell(c.Outcome())
 					value.Class += " n"
 				}
 				rows[c.ID][len(t.Head)] = value
 			}
-			t.Head = append(t.Head, figures(f.name(), strings.ToLower(speed.title)+" tokens/s at "+tokens(f.goal.Objective.At)))
+			t.Head = append(t.Head, figures(g.name(), strings.ToLower(speed.title)+" tokens/s at "+plaintext.Tokens(g.goal.Objective.At)))
 		}
 	}
 	return []block{{Table: t.trimmed(), Intro: "Different hardware is ranked apart, each at its own depth. For verdicts: llamasweep compare --by host."}}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"llamasweep/receipts/views/plaintext"
 )
 
 // A chart is drawn in shares of its frame, so that it fills any width while its
@@ -125,7 +127,7 @@ func (s scale) ticks(place func(float64) string) []tick {
 		value := s.low + float64(i)*s.step
 		label := strconv.FormatFloat(value, 'f', decimals, 64)
 		if s.Tokens {
-			label = tokens(int(value))
+			label = plaintext.Tokens(int(value))
 		}
 		ticks = append(ticks, tick{place(value), label})
 	}

@@ -7,6 +7,7 @@ import (
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // compared is what the compare command says of the report's cases.
@@ -36,7 +37,7 @@ func (s *sweep) engines() []block {
 		}
 		at := p.Rows[i]
 		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), verdict(at)}
-		cells[3].Tip = at.Metric + " at depth " + tokens(at.Depth)
+		cells[3].Tip = at.Metric + " at depth " + plaintext.Tokens(at.Depth)
 		for _, speed := range speeds {
 			wanted := results.Figure{Probe: results.Speed, Metric: speed.metric, Depth: at.Depth}
 			if i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Figure == wanted }); i >= 0 {
@@ -55,7 +56,7 @@ func (s *sweep) engines() []block {
 
 // hostOf names a case's host where there is a choice of hardware.
 func (s *sweep) hostOf(c *results.Case) cell {
-	if len(s.fields) < 2 {
+	if len(s.groups) < 2 {
 		return cell{}
 	}
 	return text(c.Host())
@@ -66,9 +67,9 @@ var verdictClasses = map[compare.Verdict]string{
 }
 
 func verdict(r *compare.Row) cell {
-	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, change(ratio)) })
+	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
 	if c.Class += " " + verdictClasses[r.Verdict]; r.Low != nil {
-		c.Sub = change(*r.Low) + " to " + change(*r.High)
+		c.Sub = plaintext.Change(*r.Low) + " to " + plaintext.Change(*r.High)
 	}
 	return c
 }
@@ -83,7 +84,7 @@ func (s *sweep) scores(comparison *compare.Comparison) block {
 		said := cell{Text: "No score: " + score.Reason, Class: "label idle"}
 		if time := score.Time; score.Value != nil {
 			said = cell{Text: string(time.Verdict), Class: "label " + verdictClasses[time.Verdict], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
-				figure(time.Candidate), figure(time.Baseline), plural(score.Requests, "paired request"), plural(time.Rounds, "round"))}
+				plaintext.Figure(time.Candidate), plaintext.Figure(time.Baseline), plaintext.Plural(score.Requests, "paired request"), plaintext.Plural(time.Rounds, "round"))}
 		} else if score.GateFailed {
 			said.Class = "label bad"
 		}
@@ -107,7 +108,7 @@ func (s *sweep) builds() []block {
 			engine.Text, previous = stage.Engine, stage.Engine
 		}
 		t.add(engine, text(stage.Name), cell{Text: string(stage.State), Class: stateClasses[stage.State]},
-			cell{Text: stages.Seconds(stage), Class: "n"}, detail)
+			cell{Text: plaintext.Tenths(stage.Seconds), Class: "n"}, detail)
 	}
 	return []block{{Table: t.trimmed()}}
 }

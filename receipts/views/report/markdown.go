@@ -11,6 +11,7 @@ import (
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
+	"llamasweep/receipts/views/ranking"
 	"llamasweep/receipts/views/serving"
 )
 
@@ -35,35 +36,36 @@ func Markdown(w io.Writer, r *results.Results, cases []*results.Case, where stri
 	for _, notice := range s.notices() {
 		p.paragraph("> ", notice)
 	}
-	for _, f := range s.fields {
-		if len(s.fields) > 1 {
-			p.paragraph("#### ", hardware(f.machine))
+	for _, g := range s.groups {
+		if len(s.groups) > 1 {
+			p.paragraph("#### ", hardware(g.machine))
 		}
-		p.ranking(f)
+		p.ranking(g)
 	}
 	var heads []string
 	for _, worker := range r.Workers {
-		heads = append(heads, fmt.Sprintf("`%s` (%s)", worker.Head.Hash, plural(worker.Head.Count, "row")))
+		heads = append(heads, fmt.Sprintf("`%s` (%s)", worker.Head.Hash, plaintext.Plural(worker.Head.Count, "row")))
 	}
 	fmt.Fprintf(p, "Measured with llamasweep. Chain head: %s.\n", strings.Join(heads, ", "))
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
-func (p *post) ranking(f *field) {
-	t := f.places(markdownPlaces)
+func (p *post) ranking(g *hardwareGroup) {
+	places := g.places(markdownPlaces)
+	t := places.Table
 	if t == nil {
 		return
 	}
-	p.paragraph("", "Ranked by "+f.goal.Objective.String()+".")
+	p.paragraph("", "Ranked by "+g.goal.Objective.String()+".")
 	p.table(t)
-	if more := len(f.goal.Entries) - len(t.Rows); more > 0 {
-		p.paragraph("", plural(more, "more case")+" ranked lower.")
+	if more := len(g.goal.Entries) - len(t.Rows); more > 0 {
+		p.paragraph("", plaintext.Plural(more, "more case")+" ranked lower.")
 	}
-	if leader := f.goal.Leader(); leader != nil {
-		service := results.ServiceOf(leader.Case, nil) // the post opens with what is unfinished
+	if leader := g.goal.Leader(); leader != nil {
+		service := results.ServiceOf(leader.Case)
 		shown := results.Service{Plan: &receipts.Plan{}, Case: receipts.Case{Serve: p.filter.Argv(service.Serve), Env: p.filter.Env(service.Env)}}
-		p.paragraph("", join(" ", capital(f.goal.Title())+": "+f.label(leader.Case)+".", f.gain(f.goal)))
+		p.paragraph("", join(" ", plaintext.Capital(g.goal.Title())+": "+g.label(leader.Case)+".", ranking.Gain(g.goal)))
 		// An indented block has no fence that its text could close.
 		for line := range strings.SplitSeq(serving.Shell(shown), "\n") {
 			p.WriteString("    " + plaintext.Printable(line) + "\n")
@@ -71,7 +73,7 @@ func (p *post) ranking(f *field) {
 		p.WriteString("\n")
 		p.paragraph("", strings.Join(service.Notes, " "))
 	}
-	p.paragraph("", strings.Join(f.caveats(), " "))
+	p.paragraph("", strings.Join(places.Notes, " "))
 }
 
 func (p *post) paragraph(prefix string, parts ...string) {

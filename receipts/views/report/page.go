@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"llamasweep/receipts/views/plaintext"
 )
 
 // A page is a report before it is written as HTML or Markdown. Its strings are
@@ -139,7 +141,7 @@ const searchableRows, foldedRows = 16, 1000
 func (b block) listing(t *table, noun string) block {
 	t.Searchable = len(t.Rows) >= searchableRows
 	if b.Table = t.trimmed(); len(t.Rows) >= foldedRows {
-		b.Folded = join(": ", b.Heading, plural(len(t.Rows), noun))
+		b.Folded = join(": ", b.Heading, plaintext.Plural(len(t.Rows), noun))
 	}
 	return b
 }

@@ -8,18 +8,19 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // benchProbe runs the engine's llama-bench.
 const benchProbe = "bench"
 
 // quality shows the checks that failed, and a table for each probe but speed.
-func (f *field) quality() []block {
+func (g *hardwareGroup) quality() []block {
 	failed := &table{Head: labels("case", "check")}
 	var probes []string
-	for _, c := range f.cases {
+	for _, c := range g.cases {
 		for _, gate := range c.FailedGates() {
-			failed.add(f.link(c), cell{Text: gate, Class: "label bad"})
+			failed.add(g.link(c), cell{Text: gate, Class: "label bad"})
 		}
 		for _, m := range c.Measurements() {
 			if m.Probe != results.Speed && m.Probe != benchProbe && m.Outside == nil && !slices.Contains(probes, m.Probe) {
@@ -29,26 +30,26 @@ func (f *field) quality() []block {
 	}
 	blocks := []block{block{Heading: "Failed checks", Intro: "A case that fails a check cannot lead."}.listing(failed, "failed check")}
 	for _, probe := range probes {
-		blocks = append(blocks, block{Heading: capital(probe), Notes: f.references(probe)}.listing(f.figureTable(probe), "row"))
+		blocks = append(blocks, block{Heading: plaintext.Capital(probe), Notes: g.references(probe)}.listing(g.figureTable(probe), "row"))
 	}
 	return blocks
 }
 
 // references say what fidelity was measured against, or why it was not.
-func (f *field) references(probe string) []string {
+func (g *hardwareGroup) references(probe string) []string {
 	if probe != results.Fidelity {
 		return nil
 	}
 	var notes []string
-	for _, c := range f.cases {
+	for _, c := range g.cases {
 		for _, m := range c.Measurements() {
 			if m.Fidelity == nil {
 				continue
 			}
 			if reference, err := m.Reference(); err != nil {
 				notes = append(notes, "Where figures are missing: "+err.Error()+".")
-			} else if own := f.Case(reference.Case, c.Kind); own != nil {
-				notes = append(notes, "Measured against "+f.label(own)+".")
+			} else if own := g.Case(reference.Case, c.Kind); own != nil {
+				notes = append(notes, "Measured against "+g.label(own)+".")
 			} else {
 				notes = append(notes, "Measured against the saved case "+reference.Case+".")
 			}
@@ -61,7 +62,7 @@ var unitSuffix = regexp.MustCompile(`_(s|ms|tps|tokens)$`)
 
 // figureTable has a column for each of a probe's metrics, and a row for each
 // case, depth and item.
-func (f *field) figureTable(probe string) *table {
+func (g *hardwareGroup) figureTable(probe string) *table {
 	metrics := slices.DeleteFunc(slices.Clone(results.Metrics(probe)), func(m results.Metric) bool {
 		return strings.HasPrefix(m.Name, "draft_") || strings.HasPrefix(m.Name, "accepted_") // drafting has its own section
 	})
@@ -70,7 +71,7 @@ func (f *field) figureTable(probe string) *table {
 	for _, metric := range metrics {
 		t.Head = append(t.Head, figures(strings.ReplaceAll(unitSuffix.ReplaceAllString(metric.Name, ""), "_", " "), metric.Unit))
 	}
-	for _, c := range f.cases {
+	for _, c := range g.cases {
 		if !slices.ContainsFunc(c.Measurements(), func(m *results.Measurement) bool { return m.Probe == probe }) {
 			continue // listing a case's figures is costly
 		}
@@ -82,7 +83,7 @@ func (f *field) figureTable(probe string) *table {
 			}
 			key := results.Figure{Depth: at.Depth, Item: at.Item}
 			if rows[key] == nil {
-				rows[key] = append([]cell{f.link(c), depth(at.Depth), text(at.Item)}, make([]cell, len(metrics))...)
+				rows[key] = append([]cell{g.link(c), depth(at.Depth), text(at.Item)}, make([]cell, len(metrics))...)
 				t.add(rows[key]...)
 			}
 			rows[key][fixed+i] = number(receipts.Known(c.Value(at)), exact)
@@ -92,19 +93,19 @@ func (f *field) figureTable(probe string) *table {
 }
 
 // outside shows what other programs measured. It is never set beside server figures.
-func (f *field) outside() []block {
+func (g *hardwareGroup) outside() []block {
 	bench := block{Heading: "llama-bench", Intro: "Measured on random tokens without a server, so not comparable with the server's figures."}
-	if slices.ContainsFunc(f.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
+	if slices.ContainsFunc(g.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
 		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
 	}
 	printed := block{Heading: "Rows that a command printed", Intro: "A value is the median over the launches in which no row of it failed. For verdicts: llamasweep compare --by solution."}
-	return []block{bench.listing(f.figureTable(benchProbe), "row"), printed.listing(f.printedRows(), "row")}
+	return []block{bench.listing(g.figureTable(benchProbe), "row"), printed.listing(g.printedRows(), "row")}
 }
 
 // printedRows has a row for each workload and solution.
-func (f *field) printedRows() *table {
+func (g *hardwareGroup) printedRows() *table {
 	t := &table{Head: append(labels("case", "workload", "solution", "metric"), figures("value", ""), column{Name: "error"})}
-	for _, c := range f.cases {
+	for _, c := range g.cases {
 		rows := map[string][]cell{}
 		for _, m := range c.Measurements() {
 			o := m.Outside
@@ -112,11 +113,11 @@ func (f *field) printedRows() *table {
 				continue
 			}
 			if rows[m.Item] == nil {
-				rows[m.Item] = []cell{f.link(c), text(o.Workload), text(o.Solution), text(o.Metric), {}, {}}
+				rows[m.Item] = []cell{g.link(c), text(o.Workload), text(o.Solution), text(o.Metric), {}, {}}
 				t.add(rows[m.Item]...)
 				for _, metric := range results.Metrics(m.Probe) {
 					if value, ok := c.Value(results.Figure{Probe: m.Probe, Metric: metric.Name, Item: m.Item}); ok {
-						rows[m.Item][4] = number(&value, figure)
+						rows[m.Item][4] = number(&value, plaintext.Figure)
 					}
 				}
 			}

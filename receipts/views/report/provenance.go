@@ -10,6 +10,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 const stamp = "2006-01-02 15:04 UTC"
@@ -17,8 +18,8 @@ const stamp = "2006-01-02 15:04 UTC"
 // facts say what was measured, on what and when.
 func (s *sweep) facts() []string {
 	var facts []string
-	for _, f := range s.fields {
-		facts = append(facts, hardware(f.machine), f.room())
+	for _, g := range s.groups {
+		facts = append(facts, hardware(g.machine), g.room())
 	}
 	for _, m := range s.Plan.Models {
 		facts = append(facts, modelName(m))
@@ -35,24 +36,12 @@ func (s *sweep) facts() []string {
 }
 
 // room says how much VRAM the cases had, if others always held a good part of it.
-func (f *field) room() string {
-	var total, most float64
-	for _, gpu := range f.machine.GPUs {
-		total += *cmp.Or(gpu.VRAMMiB, new(0.0))
-	}
-	for _, c := range f.cases {
-		for _, l := range c.Launches {
-			free := 0.0
-			for _, mib := range l.Free.VRAMMiB {
-				free += *cmp.Or(mib, &total) // unknown, so perhaps all of it
-			}
-			most = max(most, free)
-		}
-	}
-	if most == 0 || most > 0.9*total {
+func (g *hardwareGroup) room() string {
+	free, total := results.MostFreeVRAM(g.machine, g.cases)
+	if free == 0 || free > 0.9*total {
 		return ""
 	}
-	return "at most " + size(most) + " of VRAM was free"
+	return "at most " + size(free) + " of VRAM was free"
 }
 
 func modelName(m receipts.Model) string {
@@ -64,47 +53,11 @@ func modelName(m receipts.Model) string {
 
 // notices are what would mislead a reader who did not know it.
 func (s *sweep) notices() []string {
-	var notices []string
-	if slices.ContainsFunc(s.Plan.Models, func(m receipts.Model) bool { return m.Name == receipts.SyntheticModel }) {
-		notices = append(notices, "The model is a generated one with random weights. Its speeds mean nothing for a real model.")
-	}
+	notices := s.Notices(s.cases)
 	if s.where != "" {
-		notices = append(notices, fmt.Sprintf("Only the cases where %s: %d of %d.", s.where, len(s.cases), len(s.Cases())))
-	}
-	if unfinished := results.Unfinished(s.cases); unfinished != "" {
-		notices = append(notices, unfinished)
-	}
-	settled := func(c *results.Case) bool { return c.Outcome() != receipts.Pending }
-	if slices.ContainsFunc(s.cases, settled) && !slices.ContainsFunc(s.cases, (*results.Case).Sound) {
-		notices = append(notices, "No case succeeded.")
-	}
-	if s.sharedHost() {
-		notices = append(notices, "Workers shared a host: they ran at the same time on its processor and memory, and may have slowed each other.")
-	}
-	if slices.ContainsFunc(s.Workers, func(w *results.Worker) bool { return w.Doubt != nil }) {
-		notices = append(notices, "The ledger may be incomplete: run llamasweep verify.")
+		notices = slices.Insert(notices, 0, fmt.Sprintf("Only the cases where %s: %d of %d.", s.where, len(s.cases), len(s.Cases())))
 	}
 	return notices
-}
-
-// sharedHost reports whether launches of two workers overlapped on one host.
-func (s *sweep) sharedHost() bool {
-	until := map[string]map[string]time.Time{} // by host and worker
-	for _, l := range s.Launches {
-		host := l.Run.Machine.Host
-		for worker, end := range until[host] {
-			if worker != l.Worker && end.After(l.Time) {
-				return true
-			}
-		}
-		if until[host] == nil {
-			until[host] = map[string]time.Time{}
-		}
-		if l.End != nil {
-			until[host][l.Worker] = l.Time.Add(time.Duration(l.End.WallSeconds * float64(time.Second)))
-		}
-	}
-	return false
 }
 
 func (s *sweep) corrections() []block {
@@ -122,20 +75,20 @@ func (s *sweep) provenance() []block {
 	}
 	for _, w := range s.Workers {
 		run := w.Run
-		add("chain head", w.Name+", "+plural(w.Head.Count, "row"),
+		add("chain head", w.Name+", "+plaintext.Plural(w.Head.Count, "row"),
 			join(", ", "llamasweep "+run.Version+" "+run.Command, run.Shard, run.Job, w.Last.UTC().Format(stamp)), w.Head.Hash)
 	}
-	for _, f := range s.fields {
-		system := []string{f.machine.OS, f.machine.Kernel}
-		for _, gpu := range f.machine.GPUs {
+	for _, g := range s.groups {
+		system := []string{g.machine.OS, g.machine.Kernel}
+		for _, gpu := range g.machine.GPUs {
 			if gpu.Driver != "" {
 				system = append(system, "driver "+gpu.Driver)
 			}
 		}
-		add("machine", strings.Join(f.hostNames(), ", ")+": "+hardware(f.machine), join(", ", distinct(system)...), "")
+		add("machine", strings.Join(g.hostNames(), ", ")+": "+hardware(g.machine), join(", ", distinct(system)...), "")
 	}
 	for _, e := range s.Plan.Engines {
-		add("engine", join(": ", e.Name, e.Version), plural(len(e.Files), "file"), e.SHA256)
+		add("engine", join(": ", e.Name, e.Version), plaintext.Plural(len(e.Files), "file"), e.SHA256)
 	}
 	for _, m := range s.Plan.Models {
 		var bytes int64
@@ -152,18 +105,20 @@ func (s *sweep) provenance() []block {
 // workload says in a line what was sent.
 func (s *sweep) workload() string {
 	w := s.Plan.Workload
-	parts := []string{plural(max(s.Plan.Rounds, 1), "round"), "generated text", "greedy"}
+	parts := []string{plaintext.Plural(max(s.Plan.Rounds, 1), "round"), "generated text", "greedy"}
 	if len(w.Corpus) > 0 {
 		parts[1] = "own text"
 	}
 	if w.Sampling.Temperature > 0 {
 		parts[2] = fmt.Sprintf("temperature %g", w.Sampling.Temperature)
+	} else if slices.ContainsFunc(s.cases, func(c *results.Case) bool { return c.Asked.SamplingSeed != nil }) {
+		parts[2] = "the server's own sampling flags"
 	}
 	if w.Thinking {
 		parts = append(parts, "thinking")
 	}
 	if speed := w.Probes.Speed; speed != nil && speed.Generate > 0 {
-		parts = append(parts, plural(int(speed.Generate), "token")+" generated a request")
+		parts = append(parts, plaintext.Plural(int(speed.Generate), "token")+" generated a request")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -37,20 +37,20 @@ func Save(dir string) (string, error) {
 func HTML(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
 	s := newSweep(r, cases, where)
 	p := page{Title: cmp.Or(r.Plan.Name, "Sweep"), Facts: s.facts(), Notices: s.notices()}
-	p.add("answer", "Answer", s.each((*field).answer))
+	p.add("answer", "Answer", s.each((*hardwareGroup).answer))
 	p.add("hosts", "Hosts", s.hosts())
-	p.add("depth", "Speed by depth", s.each((*field).depths))
-	p.add("memory", "Speed for memory", s.each((*field).pareto))
-	p.add("fit", "What fitted", s.each((*field).fitMap))
-	p.add("axes", "Axes", s.each((*field).effects))
+	p.add("depth", "Speed by depth", s.each((*hardwareGroup).depths))
+	p.add("memory", "Speed for memory", s.each((*hardwareGroup).pareto))
+	p.add("fit", "What fitted", s.each((*hardwareGroup).fitMap))
+	p.add("axes", "Axes", s.each((*hardwareGroup).effects))
 	p.add("engines", "Engines", s.engines())
 	p.add("builds", "Builds", s.builds())
-	p.add("drafting", "Drafting", s.each((*field).drafting))
-	p.add("quality", "Quality", s.each((*field).quality))
-	p.add("outside", "Outside benchmarks", s.each((*field).outside))
-	p.add("timelines", "Memory over time", s.each((*field).timelines))
-	p.add("failures", "Failures", s.each((*field).failures))
-	p.add("cases", "All cases", s.each((*field).table))
+	p.add("drafting", "Drafting", s.each((*hardwareGroup).drafting))
+	p.add("quality", "Quality", s.each((*hardwareGroup).quality))
+	p.add("outside", "Outside benchmarks", s.each((*hardwareGroup).outside))
+	p.add("timelines", "Memory over time", s.each((*hardwareGroup).timelines))
+	p.add("failures", "Failures", s.each((*hardwareGroup).failures))
+	p.add("cases", "All cases", s.each((*hardwareGroup).table))
 	p.add("corrections", "Corrections", s.corrections())
 	p.add("provenance", "Provenance", s.provenance())
 	return pageTemplate().Execute(w, p)
@@ -75,12 +75,12 @@ func filled(blocks []block) []block {
 
 // each gathers a section's blocks for every kind of hardware, and names the
 // hardware if there are several.
-func (s *sweep) each(draw func(*field) []block) []block {
+func (s *sweep) each(draw func(*hardwareGroup) []block) []block {
 	var blocks []block
-	for _, f := range s.fields {
-		own := filled(draw(f))
-		if len(s.fields) > 1 && len(own) > 0 {
-			own[0].Heading = join(": ", f.name(), own[0].Heading)
+	for _, g := range s.groups {
+		own := filled(draw(g))
+		if len(s.groups) > 1 && len(own) > 0 {
+			own[0].Heading = join(": ", g.name(), own[0].Heading)
 		}
 		blocks = append(blocks, own...)
 	}

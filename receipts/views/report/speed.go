@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // backdrop is how many cases beyond the coloured ones a chart of lines holds.
@@ -19,60 +20,60 @@ type curve struct {
 
 // curves picks the cases to draw: in grey an even spread of the ranking, then the
 // baseline, and in colour the leaders and those next to them.
-func (f *field) curves() (grey, named []curve) {
+func (g *hardwareGroup) curves() (grey, named []curve) {
 	taken := map[*results.Case]bool{}
 	name := func(c *results.Case, class, role string) {
 		if !taken[c] {
 			taken[c] = true
-			named = append(named, curve{series{Name: f.label(c) + role, Class: class, Line: true, Marks: true}, c})
+			named = append(named, curve{series{Name: g.label(c) + role, Class: class, Line: true, Marks: true}, c})
 		}
 	}
-	for i, r := range []results.Ranking{f.goal, f.prefill, f.decode} {
+	for i, r := range []results.Ranking{g.goal, g.prefill, g.decode} {
 		if leader := r.Leader(); leader != nil {
 			name(leader.Case, colour(len(named)), []string{" (leader)", " (fastest prefill)", " (fastest decode)"}[i])
 		}
 	}
 	// The ranking depth says nothing of a case that goes deeper than the others.
-	if len(f.goal.Entries) > 0 {
-		deepest := slices.MaxFunc(f.goal.Entries, func(a, b results.Entry) int { return a.Case.Deepest() - b.Case.Deepest() })
+	if len(g.goal.Entries) > 0 {
+		deepest := slices.MaxFunc(g.goal.Entries, func(a, b results.Entry) int { return a.Case.Deepest() - b.Case.Deepest() })
 		name(deepest.Case, colour(len(named)), " (best of the deepest)")
 	}
 	room := colours
-	if len(f.goal.Entries) > colours {
+	if len(g.goal.Entries) > colours {
 		room = 4
 	}
-	for _, e := range f.goal.Entries {
+	for _, e := range g.goal.Entries {
 		if len(named) < room && !e.Case.Baseline {
 			name(e.Case, colour(len(named)), "")
 		}
 	}
-	for i, e := range f.goal.Entries {
+	for i, e := range g.goal.Entries {
 		if e.Case.Baseline {
 			name(e.Case, "base", " (baseline)")
 		}
-		if !taken[e.Case] && i%(len(f.goal.Entries)/backdrop+1) == 0 {
+		if !taken[e.Case] && i%(len(g.goal.Entries)/backdrop+1) == 0 {
 			grey = append(grey, curve{series{Class: "rest", Line: true, Marks: len(e.Case.Depths(results.Speed)) == 1}, e.Case})
 		}
 	}
 	return grey, named
 }
 
-func (f *field) depths() []block {
-	grey, named := f.curves()
-	b := block{Notes: []string{"Points are medians of launches. Whiskers span the launches, or the repeats of a case launched once."}}
+func (g *hardwareGroup) depths() []block {
+	grey, named := g.curves()
+	b := block{Notes: []string{"Points are geometric means of rounds. Whiskers span the launches, or the repeats of a case launched once."}}
 	for _, c := range named {
 		b.Legend = append(b.Legend, c.series)
 	}
-	if others := len(f.goal.Entries) - len(named); len(grey) < others {
+	if others := len(g.goal.Entries) - len(named); len(grey) < others {
 		b.Legend = append(b.Legend, series{Name: fmt.Sprintf("%d of the %d others, from across the ranking", len(grey), others), Class: "rest"})
 	} else if others > 0 {
-		b.Legend = append(b.Legend, series{Name: plural(others, "other"), Class: "rest"})
+		b.Legend = append(b.Legend, series{Name: plaintext.Plural(others, "other"), Class: "rest"})
 	}
 	slices.Reverse(named) // the leader is drawn last, on top
 	for _, speed := range speeds {
 		c := chart{Title: speed.title, X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: scale{Label: "tokens/s"}}
 		for _, line := range slices.Concat(grey, named) {
-			line.Points = f.byDepth(line.of, speed.metric)
+			line.Points = g.byDepth(line.of, speed.metric)
 			c.Series = append(c.Series, line.series)
 		}
 		b.plot(c)
@@ -82,21 +83,21 @@ func (f *field) depths() []block {
 
 var speeds = []struct{ title, metric string }{{"Prefill", results.PrefillTPS}, {"Decode", results.DecodeTPS}}
 
-func (f *field) byDepth(c *results.Case, metric string) []point {
+func (g *hardwareGroup) byDepth(c *results.Case, metric string) []point {
 	var points []point
 	for _, depth := range c.Depths(results.Speed) {
 		at := results.Figure{Probe: results.Speed, Metric: metric, Depth: depth}
-		median, ok := c.Value(at)
+		value, ok := c.Value(at)
 		if !ok {
 			continue
 		}
-		values, what := spread(c, at)
-		p := point{X: float64(depth), Y: median, Low: slices.Min(values), High: slices.Max(values)}
-		p.Tip = fmt.Sprintf("%s\n%s tokens/s at %s", f.label(c), figure(median), tokens(depth))
+		values, what := results.Spread(c, at)
+		p := point{X: float64(depth), Y: value, Low: slices.Min(values), High: slices.Max(values)}
+		p.Tip = fmt.Sprintf("%s\n%s tokens/s at %s", g.label(c), plaintext.Figure(value), plaintext.Tokens(depth))
 		if p.Low != p.High {
-			p.Tip += fmt.Sprintf("\n%s to %s over %s", figure(p.Low), figure(p.High), plural(len(values), what))
+			p.Tip += fmt.Sprintf("\n%s to %s over %s", plaintext.Figure(p.Low), plaintext.Figure(p.High), plaintext.Plural(len(values), what))
 		}
-		if metric == results.PrefillTPS && hasSpeed(c, func(m *results.Measurement) bool { return m.Depth == depth && summed(m) }) {
+		if metric == results.PrefillTPS && results.Summed(c, depth) {
 			p.Tip += "\nsummed from steps"
 		}
 		points = append(points, p)
@@ -104,44 +105,24 @@ func (f *field) byDepth(c *results.Case, metric string) []point {
 	return points
 }
 
-// spread returns a figure's value for each launch, or for each repeat of the only one.
-func spread(c *results.Case, at results.Figure) (values []float64, what string) {
-	launches := c.Values(at)
-	if len(launches) > 1 {
-		for _, v := range launches {
-			values = append(values, v.Value)
-		}
-		return values, "launch"
-	}
-	metric, _ := at.Definition()
-	for _, m := range c.Measurements() {
-		if m.Probe == at.Probe && m.Depth == at.Depth && len(c.Problems(m)) == 0 {
-			if value, ok := metric.Pool([]*results.Measurement{m}); ok {
-				values = append(values, value)
-			}
-		}
-	}
-	return values, "repeat"
-}
-
-func (f *field) pareto() []block {
-	if len(f.goal.Entries) < 2 || f.goal.Entries[1].Barred != "" {
+func (g *hardwareGroup) pareto() []block {
+	if len(g.goal.Entries) < 2 || g.goal.Entries[1].Barred != "" {
 		return nil
 	}
-	by, groups := f.colouring()
+	by, groups := g.colouring()
 	front := series{Name: "Pareto front: nothing is faster in less memory", Class: "base", Line: true}
 	leader := series{Name: "leader", Class: "ring", Marks: true}
 	var b block
 	for _, speed := range speeds {
-		c := chart{Title: speed.title + " at " + tokens(f.goal.Objective.At), Series: slices.Clone(groups),
-			X: scale{Label: "peak " + f.memory.name + ", " + f.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
+		c := chart{Title: speed.title + " at " + plaintext.Tokens(g.goal.Objective.At), Series: slices.Clone(groups),
+			X: scale{Label: "peak " + g.memory.Label + ", " + g.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
 		var all []point
-		for _, e := range f.goal.Entries {
-			mib, value := f.memory.peak(e.Case), f.speed(e.Case, speed.metric)
+		for _, e := range g.goal.Entries {
+			mib, value := g.memory.Of(e.Case), g.speed(e.Case, speed.metric)
 			if mib == nil || value == nil || e.Barred != "" {
 				continue
 			}
-			p := point{X: *mib / f.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", f.label(e.Case), figure(*value), size(*mib))}
+			p := point{X: *mib / g.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", g.label(e.Case), plaintext.Figure(*value), size(*mib))}
 			group := &c.Series[by.place[by.of(e.Case)]]
 			group.Points, all = append(group.Points, p), append(all, p)
 		}
@@ -152,7 +133,7 @@ func (f *field) pareto() []block {
 		b.plot(c)
 	}
 	b.Legend = b.drawn(append(groups, leader, front))
-	if f.memory.name == "RSS" {
+	if g.memory.Label == "RSS" {
 		b.Notes = []string{"No VRAM use was measured. RSS is resident memory, and counts memory-mapped weights."}
 	}
 	return []block{b}
@@ -160,16 +141,16 @@ func (f *field) pareto() []block {
 
 // colouring picks the axis that colours a cloud of cases, and gives a series for
 // each of its values.
-func (f *field) colouring() (axis, []series) {
-	i := slices.IndexFunc(f.axes, func(a axis) bool { return len(a.values) <= colours })
+func (g *hardwareGroup) colouring() (axis, []series) {
+	i := slices.IndexFunc(g.axes, func(a axis) bool { return len(a.values) <= colours })
 	if i < 0 {
 		return axis{}, []series{{Class: colour(0), Marks: true}}
 	}
 	var groups []series
-	for n, value := range f.axes[i].values {
-		groups = append(groups, series{Name: cmp.Or(f.axes[i].setting(value), f.axes[i].name+" unset"), Class: colour(n), Marks: true})
+	for n, value := range g.axes[i].values {
+		groups = append(groups, series{Name: cmp.Or(g.axes[i].setting(value), g.axes[i].name+" unset"), Class: colour(n), Marks: true})
 	}
-	return f.axes[i], groups
+	return g.axes[i], groups
 }
 
 // staircase traces the points that no other beats with a smaller X and a larger Y.

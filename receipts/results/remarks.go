@@ -1,0 +1,95 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Warning is something about a case's speeds that a reader must know.
+type Warning struct {
+	// Label stands beside the case, and Meaning explains it once.
+	Label, Meaning string
+	applies        func(*Case, Objective) bool
+}
+
+// unsteadySpread is the ratio of a case's fastest figure to its slowest from
+// which the two cannot both describe it.
+const unsteadySpread = 1.5
+
+var warnings = []Warning{
+	{"client's clock", "the server gave no timings, so its speeds include the stream's delays.",
+		func(c *Case, _ Objective) bool {
+			return anySpeed(c, func(m *Measurement) bool { return m.Clock() == "client" })
+		}},
+	{"unsteady", fmt.Sprintf("its repeats or launches differ by over %g times. Measure it again with run --redo.", unsteadySpread), Unsteady},
+	{"disturbed", "other work or throttling slowed a measurement, and taking it again did not help.",
+		func(c *Case, _ Objective) bool { return anySpeed(c, disturbed) }},
+	{"settings varied", "the server did not run the same settings in every launch, so only the launches that agree count. status names the difference.",
+		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
+}
+
+// Remarks qualify one place of a ranking, each in a few words. leader is what to
+// call the first place, which is usually the ranking's Title.
+func (r Ranking) Remarks(place int, leader string) []string {
+	e := r.Entries[place]
+	remarks := []string{cmp.Or(e.Barred, string(e.Standing), leader)}
+	if e.Case.Baseline {
+		remarks = append(remarks, "baseline")
+	}
+	for _, w := range warnings {
+		if w.applies(e.Case, r.Objective) {
+			remarks = append(remarks, w.Label)
+		}
+	}
+	return slices.DeleteFunc(append(remarks, e.Case.DraftingNote(), e.Case.UncheckedNote()), func(remark string) bool { return remark == "" })
+}
+
+// Warnings lists those that apply to any of some entries of the ranking.
+func (r Ranking) Warnings(entries []Entry) []Warning {
+	return slices.DeleteFunc(slices.Clone(warnings), func(w Warning) bool {
+		return !slices.ContainsFunc(entries, func(e Entry) bool { return w.applies(e.Case, r.Objective) })
+	})
+}
+
+func anySpeed(c *Case, is func(*Measurement) bool) bool {
+	return slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return m.Probe == Speed && is(m) })
+}
+
+func disturbed(m *Measurement) bool {
+	return slices.ContainsFunc(m.Flags, func(flag string) bool { return strings.HasPrefix(flag, "disturbed") })
+}
+
+// Summed reports whether a case's prefill at a depth adds up the ladder's steps.
+func Summed(c *Case, depth int) bool {
+	return anySpeed(c, func(m *Measurement) bool { return m.Depth == depth && m.Prefill != nil && m.Prefill.Summed })
+}
+
+// Unsteady reports whether a speed that an objective rests on varied too much to
+// describe the case.
+func Unsteady(c *Case, o Objective) bool {
+	varies := func(metric string) bool {
+		values, _ := Spread(c, Figure{Probe: Speed, Metric: metric, Depth: o.For(c).At})
+		return len(values) > 1 && slices.Max(values) > unsteadySpread*slices.Min(values)
+	}
+	return o.Kind().Prompt && varies(PrefillTPS) || o.Kind().Answer && varies(DecodeTPS)
+}
+
+// Spread returns a figure's value for each launch, or for each repeat of the only
+// one. of is "launch" or "repeat".
+func Spread(c *Case, f Figure) (values []float64, of string) {
+	if launches := c.Values(f); len(launches) > 1 {
+		for _, v := range launches {
+			values = append(values, v.Value)
+		}
+		return values, "launch"
+	}
+	metric, _ := f.Definition()
+	for _, m := range c.valid(f.Probe) {
+		if value, ok := metric.Pool([]*Measurement{m}); ok && m.Depth == f.Depth {
+			values = append(values, value)
+		}
+	}
+	return values, "repeat"
+}

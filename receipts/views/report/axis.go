@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
+)
+
+// An axis lists its values in rising order if they are numbers, else as first seen.
+type axis struct {
+	name   string
+	values []string
+	place  map[string]int            // of each of values
+	mask   func(value string) string // if set, it hides what is private in a value
+}
+
+// varying lists the axes, the engine first, on which some cases differ.
+func varying(cases []*results.Case) []axis {
+	axes := []axis{{name: results.EngineAxis}}
+	for _, c := range cases {
+		for _, own := range c.Axes {
+			if !slices.ContainsFunc(axes, func(a axis) bool { return a.name == own.Name }) {
+				axes = append(axes, axis{name: own.Name})
+			}
+		}
+	}
+	for i := range axes {
+		a := &axes[i]
+		for _, c := range cases {
+			a.values = append(a.values, a.of(c))
+		}
+		a.values, a.place = distinct(a.values), map[string]int{}
+		slices.SortStableFunc(a.values, func(x, y string) int { return cmp.Compare(magnitude(x), magnitude(y)) })
+		for place, value := range a.values {
+			a.place[value] = place
+		}
+	}
+	return slices.DeleteFunc(axes, func(a axis) bool { return len(a.values) < 2 })
+}
+
+// magnitude is a value as a number, or 0 if it is none.
+func magnitude(value string) float64 {
+	n, _ := strconv.ParseFloat(value, 64)
+	return n
+}
+
+// of returns a case's value on the axis; "" if it sets none.
+func (a axis) of(c *results.Case) string {
+	return results.AxisValue(c, a.name)
+}
+
+// show spells a value as people write it.
+func (a axis) show(value string) string {
+	if n, err := strconv.Atoi(value); err == nil && a.name == "context" {
+		return plaintext.Tokens(n)
+	}
+	if a.mask != nil {
+		return a.mask(value)
+	}
+	return value
+}
+
+// setting spells a value with its axis.
+func (a axis) setting(value string) string {
+	if a.name == results.EngineAxis || value == "" {
+		return value
+	}
+	return a.name + "=" + a.show(value)
+}
+
+// settings spells where a case stands on some axes.
+func settings(axes []axis, c *results.Case) string {
+	words := make([]string, len(axes))
+	for i, a := range axes {
+		words[i] = a.setting(a.of(c))
+	}
+	return join(" ", words...)
+}

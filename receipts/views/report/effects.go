@@ -1,0 +1,56 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
+)
+
+// effects has a row for each step along each axis.
+func (g *hardwareGroup) effects() []block {
+	t := &table{Head: append(labels("axis", "change"), figures("prefill", ""), figures("decode", ""), figures(g.memory.Label, "MiB"), figures("pairs", ""))}
+	for _, a := range g.axes {
+		effects := results.Effects(g.cases, a.name)
+		slices.SortFunc(effects, func(x, y results.Effect) int {
+			return cmp.Or(a.place[x.From]-a.place[y.From], a.place[x.To]-a.place[y.To])
+		})
+		name := a.name
+		for _, e := range effects {
+			step := cmp.Or(a.show(e.From), "unset") + " → " + cmp.Or(a.show(e.To), "unset")
+			t.add(cell{Text: name, Class: "key"}, cell{Text: step, Class: "line"},
+				g.speedChange(e, results.PrefillTPS), g.speedChange(e, results.DecodeTPS),
+				summary(e.Growth(g.memory.UsageFigure), func(mib float64) string { return fmt.Sprintf("%+.0f", mib) }), count(len(e.Pairs)))
+			name = ""
+		}
+	}
+	return []block{{Table: t.trimmed(), Intro: "What changing one axis did at depth " + plaintext.Tokens(g.goal.Objective.At) +
+		": the median over the pairs of cases that differ in nothing else, and below it their range."}}
+}
+
+func summary(r results.Range, format func(float64) string) cell {
+	if r.Count == 0 {
+		return cell{}
+	}
+	c := number(&r.Median, format)
+	if low, high := format(r.Low), format(r.High); low != high {
+		c.Sub = low + " to " + high
+	}
+	return c
+}
+
+var directionClasses = map[results.Direction]string{results.Higher: " good", results.Lower: " bad"}
+
+func (g *hardwareGroup) speedChange(e results.Effect, metric string) cell {
+	ratios, direction := e.Ratios(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At})
+	if ratios.Count == 0 {
+		return cell{}
+	}
+	c := summary(ratios, plaintext.Change)
+	end := 50 + int(50*min(max(math.Log2(ratios.Median), -1), 1)) // half or twice the speed fills its side
+	c.Bar, c.Class = &bar{min(end, 50), max(end, 50)}, c.Class+directionClasses[direction]
+	return c
+}

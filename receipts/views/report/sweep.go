@@ -1,0 +1,114 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// A sweep is the cases that a report is about.
+type sweep struct {
+	*results.Results
+	cases  []*results.Case
+	where  string
+	axes   []axis // those on which the cases differ
+	groups []*hardwareGroup
+}
+
+// A hardwareGroup is the cases of one kind of hardware. Nothing is ranked across groups.
+type hardwareGroup struct {
+	*sweep
+	machine receipts.Machine
+	cases   []*results.Case
+	memory  memory
+	// The rankings by the sweep's goal, and by each speed at the same depth.
+	goal, prefill, decode results.Ranking
+}
+
+func newSweep(r *results.Results, cases []*results.Case, where string) *sweep {
+	s := &sweep{Results: r, cases: cases, where: where, axes: varying(cases)}
+	for _, machine := range r.Machines {
+		g := &hardwareGroup{sweep: s, machine: machine}
+		for _, c := range cases {
+			if c.Kind == machine.Kind {
+				g.cases = append(g.cases, c)
+			}
+		}
+		if len(g.cases) > 0 {
+			g.memory, g.goal = memoryOf(g.cases), g.rank(r.Plan.Goal)
+			at := receipts.Tokens(g.goal.Objective.At)
+			g.prefill = g.rank(receipts.Goal{Maximize: "prefill", Depth: at})
+			g.decode = g.rank(receipts.Goal{Maximize: "decode", Depth: at})
+			s.groups = append(s.groups, g)
+		}
+	}
+	return s
+}
+
+func (g *hardwareGroup) rank(goal receipts.Goal) results.Ranking {
+	if rankings := g.Rank(g.cases, goal); len(rankings) > 0 {
+		return rankings[0]
+	}
+	return results.Ranking{}
+}
+
+// without returns the sweep's axes but those named.
+func (s *sweep) without(names ...string) []axis {
+	return slices.DeleteFunc(slices.Clone(s.axes), func(a axis) bool { return slices.Contains(names, a.name) })
+}
+
+// label names a case by what sets it apart.
+func (s *sweep) label(c *results.Case) string {
+	return cmp.Or(join(": ", c.Name, settings(s.axes, c)), c.Engine)
+}
+
+// link is a case's label, leading to its row in the table of all cases.
+func (s *sweep) link(c *results.Case) cell {
+	return cell{Text: s.label(c), Link: s.anchor(c), Class: "label"}
+}
+
+func (s *sweep) anchor(c *results.Case) string {
+	if len(s.groups) > 1 {
+		return c.ID + "-" + c.Kind
+	}
+	return c.ID
+}
+
+// hostNames lists the hosts of this kind of hardware.
+func (g *hardwareGroup) hostNames() []string {
+	names := []string{g.machine.Host}
+	for _, w := range g.Workers {
+		if m := w.Run.Machine; m.Kind == g.machine.Kind && !slices.Contains(names, m.Host) {
+			names = append(names, m.Host)
+		}
+	}
+	return names
+}
+
+func (g *hardwareGroup) name() string {
+	return strings.Join(g.hostNames(), ", ") + " (" + cmp.Or(gpus(g.machine), g.machine.CPU) + ")"
+}
+
+// speed is a case's median of a metric of the speed probe at the ranking depth.
+func (g *hardwareGroup) speed(c *results.Case, metric string) *float64 {
+	return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At}))
+}
+
+// A memory is the one that some cases compete for.
+type memory struct {
+	results.UsageFigure
+	// unit is what charts and tiles count in, and perUnit its size in MiB.
+	unit    string
+	perUnit float64
+}
+
+func memoryOf(cases []*results.Case) memory {
+	scarce := results.ScarceMemory(cases)
+	if slices.ContainsFunc(cases, func(c *results.Case) bool { return receipts.Or(scarce.Of(c), 0) >= 2048 }) {
+		return memory{scarce, "GiB", 1024}
+	}
+	return memory{scarce, "MiB", 1}
+}
