@@ -119,8 +119,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	}); err != nil {
 		return nil, err
 	}
-	settings.Scope, settings.Run, settings.Artifacts = receipts.Scope{}, nil, nil
-	made.Work = receipts.Work{Probe: outside.Command, Method: receipts.Hash(fmt.Appendf(nil, "%#v", []any{made.Identity, settings}))[:12], Repeats: 1}
+	made.Work = receipts.Work{Probe: outside.Command, Method: commandMethod(made.Identity, settings), Repeats: 1}
 	if c := &command.Case; p.Sweep.Serverless() { // the program is all there is to the case
 		c.ID, c.Argv, c.Serve = extendHash(c.ID, made.Identity), made.Argv, made.Argv
 	}
@@ -165,4 +164,11 @@ func (p *Plan) Program(id string, work receipts.Work) *Program {
 // InPlace reports whether work is done by a program that runs in place of the server.
 func (p *Plan) InPlace(work receipts.Work) bool {
 	return work.Probe == outside.Bench || work.Probe == outside.Command && !p.Sweep.Probes.Command.Server
+}
+
+// commandMethod hashes a program's identity and the way in which its rows are read. The
+// names of the settings' type and fields count too, so they cannot change.
+func commandMethod(program string, settings receipts.CommandProbe) string {
+	settings.Scope, settings.Run, settings.Artifacts = receipts.Scope{}, nil, nil
+	return receipts.Hash(fmt.Appendf(nil, "%#v", []any{program, settings}))[:12]
 }
