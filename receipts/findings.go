@@ -18,7 +18,7 @@ type Findings struct {
 // Answer is how a generation that was free to stop came to its end.
 type Answer struct {
 	// OutOfBudget is set when the output limit ended it. Such an answer is
-	// neither right nor wrong.
+	// neither right nor wrong, unless it was stuck in a loop.
 	OutOfBudget bool `json:"out_of_budget,omitempty"`
 	// ReasoningClosed is nil if the model did not think.
 	ReasoningClosed *bool `json:"reasoning_closed,omitempty"`

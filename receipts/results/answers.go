@@ -51,13 +51,13 @@ var (
 		{Name: "found_middle", Better: Higher, Pool: found(1.0/3, 2.0/3)},
 		{Name: "found_end", Better: Higher, Pool: found(2.0/3, 1)},
 		{Name: "valid_json", Better: Higher, Pool: share(func(m *Measurement) (bool, bool) {
-			return m.Retrieval != nil && m.Retrieval.ValidJSON, m.Retrieval != nil && !m.Retrieval.OutOfBudget
+			return m.Retrieval != nil && m.Retrieval.ValidJSON, m.Retrieval != nil && !m.cutShort()
 		})},
 	}, answerMetrics, []Metric{decodeMetric}, draftMetrics)
 
 	taskMetrics = overAllItems(slices.Concat([]Metric{
 		{Name: "passed_share", Better: Higher, Pool: share(func(m *Measurement) (bool, bool) {
-			return m.Task != nil && m.Task.Passed, m.Task != nil && m.Task.Checked && !m.Task.OutOfBudget
+			return m.Task != nil && m.Task.Passed, m.Task != nil && m.Task.Checked && !m.cutShort()
 		})},
 	}, answerMetrics, speedMetrics, draftMetrics))
 
@@ -93,6 +93,16 @@ func (m *Measurement) answer() receipts.Answer {
 	return receipts.Answer{}
 }
 
+// stuckRepetition is the repetition above which an answer is taken to be in a
+// loop that no budget would end. Code that people write nearly never reaches it.
+const stuckRepetition = 0.6
+
+// cutShort reports whether an answer might have come right with a larger budget,
+// which makes it neither right nor wrong.
+func (m *Measurement) cutShort() bool {
+	return m.answer().OutOfBudget && (m.Request == nil || m.Request.Repetition <= stuckRepetition)
+}
+
 // share pools by how often something holds, of the times that it applies.
 func share(judge func(*Measurement) (holds, applies bool)) Pool {
 	return ratio(func(m *Measurement) (float64, float64) {
@@ -109,10 +119,10 @@ func count(holds bool) float64 {
 }
 
 // found is the share found of the facts in one stretch of the prompt. Answers
-// that ran out of budget are left out.
+// that were cut short are left out.
 func found(from, to float64) Pool {
 	return ratio(func(m *Measurement) (found, asked float64) {
-		if m.Retrieval == nil || m.Retrieval.OutOfBudget {
+		if m.Retrieval == nil || m.cutShort() {
 			return 0, 0
 		}
 		for _, fact := range m.Retrieval.Facts {
@@ -135,7 +145,7 @@ func tallyOf(measurements []*Measurement) tally {
 	for _, m := range measurements {
 		add := func(right bool) {
 			switch {
-			case m.answer().OutOfBudget:
+			case m.cutShort():
 				t.outOfBudget++
 			case right:
 				t.right++
