@@ -29,6 +29,9 @@ func ServiceOf(c *Case) Service {
 	if differences := c.derive().unpooled; differences != "" {
 		s.Notes = append(s.Notes, fmt.Sprintf("This command does not always run the same settings: %s.", differences))
 	}
+	if len(c.Pinned) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("llamasweep added %s. Without that the server may not run as it was measured.", strings.Join(c.Pinned, ", ")))
+	}
 	s.boundPromptCache(c)
 	return s
 }

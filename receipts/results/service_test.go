@@ -69,3 +69,10 @@ func TestServiceSaysWhatIsUnfinishedAndRunsInItsOwnMachinesFolder(t *testing.T) 
 		t.Errorf("it starts in %s", dir)
 	}
 }
+
+func TestServiceSaysWhichFlagsAreOurs(t *testing.T) {
+	s := newStory(t, func(s *story) { s.spec.Pinned = []string{"--parallel 1", "--fit off"} })
+	if notes := results.ServiceOf(s.Get("a")).Notes; len(notes) != 1 || !strings.Contains(notes[0], "added --parallel 1, --fit off.") {
+		t.Errorf("got %q", notes)
+	}
+}
