@@ -42,7 +42,7 @@ func amdCards(root string) (cards []*card) {
 	return cards
 }
 
-func (a amd) size(name string) *float64 { return over(readNumber(a.dir+"/mem_info_"+name), mib) }
+func (a amd) size(name string) *float64 { return divide(readNumber(a.dir+"/mem_info_"+name), mib) }
 
 func (a amd) card(version string) *card {
 	if dirs, _ := filepath.Glob(a.dir + "/hwmon/hwmon*"); len(dirs) > 0 {
@@ -68,8 +68,8 @@ func (a amd) card(version string) *card {
 	gpu.VRAMMiB = a.size(a.pool + "_total")
 	return &card{
 		GPU: gpu, variables: []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"},
-		memory: sensor[memory]{read: func() memory { return a.memory(gpu.VRAMMiB) }},
-		vitals: sensor[vitals]{read: a.vitals},
+		memory:    sensor[memory]{read: func() memory { return a.memory(gpu.VRAMMiB) }},
+		telemetry: sensor[telemetry]{read: a.telemetry},
 	}
 }
 
@@ -78,19 +78,19 @@ func (a amd) memory(total *float64) memory {
 	return memory{used: used, free: minus(total, used), gtt: a.size("gtt_used"), inRAM: a.pool == "gtt"}
 }
 
-func (a amd) vitals() vitals {
+func (a amd) telemetry() telemetry {
 	read := func(name string) *float64 { return readNumber(a.hwmon + "/" + name) }
-	v := vitals{
-		watts:       over(cmp.Or(read("power1_average"), read("power1_input")), 1e6),
-		celsius:     over(read("temp1_input"), 1e3),
-		clockMHz:    over(read("freq1_input"), 1e6),
+	v := telemetry{
+		watts:       divide(cmp.Or(read("power1_average"), read("power1_input")), 1e6),
+		celsius:     divide(read("temp1_input"), 1e3),
+		clockMHz:    divide(read("freq1_input"), 1e6),
 		busyPercent: readNumber(a.dir + "/gpu_busy_percent"),
 	}
 	// The card holds its edge, junction and memory at their critical temperatures
 	// by slowing down.
-	if slices.ContainsFunc([]string{"temp1", "temp2", "temp3"}, func(spot string) bool {
-		critical := read(spot + "_crit")
-		return above(critical, 0) && above(read(spot+"_input"), *critical-1)
+	if slices.ContainsFunc([]string{"temp1", "temp2", "temp3"}, func(name string) bool {
+		critical := read(name + "_crit")
+		return above(critical, 0) && above(read(name+"_input"), *critical-1)
 	}) {
 		v.throttling = []string{heat}
 	}

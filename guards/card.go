@@ -16,9 +16,9 @@ type card struct {
 	// variables are those that hide cards of its make, in the order they apply.
 	variables []string
 	// node is the device file that its users hold open, if that is known.
-	node   string
-	memory sensor[memory]
-	vitals sensor[vitals]
+	node      string
+	memory    sensor[memory]
+	telemetry sensor[telemetry]
 }
 
 // memory is what is cheap to read from a card. Sizes are in MiB.
@@ -46,8 +46,8 @@ func (m memory) freeVRAM(freeRAM *float64) *float64 {
 	return m.free
 }
 
-// vitals are what takes milliseconds to read from a card.
-type vitals struct {
+// telemetry is what takes milliseconds to read from a card.
+type telemetry struct {
 	joules            *float64 // since some time in the past
 	watts             *float64 // only without joules
 	celsius, clockMHz *float64

@@ -1,13 +1,9 @@
 package guards
 
 import (
-	"bytes"
-	"errors"
 	"math"
-	"strconv"
-	"strings"
 
-	"golang.org/x/sys/unix"
+	"llamasweep/receipts"
 )
 
 // A figure that may be unknown is a *float64, here as in receipts. sum, highest
@@ -29,6 +25,9 @@ func merge(a, b *float64, both func(x, y float64) float64) *float64 {
 	return new(both(*a, *b))
 }
 
+// orZero returns zero for an unknown figure.
+func orZero(a *float64) *float64 { return new(receipts.Or(a, 0)) }
+
 func minus(a, b *float64) *float64 {
 	if a == nil || b == nil {
 		return nil
@@ -36,7 +35,7 @@ func minus(a, b *float64) *float64 {
 	return new(*a - *b)
 }
 
-func over(a *float64, divisor float64) *float64 {
+func divide(a *float64, divisor float64) *float64 {
 	if a == nil {
 		return nil
 	}
@@ -51,44 +50,4 @@ func rounded(a *float64) *float64 {
 		return nil
 	}
 	return new(max(0, math.Round(*a*10)/10))
-}
-
-// readText returns a small file of the kernel's, or "" if it cannot be read. It
-// makes a third of the system calls of os.ReadFile, and wakes no poller.
-func readText(path string) string {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	var text []byte
-	for chunk := make([]byte, 4096); ; {
-		n, err := unix.Read(fd, chunk)
-		if n > 0 {
-			text = append(text, chunk[:n]...)
-		} else if !errors.Is(err, unix.EINTR) {
-			return string(bytes.TrimSpace(text))
-		}
-	}
-}
-
-func readNumber(path string) *float64 { return number(readText(path)) }
-
-func number(text string) *float64 {
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return nil
-	}
-	return &n
-}
-
-// field returns the number after key in text whose lines read "key number unit".
-func field(text, key string) *float64 {
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, key); ok && strings.IndexAny(rest, " \t") == 0 {
-			value, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-			return number(value)
-		}
-	}
-	return nil
 }

@@ -94,7 +94,7 @@ type fakeGPU struct {
 	mu     sync.Mutex // held to make the driver hang
 	held   map[int]float64
 	hidden float64 // MiB that no listed process holds
-	state  vitals
+	state  telemetry
 }
 
 func gpu(name, uuid string) *fakeGPU {
@@ -122,7 +122,7 @@ func (g *fakeGPU) card() *card {
 		return m
 	}
 	began := time.Now()
-	c.vitals.read = func() (v vitals) {
+	c.telemetry.read = func() (v telemetry) {
 		g.change(func() { v, v.workers = g.state, maps.Clone(g.state.workers) })
 		v.joules = new(5e6 + 300*time.Since(began).Seconds())
 		return v
@@ -133,7 +133,7 @@ func (g *fakeGPU) card() *card {
 // settle returns once the watch has seen every card as it is now, however slow
 // the machine that runs the test.
 func settle(w *Watch) {
-	for _, s := range w.shares {
+	for _, s := range w.cardUses {
 		s.memory.poll(time.Minute) // may join a call that began earlier
 		s.memory.poll(time.Minute)
 	}
@@ -148,9 +148,9 @@ func measure(w *Watch, during func()) Verdict {
 	settle(w)
 	window := w.Begin()
 	during()
-	for _, s := range w.shares {
-		s.vitals.poll(time.Minute)
-		s.vitals.poll(time.Minute)
+	for _, s := range w.cardUses {
+		s.telemetry.poll(time.Minute)
+		s.telemetry.poll(time.Minute)
 	}
 	settle(w)
 	return window.End()

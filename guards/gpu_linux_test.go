@@ -75,10 +75,10 @@ func TestDisturbances(t *testing.T) {
 	w := f.watch(f.open([]*fakeGPU{g}), receipts.Guards{}, nil)
 	w.Follow(200)
 	g.hold(serverPID, 5000)
-	becomes := func(state vitals) { g.change(func() { g.state = state }) }
-	works := func(pid int) vitals { return vitals{workers: map[int]time.Time{pid: time.Now()}} }
+	becomes := func(state telemetry) { g.change(func() { g.state = state }) }
+	works := func(pid int) telemetry { return telemetry{workers: map[int]time.Time{pid: time.Now()}} }
 
-	v := measure(w, func() { becomes(vitals{throttling: []string{powerCap}, celsius: new(71.0), clockMHz: new(1700.0)}) })
+	v := measure(w, func() { becomes(telemetry{throttling: []string{powerCap}, celsius: new(71.0), clockMHz: new(1700.0)}) })
 	wantFlags(t, v, false)
 	want(t, "71 1700", v.Usage.MaxCelsius, v.Usage.MinClockMHz)
 	if !slices.Equal(v.Usage.Throttling, []string{powerCap}) {
@@ -90,11 +90,11 @@ func TestDisturbances(t *testing.T) {
 	wantFlags(t, measure(w, func() { g.hold(strangerPID, 14000) }), true, sharedVRAM)
 	wantFlags(t, measure(w, func() { g.change(func() { g.held[serverPID], g.hidden = 0, 5000 }) }), false) // ours, being freed
 
-	becomes(vitals{throttling: []string{heat}})
+	becomes(telemetry{throttling: []string{heat}})
 	var retakes []bool
 	for range 5 {
 		window := backdate(w.Begin(), 30*time.Second)
-		measured := w.shares[0].vitals.poll(time.Minute)
+		measured := w.cardUses[0].telemetry.poll(time.Minute)
 		if v = window.End(); !slices.Contains(v.Flags, throttled) {
 			t.Errorf("got %q after %+v", v.Flags, measured)
 		}
@@ -113,7 +113,7 @@ func TestEnergy(t *testing.T) {
 	settle(w)
 	window := w.Begin()
 	time.Sleep(1500 * time.Millisecond)
-	w.shares[0].vitals.poll(time.Minute)
+	w.cardUses[0].telemetry.poll(time.Minute)
 	usage := window.End().Usage
 	if usage.EnergyJoules == nil || math.Abs(*usage.EnergyJoules/window.length().Seconds()-300) > 30 || math.Abs(*usage.MeanWatts-300) > 30 {
 		want(t, "300 W throughout", usage.EnergyJoules, usage.MeanWatts)
@@ -122,7 +122,7 @@ func TestEnergy(t *testing.T) {
 	var m meter // of a card that tells only its power
 	at := time.Now()
 	for second, watts := range []float64{100, 300, 300} {
-		m.add(answer[vitals]{value: vitals{watts: &watts}, at: at.Add(time.Duration(second) * time.Second)})
+		m.add(answer[telemetry]{value: telemetry{watts: &watts}, at: at.Add(time.Duration(second) * time.Second)})
 	}
 	want(t, "500", m.joules)
 }

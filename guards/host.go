@@ -40,7 +40,7 @@ func openHost(root string, env map[string]string) *host {
 	h.group, top = findCgroup(root)
 	for group := h.group; top != "" && strings.HasPrefix(group.dir, top); group.dir = path.Dir(group.dir) {
 		for _, name := range []string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
-			group.limit = lowest(group.limit, over(readNumber(group.dir+"/"+name), mib))
+			group.limit = lowest(group.limit, divide(readNumber(group.dir+"/"+name), mib))
 		}
 		if above(minus(h.total, group.limit), 0) {
 			h.limited = append(h.limited, group)
@@ -72,7 +72,8 @@ func findCgroup(root string) (group cgroup, top string) {
 		if len(mount) < 5 || len(system) < 3 {
 			continue
 		}
-		if group.v1 && system[0] == "cgroup" && slices.Contains(strings.Split(system[2], ","), "memory") || !group.v1 && system[0] == "cgroup2" {
+		isMemoryV1 := system[0] == "cgroup" && slices.Contains(strings.Split(system[2], ","), "memory")
+		if group.v1 && isMemoryV1 || !group.v1 && system[0] == "cgroup2" {
 			// A container mounts only its own part of the hierarchy.
 			top = root + mount[4]
 			group.dir = path.Join(top, strings.TrimPrefix(name, mount[3]))
@@ -102,7 +103,7 @@ func (h *host) read(own *float64) (free, charged *float64) {
 		free = lowest(free, minus(group.limit, minus(used, cache)))
 		charged = cmp.Or(charged, used)
 	}
-	return lowest(free, minus(h.slurmLimit, cmp.Or(own, new(0.0)))), charged
+	return lowest(free, minus(h.slurmLimit, orZero(own))), charged
 }
 
 // read returns the group's memory, and the part of it that the kernel would drop
@@ -113,7 +114,7 @@ func (g cgroup) read() (used, cache *float64) {
 		file, prefix = "/memory.usage_in_bytes", "total_"
 	}
 	stat := readText(g.dir + "/memory.stat")
-	return over(readNumber(g.dir+file), mib), over(sum(field(stat, prefix+"active_file"), field(stat, prefix+"inactive_file")), mib)
+	return divide(readNumber(g.dir+file), mib), divide(sum(field(stat, prefix+"active_file"), field(stat, prefix+"inactive_file")), mib)
 }
 
 // oomKills is a count that rises whenever the kernel kills a process for memory.

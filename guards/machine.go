@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -20,7 +19,7 @@ import (
 func (m *Monitor) Machine() receipts.Machine {
 	machine := receipts.Machine{
 		BootID: m.host.bootID(), OS: runtime.GOOS + "/" + runtime.GOARCH,
-		RAMMiB: math.Round(*cmp.Or(m.host.total, new(0.0))), RAMLimitMiB: m.host.limit(),
+		RAMMiB: math.Round(receipts.Or(m.host.total, 0)), RAMLimitMiB: m.host.limit(),
 	}
 	machine.Host, _ = os.Hostname()
 	var system unix.Utsname
@@ -35,7 +34,7 @@ func (m *Monitor) Machine() receipts.Machine {
 	cards, gpus := visible(m.cards, m.env)
 	for _, c := range cards {
 		machine.GPUs = append(machine.GPUs, c.GPU)
-		gpus = append(gpus, fmt.Sprint(c.Name, nominal(*cmp.Or(c.VRAMMiB, new(0.0)))))
+		gpus = append(gpus, fmt.Sprint(c.Name, nominal(receipts.Or(c.VRAMMiB, 0))))
 	}
 	if len(m.cards) == 0 { // GPUs that we cannot measure still tell machines apart
 		ids, _ := filepath.Glob(m.host.root + "/sys/class/drm/renderD*/device/device")

@@ -22,9 +22,9 @@ import (
 
 // How long to wait for a driver.
 const (
-	openPatience   = 30 * time.Second
-	launchPatience = 2 * time.Second // between launches
-	samplePatience = 50 * time.Millisecond
+	openTimeout            = 30 * time.Second
+	betweenLaunchesTimeout = 2 * time.Second // between launches
+	sampleTimeout          = 50 * time.Millisecond
 )
 
 // Monitor reads this machine. Its methods are safe for concurrent use.
@@ -40,8 +40,8 @@ type Monitor struct {
 
 	mu sync.Mutex
 	// alwaysBusy holds the cards that a wait has not seen quiet since it gave up on them.
-	alwaysBusy map[*card]bool
-	streaks    map[string]*streak
+	alwaysBusy    map[*card]bool
+	disturbedRuns map[string]*disturbedRun
 }
 
 // Open finds the machine's sensors. environ is as from os.Environ.
@@ -61,13 +61,13 @@ func open(root string, environ []string, findNVIDIA func() ([]*card, error)) *Mo
 		cards, err := findNVIDIA()
 		return found{cards, err}
 	}}
-	nvidia := search.poll(openPatience).value
+	nvidia := search.poll(openTimeout).value
 	if nvidia.cards == nil && nvidia.err == nil {
 		nvidia.err = errors.New("the NVIDIA driver does not answer")
 	}
 	return &Monitor{
 		env: env, host: openHost(root, env), cards: append(nvidia.cards, amdCards(root)...), noNVIDIA: nvidia.err,
-		alwaysBusy: map[*card]bool{}, streaks: map[string]*streak{},
+		alwaysBusy: map[*card]bool{}, disturbedRuns: map[string]*disturbedRun{},
 	}
 }
 
@@ -85,7 +85,7 @@ func (m *Monitor) Free() (free receipts.Free) {
 	ram, _ := m.host.read(nil)
 	free.RAMMiB = rounded(ram)
 	for _, c := range m.visibleTo(nil) {
-		free.VRAMMiB = append(free.VRAMMiB, rounded(c.memory.fresh(launchPatience).freeVRAM(ram)))
+		free.VRAMMiB = append(free.VRAMMiB, rounded(c.memory.fresh(betweenLaunchesTimeout).freeVRAM(ram)))
 	}
 	return free
 }
@@ -97,7 +97,7 @@ func (m *Monitor) Unmeasured() string {
 		return fmt.Sprintf("%v, and there is no AMD GPU", m.noNVIDIA)
 	case m.noNVIDIA != nil && readText(m.host.root+"/proc/driver/nvidia/version") != "":
 		return m.noNVIDIA.Error() // the AMD GPU is likely the processor's own, and not the one in use
-	case !slices.ContainsFunc(m.cards, func(c *card) bool { return c.memory.fresh(launchPatience).answered() }):
+	case !slices.ContainsFunc(m.cards, func(c *card) bool { return c.memory.fresh(betweenLaunchesTimeout).answered() }):
 		return "the GPU's driver does not report its memory"
 	}
 	return ""
@@ -130,7 +130,7 @@ func (m *Monitor) Enforceable(limits receipts.Guards) error {
 // see has fallen off the bus.
 func (m *Monitor) Lost(env map[string]string) error {
 	for _, c := range m.visibleTo(env) {
-		if c.memory.fresh(launchPatience).lost {
+		if c.memory.fresh(betweenLaunchesTimeout).lost {
 			return fmt.Errorf("the driver has lost the GPU %s; see dmesg, and restart the machine", c.Name)
 		}
 	}
@@ -160,10 +160,10 @@ func (m *Monitor) WaitQuiet(ctx context.Context, env map[string]string, timeout 
 
 func (c *card) quiet() bool {
 	// The load figure lags by up to a second, and may be our last server's.
-	if now := c.memory.fresh(launchPatience); now.used != nil && *now.used < inUseMiB {
+	if now := c.memory.fresh(betweenLaunchesTimeout); now.used != nil && *now.used < inUseMiB {
 		return true
 	}
-	return !above(c.vitals.fresh(launchPatience).busyPercent, busyShare)
+	return !above(c.telemetry.fresh(betweenLaunchesTimeout).busyPercent, busyShare)
 }
 
 // waitFor reports whether done came true in time.

@@ -66,14 +66,14 @@ func (n *nvidia) card(driver string) *card {
 	gpu.Name, _ = n.device.GetName()
 	gpu.UUID, _ = n.device.GetUUID()
 	pool, status := n.pool()
-	gpu.VRAMMiB = over(figure(pool.Total, status), mib)
+	gpu.VRAMMiB = divide(figure(pool.Total, status), mib)
 	gpu.Unified = status == nvml.ERROR_NOT_SUPPORTED
 	if pool.Reserved > 0 {
 		gpu.ReservedMiB = new(float64(pool.Reserved) / mib)
 	}
 	return &card{
 		GPU: gpu, variables: []string{"CUDA_VISIBLE_DEVICES"},
-		memory: sensor[memory]{read: n.memory}, vitals: sensor[vitals]{read: n.vitals},
+		memory: sensor[memory]{read: n.memory}, telemetry: sensor[telemetry]{read: n.telemetry},
 	}
 }
 
@@ -106,7 +106,7 @@ func (n *nvidia) memory() (m memory) {
 	}
 	n.shared.Store(len(m.holders) > 1)
 	pool, status := n.pool()
-	m.used, m.free = over(figure(pool.Used, status), mib), over(figure(pool.Free, status), mib)
+	m.used, m.free = divide(figure(pool.Used, status), mib), divide(figure(pool.Free, status), mib)
 	m.moving, m.lost = pool.Used != before.Used, status == nvml.ERROR_GPU_IS_LOST
 	return m
 }
@@ -116,11 +116,11 @@ func (m *memory) addHolders(processes []nvml.ProcessInfo, status nvml.Return) {
 		m.holders = map[int]*float64{}
 	}
 	for _, p := range processes { // a process in both lists has the same memory in each
-		m.holders[int(p.Pid)] = highest(m.holders[int(p.Pid)], over(figure(p.UsedGpuMemory, status), mib))
+		m.holders[int(p.Pid)] = highest(m.holders[int(p.Pid)], divide(figure(p.UsedGpuMemory, status), mib))
 	}
 }
 
-func (n *nvidia) vitals() (v vitals) {
+func (n *nvidia) telemetry() (v telemetry) {
 	if n.has["GetTemperature"] {
 		v.celsius = figure(n.device.GetTemperature(nvml.TEMPERATURE_GPU))
 	}
@@ -137,10 +137,10 @@ func (n *nvidia) vitals() (v vitals) {
 	}
 	// Energy is read last, next to the time that the answer is stamped with.
 	if n.has["GetTotalEnergyConsumption"] {
-		v.joules = over(figure(n.device.GetTotalEnergyConsumption()), 1000)
+		v.joules = divide(figure(n.device.GetTotalEnergyConsumption()), 1000)
 	}
 	if v.joules == nil && n.has["GetPowerUsage"] {
-		v.watts = over(figure(n.device.GetPowerUsage()), 1000)
+		v.watts = divide(figure(n.device.GetPowerUsage()), 1000)
 	}
 	return v
 }

@@ -30,7 +30,7 @@ func TestAnOldDriver(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := cards[0]
-	m, v := c.memory.read(), c.vitals.read()
+	m, v := c.memory.read(), c.telemetry.read()
 	want(t, "8000 unknown 3000 5000 unknown", c.VRAMMiB, c.ReservedMiB, m.used, m.free, m.holders[102])
 	want(t, "unknown 180 unknown unknown", v.joules, v.watts, v.celsius, v.clockMHz)
 	if got := fmt.Sprint(c.Name, len(m.holders), v.throttling); got != "Old Card1 [heat]" {
@@ -89,8 +89,8 @@ func TestACurrentDriver(t *testing.T) {
 	v := measure(f.watch(m, receipts.Guards{}, nil), func() {})
 	want(t, "500 14500 8000 9000 1900", m.Machine().GPUs[0].ReservedMiB, m.Free().VRAMMiB[0], v.Usage.PeakVRAMMiB, v.Usage.PeakBoardMiB, v.Usage.MinClockMHz)
 	wantFlags(t, v, false)
-	if vitals := m.cards[0].vitals.read(); len(vitals.workers) != 1 || *vitals.joules != 7 || m.Lost(nil) != nil {
-		t.Errorf("got %+v", vitals)
+	if telemetry := m.cards[0].telemetry.read(); len(telemetry.workers) != 1 || *telemetry.joules != 7 || m.Lost(nil) != nil {
+		t.Errorf("got %+v", telemetry)
 	}
 	if f.openDevice(nvml.ERROR_GPU_IS_LOST).Lost(nil) == nil {
 		t.Error("the GPU is lost")

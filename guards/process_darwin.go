@@ -13,19 +13,19 @@ func (h *host) processIDs() (pids []int) {
 	return pids
 }
 
-func (h *host) kinship(pid int) (kinship, bool) {
+func (h *host) processEntry(pid int) (processEntry, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return kinship{}, false
+		return processEntry{}, false
 	}
-	return kinship{int(info.Eproc.Ppid), unix.ByteSliceToString(info.Proc.P_comm[:])}, true
+	return processEntry{int(info.Eproc.Ppid), unix.ByteSliceToString(info.Proc.P_comm[:])}, true
 }
 
 // startsContainer is never true: containers run in a virtual machine.
 func (h *host) startsContainer(_, _ int) bool { return false }
 
 func (h *host) process(pid int) (p process, alive bool) {
-	if _, alive = h.kinship(pid); !alive {
+	if _, alive = h.processEntry(pid); !alive {
 		return p, false
 	}
 	if info, err := (&gopsutil.Process{Pid: int32(pid)}).MemoryInfo(); err == nil {

@@ -12,6 +12,14 @@ import (
 // ticksPerSecond is the unit of CPU time in /proc on every architecture.
 const ticksPerSecond = 100
 
+// The places of fields in /proc/PID/stat, counted from the state.
+const (
+	parentField      = 1
+	majorFaultsField = 9  // its own, then its ended children's
+	cpuTimeField     = 11 // its own in user and kernel mode, then its ended children's
+	startTimeField   = 19
+)
+
 func (h *host) processIDs() (pids []int) {
 	dir, err := os.Open(h.root + "/proc")
 	if err != nil {
@@ -39,16 +47,16 @@ func (h *host) stat(pid int) (name string, fields []string, ok bool) {
 		return "", nil, false
 	}
 	fields = strings.Fields(text[end+1:])
-	return text[open+1 : end], fields, len(fields) >= 20
+	return text[open+1 : end], fields, len(fields) > startTimeField
 }
 
-func (h *host) kinship(pid int) (kin kinship, ok bool) {
+func (h *host) processEntry(pid int) (entry processEntry, ok bool) {
 	name, fields, ok := h.stat(pid)
 	if ok {
-		kin.name = name
-		kin.parent, _ = strconv.Atoi(fields[1])
+		entry.name = name
+		entry.parent, _ = strconv.Atoi(fields[parentField])
 	}
-	return kin, ok
+	return entry, ok
 }
 
 var (
@@ -57,12 +65,11 @@ var (
 )
 
 // startsContainer reports whether pid is the first process of a container, and
-// younger than the process elder.
-func (h *host) startsContainer(pid, elder int) bool {
-	const startTime = 19
+// younger than the process earlier.
+func (h *host) startsContainer(pid, earlier int) bool {
 	_, fields, ok := h.stat(pid)
-	_, elderFields, elderOK := h.stat(elder)
-	return ok && elderOK && above(minus(number(fields[startTime]), number(elderFields[startTime])), -1) &&
+	_, earlierFields, earlierOK := h.stat(earlier)
+	return ok && earlierOK && above(minus(number(fields[startTimeField]), number(earlierFields[startTimeField])), -1) &&
 		firstInNamespace.MatchString(h.processFile(pid, "status")) && containerGroup.MatchString(h.processFile(pid, "cgroup"))
 }
 
@@ -74,17 +81,17 @@ func (h *host) process(pid int) (p process, alive bool) {
 		return p, false
 	}
 	status := h.processFile(pid, "status")
-	size := func(key string) *float64 { return over(field(status, key), 1024) }
+	size := func(key string) *float64 { return divide(field(status, key), 1024) }
 	p.rss, p.swap = size("VmRSS:"), size("VmSwap:")
 	if anonymous := size("RssAnon:"); anonymous != nil {
 		p.ram = sum(anonymous, sum(size("RssShmem:"), size("HugetlbPages:"))) // pinned buffers are shared memory
 	}
-	p.majorFaults = sum(number(fields[9]), number(fields[10]))
-	for _, ticks := range fields[11:15] {
-		p.cpuSeconds = sum(p.cpuSeconds, over(number(ticks), ticksPerSecond))
+	p.majorFaults = sum(number(fields[majorFaultsField]), number(fields[majorFaultsField+1]))
+	for _, ticks := range fields[cpuTimeField : cpuTimeField+4] {
+		p.cpuSeconds = sum(p.cpuSeconds, divide(number(ticks), ticksPerSecond))
 	}
 	io := h.processFile(pid, "io")
-	p.diskRead, p.diskWritten = over(field(io, "read_bytes:"), mib), over(field(io, "write_bytes:"), mib)
+	p.diskRead, p.diskWritten = divide(field(io, "read_bytes:"), mib), divide(field(io, "write_bytes:"), mib)
 	return p, true
 }
 
@@ -105,7 +112,7 @@ func (h *host) cpuSeconds() (busy *float64, count int) {
 		if fields := strings.Fields(rest); err == nil && allowed.IsSet(cpu) && len(fields) >= 3 {
 			count++
 			for _, ticks := range fields[:3] { // user, nice, system
-				busy = sum(busy, over(number(ticks), ticksPerSecond))
+				busy = sum(busy, divide(number(ticks), ticksPerSecond))
 			}
 		}
 	}

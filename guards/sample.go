@@ -9,6 +9,7 @@ import (
 	"llamasweep/receipts"
 )
 
+// interval is the time between two samples.
 const interval = 190 * time.Millisecond
 
 func (w *Watch) sampleRegularly() {
@@ -23,24 +24,25 @@ func (w *Watch) sampleRegularly() {
 		w.mu.Lock()
 		w.tree.refresh()
 		w.sample()
-		w.askVitals()
+		w.requestTelemetry()
 		w.mu.Unlock()
 	}
 }
 
-// moment is a sample, with what only judging a measurement needs.
-type moment struct {
+// fullSample is a sample, with what only judging a measurement needs.
+type fullSample struct {
 	receipts.Sample
 	at         time.Time
 	cpuSeconds *float64
 	writtenMiB *float64 // to disk
 	// othersMiB is the VRAM of everyone else on the cards in use.
-	othersMiB  *float64
-	strangerAt time.Time // when another process last worked on one of them
-	throttling []string
-	spilledMiB *float64 // to GTT
-	// silent is set if a card in use did not answer, and unheard if one that may be did not.
-	silent, unheard bool
+	othersMiB      *float64
+	othersWorkedAt time.Time // when another process last worked on one of them
+	throttling     []string
+	spilledMiB     *float64 // to GTT
+	// silent is set if a card in use did not answer, and expectedCardSilent if one did
+	// not that the case may be using.
+	silent, expectedCardSilent bool
 }
 
 // sample reads everything that is cheap, and passes it to the guards, the windows
@@ -51,14 +53,14 @@ func (w *Watch) sample() {
 	}
 	own := w.tree.read()
 	freeRAM, charged := w.monitor.host.read(own.ram)
-	now := moment{at: time.Now(), cpuSeconds: own.cpuSeconds, writtenMiB: own.diskWritten, Sample: receipts.Sample{
+	now := fullSample{at: time.Now(), cpuSeconds: own.cpuSeconds, writtenMiB: own.diskWritten, Sample: receipts.Sample{
 		Seconds: math.Round(time.Since(w.launch.first.at).Seconds()*1000) / 1000,
 		RSSMiB:  own.rss, RAMMiB: own.ram, SwapMiB: own.swap, FreeRAMMiB: freeRAM, CgroupMiB: charged,
 		MajorFaults: highest(w.latest.MajorFaults, own.majorFaults), DiskReadMiB: highest(w.latest.DiskReadMiB, own.diskRead),
 	}}
-	for _, s := range w.shares {
+	for _, s := range w.cardUses {
 		w.readMemory(s, &now)
-		w.takeVitals(s, &now)
+		w.addTelemetry(s, &now)
 	}
 	for _, figure := range []**float64{
 		&now.VRAMMiB, &now.BoardMiB, &now.FreeVRAMMiB, &now.GTTMiB, &now.RSSMiB, &now.RAMMiB, &now.SwapMiB,
@@ -66,7 +68,7 @@ func (w *Watch) sample() {
 	} {
 		*figure = rounded(*figure)
 	}
-	if now.silent || now.unheard && !above(now.VRAMMiB, 0) { // a sum without one card would be too low
+	if now.silent || now.expectedCardSilent && !above(now.VRAMMiB, 0) { // a sum without one card would be too low
 		now.VRAMMiB, now.BoardMiB, now.othersMiB = nil, nil, nil
 	}
 	w.judge(now.Sample)
@@ -77,12 +79,12 @@ func (w *Watch) sample() {
 	w.unwritten = append(w.unwritten, now.Sample)
 }
 
-func (w *Watch) readMemory(s *share, now *moment) {
-	card := s.memory.fresh(samplePatience)
+func (w *Watch) readMemory(s *cardUse, now *fullSample) {
+	card := s.memory.fresh(sampleTimeout)
 	own := s.own(card, w.tree)
 	now.VRAMMiB = sum(now.VRAMMiB, own)
 	if !s.inUse {
-		now.unheard = now.unheard || s.expected && own == nil
+		now.expectedCardSilent = now.expectedCardSilent || s.expected && own == nil
 		return
 	}
 	now.silent = now.silent || !card.answered()
@@ -97,32 +99,34 @@ func (w *Watch) readMemory(s *share, now *moment) {
 	if !above(own, 0) || above(minus(s.held, own), 0) {
 		s.shrank = now.at
 	}
-	if s.held = own; !card.moving && now.at.Sub(s.shrank) > time.Second {
+	s.held = own
+	if !card.moving && now.at.Sub(s.shrank) > time.Second {
 		s.others = cmp.Or(minus(card.used, own), s.others)
 	}
 	now.othersMiB = sum(now.othersMiB, s.others)
 }
 
-// askVitals has the cards in use read in the background: for a window that lacks a
+// requestTelemetry has the cards in use read in the background: for a window that lacks a
 // first reading, and otherwise as often as a 400th of one core allows.
-func (w *Watch) askVitals() {
+func (w *Watch) requestTelemetry() {
 	var cost time.Duration
-	for _, s := range w.shares {
+	for _, s := range w.cardUses {
 		if s.inUse {
-			cost += s.vitals.latest().cost
+			cost += s.telemetry.latest().cost
 		}
 	}
 	period := min(max(time.Second, 400*cost), 10*time.Second)
-	for _, s := range w.shares {
-		if s.inUse && (time.Since(s.meter.at) > period || slices.ContainsFunc(w.windows, func(window *Window) bool { return window.awaits(s) })) {
-			s.vitals.poll(0)
+	for _, s := range w.cardUses {
+		awaited := slices.ContainsFunc(w.windows, func(window *Window) bool { return window.awaits(s) })
+		if s.inUse && (awaited || time.Since(s.meter.at) > period) {
+			s.telemetry.poll(0)
 		}
 	}
 }
 
-// takeVitals adds a card's vitals if they are new.
-func (w *Watch) takeVitals(s *share, now *moment) {
-	latest := s.vitals.latest()
+// addTelemetry adds a card's telemetry if it is new.
+func (w *Watch) addTelemetry(s *cardUse, now *fullSample) {
+	latest := s.telemetry.latest()
 	if !s.inUse || !latest.at.After(s.meter.at) || latest.at.Before(w.launch.first.at) {
 		return
 	}
@@ -131,8 +135,8 @@ func (w *Watch) takeVitals(s *share, now *moment) {
 	now.ClockMHz = lowest(now.ClockMHz, latest.value.clockMHz)
 	now.throttling = append(now.throttling, latest.value.throttling...)
 	for pid, at := range latest.value.workers {
-		if s.strangers[pid] && at.After(now.strangerAt) {
-			now.strangerAt = at
+		if s.isOthers[pid] && at.After(now.othersWorkedAt) {
+			now.othersWorkedAt = at
 		}
 	}
 }

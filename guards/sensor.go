@@ -23,14 +23,14 @@ type answer[T any] struct {
 }
 
 // poll starts a call unless one is in flight, waits until that call is as old as
-// patience, and returns the latest answer, which may be an earlier call's.
-func (s *sensor[T]) poll(patience time.Duration) answer[T] {
+// the timeout, and returns the latest answer, which may be an earlier call's.
+func (s *sensor[T]) poll(timeout time.Duration) answer[T] {
 	s.mu.Lock()
 	if s.pending == nil {
 		s.pending, s.began = make(chan struct{}), time.Now()
 		go s.call()
 	}
-	done, wait := s.pending, patience-time.Since(s.began)
+	done, wait := s.pending, timeout-time.Since(s.began)
 	s.mu.Unlock()
 	if wait > 0 {
 		select {
@@ -43,8 +43,8 @@ func (s *sensor[T]) poll(patience time.Duration) answer[T] {
 
 // fresh is poll for an answer that is of use only if it is recent. Without one it
 // returns the zero value.
-func (s *sensor[T]) fresh(patience time.Duration) (value T) {
-	if last := s.poll(patience); time.Since(last.at) < time.Second {
+func (s *sensor[T]) fresh(timeout time.Duration) (value T) {
+	if last := s.poll(timeout); time.Since(last.at) < time.Second {
 		return last.value
 	}
 	return value

@@ -17,8 +17,8 @@ type process struct {
 	diskRead, diskWritten   *float64
 }
 
-// kinship places a process among the others.
-type kinship struct {
+// processEntry is what the process table says of a process.
+type processEntry struct {
 	parent int
 	name   string
 }
@@ -36,20 +36,20 @@ type tree struct {
 	// a scan reads only what is new.
 	others           map[int]bool
 	changed, scanned time.Time
-	// client is set once a container's client is a member; containers holds the
+	// hasContainerClient is set once docker or the like is a member. containers holds the
 	// first process of each container that has been taken for ours.
-	client     bool
-	containers map[int]bool
-	// listed is set once a GPU's driver has named a member, and so goes by our ids.
-	listed bool
+	hasContainerClient bool
+	containers         map[int]bool
+	// driverListsMembers is set once a GPU's driver has named a member, and so goes by our ids.
+	driverListsMembers bool
 }
 
 func newTree(h *host) *tree {
 	return &tree{host: h, members: map[int]bool{}, containers: map[int]bool{}}
 }
 
-// remote reports whether the server runs in a container that we cannot see into.
-func (t *tree) remote() bool { return t.client && len(t.containers) == 0 }
+// inUnseenContainer reports whether the server runs in a container that we cannot see into.
+func (t *tree) inUnseenContainer() bool { return t.hasContainerClient && len(t.containers) == 0 }
 
 func (t *tree) follow(supervisor int) {
 	t.roots = append(t.roots, supervisor)
@@ -70,25 +70,25 @@ func (t *tree) scan() {
 		return
 	}
 	t.scanned = time.Now()
-	others, unplaced := make(map[int]bool, len(t.others)), map[int]kinship{}
+	others, unsorted := make(map[int]bool, len(t.others)), map[int]processEntry{}
 	for _, pid := range t.host.processIDs() {
 		if t.others[pid] {
 			others[pid] = true
-		} else if kin, ok := t.host.kinship(pid); ok {
-			unplaced[pid] = kin
+		} else if entry, ok := t.host.processEntry(pid); ok {
+			unsorted[pid] = entry
 		}
 	}
-	for before := -1; before != len(unplaced); {
-		before = len(unplaced)
-		for pid, kin := range unplaced {
-			if t.adoptsContainer(pid) || t.members[pid] || t.members[kin.parent] || slices.Contains(t.roots, kin.parent) {
+	for before := -1; before != len(unsorted); {
+		before = len(unsorted)
+		for pid, entry := range unsorted {
+			if t.claimsContainer(pid) || t.members[pid] || t.members[entry.parent] || slices.Contains(t.roots, entry.parent) {
 				t.members[pid] = true
-				t.client = t.client || slices.Contains(containerClients, kin.name)
-				delete(unplaced, pid)
+				t.hasContainerClient = t.hasContainerClient || slices.Contains(containerClients, entry.name)
+				delete(unsorted, pid)
 			}
 		}
 	}
-	for pid := range unplaced {
+	for pid := range unsorted {
 		others[pid] = true
 	}
 	t.others = others
@@ -97,10 +97,10 @@ func (t *tree) scan() {
 	t.roots = slices.DeleteFunc(t.roots, func(pid int) bool { return !others[pid] && pid != server })
 }
 
-// adoptsContainer takes for ours the first container that starts after a client of
+// claimsContainer takes for ours the first container that starts after a client of
 // ours, and at most one for each supervisor.
-func (t *tree) adoptsContainer(pid int) bool {
-	if !t.client || len(t.containers) >= len(t.roots) || !t.host.startsContainer(pid, t.roots[0]) {
+func (t *tree) claimsContainer(pid int) bool {
+	if !t.hasContainerClient || len(t.containers) >= len(t.roots) || !t.host.startsContainer(pid, t.roots[0]) {
 		return false
 	}
 	t.containers[pid] = true
@@ -120,7 +120,7 @@ func (t *tree) read() (total process) {
 			sum(total.diskRead, p.diskRead), sum(total.diskWritten, p.diskWritten),
 		}
 	}
-	if t.remote() {
+	if t.inUnseenContainer() {
 		return process{}
 	}
 	return total
@@ -128,7 +128,7 @@ func (t *tree) read() (total process) {
 
 // mayHaveOpen reports whether a member has the device open, or that cannot be told.
 func (t *tree) mayHaveOpen(device string) bool {
-	if device == "" || t.remote() {
+	if device == "" || t.inUnseenContainer() {
 		return true
 	}
 	for pid := range t.members {

@@ -35,8 +35,8 @@ type Watch struct {
 
 	mu        sync.Mutex
 	tree      *tree
-	shares    []*share
-	latest    moment
+	cardUses  []*cardUse
+	latest    fullSample
 	unwritten []receipts.Sample
 	launch    *Window
 	windows   []*Window // those that are open, launch among them
@@ -55,9 +55,9 @@ func (m *Monitor) Watch(limits receipts.Guards, env map[string]string, series io
 	}
 	expected := m.visibleTo(env)
 	for _, c := range m.cards { // all of them: a Vulkan engine ignores CUDA's and ROCm's variables
-		w.shares = append(w.shares, &share{
-			card: c, before: c.memory.fresh(launchPatience), expected: slices.Contains(expected, c),
-			strangers: map[int]bool{}, placed: map[int]bool{},
+		w.cardUses = append(w.cardUses, &cardUse{
+			card: c, before: c.memory.fresh(betweenLaunchesTimeout), expected: slices.Contains(expected, c),
+			isOthers: map[int]bool{}, lookedUp: map[int]bool{},
 		})
 	}
 	w.latest.at = time.Now()
@@ -94,9 +94,9 @@ func (w *Watch) Follow(supervisor int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tree.follow(supervisor)
-	for _, s := range w.shares {
-		clear(s.placed)
-		clear(s.strangers)
+	for _, s := range w.cardUses {
+		clear(s.lookedUp)
+		clear(s.isOthers)
 	}
 }
 
@@ -117,7 +117,8 @@ func (w *Watch) Activity() int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	peaks := w.launch.usage
-	return int64(*sum(sum(peaks.PeakRSSMiB, peaks.PeakVRAMMiB), sum(sum(w.latest.DiskReadMiB, w.latest.writtenMiB), new(0.0))))
+	taken, moved := sum(peaks.PeakRSSMiB, peaks.PeakVRAMMiB), sum(w.latest.DiskReadMiB, w.latest.writtenMiB)
+	return int64(receipts.Or(sum(taken, moved), 0))
 }
 
 // OOMKilled reports whether the kernel has killed a process for memory since the
@@ -144,20 +145,21 @@ func (w *Watch) Stop() (receipts.Usage, error) {
 func (w *Watch) WaitReleased(ctx context.Context, timeout time.Duration) bool {
 	began := time.Now()
 	return waitFor(ctx, timeout, 10*time.Millisecond, func() bool {
-		slack := 32.0
+		slackMiB := 32.0
 		if time.Since(began) > 2*time.Second {
-			slack = 512 // a desktop may have grown meanwhile
+			slackMiB = 512 // a desktop may have grown meanwhile
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		return !slices.ContainsFunc(w.shares, func(s *share) bool {
+		return !slices.ContainsFunc(w.cardUses, func(s *cardUse) bool {
 			if !s.expected && !s.inUse {
 				return false
 			}
-			now := s.memory.fresh(samplePatience)
-			s.place(now, w.tree)
+			now := s.memory.fresh(sampleTimeout)
+			s.lookUpHolders(now, w.tree)
 			// A driver that is busy freeing memory may be slow to answer.
-			return above(s.growth(now), slack) || s.inUse && s.before.answered() && !now.answered() && !now.lost
+			stillFreeing := s.inUse && s.before.answered() && !now.answered() && !now.lost
+			return above(s.growth(now), slackMiB) || stillFreeing
 		})
 	})
 }

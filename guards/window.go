@@ -38,13 +38,13 @@ const (
 // Window gathers the samples of one measurement.
 type Window struct {
 	watch       *Watch
-	first, last moment
+	first, last fullSample
 	hostCPU     *float64 // at the start
 	usage       receipts.Usage
 	// leastOthers and mostOthers bound the VRAM of other processes.
 	leastOthers, mostOthers *float64
 	seen                    map[string]bool
-	firstReadings           map[*share]reading
+	firstReadings           map[*cardUse]reading
 }
 
 // Verdict is what a Window saw.
@@ -76,9 +76,9 @@ func (w *Watch) Begin() *Window {
 }
 
 func (w *Watch) openWindow() *Window {
-	// Vitals that have only just come in describe the time before the window.
+	// Telemetry that has only just come in describes the time before the window.
 	w.latest.Celsius, w.latest.ClockMHz, w.latest.throttling = nil, nil, nil
-	window := &Window{watch: w, first: w.latest, last: w.latest, seen: map[string]bool{}, firstReadings: map[*share]reading{}}
+	window := &Window{watch: w, first: w.latest, last: w.latest, seen: map[string]bool{}, firstReadings: map[*cardUse]reading{}}
 	w.windows = append(w.windows, window)
 	return window
 }
@@ -88,9 +88,9 @@ func (window *Window) End() Verdict {
 	w := window.watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, s := range w.shares {
+	for _, s := range w.cardUses {
 		if s.inUse && time.Since(window.first.at) > minMetered {
-			s.vitals.poll(samplePatience)
+			s.telemetry.poll(sampleTimeout)
 		}
 	}
 	w.tree.refresh()
@@ -103,8 +103,8 @@ func (window *Window) End() Verdict {
 		verdict.Problems, verdict.Retake = []string{paused}, true
 	}
 	for _, cause := range []string{sharedGPU, sharedVRAM, sharedCPU, throttled} {
-		passing := w.monitor.passing(cause, window.seen[cause], window.length())
-		verdict.Retake = verdict.Retake || passing && (cause != sharedCPU || !w.monitor.SharesCPU)
+		mayPass := w.monitor.mayPass(cause, window.seen[cause], window.length())
+		verdict.Retake = verdict.Retake || mayPass && (cause != sharedCPU || !w.monitor.SharesCPU)
 	}
 	for flag, seen := range window.seen {
 		if seen && flag != paused {
@@ -119,12 +119,12 @@ func (window *Window) length() time.Duration { return window.last.at.Sub(window.
 
 // awaits reports whether the window has lasted long enough to want a first reading
 // of a card's energy, and has none.
-func (window *Window) awaits(s *share) bool {
+func (window *Window) awaits(s *cardUse) bool {
 	_, has := window.firstReadings[s]
 	return !has && time.Since(window.first.at) > minMetered/4
 }
 
-func (window *Window) add(now moment) {
+func (window *Window) add(now fullSample) {
 	u := &window.usage
 	u.PeakVRAMMiB = highest(u.PeakVRAMMiB, now.VRAMMiB)
 	u.PeakBoardMiB = highest(u.PeakBoardMiB, now.BoardMiB)
@@ -142,9 +142,9 @@ func (window *Window) add(now moment) {
 			u.Throttling = slices.Insert(u.Throttling, at, reason)
 		}
 	}
-	for _, s := range window.watch.shares {
+	for _, s := range window.watch.cardUses {
 		// The reading that ended the last window can begin this one.
-		if _, has := window.firstReadings[s]; !has && window.first.at.Sub(s.meter.at) < samplePatience {
+		if _, has := window.firstReadings[s]; !has && window.first.at.Sub(s.meter.at) < sampleTimeout {
 			window.firstReadings[s] = s.meter.reading
 		}
 	}
@@ -152,7 +152,7 @@ func (window *Window) add(now moment) {
 	window.mostOthers = highest(window.mostOthers, now.othersMiB)
 	// Only the wall clock runs on while the machine sleeps.
 	window.note(paused, now.at.Round(0).Sub(window.last.at.Round(0)) > pauseGap)
-	window.note(sharedGPU, now.strangerAt.After(window.first.at))
+	window.note(sharedGPU, now.othersWorkedAt.After(window.first.at))
 	window.note(spilledGTT, above(now.spilledMiB, spilledGTTMiB))
 	window.note(silentSensor, now.silent)
 	window.last = now
@@ -163,10 +163,10 @@ func (window *Window) note(flag string, seen bool) { window.seen[flag] = window.
 // total completes the usage with what only the two ends tell.
 func (window *Window) total() receipts.Usage {
 	usage := window.usage
-	usage.MajorFaults = minus(window.last.MajorFaults, cmp.Or(window.first.MajorFaults, new(0.0)))
-	usage.DiskReadMiB = rounded(minus(window.last.DiskReadMiB, cmp.Or(window.first.DiskReadMiB, new(0.0))))
+	usage.MajorFaults = minus(window.last.MajorFaults, orZero(window.first.MajorFaults))
+	usage.DiskReadMiB = rounded(minus(window.last.DiskReadMiB, orZero(window.first.DiskReadMiB)))
 	var watts *float64
-	for _, s := range window.watch.shares {
+	for _, s := range window.watch.cardUses {
 		if !s.inUse {
 			continue
 		}
@@ -177,9 +177,11 @@ func (window *Window) total() receipts.Usage {
 		if !above(joules, 0) || metered < max(minMetered, window.length()/2) {
 			return usage
 		}
-		watts = sum(watts, over(joules, metered.Seconds()))
+		watts = sum(watts, divide(joules, metered.Seconds()))
 	}
-	usage.MeanWatts, usage.EnergyJoules = rounded(watts), rounded(over(watts, 1/window.length().Seconds()))
+	if watts != nil {
+		usage.MeanWatts, usage.EnergyJoules = rounded(watts), rounded(new(*watts*window.length().Seconds()))
+	}
 	return usage
 }
 
@@ -199,26 +201,26 @@ func (window *Window) judge(usage receipts.Usage) {
 	window.note(sharedCPU, above(own, seconds/2) && above(others, seconds*max(1, sharedCPUShare*float64(count))))
 }
 
-// streak is a run of measurements that one cause disturbed.
-type streak struct {
-	windows         int
-	disturbed, calm time.Duration
+// disturbedRun is a run of measurements that one cause disturbed.
+type disturbedRun struct {
+	windows                int
+	disturbed, undisturbed time.Duration
 }
 
-// passing keeps track of a cause of disturbance, and reports whether it has just
+// mayPass keeps track of a cause of disturbance, and reports whether it has just
 // been seen and may go away. One that has lasted for three measurements and a minute
 // is how the machine is, as with a laptop that always runs hot.
-func (m *Monitor) passing(cause string, seen bool, length time.Duration) bool {
+func (m *Monitor) mayPass(cause string, seen bool, length time.Duration) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := cmp.Or(m.streaks[cause], &streak{})
-	m.streaks[cause] = s
+	s := cmp.Or(m.disturbedRuns[cause], &disturbedRun{})
+	m.disturbedRuns[cause] = s
 	if !seen {
-		if s.calm += length; s.calm > 10*time.Second {
-			*s = streak{}
+		if s.undisturbed += length; s.undisturbed > 10*time.Second {
+			*s = disturbedRun{}
 		}
 		return false
 	}
-	*s = streak{windows: s.windows + 1, disturbed: s.disturbed + length}
+	*s = disturbedRun{windows: s.windows + 1, disturbed: s.disturbed + length}
 	return s.windows <= 3 || s.disturbed < time.Minute
 }

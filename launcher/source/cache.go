@@ -47,15 +47,16 @@ func (b *build) finished() bool {
 }
 
 func (b *build) apply(ctx context.Context) (string, error) {
-	if b.misfit != nil {
-		return "", b.misfit
+	if b.patchError != nil {
+		return "", b.patchError
 	}
 	unlock, err := lock(ctx, b.path())
 	if err != nil {
 		return "", err
 	}
 	b.unlock = unlock
-	if b.resumed = b.has(startedMark) && b.has(treeDir) && !b.has(builtMark); b.resumed || b.finished() {
+	b.resumed = b.has(startedMark) && b.has(treeDir) && !b.has(builtMark)
+	if b.resumed || b.finished() {
 		return "cached in " + b.path(treeDir), nil
 	}
 	return "clean checkout in " + b.path(treeDir), b.checkOut(ctx)
@@ -82,18 +83,18 @@ func (b *build) compile(ctx context.Context) (string, error) {
 	}
 	if b.resumed {
 		if _, err := process.Run(ctx, b.shell(b.Build)); err == nil || ctx.Err() != nil {
-			return "resumed: " + b.Build, b.settle(ctx, err)
+			return "resumed: " + b.Build, b.recordEnd(ctx, err)
 		}
 		if err := b.checkOut(ctx); err != nil {
 			return "", err
 		}
 	}
 	_, err := process.Run(ctx, b.shell(b.Build))
-	return b.Build, b.settle(ctx, err)
+	return b.Build, b.recordEnd(ctx, err)
 }
 
-// settle records in the cache how the build command ended.
-func (b *build) settle(ctx context.Context, failure error) error {
+// recordEnd records in the cache how the build command ended.
+func (b *build) recordEnd(ctx context.Context, failure error) error {
 	switch {
 	case failure == nil:
 		return b.mark(builtMark)

@@ -13,7 +13,7 @@ import (
 )
 
 // A mirror is our own bare copy of the commits wanted from one repository.
-// Checkouts hang off it, so the user's repository is only ever read.
+// Checkouts are its worktrees, so the user's repository is only ever read.
 type mirror struct {
 	dir  string
 	repo string
@@ -102,7 +102,7 @@ func (m mirror) fetch(ctx context.Context, ref string) (string, error) {
 		return commit, nil // a hash cannot have moved
 	}
 	if err := m.fetchRefs(ctx, "+"+ref+":"+pin(ref)); err != nil {
-		commit, err := m.workOut(ctx, ref)
+		commit, err := m.resolveLocally(ctx, ref)
 		if err != nil {
 			return "", err
 		}
@@ -113,8 +113,8 @@ func (m mirror) fetch(ctx context.Context, ref string) (string, error) {
 	return commitOf(ctx, m.dir, pin(ref))
 }
 
-// workOut resolves what a server does not know, such as main~2 or a short hash.
-func (m mirror) workOut(ctx context.Context, ref string) (string, error) {
+// resolveLocally fetches every branch to resolve what a server does not know, such as main~2 or a short hash.
+func (m mirror) resolveLocally(ctx context.Context, ref string) (string, error) {
 	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 	if strings.HasPrefix(ref, "HEAD") { // the mirror's own HEAD is not the repository's
 		refspecs, ref = []string{"+HEAD:" + pin("HEAD")}, pin("HEAD")+strings.TrimPrefix(ref, "HEAD")

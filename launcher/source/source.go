@@ -74,22 +74,22 @@ type StageError struct{ receipts.Stage }
 
 func (e *StageError) Error() string { return "the " + e.Name + " stage failed: " + e.Detail }
 
-// A build is one engine's way through the stages.
+// A build is the state of one engine's stages.
 type build struct {
 	Spec
 	Built
-	cache  string
-	mirror mirror
-	patch  []byte
-	misfit error  // why the patch does not apply
-	log    string // the file that holds the current stage's output, if any
+	cache      string
+	mirror     mirror
+	patch      []byte
+	patchError error  // why the patch does not apply
+	log        string // the file that holds the current stage's output, if any
 	// resumed is set if an earlier build in this checkout was cut off.
 	resumed bool
 	unlock  func()
 }
 
-// A step is a stage's work. It returns the stage's detail.
-type step struct {
+// A stageWork is what one stage does. It returns the stage's detail.
+type stageWork struct {
 	name string
 	run  func(context.Context) (string, error)
 }
@@ -106,20 +106,20 @@ func (b Builder) start(spec Spec) *build {
 func (b Builder) Build(ctx context.Context, spec Spec) (Built, error) {
 	job := b.start(spec)
 	defer func() { job.unlock() }()
-	steps := []step{{"resolve", job.resolve}}
+	steps := []stageWork{{"resolve", job.resolve}}
 	if spec.Patch != "" {
-		steps = append(steps, step{"patch", job.readPatch}, step{"paths", job.checkPaths})
+		steps = append(steps, stageWork{"patch", job.readPatch}, stageWork{"paths", job.checkPaths})
 	}
-	for _, s := range append(steps, step{"apply", job.apply}, step{"build", job.compile}, step{"hash", job.hash}) {
-		if err := b.take(ctx, job, s); err != nil {
+	for _, s := range append(steps, stageWork{"apply", job.apply}, stageWork{"build", job.compile}, stageWork{"hash", job.hash}) {
+		if err := b.runStage(ctx, job, s); err != nil {
 			return Built{}, err
 		}
 	}
 	return job.Built, nil
 }
 
-// take runs a step and records it.
-func (b Builder) take(ctx context.Context, job *build, s step) error {
+// runStage does a stage's work and records it.
+func (b Builder) runStage(ctx context.Context, job *build, s stageWork) error {
 	if s.name == "build" && b.Begin != nil && !job.finished() {
 		b.Begin(job.Engine, job.path(logFile))
 	}
@@ -216,7 +216,7 @@ func (b *build) checkPaths(ctx context.Context) (string, error) {
 	}
 	changes, err := b.mirror.changes(ctx, b.Commit, b.patch)
 	if errors.Is(err, errDoesNotApply) {
-		b.misfit = err
+		b.patchError = err
 		return "touches nothing, as it does not apply", nil
 	} else if err != nil {
 		return "", err
