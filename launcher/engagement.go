@@ -8,22 +8,33 @@ import (
 
 	"llamasweep/launcher/address"
 	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Engagement is what a server really runs.
 type Engagement struct {
 	Effective receipts.Settings
-	Notes     []string
+	// StateMiB is the size of the KV cache and of the recurrent state, if the log gives it.
+	StateMiB *float64
+	Notes    []string
 	// Failure is set if the case is invalid: it runs, but not as asked.
 	Failure *receipts.Failure
 }
 
-// Engagement reads the settings back from the log, adds those that the server
-// reported over HTTP, and checks them against the case. Call it after the first
+// Reported is what a server says of itself over HTTP. It outranks the log, whose words change.
+type Reported struct {
+	SlotContext, Slots *int
+	ModelPath          string
+}
+
+// Engagement gathers what the server reported, what its log says and what its process
+// was given, and checks them against the case. Call it after the first
 // token, which shows that the server survived any failure logged so far.
-func (s *Server) Engagement(reported receipts.Settings) Engagement {
+func (s *Server) Engagement(reported Reported) Engagement {
+	s.engaged = true
 	var loaded serverlog.Loaded
 	var recovered string
 	var warnings []string
@@ -32,6 +43,13 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 		recovered, warnings = s.facts.Survived()
 	})
 	g := engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+	if s.command.chose(settings.Context) {
+		g.checkLargerContext(s.command.Case.Asked)
+	}
+	s.checkProcess(&g, reported)
+	if s.escape != nil {
+		return Engagement{Effective: g.Effective, Failure: new(*s.escape)}
+	}
 	// Inside a container, or a script that has to be told to stop one, that is as it must be.
 	if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == address.Loopback && len(s.command.stop) == 0 {
 		g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
@@ -49,6 +67,25 @@ func (s *Server) Engagement(reported receipts.Settings) Engagement {
 		g.Failure.Line = s.Quote(g.Failure.Line)
 	}
 	return g
+}
+
+// checkProcess checks the process that answers on the launch's port, and the model that it loaded.
+func (s *Server) checkProcess(g *Engagement, reported Reported) {
+	var server *process.Listener
+	if s.wrapped() {
+		server = s.listener()
+	}
+	if server != nil && s.mustStayInTree() && !s.Holds(server) {
+		s.escape = escapeFailure(server, false)
+		return
+	}
+	e, dir := s.command.engine, ""
+	// A proxy or a tunnel may carry the server's arguments too, among its own.
+	if e.launchesLlama() && e.identity.Container == nil && s.isOurs(server) && identity.IsServer(server.Argv[0]) {
+		s.checkWrapper(g, server)
+		dir = server.Dir
+	}
+	s.checkModel(g, reported.ModelPath, dir)
 }
 
 // Unproved names an entry of Spec.ExpectLog that no line has matched so far, or
@@ -75,11 +112,10 @@ func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
 	return s.command.offloads && !hidden && (loaded.GPUBuild || gpu.Expected())
 }
 
-func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported receipts.Settings, needsGPU bool) Engagement {
-	g := Engagement{Effective: loaded.Settings}
+func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported Reported, needsGPU bool) Engagement {
+	g := Engagement{Effective: loaded.Settings, StateMiB: loaded.StateMiB}
 	got := &g.Effective
 	got.SlotContext, got.Slots = cmp.Or(reported.SlotContext, got.SlotContext), cmp.Or(reported.Slots, got.Slots)
-	got.Context = cmp.Or(got.Context, reported.Context)
 	if loaded.Drafts {
 		got.Drafter = asked.Drafter
 	}
@@ -90,20 +126,36 @@ func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported recei
 	if differs(got.Slots, asked.Slots) {
 		g.fail("", "it has %d slots, not %d", *got.Slots, *asked.Slots)
 	}
+	if differs(got.Threads, asked.Threads) && *asked.Threads > 0 { // 0 asks for every core
+		g.fail("", "it has %d threads, not %d", *got.Threads, *asked.Threads)
+	}
 	g.checkBatches(asked)
-	for _, kv := range [][3]string{{"K", got.KType, asked.KType}, {"V", got.VType, asked.VType}} {
-		if kv[1] != "" && kv[2] != "" && !strings.EqualFold(kv[1], kv[2]) {
-			g.fail("", "the %s cache is %s, not %s", kv[0], kv[1], kv[2])
-		}
-	}
-	if pair := asked.FlashAttn + " " + got.FlashAttn; pair == "on off" || pair == "off on" {
-		g.fail("", "flash attention is %s, not %s", got.FlashAttn, asked.FlashAttn)
-	}
+	g.checkWord("the K cache", got.KType, asked.KType)
+	g.checkWord("the V cache", got.VType, asked.VType)
+	g.checkWord("flash attention", got.FlashAttn, asked.FlashAttn)
 	g.checkGPU(asked, loaded, needsGPU)
 	if asked.Drafter != "" && loaded.NoDraft != "" {
 		g.fail(loaded.NoDraft, "the server switched drafting off")
 	}
 	return g
+}
+
+// checkWord checks a setting that is a word, unless either side leaves it open.
+func (g *Engagement) checkWord(what, got, asked string) {
+	isOpen := func(word string) bool { return word == "" || word == "auto" }
+	if !isOpen(got) && !isOpen(asked) && !strings.EqualFold(got, asked) {
+		g.fail("", "%s is %s, not %s", what, got, asked)
+	}
+}
+
+// contextPadding is the most that a server adds to each slot's context, in tokens.
+const contextPadding = 256
+
+func (g *Engagement) checkLargerContext(asked receipts.Settings) {
+	got, slots := cmp.Or(g.Effective.Context, g.Effective.SlotContext), receipts.Or(g.Effective.Slots, 1)
+	if got != nil && asked.Context != nil && *got >= *asked.Context+slots*contextPadding {
+		g.fail("", "the context is %d, not %d", *got, *asked.Context)
+	}
 }
 
 // checkBatches allows a batch that was cut to the context, which no prompt exceeds.

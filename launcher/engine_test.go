@@ -45,7 +45,7 @@ func TestWrappersRevealTheEngine(t *testing.T) {
 		"script":    {Command: []string{fixture.WriteScript(t, `cd `+filepath.Dir(server)+`; name=llama; ./$name-server "$@"`)}},
 		"lingering": {Command: []string{fixture.WriteScript(t, server+` "$@"; [ "$1" = --version ] || sleep 600`)}},
 		"silent":    {Command: []string{fixture.WriteScript(t, `exec env -i `+server+` "$@" >/dev/null 2>&1`)}},
-		"binary":    {Command: []string{fixture.WriteScript(t, "exit 1")}, Binary: server},
+		"binary":    {Command: []string{fixture.WriteScript(t, `exit 1 "$@"`)}, Binary: server},
 	} {
 		if runtime.GOOS != "linux" && (name == "sh -c" || name == "script") {
 			spec.Binary = server // only glibc's loader reports what it starts
@@ -59,7 +59,7 @@ func TestWrappersRevealTheEngine(t *testing.T) {
 		}
 	}
 	for want, command := range map[string]string{
-		"does not list llama-server's flags": fixture.WriteScript(t, "echo hello"), "no library": fixture.WriteScript(t, "echo no library >&2; exit 127"), "not found": "no-such-engine",
+		"does not list llama-server's flags": fixture.WriteScript(t, `echo "$@"`), "no library": fixture.WriteScript(t, `: "$@"; echo no library >&2; exit 127`), "not found": "no-such-engine",
 		"Windows line endings": fixture.WriteFile(t, filepath.Join(t.TempDir(), "wrapper"), "#!/bin/sh\r\nexec "+server+" \"$@\"\r\n"),
 	} {
 		if _, err := Inspect(t.Context(), Spec{Command: []string{command}}, direct.hasher); err == nil || !strings.Contains(err.Error(), want) {

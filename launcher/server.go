@@ -7,11 +7,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"llamasweep/launcher/address"
 	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
+	"llamasweep/receipts"
 	"llamasweep/receipts/secrets"
 )
 
@@ -25,8 +27,12 @@ type Server struct {
 	// Serving is what a server at a URL said that it ran when it was planned, if anything.
 	Serving string
 
-	command Command
-	facts   *serverlog.Log
+	command         Command
+	address         address.Address // empty for an engine with a URL
+	facts           *serverlog.Log
+	engaged         bool // Engagement has been called
+	escape          *receipts.Failure
+	lookedForEscape sync.Once
 }
 
 // Start launches a case on a fresh loopback port, and returns without waiting
@@ -48,7 +54,7 @@ func Start(command Command, logPath string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.URL = "http://" + net.JoinHostPort(address.Loopback, at.Port) + command.apiPrefix
+	s.address, s.URL = at, "http://"+net.JoinHostPort(address.Loopback, at.Port)+command.apiPrefix
 	if command.aliased {
 		s.Alias = at.Alias
 	}
@@ -97,6 +103,12 @@ func (c Command) apiKeys() ([]string, error) {
 	}
 	keys := slices.DeleteFunc(secrets.SplitKeys(key), func(line string) bool { return c.keyFile != "" && line[0] == '#' })
 	return append([]string{e.spec.APIKey}, keys...), nil
+}
+
+// loaded reports whether the log shows a llama-server that finished loading.
+func (s *Server) loaded() (loaded bool) {
+	s.Observed(func() { loaded = s.facts.Loaded().Settings.Slots != nil })
+	return loaded
 }
 
 // Quitting is closed when a loaded server logs that it has been told to exit.

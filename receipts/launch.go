@@ -30,6 +30,7 @@ const (
 	BadModel    Cause = "bad_model"
 	BadArgument Cause = "bad_argument"
 	MachineDown Cause = "machine_down" // the machine restarted during the launch
+	Escaped     Cause = "escaped"      // the server ran outside our process tree
 )
 
 // Launch is written before a case's server starts. Rounds count from 1.
@@ -49,6 +50,8 @@ type Ready struct {
 	Launch      string   `json:"launch"`
 	LoadSeconds float64  `json:"load_s"`
 	Effective   Settings `json:"effective"`
+	// StateMiB is the size of the KV cache and of the recurrent state, by the log.
+	StateMiB *float64 `json:"state_mib,omitempty"`
 	// Notes say how the server departed from the plan without invalidating it,
 	// such as a failure that it recovered from.
 	Notes []string `json:"notes,omitempty"`

@@ -81,7 +81,18 @@ type Settings struct {
 	// SamplingSeed is set where the server's own flags say how tokens are picked, in
 	// place of the workload's Sampling. It is the seed that requests then carry.
 	SamplingSeed *int `json:"sampling_seed,omitempty"`
+
+	// The rest is only read back, and never asked for.
+
+	// GPUWeightsMiB shows where automatic fitting has moved experts, and no whole layer.
+	GPUWeightsMiB *int `json:"gpu_weights_mib,omitempty"`
+	// Added holds the flags and variables that a wrapper gave the server besides ours,
+	// or NothingAdded.
+	Added string `json:"wrapper_added,omitempty"`
 }
+
+// NothingAdded is Settings.Added for a wrapper that was seen to add nothing.
+const NothingAdded = "nothing"
 
 // Engine identifies a server program.
 type Engine struct {

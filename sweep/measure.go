@@ -101,6 +101,8 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 			r.streak = streak{}
 			r.settled[c] = hasFailed(c.Outcome())
 			return nil
+		case failure.Cause == receipts.Escaped:
+			return errors.New("stopped early: " + failure.Detail)
 		}
 		if err := r.monitor.Lost(c.Env); err != nil {
 			return fmt.Errorf("stopped early: %w; once the GPU is back, run again to go on", err)

@@ -85,8 +85,10 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 	if err := checkNotReplaced(ctx, server, l.plan.URLModels[l.task.c.Engine]); err != nil {
 		return &launchFailure{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
-	engagement := server.Engagement(receipts.Settings{SlotContext: connection.SlotContext, Slots: connection.Slots})
-	ready := receipts.Ready{Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes}
+	engagement := server.Engagement(launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
+	ready := receipts.Ready{
+		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, StateMiB: engagement.StateMiB, Notes: engagement.Notes,
+	}
 	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {
 		return fatalError{err}
 	}
@@ -142,6 +144,9 @@ func (l *launch) stopServer(server *launcher.Server, cause error) evidence {
 		l.log.Warn().Int("pid", server.PID).Err(err).Msg("the server, process {pid}, is stuck: {error}")
 	} else if err != nil && !errors.As(cause, new(fatalError)) {
 		return evidence{cause: fatalError{err}}
+	}
+	if escape := server.Escaped(); escape != nil { // no other verdict can be trusted then
+		return evidence{cause: &launchFailure{receipts.Invalid, *escape}}
 	}
 	if cause != nil {
 		return evidence{cause: cause, diagnosis: diagnose(server)}

@@ -35,6 +35,8 @@ func (e *Engine) askHelp(ctx context.Context, command, env []string) (string, er
 	switch {
 	case dialect.Parse(help) != nil: // ik exits with status 1
 		return help, nil
+	case errors.Is(err, errIgnoresArguments):
+		return "", fmt.Errorf("%s started a server when it was asked for its help, so it %w", command[0], err)
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil:
@@ -80,14 +82,25 @@ func (e *Engine) askServer(ctx context.Context, command []string, flag string, e
 func (e *Engine) ask(ctx context.Context, argv, env []string, answered string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, askLimit, errors.New("it gave no answer in "+askLimit.String()))
 	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	answer := &answer{mark: answered, done: time.AfterFunc(askLimit+askQuiet, cancel)}
 	defer answer.done.Stop()
 	// A stale variable would make the engine fail before it answers.
 	own := slices.DeleteFunc(slices.Clone(e.query.Env), settings.ActsAsFlag.Match)
-	_, err := process.Run(ctx, process.Job{
+	job, err := process.Spawn(process.Job{
 		Argv: argv, Dir: e.query.Dir, Env: append(own, env...), Children: process.FollowChildren, Grace: time.Second,
 		Stdout: answer, Observer: answer, Secrets: e.query.Secrets,
 	})
+	if err != nil {
+		return "", err
+	}
+	go func() {
+		if startsServing(ctx, job) {
+			stop(errIgnoresArguments)
+		}
+	}()
+	_, err = job.Wait(ctx)
 	return answer.stdout.String() + "\n" + answer.stderr.String(), err
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -128,7 +127,7 @@ func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 			continue
 		}
 		parts.add(path)
-		parts.program, head = i+1, len(command)
+		parts.last, parts.program, head = path, i+1, len(command)
 		if !strings.Contains(word, "/") && (i == 0 || kind == process.Binary && isLlama(path)) {
 			command[i] = path // so that an exported command runs the same program
 		}
@@ -145,20 +144,27 @@ func (e *Engine) findServer(command, env []string, parts *parts) (head int) {
 // learn hashes a llama-server and reads its help and version, which are cached by
 // that hash. What a wrapper starts shows only by running it.
 func (e *Engine) learn(ctx context.Context, command []string, parts parts) error {
+	if script := parts.last; ignoresArguments(process.ScriptText(script)) {
+		return fmt.Errorf("%s %w", script, errIgnoresArguments)
+	}
 	var help string
 	var err error
-	direct := len(parts.binaries) == 1 && len(parts.scripts) == 0 && parts.program == 1 && e.Container == nil
-	if e.Direct = direct; !direct {
+	askBinary := len(parts.binaries) == 1 && len(parts.scripts) == 0 && parts.program == 1 && e.Container == nil
+	e.Direct = askBinary && isLlama(parts.last)
+	if !askBinary {
 		help, err = e.traceHelp(ctx, command, &parts)
+	}
+	if errors.Is(err, process.ErrBadScript) || errors.Is(err, errIgnoresArguments) {
+		return err
 	}
 	if hashErr := e.hashParts(ctx, parts); hashErr != nil {
 		return hashErr
 	}
-	if !direct && err != nil && !errors.Is(err, process.ErrBadScript) && len(parts.binaries) > 0 && ctx.Err() == nil { // the wrapper hides the output
-		command, direct = parts.binaries[len(parts.binaries)-1:], true
+	if err != nil && len(parts.binaries) > 0 { // the wrapper hides the output
+		command, askBinary = parts.binaries[len(parts.binaries)-1:], true
 	}
 	key := SumOfText(append([]string{e.SHA256}, command[1:]...)...)
-	if direct {
+	if askBinary {
 		help, err = cached("help", key, func() (string, error) { return e.askHelp(ctx, command, nil) })
 	}
 	if err != nil {
@@ -215,16 +221,12 @@ func (e *Engine) imageID(ctx context.Context) string {
 	return id
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 // parts are the files that an engine is made of.
 type parts struct {
 	binaries, scripts, libraries []string
-	// program counts the command's words up to and including the last program.
+	// last is the last program that the command names, and program counts the words up to
+	// and including it.
+	last    string
 	program int
 }
 

@@ -70,6 +70,27 @@ func (h *Hasher) File(path string) (receipts.File, error) {
 	return file, err
 }
 
+// Same reports whether two paths lead to files with the same content. It reads them only
+// if they are two files of one size.
+func (h *Hasher) Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA != nil || errB != nil || infoA.Size() != infoB.Size() {
+		return false
+	}
+	if os.SameFile(infoA, infoB) {
+		return true
+	}
+	files, err := h.Files([]string{a, b})
+	return err == nil && files[0].SHA256 == files[1].SHA256
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 // stamp leaves out the device, whose number may change when the machine restarts.
 func stamp(info fs.FileInfo) string {
 	return fmt.Sprintf("%d-%d-%d", info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())

@@ -99,7 +99,7 @@ func (e *Engine) readTrace(trace string, parts *parts) {
 		} else if _, name, ok := strings.Cut(strings.TrimSpace(line), "initialize program: "); ok {
 			path := e.locate(name, slices.Concat(parts.scripts, libraries))
 			linksEngine := slices.ContainsFunc(libraries, func(path string) bool { return engineLibrary.MatchString(filepath.Base(path)) })
-			if linksEngine || path != "" && isServer(path) {
+			if linksEngine || path != "" && IsServer(path) {
 				parts.libraries = append(parts.libraries, libraries...)
 				if path != "" {
 					parts.add(path)
@@ -116,7 +116,7 @@ func (e *Engine) readScripts(parts *parts) {
 	for _, path := range parts.scripts {
 		text := process.ScriptText(path)
 		for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;()", r) }) {
-			if isServer(word) {
+			if IsServer(word) {
 				if found := e.locate(os.ExpandEnv(word), parts.scripts); found != "" {
 					parts.add(found)
 				}
@@ -125,7 +125,8 @@ func (e *Engine) readScripts(parts *parts) {
 	}
 }
 
-func isServer(path string) bool {
+// IsServer reports whether a program is named as a server would be.
+func IsServer(path string) bool {
 	return isLlama(path) || strings.Contains(filepath.Base(path), "server")
 }
 

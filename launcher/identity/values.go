@@ -64,6 +64,9 @@ func (e *Engine) Value(name, text string) (*Value, error) {
 	})
 }
 
+// NamesOutput reports whether a flag names something that the server writes, or a secret.
+func NamesOutput(flag string) bool { return notInput.MatchString(flag) }
+
 // Text is Value for a value that names no input file.
 func (e *Engine) Text(name, text string) *Value {
 	return &Value{Shown: e.query.Secrets.Value(name, text), Identity: secrets.WithoutCredentials(name, text)}

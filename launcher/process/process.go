@@ -145,14 +145,19 @@ func Spawn(job Job) (*Process, error) {
 	return p, nil
 }
 
-// Run runs a job to its end, or stops it when ctx is done and returns ctx's
-// error. Otherwise an error says that the job did not end with status 0, and
-// quotes its last line.
+// Run is Spawn and then Wait.
 func Run(ctx context.Context, job Job) (Exit, error) {
 	p, err := Spawn(job)
 	if err != nil {
 		return Exit{}, err
 	}
+	return p.Wait(ctx)
+}
+
+// Wait lets the job run to its end, or stops it when ctx is done and returns ctx's
+// cause. Otherwise an error says that the job did not end with status 0, and quotes
+// its last line.
+func (p *Process) Wait(ctx context.Context) (Exit, error) {
 	select {
 	case <-p.Exited():
 	case <-ctx.Done():

@@ -6,11 +6,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
-
-	"github.com/shirou/gopsutil/v3/process"
 )
 
 // supervisorName is the supervisor's argv[0]. It leaves out the program's name,
@@ -235,19 +232,9 @@ func (s *supervisor) signalGroup(signal syscall.Signal) {
 
 // signalStrays signals our descendants that left the job's process group.
 func (s *supervisor) signalStrays(signal syscall.Signal) {
-	pids, _ := process.Pids() // without a process table there is only the group
-	children := map[int32][]int32{}
-	for _, pid := range pids {
-		if parent, err := (&process.Process{Pid: pid}).Ppid(); err == nil {
-			children[parent] = append(children[parent], pid)
-		}
-	}
-	tree := slices.Clone(children[int32(os.Getpid())])
-	for i := 0; i < len(tree); i++ {
-		tree = append(tree, children[tree[i]]...)
-		delete(children, tree[i])
-		if group, err := syscall.Getpgid(int(tree[i])); err == nil && group != s.leader {
-			_ = syscall.Kill(int(tree[i]), signal)
+	for _, pid := range descendants(os.Getpid()) {
+		if group, err := syscall.Getpgid(pid); err == nil && group != s.leader {
+			_ = syscall.Kill(pid, signal)
 		}
 	}
 }

@@ -37,6 +37,7 @@ var classes = [...]class{
 		"Insufficient Memory", "CallbackErrorOutOfMemory", "can't allocate ", "_OUT_OF_HOST_MEMORY", "_OUT_OF_DEVICE_MEMORY",
 		"level_zero backend failed with error: 39", "insufficient memory", "failed to allocate ", "unable to allocate ",
 		"std::bad_alloc", "Cannot allocate memory",
+		"Requested preallocation size is too large", // Vulkan's limit on one buffer, which a smaller ubatch or context meets
 	}},
 	{receipts.Crashed, receipts.DeviceLost, "the GPU was lost", []string{
 		"launch timed out and was terminated", "unspecified launch failure", "Memory access fault by GPU", "DeviceLostError",
@@ -53,7 +54,10 @@ var classes = [...]class{
 	}},
 	{receipts.Crashed, receipts.BadArgument, "a quantized V cache needs flash attention", []string{
 		"V cache quantization requires flash_attn", "quantized V cache was requested", "Quantized V cache cannot be used",
+		"quantized V cache requires flash_attn",
 	}},
+	{receipts.Crashed, receipts.BadArgument, "splitting by tensor needs flash attention", []string{"SPLIT_MODE_TENSOR requires flash_attn"}},
+	{receipts.Crashed, receipts.BadArgument, "the KV type does not suit the model's heads", []string{"does not divide n_embd_head"}},
 	{receipts.Crashed, receipts.BadModel, "the model has no MTP head", []string{
 		"doesn't contain MTP layers", "not a complete embedded MTP model",
 	}},
@@ -69,8 +73,8 @@ var classes = [...]class{
 		"error while loading shared libraries",
 	}},
 	{receipts.Crashed, "", "the engine failed", []string{
-		"terminate called", ": CUDA error", "failed to initialize the context", "failed to create context", "failed to load model",
-		"failed to decode", "Compute error",
+		"terminate called", ": CUDA error", "failed to initialize the context", "failed to create context", "failed to create_context",
+		"failed to load model", "failed to decode", "Compute error",
 	}},
 }
 
@@ -111,7 +115,7 @@ func (f *faults) read(line string) (evidence bool) {
 		}
 	}
 	if strings.Contains(line, retryMark) {
-		f.recover()
+		f.setAside()
 		return f.count()
 	}
 	rank := slices.IndexFunc(classes[:], func(c class) bool { return containsAny(line, c.marks) })
@@ -156,8 +160,8 @@ func deviceIn(line string) string {
 	return ""
 }
 
-// recover sets aside the faults so far, which the server has survived.
-func (f *faults) recover() {
+// setAside sets aside the faults so far, which the server has survived.
+func (f *faults) setAside() {
 	if fault := f.worst(); fault != nil && f.recovered == "" {
 		f.recovered = fault.Line
 	}
@@ -179,6 +183,6 @@ func (l *Log) Fault() *Fault { return l.faults.worst() }
 // Survived declares that the server works despite all that it has logged. It
 // returns the first failure that it recovered from, or "", and its warnings.
 func (l *Log) Survived() (recovered string, warned []string) {
-	l.faults.recover()
+	l.faults.setAside()
 	return l.faults.recovered, slices.DeleteFunc(slices.Clone(l.faults.warned[:]), func(line string) bool { return line == "" })
 }

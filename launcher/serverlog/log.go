@@ -147,6 +147,8 @@ func (l *Log) Loaded() Loaded { return l.settings.Loaded }
 type Loaded struct {
 	// Settings lacks the drafter, which the lines do not name alike.
 	Settings receipts.Settings
+	// StateMiB is the size of the KV cache and of the recurrent state, over all devices.
+	StateMiB *float64
 	// Layers is how many layers could be offloaded; 0 if unknown.
 	Layers int
 	// GPUBuild is set if the log shows a backend that exists only to drive a GPU.

@@ -56,6 +56,9 @@ func TestFaults(t *testing.T) {
 		"unknown model architecture: 'new'":                                      bad,
 		"backend is in error state from a previous command buffer failure":       "crashed  ",
 		"a.c:9: GGML_ASSERT(nrc_x%4 == 0) failed":                                "crashed  ",
+		"quantized V cache requires flash_attn to be enabled":                    refused,
+		"K cache type q8_0 with block size 32 does not divide n_embd_head_k=80":  refused,
+		"ggml-vulkan.cpp:9276: Requested preallocation size is too large":        oom,
 		"a.c:9: fatal error":                                                     "crashed  ",
 	} {
 		evidence := strings.Split(lines, "|")
@@ -122,11 +125,38 @@ INFO [ init] initializing slots | tid="1" n_slots=2
 INFO [ init] new slot | tid="1" id_slot=0 n_ctx_slot=512
 llama_init_from_model: n_ctx         = 512`
 
+const newerLog = `I cmn  common_param: system_info: n_threads = 2 (n_threads_batch = 2) / 8
+I llama_context: n_ctx                 = 1024
+I llama_context: flash_attn            = auto
+I llama_kv_cache:        CPU KV buffer size =     0.50 MiB
+I llama_memory_recurrent:        CPU RS buffer size =     3.25 MiB
+W resolve_fused_ops: Flash Attention not supported, set to disabled
+I resolve_fused_ops: Lightning Indexer enabled
+I sched_reserve:        CPU compute buffer size =     7.07 MiB
+I llama_kv_cache:        CPU KV buffer size =     0.25 MiB
+I srv    load_model: initializing, n_slots = 4, n_ctx_slot = 1024, kv_unified = 'true'`
+
+func TestNewerUpstream(t *testing.T) {
+	l := read(strings.Split(newerLog+"\nI srv    operator(): operator(): cleaning up before exit...", "\n")...)
+	select {
+	case <-l.Quitting():
+	default:
+		t.Error("the server was not seen to quit")
+	}
+	if state := receipts.Or(l.Loaded().StateMiB, 0); state != 3.75 {
+		t.Errorf("the state has %v MiB", state)
+	}
+	if l.Line("E srv load_model: failed to create_context with model 'm'"); l.Fault() == nil {
+		t.Error("a failed draft context is no fault")
+	}
+}
+
 func TestLoaded(t *testing.T) {
 	for log, want := range map[string]string{
-		gpuLog:  `{"context":16384,"slot_context":16384,"slots":1,"batch":2048,"ubatch":1024,"k_type":"q8_0","v_type":"q4_0","flash_attn":"off","gpu_layers":20}`,
-		forkLog: `{"context":1024,"slot_context":512,"slots":2,"k_type":"f16","v_type":"f16","flash_attn":"on","gpu_layers":0,"threads":14}`,
-		"hello": `{}`,
+		gpuLog:   `{"context":16384,"slot_context":16384,"slots":1,"batch":2048,"ubatch":1024,"k_type":"q8_0","v_type":"q4_0","flash_attn":"off","gpu_layers":20,"gpu_weights_mib":8000}`,
+		newerLog: `{"context":1024,"slot_context":1024,"slots":4,"flash_attn":"off","threads":2}`,
+		forkLog:  `{"context":1024,"slot_context":512,"slots":2,"k_type":"f16","v_type":"f16","flash_attn":"on","gpu_layers":0,"threads":14}`,
+		"hello":  `{}`,
 	} {
 		loaded := read(strings.Split(log, "\n")...).Loaded()
 		if got, _ := json.Marshal(loaded.Settings); string(got) != want || loaded.GPUBuild != (log == gpuLog) || loaded.Drafts != (log == gpuLog) {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"llamasweep/receipts"
 )
 
 // settings follows the loading of the target model. The same lines are printed by
@@ -12,16 +14,25 @@ import (
 // by draft contexts after it.
 type settings struct {
 	Loaded
-	weighed, onGPU bool
-	weightsMiB     float64
-	offloaded      *int
-	done           bool // the target's context is complete
+	weights weights
+	done    bool // the target's context is complete
 }
+
+// weights is what the log says about one loading of a model's tensors.
+type weights struct {
+	buffers, gpuBuffers int
+	totalMiB, gpuMiB    float64
+	offloadedLayers     *int
+}
+
+// isTrial reports whether the loading was only a trial of automatic fitting.
+func (w weights) isTrial() bool { return w.buffers > 0 && w.totalMiB == 0 }
 
 var (
 	contextValue = regexp.MustCompile(`: +(n_ctx|n_batch|n_ubatch|flash_attn) += (\w+)`)
 	kvTypes      = regexp.MustCompile(`\bK \((\w+)\):.* V \((\w+)\):`)
 	weightBuffer = regexp.MustCompile(`load_tensors: +(\S+) +(?:model )?buffer size = +([\d.]+)`)
+	stateBuffer  = regexp.MustCompile(`(?:KV|RS|state) buffer size = +([\d.]+)`)
 	offloading   = regexp.MustCompile(`offloaded (\d+)/(\d+) layers`)
 	slotContext  = regexp.MustCompile(`n_ctx(?:_slot)? ?= ?(\d+)`)
 	slotCount    = regexp.MustCompile(`n_slots ?= ?(\d+)`)
@@ -66,7 +77,7 @@ func (s *settings) read(line string) {
 	s.GPUBuild = s.GPUBuild || containsAny(line, gpuBuildMarks)
 	switch {
 	case containsAny(line, noGPUMarks):
-		if s.NoGPU = cmp.Or(s.NoGPU, line); !s.onGPU {
+		if s.NoGPU = cmp.Or(s.NoGPU, line); s.weights.gpuBuffers == 0 {
 			set.GPULayers = new(0)
 		}
 	case containsAny(line, noDraftMarks):
@@ -77,39 +88,44 @@ func (s *settings) read(line string) {
 		s.Capped = line
 	case strings.Contains(line, "new slot"):
 		set.SlotContext = figure(slotContext, line, set.SlotContext)
-	case strings.Contains(line, "initializing slots"):
+	case strings.Contains(line, "initializing") && slotCount.MatchString(line):
 		set.Slots, s.done = figure(slotCount, line, set.Slots), true
+		set.SlotContext = figure(slotContext, line, set.SlotContext)
 	case s.done:
 	case strings.Contains(line, "n_threads"):
-		set.Threads = figure(threadCount, line, set.Threads)
+		set.Threads = cmp.Or(set.Threads, figure(threadCount, line, nil)) // a draft model's come later
 	case strings.Contains(line, "load_tensors:"):
 		s.readWeights(line)
 	case strings.Contains(line, "compute buffer size"):
-		s.done = set.Context != nil && (!s.weighed || s.weightsMiB > 0)
-	case strings.Contains(line, "Flash Attention was auto, set to "):
-		set.FlashAttn = attention(line[strings.LastIndexByte(line, ' ')+1:])
+		s.done = set.Context != nil && !s.weights.isTrial()
+	case strings.Contains(line, "Flash Attention"):
+		set.FlashAttn = cmp.Or(attention(line[strings.LastIndexByte(line, ' ')+1:]), set.FlashAttn)
 	case strings.Contains(line, " = "):
 		s.readContext(line)
 	}
 }
 
 func (s *settings) readWeights(line string) {
+	w := &s.weights
 	if strings.Contains(line, "loading model tensors") {
-		s.weighed, s.onGPU, s.weightsMiB, s.offloaded = false, false, 0, nil
+		*w = weights{}
 	}
 	if match := offloading.FindStringSubmatch(line); match != nil {
-		s.offloaded = number(match[1])
+		w.offloadedLayers = number(match[1])
 		s.Layers, _ = strconv.Atoi(match[2])
 	}
 	if match := weightBuffer.FindStringSubmatch(line); match != nil {
 		size, _ := strconv.ParseFloat(match[2], 64)
-		s.weighed, s.weightsMiB, s.onGPU = true, s.weightsMiB+size, s.onGPU || !isHostBuffer(match[1])
+		w.buffers, w.totalMiB = w.buffers+1, w.totalMiB+size
+		if !isHostBuffer(match[1]) {
+			w.gpuBuffers, w.gpuMiB = w.gpuBuffers+1, w.gpuMiB+size
+		}
 	}
 	// Some builds report offloaded layers though every buffer is the CPU's.
-	if s.onGPU {
-		s.Settings.GPULayers = s.offloaded
-	} else if s.weighed {
-		s.Settings.GPULayers = new(0)
+	if w.gpuBuffers > 0 {
+		s.Settings.GPULayers, s.Settings.GPUWeightsMiB = w.offloadedLayers, new(int(w.gpuMiB))
+	} else if w.buffers > 0 {
+		s.Settings.GPULayers, s.Settings.GPUWeightsMiB = new(0), nil
 	}
 }
 
@@ -122,13 +138,17 @@ func (s *settings) readContext(line string) {
 	if match := kvTypes.FindStringSubmatch(line); match != nil && set.KType == "" {
 		set.KType, set.VType = match[1], match[2]
 	}
+	if match := stateBuffer.FindStringSubmatch(line); match != nil {
+		size, _ := strconv.ParseFloat(match[1], 64)
+		s.StateMiB = new(receipts.Or(s.StateMiB, 0) + size)
+	}
 	match := contextValue.FindStringSubmatch(line)
 	if match == nil {
 		return
 	}
 	switch value := match[2]; match[1] {
 	case "n_ctx":
-		set.Context, set.KType, set.VType = number(value), "", ""
+		set.Context, set.KType, set.VType, s.StateMiB = number(value), "", "", nil
 	case "n_batch":
 		set.Batch = number(value)
 	case "n_ubatch":

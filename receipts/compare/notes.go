@@ -141,6 +141,9 @@ func (p *Pair) noteSettings(by string) {
 	_, isAxis := base.Axes.Get(by)
 	ours, theirs := effective(base), effective(candidate)
 	askedOurs, askedTheirs := byName(base.Asked), byName(candidate.Asked)
+	if base.ModelSHA256 != candidate.ModelSHA256 || isAxis && (by == settings.GPULayers.Axis || by == settings.CPUMoE.Axis) {
+		delete(ours, "gpu_weights_mib") // these move weights by design
+	}
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
 		if theirs[name] != "" && (!isAxis || askedOurs[name] == askedTheirs[name]) {
 			p.differ("effective "+name, ours[name], theirs[name])
