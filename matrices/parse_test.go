@@ -166,6 +166,7 @@ func TestMistakes(t *testing.T) {
 		"args: -m $LLAMASWEEP_UNSET":                          "$LLAMASWEEP_UNSET is not set",
 		"args: --x {1..99999999999}":                          "single quotes",
 		"engines: {a: {command: a, args: -m b.gguf}}":         ":2: engines.a.args: -m would be replaced",
+		"args: -hf org/repo":                                  "args: -hf would replace the model key",
 		"args: –ngl 99":                                       "typographic",
 		"args: [-ngl 99]":                                     "one word",
 		"args: [--a, null]":                                   "has no value",

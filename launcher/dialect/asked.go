@@ -42,7 +42,8 @@ func (l *Line) readSettings(gpu bool) {
 		a.GPULayers = new(allLayers)
 	}
 	if arg := l.get(settings.FlashAttn); arg != nil {
-		if a.FlashAttn = onOff(arg.enabled()); arg.value() == "auto" || arg.value() == "-1" {
+		a.FlashAttn = onOff(arg.enabled())
+		if arg.value() == "auto" || arg.value() == "-1" {
 			a.FlashAttn = "auto"
 		}
 	}
@@ -87,12 +88,15 @@ func (l *Line) Resolve(model *receipts.Model) {
 		a.Context = wholeNumber(l.dialect.defaultContext)
 	}
 	if a.Context != nil && *a.Context == 0 {
-		if a.Context = nil; trainContext > 0 {
+		a.Context = nil
+		if trainContext > 0 {
 			a.Context = &trainContext
 		}
 	}
 	a.SlotContext = a.Context
-	if unified := l.get(settings.KVUnified); a.Context != nil && a.Slots != nil && *a.Slots > 1 && (unified == nil || !unified.enabled()) {
+	unified := l.get(settings.KVUnified)
+	divided := unified == nil || !unified.enabled()
+	if divided && a.Context != nil && receipts.Or(a.Slots, 1) > 1 {
 		a.SlotContext = new(*a.Context / *a.Slots)
 	}
 }

@@ -36,7 +36,7 @@ func drafterOf(stage string) string {
 func (d *Dialect) specType(kinds ...string) string {
 	for _, kind := range kinds {
 		// Upstream's help may use the words draft and mtp, which only ik takes as kinds.
-		if slices.Contains(d.specTypes, kind) && (d.stages || strings.Contains(kind, "-")) {
+		if slices.Contains(d.specTypes, kind) && (d.typesHaveKeys || strings.Contains(kind, "-")) {
 			return kind
 		}
 	}
@@ -65,7 +65,8 @@ func (l *Line) hasDraftModel() bool {
 	return l.get(settings.DraftModel) != nil || l.get(settings.RemoteDraft) != nil
 }
 
-// stages returns the entries of --spec-type, which add up when it is repeated.
+// stages returns the entries of --spec-type, which add up when it is repeated. Each
+// names a kind of drafter, on ik with keys after a colon.
 func (l *Line) stages() (stages []string) {
 	last := l.get(settings.SpecType)
 	if last == nil {
@@ -76,7 +77,7 @@ func (l *Line) stages() (stages []string) {
 		args = l.env
 	}
 	for _, arg := range args {
-		if arg.flag.setting == settings.SpecType && l.dialect.stages {
+		if arg.flag.setting == settings.SpecType && l.dialect.typesHaveKeys {
 			stages = append(stages, arg.value())
 		} else if arg.flag.setting == settings.SpecType {
 			stages = append(stages, strings.Split(arg.value(), ",")...)
@@ -87,7 +88,7 @@ func (l *Line) stages() (stages []string) {
 
 func (l *Line) setStages(stages []string) {
 	l.drop(settings.SpecType)
-	if len(stages) > 1 && !l.dialect.stages {
+	if len(stages) > 1 && !l.dialect.typesHaveKeys {
 		stages = []string{strings.Join(stages, ",")}
 	}
 	for i := range stages {
@@ -124,7 +125,8 @@ func (l *Line) setDrafting(request Request) {
 	if drafter == "" && axis == "" && request.DraftModel != "" && l.get(settings.DraftMax) != nil && l.get(settings.SpecType) == nil {
 		drafter = modelDrafter
 	}
-	if l.Asked.Drafter = drafter; drafter == "" {
+	l.Asked.Drafter = drafter
+	if drafter == "" {
 		return
 	}
 	l.addLayer(request.DraftArgs, fromArgs)
@@ -141,7 +143,8 @@ func (l *Line) setDrafting(request Request) {
 		l.addStage(l.kindFor(drafter, request), nil) // a draft model alone no longer drafts
 	}
 	l.needsMTPHead = axis == settings.MTP.Axis && depth != "" && !l.hasDraftModel()
-	if l.Asked.DraftDepth = wholeNumber(depth); depth == "" {
+	l.Asked.DraftDepth = wholeNumber(depth)
+	if depth == "" {
 		l.Asked.DraftDepth = l.depthInArgs(drafter)
 	}
 }
@@ -165,7 +168,7 @@ func (l *Line) draftAxis(request Request) (axis, drafter, depth string) {
 		// Some builds draft whenever they have a draft model.
 		l.drop(settings.DraftModel, settings.RemoteDraft, settings.DraftMax, settings.DraftMin, settings.DraftPMin)
 		if !l.dialect.open {
-			l.takeForeign(settings.DraftMax, settings.DraftMin, settings.DraftPMin)
+			l.takeUnsupported(settings.DraftMax, settings.DraftMin, settings.DraftPMin)
 		}
 	}
 	return axis, drafter, depth
@@ -211,29 +214,30 @@ func (l *Line) setDepth(axis, drafter, depth string, request Request) {
 		l.skip("this engine cannot draft with %s: its help has no such --spec-type", kind)
 	}
 	// The axis brings the drafter's other settings to this engine too.
-	for _, arg := range l.takeForeign(settings.DraftMax, settings.DraftMin, settings.DraftPMin) {
+	for _, arg := range l.takeUnsupported(settings.DraftMax, settings.DraftMin, settings.DraftPMin) {
 		switch s := settings.Spelled(arg.Name); {
 		case s == settings.DraftMax:
-		case l.dialect.stages:
+		case l.dialect.typesHaveKeys:
 			keys = append(keys, map[*settings.Setting]string{settings.DraftMin: "n_min=", settings.DraftPMin: "p_min="}[s]+arg.value())
 		default:
 			l.set(s, arg.Name, arg.Values...)
 		}
 	}
 	pinThreshold := slices.Contains(request.Pins, settings.DraftPMin)
-	if l.dialect.stages {
+	if l.dialect.typesHaveKeys {
 		keys = slices.Insert(keys, 0, "n_max="+depth)
 		if pinThreshold && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, "p_min=") }) {
 			keys, l.Pinned = append(keys, "p_min=0.0"), append(l.Pinned, "p_min=0.0")
 		}
 	}
-	if l.addStage(kind, keys); kind == "" && drafter == mtpDrafter {
+	l.addStage(kind, keys)
+	if kind == "" && drafter == mtpDrafter {
 		l.skip("this engine cannot draft with an MTP head: its help has no such --spec-type")
 	}
 	if drafter == modelDrafter && !l.hasDraftModel() {
 		l.skip("draft needs a draft_model")
 	}
-	if l.dialect.stages {
+	if l.dialect.typesHaveKeys {
 		return
 	}
 	l.set(settings.DraftMax, axis, depth)

@@ -12,15 +12,15 @@ import (
 )
 
 var (
-	// unlisted are accepted by builds with the old, indented help, which omits them
+	// omittedFromHelp are accepted by builds with the old, indented help, which omits them
 	// always or when built without a GPU.
-	unlisted = []string{
+	omittedFromHelp = []string{
 		"-a, --alias NAME", "-ngl, --gpu-layers N", "-ngld, --gpu-layers-draft N",
 		"-sm, --split-mode MODE", "-ts, --tensor-split SPLIT", "-mg, --main-gpu N", "-dev, --device LIST", "-devd, --device-draft LIST",
 		"-op, --offload-policy RULES", "-no-ooae, --no-offload-only-active-experts",
 	}
-	// unlistedAliases are such spellings of flags that the help does list.
-	unlistedAliases = map[string]string{
+	// omittedSpellings are such spellings of flags that the help does list.
+	omittedSpellings = map[string]string{
 		"--n-gpu-layers": "--gpu-layers", "--n-gpu-layers-draft": "--gpu-layers-draft", "--n-predict": "--predict",
 	}
 	// ordered are sets of options whose order matters: the first rule to match a
@@ -43,7 +43,8 @@ func (d *Dialect) matchSettings() {
 			if f == nil || f.removed || !strings.HasPrefix(name, "--") || f.setting != nil && f.setting != s {
 				continue
 			}
-			if f.setting = s; d.option(s) != nil {
+			f.setting = s
+			if d.option(s) != nil {
 				continue
 			}
 			d.options[s.Index] = f.option
@@ -54,7 +55,11 @@ func (d *Dialect) matchSettings() {
 			}
 		}
 	}
-	for name, listed := range unlistedAliases {
+}
+
+// addUnstated adds what an engine does without its help saying so.
+func (d *Dialect) addUnstated() {
+	for name, listed := range omittedSpellings {
 		if d.flags[name] == nil && d.flags[listed] != nil {
 			d.flags[name] = d.flags[listed]
 		}
@@ -62,7 +67,7 @@ func (d *Dialect) matchSettings() {
 	for _, set := range ordered {
 		for _, name := range set {
 			if f := d.flags[name]; f != nil {
-				f.place = set[0]
+				f.sortKey = set[0]
 			}
 		}
 	}
@@ -99,11 +104,19 @@ func (d *Dialect) Knows(name string) bool {
 	return f != nil && !f.removed
 }
 
-// successors name the axis that does a flag's job on every engine.
-var successors = map[string]string{
-	"--no-mmap": "load_mode", "--mmap": "load_mode", "--mlock": "load_mode", "--direct-io": "load_mode",
-	"--load-mode": "load_mode", "-lm": "load_mode", "--draft-max": "draft", "--draft": "draft",
-	"--spec-draft-n-max": "mtp or draft", "-mtp": "mtp",
+// axisFor names the axis that does a flag's job on every engine, or returns "".
+func axisFor(name string) string {
+	switch s := settings.Spelled(name); {
+	case slices.Contains(loadingSettings, s):
+		return settings.LoadMode.Axis
+	case name == "--spec-draft-n-max":
+		return "mtp or draft"
+	case s == settings.DraftMax:
+		return settings.Draft.Axis
+	case name == "-mtp": // ik's former flag
+		return settings.MTP.Axis
+	}
+	return ""
 }
 
 // Advice says what to write in place of a flag that the engine lacks. Distance is
@@ -126,7 +139,7 @@ func (d *Dialect) Advice(name string) (advice string, distance int) {
 }
 
 func (d *Dialect) replacement(name string) string {
-	if axis := successors[name]; axis != "" {
+	if axis := axisFor(name); axis != "" {
 		return "the " + axis + " axis is translated for every engine"
 	}
 	if f := d.find(name); f != nil {

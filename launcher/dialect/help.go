@@ -1,5 +1,6 @@
 // Package dialect learns a llama-server's flags from its help, and translates a
-// case's settings into them. It is pure, and never looks at a version number.
+// case's settings into them. It runs nothing, reads no file, and never looks at a
+// version number.
 package dialect
 
 import (
@@ -23,30 +24,30 @@ type Dialect struct {
 	options []*option
 	// open is set for an engine that is not a llama-server: any flag goes.
 	open bool
-	// exact is set if the help shows every flag's values, as upstream's does.
-	exact bool
-	// stages is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
-	stages bool
+	// showsValues is set if the help shows every flag's values, as upstream's does.
+	showsValues bool
+	// typesHaveKeys is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
+	typesHaveKeys bool
 	// specTypes are the kinds of drafter that --spec-type takes.
 	specTypes      []string
 	defaultBatch   int
 	defaultContext string
-	// tellingLevel is the least verbosity at which the log shows the settings.
-	tellingLevel int
+	// settingsVerbosity is the least verbosity at which the log shows the settings.
+	settingsVerbosity int
 	// pins make engines alike, and measuring are the flags that we measure with.
 	pins, measuring []pin
 }
 
 // option is one setting, which several flags may name or negate.
 type option struct {
-	on, off *flag             // either may be nil
-	setting *settings.Setting // nil if the table has no row for it
-	hint    string            // the placeholder of its value
-	text    string            // its description, on one line
-	preset  string            // the default that the description states
-	// place orders options in a case's identity. Options whose order among
+	on, off       *flag             // either may be nil
+	setting       *settings.Setting // nil if the table has no row for it
+	placeholder   string            // what the help shows for its value
+	text          string            // its description, on one line
+	statedDefault string            // the default that the description states
+	// sortKey orders options in a case's identity. Options whose order among
 	// themselves matters share one.
-	place   string
+	sortKey string
 	allowed []string // its values, if the help lists them
 }
 
@@ -91,15 +92,18 @@ func Parse(help string) *Dialect {
 		}
 	}
 	d.addEntry(spec, strings.Join(text, " "))
-	if d.exact = !indented; indented {
-		for _, spec := range unlisted {
+	d.showsValues = !indented
+	if indented {
+		for _, spec := range omittedFromHelp {
 			d.addEntry(spec, "")
 		}
 	}
 	d.joinNegations()
-	if d.matchSettings(); d.on(settings.Model) == nil {
+	d.matchSettings()
+	if d.on(settings.Model) == nil {
 		return nil
 	}
+	d.addUnstated()
 	d.readValues()
 	d.choosePins()
 	d.chooseMeasuring()
@@ -111,7 +115,7 @@ func Parse(help string) *Dialect {
 func (d *Dialect) addEntry(spec, text string) {
 	o := &option{text: text}
 	if match := defaultValue.FindStringSubmatch(text); match != nil {
-		o.preset = match[1]
+		o.statedDefault = match[1]
 	}
 	var names []string
 	for part := range strings.SplitSeq(spec, ", ") {
@@ -121,14 +125,14 @@ func (d *Dialect) addEntry(spec, text string) {
 			names, name = append(names, stem), stem+"s"
 		}
 		if settings.IsFlag(name) {
-			names, o.hint = append(names, name), strings.TrimSpace(hint)
+			names, o.placeholder = append(names, name), strings.TrimSpace(hint)
 		}
 	}
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return d.flags[name] != nil }) {
 		return // ik lists some flags again for its other programs
 	}
-	arity := len(strings.Fields(o.hint))
-	if strings.ContainsAny(o.hint, "<[{(") {
+	arity := len(strings.Fields(o.placeholder))
+	if strings.ContainsAny(o.placeholder, "<[{(") {
 		arity = 1
 	}
 	side := &o.on
@@ -141,7 +145,7 @@ func (d *Dialect) addEntry(spec, text string) {
 		if *side == nil {
 			*side = &flag{option: o, name: name, arity: arity, listed: true, removed: strings.Contains(text, "has been removed")}
 		}
-		d.flags[name], o.place = *side, (*side).name
+		d.flags[name], o.sortKey = *side, (*side).name
 	}
 }
 
@@ -160,8 +164,8 @@ func (d *Dialect) joinNegations() {
 // readValues reads the values and defaults that translating depends on.
 func (d *Dialect) readValues() {
 	if types := d.option(settings.SpecType); types != nil && types.on != nil {
-		d.stages = strings.Contains(types.hint, ":")
-		names := types.hint
+		d.typesHaveKeys = strings.Contains(types.placeholder, ":")
+		names := types.placeholder
 		if !strings.Contains(names, "none") { // a mere placeholder
 			names = types.text
 		}
@@ -181,12 +185,12 @@ func (d *Dialect) readValues() {
 }
 
 // switches reports whether the option's value is on or off.
-func (o *option) switches() bool { return strings.Contains(o.hint, "on|off") }
+func (o *option) switches() bool { return strings.Contains(o.placeholder, "on|off") }
 
 // byDefault returns the default that the help states, or "".
 func (o *option) byDefault() string {
 	if o == nil {
 		return ""
 	}
-	return o.preset
+	return o.statedDefault
 }

@@ -53,7 +53,7 @@ func (a Arg) Sizes() bool {
 func (a Arg) NamesModel() bool { return a.flag.setting == settings.Model }
 
 // Compare orders arguments so that a stable sort keeps every order that matters.
-func Compare(a, b *Arg) int { return strings.Compare(a.flag.place, b.flag.place) }
+func Compare(a, b *Arg) int { return strings.Compare(a.flag.sortKey, b.flag.sortKey) }
 
 func (a Arg) value() string {
 	if len(a.Values) == 0 {
@@ -159,9 +159,9 @@ func (l *Line) drop(which ...*settings.Setting) {
 	})
 }
 
-// takeForeign removes and returns the arguments that set these settings on other
+// takeUnsupported removes and returns the arguments that set these settings on other
 // engines, under spellings that this one lacks.
-func (l *Line) takeForeign(which ...*settings.Setting) (taken []Arg) {
+func (l *Line) takeUnsupported(which ...*settings.Setting) (taken []Arg) {
 	l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool {
 		foreign := arg.origin == fromArgs && slices.Contains(which, settings.Spelled(arg.Name)) && !l.dialect.Knows(arg.Name)
 		if foreign {
@@ -197,7 +197,8 @@ func (l *Line) put(arg Arg) {
 			}
 		case adds && arg.origin == fromArgs:
 		default:
-			if l.Args = slices.Delete(l.Args, i, i+1); at < 0 {
+			l.Args = slices.Delete(l.Args, i, i+1)
+			if at < 0 {
 				at = i
 			}
 			i--
@@ -259,7 +260,7 @@ func (l *Line) lookUp(name string) *flag {
 	if f := l.dialect.find(name); f != nil {
 		return f
 	}
-	f := &flag{option: &option{place: name}, name: name}
+	f := &flag{option: &option{sortKey: name}, name: name}
 	f.on = f
 	return f
 }

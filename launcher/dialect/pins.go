@@ -68,7 +68,7 @@ func (d *Dialect) departure(s *settings.Setting) string {
 	case settings.DirectIO:
 		return nameIf(stated == "enabled", "on")
 	}
-	if d.stages {
+	if d.typesHaveKeys {
 		return "unstated"
 	}
 	return nameIf(strings.Trim(stated, "0.") != "", stated)
@@ -114,9 +114,9 @@ func (d *Dialect) chooseMeasuring() {
 	// The builds that hide their settings below level 4 either call that level trace,
 	// or came with prefixes on by default. On older ones level 4 floods the log.
 	verbosity := d.option(settings.Verbosity)
-	d.tellingLevel, _ = strconv.Atoi(verbosity.byDefault())
+	d.settingsVerbosity, _ = strconv.Atoi(verbosity.byDefault())
 	if verbosity != nil && (strings.Contains(verbosity.text, "4: trace") || d.Knows("--no-log-prefix")) {
-		d.tellingLevel = 4
+		d.settingsVerbosity = 4
 		add(verbosity.on, "4")
 	}
 	// No help says whether /metrics counts drafts by position; builds without these

@@ -275,6 +275,7 @@ func TestTranslate(t *testing.T) {
 		{"9222", "-ngl 9 fa on", "", `error: -ngl is followed by a word too many, "on"; quote a value that holds a space`},
 		{"9222", "--swa-full", "--mlock=on --swa-full=off", "--mlock"},
 		{"9222", "", "context=9 -c=8", "error: the axes -c and context set the same flag; keep one of them"},
+		{"9222", "-t 1", "env.LLAMA_ARG_THREADS=2 LLAMA_ARG_THREADS=2", "error: the axis env.LLAMA_ARG_THREADS has no effect beside -t; keep one of them"},
 		{"9222", "oops", "", `error: the argument "oops" follows no flag`},
 		{"9222", "--models-dir x", "", "error: --models-dir starts a router, which picks its own models and flags: name one model instead"},
 		// Named axes.

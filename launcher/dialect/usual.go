@@ -22,6 +22,7 @@ func Usual() *Dialect {
 		d.addEntry(spec, "")
 	}
 	d.matchSettings()
+	d.addUnstated()
 	d.defaultBatch = math.MaxInt
 	return d
 }

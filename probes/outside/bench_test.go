@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -104,6 +105,20 @@ func TestEveryBuildRunsWhatWasAsked(t *testing.T) {
 			if !strings.Contains(axes, want) || !strings.Contains(axes, "n_cpu_moe=2") && !strings.Contains(axes, `blk\.1\.ffn_`) {
 				t.Errorf("b%d ran with %s, want %s and two layers' experts on the CPU", build, axes, want)
 			}
+		}
+	}
+}
+
+func TestCPUMoEMovesEveryKindOfExpert(t *testing.T) {
+	_, flags := benchOf(t, enginetest.Newest)
+	args, err := flags.Translate(receipts.Settings{}, []string{"-cmoe"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pattern := regexp.MustCompile(strings.TrimSuffix(args[len(args)-1], "=CPU"))
+	for tensor, moved := range map[string]bool{"up_exps": true, "gate_up_exps": true, "down_chexps": true, "up_shexp": false, "gate_inp": false} {
+		if pattern.MatchString("blk.1.ffn_"+tensor+".weight") != moved {
+			t.Errorf("%s, by %q", tensor, args)
 		}
 	}
 }

@@ -39,8 +39,8 @@ func (f BenchFlags) has(name string) bool {
 }
 
 var (
-	// falseFriends are spelled alike in both programs, and mean something else.
-	falseFriends = strings.Fields(`-n -p -r -o -d -w -v --verbose --no-warmup --fit -fitt --fit-target -fitc --fit-ctx -hft --hf-token`)
+	// otherMeaning are spelled alike in both programs, and mean something else.
+	otherMeaning = strings.Fields(`-n -p -r -o -d -w -v --verbose --no-warmup --fit -fitt --fit-target -fitc --fit-ctx -hft --hf-token`)
 	// separators replace the commas in a value, which llama-bench takes for a list of tests.
 	separators = map[string]string{"-ts": "/", "--tensor-split": "/", "-dev": "/", "--device": "/", "-ot": ";"}
 )
@@ -80,7 +80,7 @@ func (f BenchFlags) Translate(asked receipts.Settings, serverArgs, chosen []stri
 			overrides = append(overrides, value)
 		case s == settings.AllCPUMoE:
 			overrides = append(overrides, settings.ExpertTensors+"=CPU")
-		case !f.has(name) || slices.Contains(falseFriends, name):
+		case !f.has(name) || slices.Contains(otherMeaning, name):
 			if isChosen {
 				return nil, fmt.Errorf("llama-bench has no %s", name)
 			}
