@@ -1,5 +1,7 @@
 package receipts
 
+import "time"
+
 // These types give a recorded value its unit.
 type (
 	// Tokens is a count of tokens.
@@ -21,3 +23,6 @@ type Depth struct {
 	Tokens Tokens `json:"tokens,omitempty"`
 	Share  Share  `json:"share,omitempty"`
 }
+
+// Duration converts s for the time package.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }

@@ -37,8 +37,8 @@ func (r *runner) withDeadline(ctx context.Context, strategy strategy) error {
 }
 
 // withWallDeadline returns a context that ends when the wall clock reaches the deadline,
-// unless that is zero. It reads the clock every second, since timers stand
-// still in a suspend.
+// unless that is zero. It reads the clock every second, since timers stand still
+// in a suspend.
 func withWallDeadline(parent context.Context, deadline time.Time, clock func() time.Time) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {

@@ -33,7 +33,7 @@ type headroom struct {
 // memory to be free again. It returns what is free then. A loss that outlasts the wait
 // is taken as usual from then on, unless it breaks a guard.
 func (h *headroom) await(ctx context.Context, env map[string]string) receipts.Free {
-	timeout := duration(h.limits.QuietTimeout)
+	timeout := h.limits.QuietTimeout.Duration()
 	if !h.monitor.WaitQuiet(ctx, env, timeout) && ctx.Err() == nil {
 		h.log.Warn().Msg("the GPU is busy with other work; measuring anyway, with disturbed figures flagged")
 	}

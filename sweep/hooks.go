@@ -108,7 +108,7 @@ func (h *hooks) run(ctx context.Context, name string, c *results.Case, env []str
 	if h.script(name) == "" {
 		return nil
 	}
-	if limit := duration(h.plan.Record.Guards.LoadTimeout); limit > 0 {
+	if limit := h.plan.Record.Guards.LoadTimeout.Duration(); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was still running after load_timeout, %s", limit))
 		defer cancel()

@@ -47,7 +47,7 @@ func guardBroken(breach receipts.Breach) *launchFailure {
 
 func timedOut(guard string, limit receipts.Seconds, what string) *launchFailure {
 	return &launchFailure{receipts.Timeout, receipts.Failure{
-		Detail: fmt.Sprintf("%s %s (%s)", what, duration(limit), guard),
+		Detail: fmt.Sprintf("%s %s (%s)", what, limit.Duration(), guard),
 		Breach: &receipts.Breach{Guard: guard, Limit: float64(limit), Value: float64(limit)},
 	}}
 }

@@ -101,7 +101,7 @@ func (l *launch) newRecorder(t task) *recorder {
 		launchID: l.id, task: t, journal: l.journal, watch: l.watch, budget: l.budget,
 		awaitQuiet: func(ctx context.Context) {
 			if l.plan.Sweep.Alongside == "" { // a co-tenant is never quiet
-				l.monitor.WaitQuiet(ctx, t.c.Env, duration(l.plan.Record.Guards.QuietTimeout))
+				l.monitor.WaitQuiet(ctx, t.c.Env, l.plan.Record.Guards.QuietTimeout.Duration())
 			}
 		},
 	}

@@ -195,7 +195,7 @@ func (x *execution) allowedSilence() time.Duration {
 	if depths := x.program.Work.Depths; len(depths) > 0 {
 		timeouts += slices.Max(depths) / benchSilence
 	}
-	return time.Duration(timeouts) * duration(x.stallTimeout)
+	return time.Duration(timeouts) * x.stallTimeout.Duration()
 }
 
 // explainExit says why the program did not end well, if it did not. ourReason is why

@@ -2,10 +2,17 @@ package sweep
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
+	"llamasweep/guards"
+	"llamasweep/matrices"
 	"llamasweep/receipts"
 )
 
@@ -50,5 +57,39 @@ func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestADisturbedProgramIsRetakenByTheSameRule(t *testing.T) {
+	s, err := matrices.Parse(filepath.Join(t.TempDir(), "s.yaml"),
+		[]byte("guards: {quiet_timeout: 0s}\nprobes: {command: {run: echo, workload: [shape], metric: ms}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	summary, err := runWith(t.Context(), s, Options{}, "run", func(r *runner, ctx context.Context) error {
+		c := r.cases[0]
+		l := r.newLaunch(task{c: c, round: 1, work: c.Work})
+		if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: 1}}); err != nil {
+			return err
+		}
+		output := &commandOutput{recorder: l.newRecorder(l.task), method: c.Work[0].Method, settings: r.plan.Sweep.Probes.Command}
+		for take := 1; take == 1 || output.recorder.takeAgain(ctx); take++ {
+			printed := fmt.Sprintf(`{"shape": "a", "ms": %[1]d}`+"\n"+`{"shape": "b", "ms": %[1]d}`+"\n", take)
+			disturbed := guards.Verdict{Retake: true, Flags: []string{"busy"}}
+			if err := errors.Join(output.read(strings.NewReader(printed), strings.Clone), output.finish(disturbed, time.Second, true)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, m := range summary.Cases[0].Measurements() {
+		got = append(got, fmt.Sprint(m.Outside.Workload, " ", *m.Outside.Value, " ", m.Flags))
+	}
+	if want := []string{"a 3 [busy]", "b 3 [busy]"}; !slices.Equal(got, want) {
+		t.Errorf("kept %q, want %q", got, want)
 	}
 }

@@ -83,7 +83,7 @@ func (r *runner) forecast() *forecast.Forecast {
 	f := forecast.New(r.journal.Results, r.run.Machine.Kind)
 	r.progress.Finish = time.Time{}
 	if left := f.SecondsLeft(keep(r.cases, r.isOpen)); left != nil {
-		r.progress.Finish = time.Now().Add(duration(receipts.Seconds(*left)))
+		r.progress.Finish = time.Now().Add(receipts.Seconds(*left).Duration())
 	}
 	return f
 }
@@ -147,8 +147,4 @@ func firstRoundSeconds(f *forecast.Forecast, cases []*results.Case) (total float
 		}
 	}
 	return total
-}
-
-func duration(s receipts.Seconds) time.Duration {
-	return time.Duration(float64(s) * float64(time.Second))
 }

@@ -64,14 +64,14 @@ func (l *launch) connect(ctx context.Context, server *launcher.Server) (*client.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		if wait.Stalled(ctx, duration(limits.LoadTimeout), func() int64 { return server.Progress() + l.watch.Activity() }) {
+		if wait.Stalled(ctx, limits.LoadTimeout.Duration(), func() int64 { return server.Progress() + l.watch.Activity() }) {
 			cancel(timedOut("load_timeout", limits.LoadTimeout, "the server was not ready, and made no progress for"))
 		}
 	}()
 	target := client.Target{
 		URL: server.URL, APIKey: server.APIKey, Alias: server.Alias, API: server.API, Model: l.plan.URLModel(c.ID),
 		Shared: server.PID == 0, EndTokens: l.plan.Command(c.ID).Model.EndTokens, Settings: c.Asked,
-		StallTimeout: duration(limits.StallTimeout), Alive: server.Progress,
+		StallTimeout: limits.StallTimeout.Duration(), Alive: server.Progress,
 	}
 	if !target.Shared && c.ModelSHA256 != "" {
 		target.Tokenizer = c.EngineSHA256 + c.ModelSHA256

@@ -24,7 +24,7 @@ func (p *planner) inspectURL(ctx context.Context, e *matrices.Engine, unknown *l
 	if err != nil {
 		return nil, err
 	}
-	timeout := time.Duration(float64(p.Sweep.Guards.LoadTimeout) * float64(time.Second))
+	timeout := p.Sweep.Guards.LoadTimeout.Duration()
 	for began := time.Now(); ; wait.Sleep(ctx, 200*time.Millisecond) {
 		spec.Identity, err = client.Serving(ctx, spec.URL, key, p.URLModels[e.Name])
 		if !errors.Is(err, client.ErrLoading) || timeout > 0 && time.Since(began) > timeout {
