@@ -68,7 +68,7 @@ func planCommand() *cobra.Command {
 }
 
 func newPlan(cmd *cobra.Command, s *matrices.Sweep, dir string) (*plan.Plan, error) {
-	screen := newScreen()
+	screen := newScreen(false)
 	defer screen.close()
 	return plan.New(cmd.Context(), s, dir, screen.logger())
 }

@@ -48,8 +48,9 @@ func runCommand() *cobra.Command {
 // sweepOptions are the flags of the commands that launch servers.
 type sweepOptions struct {
 	sweep.Options
-	until  string
-	budget time.Duration
+	until   string
+	budget  time.Duration
+	logJSON bool
 }
 
 func sweepFlags(cmd *cobra.Command) *sweepOptions {
@@ -59,6 +60,7 @@ func sweepFlags(cmd *cobra.Command) *sweepOptions {
 	flags.StringVar(&o.until, "until", "", "stop by this `TIME` of day, such as 07:00")
 	flags.DurationVar(&o.budget, "budget", 0, "stop within this time, such as 8h")
 	flags.BoolVar(&o.NoPrune, "no-prune", false, "launch even the cases that are proved not to fit")
+	flags.BoolVar(&o.logJSON, "log-json", false, "write the log and the progress to stderr as JSON lines")
 	return o
 }
 
@@ -89,7 +91,7 @@ func (o *sweepOptions) deadline(now time.Time) (deadline time.Time, err error) {
 
 // run runs a sweep file and prints its ranking.
 func (o *sweepOptions) run(cmd *cobra.Command, file string) error {
-	summary, err := o.conduct(cmd, file, sweep.Run)
+	summary, err := o.runFile(cmd, file, sweep.Run)
 	if summary != nil && len(summary.Cases) > 0 {
 		terminal.WriteRankings(cmd.OutOrStdout(), summary.Results, summary.Cases)
 		writeSummary(cmd, summary)
@@ -104,8 +106,8 @@ func writeSummary(cmd *cobra.Command, summary *sweep.Summary) {
 	}
 }
 
-// conduct hands a sweep file to do, and shows its progress meanwhile.
-func (o *sweepOptions) conduct(cmd *cobra.Command, file string,
+// runFile hands a sweep file to do, and shows its progress meanwhile.
+func (o *sweepOptions) runFile(cmd *cobra.Command, file string,
 	do func(context.Context, *matrices.Sweep, sweep.Options) (*sweep.Summary, error),
 ) (summary *sweep.Summary, err error) {
 	if o.Deadline, err = o.deadline(time.Now()); err != nil {
@@ -115,7 +117,7 @@ func (o *sweepOptions) conduct(cmd *cobra.Command, file string,
 	if err != nil {
 		return nil, err
 	}
-	screen := newScreen()
+	screen := newScreen(o.logJSON)
 	defer screen.close()
 	o.Version, o.Log, o.Progress = programVersion(), screen.logger(), screen.progress
 	return do(cmd.Context(), s, o.Options)

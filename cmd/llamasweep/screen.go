@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -25,14 +26,16 @@ const (
 // pipe that nobody reads never holds up the sweep: what does not fit is dropped.
 type screen struct {
 	live   bool // progress is redrawn in place
+	asJSON bool
 	output chan string
 	closed chan struct{}
 	shown  time.Time // of the last plain progress line
 }
 
-func newScreen() *screen {
+func newScreen(asJSON bool) *screen {
 	s := &screen{
-		live:   term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb",
+		asJSON: asJSON,
+		live:   !asJSON && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb",
 		output: make(chan string, 4096), closed: make(chan struct{}), shown: time.Now(),
 	}
 	go func() {
@@ -67,7 +70,11 @@ func (s *screen) Write(line []byte) (int, error) {
 }
 
 func (s *screen) logger() zerolog.Logger {
-	return zerolog.New(consoleWriter(s, s.live && os.Getenv("NO_COLOR") == "")).With().Timestamp().Logger()
+	var out io.Writer = s
+	if !s.asJSON {
+		out = consoleWriter(s, s.live && os.Getenv("NO_COLOR") == "")
+	}
+	return zerolog.New(out).With().Timestamp().Logger()
 }
 
 func (s *screen) progress(p sweep.Progress) {
@@ -81,8 +88,21 @@ func (s *screen) progress(p sweep.Progress) {
 		s.print(fit(plaintext.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
 	case !s.live && time.Since(s.shown) >= plainInterval:
 		s.shown = time.Now()
+		if s.asJSON {
+			logProgress(s.logger(), p)
+			return
+		}
 		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + " | " + plaintext.Printable(p.Case) + "\n")
 	}
+}
+
+func logProgress(log zerolog.Logger, p sweep.Progress) {
+	event := log.Info().Str("label", p.Case).Int("round", p.Round).Int("rounds", p.Rounds).Int("waiting", p.Waiting).
+		Str("phase", p.Phase).Int("depth", p.Depth).Int("done", p.Done).Int("total", p.Total)
+	if !p.Finish.IsZero() {
+		event = event.Time("finish", p.Finish)
+	}
+	event.Msg("progress")
 }
 
 func progressLine(p sweep.Progress) string {

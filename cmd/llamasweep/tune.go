@@ -23,7 +23,7 @@ func tuneCommand() *cobra.Command {
 	options := sweepFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print the verdict as one JSON object")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		summary, err := options.conduct(cmd, args[0], sweep.Tune)
+		summary, err := options.runFile(cmd, args[0], sweep.Tune)
 		if summary == nil || len(summary.Cases) == 0 {
 			return err
 		}
