@@ -129,7 +129,7 @@ func (r *reader) checkBlocks(s *Sweep) {
 		r.checkOneModel(s, e)
 		placeholders[e] = slices.Compact(slices.Sorted(slices.Values(placeholdersIn(e.Command))))
 		hasModel[e] = sweepHasModel || e.Model != "" || e.URL != "" || namesModel(slices.Concat(e.Command, e.Args), e.Env) ||
-			e.API == "openai" && !slices.Contains(placeholders[e], "model")
+			e.API != "llama" && !slices.Contains(placeholders[e], "model")
 	}
 	for _, b := range s.blocks {
 		e, before := b.engine, len(r.problems)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 
@@ -57,15 +56,6 @@ func (s *Session) templateThinking(ctx context.Context) (opened, thinks bool, er
 	return opened, opened || endsWith("<|start|>assistant"), err // the latter is gpt-oss's
 }
 
-// room is how many of the wanted tokens a slot holds beside those in use, with
-// some to spare for a draft. It is at least 1.
-func (s *Session) room(wanted, used int) int {
-	if s.SlotContext == nil {
-		return wanted
-	}
-	return max(1, min(wanted, *s.SlotContext-used-2-receipts.Or(s.Settings.DraftDepth, 0)))
-}
-
 // splitAnswer parts a reply's answer from its thinking, which the server may have set
 // apart or left in the text. With opened, the prompt had begun the thinking.
 func splitAnswer(r *client.Reply, opened bool) (string, receipts.Answer) {
@@ -109,7 +99,7 @@ func timeOf(r *client.Reply, offset int) (time.Duration, bool) {
 func describe(err error) string {
 	switch {
 	case client.Garbled(err):
-		return "the server could not parse the model's output"
+		return receipts.FlagUnparsed
 	case errors.Is(err, client.ErrBroken):
 		return "the stream broke off before its end"
 	}

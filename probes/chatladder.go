@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 

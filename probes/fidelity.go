@@ -9,10 +9,10 @@ import (
 	"io"
 	"os"
 
-	"llamasweep/probes/client"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/receipts"
 )
@@ -58,12 +58,13 @@ func (p fidelity) Measure(ctx context.Context, s *Session, unit receipts.Unit) (
 	if first <= len(s.prompts.opening) {
 		return m, fmt.Errorf("%w: it cannot hold %d positions", ErrTooShallow, p.positions)
 	}
-	if s.scorer == nil {
+	calibrated := *stateOf[*scorer](s)
+	if calibrated == nil {
 		return m, fmt.Errorf("%w: the server gives no usable log-probabilities", errors.ErrUnsupported)
 	}
 	m.Fidelity = &receipts.Fidelity{TextSHA256: s.text.SHA256, TokensSHA256: client.HashJSON(tokens)}
 	for length := first; length <= unit.Depth; length++ {
-		distribution, err := s.scorer.score(ctx, s, tokens[:length], tokens[length], p.top)
+		distribution, err := calibrated.score(ctx, s, tokens[:length], tokens[length], p.top)
 		if err != nil {
 			return m, err
 		}

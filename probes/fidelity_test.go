@@ -28,7 +28,7 @@ func TestFidelityOfTextWhoseTokensSplitCharacters(t *testing.T) {
 	}
 	workload := fidelityOnly(receipts.FidelityProbe{Positions: 24})
 	workload.Corpus = []receipts.Path{receipts.Path(path)}
-	if f := measureWorkload(t, realTarget(t, enginetest.Newest, slim(synth.Plain())), workload, &notebook{}, 256)[0].Fidelity; !f.Whole() || len(f.Positions) != 24 {
+	if f := measureWorkload(t, realTarget(t, enginetest.Newest, slim(synth.Plain())), workload, &memoryRecorder{}, 256)[0].Fidelity; !f.Whole() || len(f.Positions) != 24 {
 		t.Errorf("%s", jsonOf(f))
 	}
 }
@@ -48,7 +48,7 @@ func TestFidelityNeedsNoOpenAIEndpoint(t *testing.T) {
 	proxy := httptest.NewServer(routes)
 	defer proxy.Close()
 	target.URL = proxy.URL
-	f := measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &notebook{}, 256)[0].Fidelity
+	f := measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &memoryRecorder{}, 256)[0].Fidelity
 	if f == nil || !f.Whole() || f.Positions[1].Actual == nil {
 		t.Errorf("%s", jsonOf(f))
 	}
@@ -57,7 +57,7 @@ func TestFidelityNeedsNoOpenAIEndpoint(t *testing.T) {
 func TestFidelityUndoesAForksQuirks(t *testing.T) {
 	take := func(script scripted.Script) receipts.Distribution {
 		target, _ := scriptedServer(t, script)
-		return measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 1, Top: 2}), &notebook{}, 256)[0].Fidelity.Positions[0]
+		return measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 1, Top: 2}), &memoryRecorder{}, 256)[0].Fidelity.Positions[0]
 	}
 	for _, d := range []receipts.Distribution{take(scripted.Script{}), take(scripted.Script{Fork: true})} {
 		for want, logProb := range map[float64]float32{0.5: d.LogProbs[0], 0.25: d.LogProbs[1], math.Exp(-3): *d.Actual} {
@@ -70,7 +70,7 @@ func TestFidelityUndoesAForksQuirks(t *testing.T) {
 
 func TestFidelityReferenceFileIsCheckedBeforeAnyLaunch(t *testing.T) {
 	target, _ := scriptedServer(t, scripted.Script{})
-	taken := *measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &notebook{}, 256)[0].Fidelity
+	taken := *measureWorkload(t, target, fidelityOnly(receipts.FidelityProbe{Positions: 2}), &memoryRecorder{}, 256)[0].Fidelity
 	saved := func(change func(*receipts.Fidelity)) string {
 		changed := taken
 		change(&changed)

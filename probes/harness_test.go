@@ -10,27 +10,26 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 )
 
 var apis = []string{"llama", "openai"}
 
-// notebook is a Recorder. Its functions may be nil.
-type notebook struct {
+// memoryRecorder is a Recorder. Its functions may be nil.
+type memoryRecorder struct {
 	need  func(receipts.Unit) bool
 	again func(receipts.Measurement) bool
 	taken []receipts.Measurement
 }
 
-func (n *notebook) Need(unit receipts.Unit) bool { return n.need == nil || n.need(unit) }
-func (*notebook) Begin(receipts.Unit)            {}
-func (*notebook) Progress(string, int, int, int) {}
+func (n *memoryRecorder) Need(unit receipts.Unit) bool { return n.need == nil || n.need(unit) }
+func (*memoryRecorder) Begin(receipts.Unit)            {}
+func (*memoryRecorder) Progress(string, int, int, int) {}
 
-func (n *notebook) Record(m receipts.Measurement) (bool, error) {
+func (n *memoryRecorder) Record(m receipts.Measurement) (bool, error) {
 	n.taken = append(n.taken, m)
 	return n.again != nil && n.again(m), nil
 }
@@ -40,7 +39,7 @@ func speedOnly(settings receipts.SpeedProbe) receipts.Workload {
 }
 
 // runAll runs every probe of a workload against a target.
-func runAll(t *testing.T, target client.Target, workload receipts.Workload, book *notebook, depths ...int) error {
+func runAll(t *testing.T, target client.Target, workload receipts.Workload, recorder *memoryRecorder, depths ...int) error {
 	t.Helper()
 	suite, err := New(workload)
 	if err != nil {
@@ -54,21 +53,21 @@ func runAll(t *testing.T, target client.Target, workload receipts.Workload, book
 	for name := range suite.probes {
 		works = append(works, suite.Work(name, depths, target.Settings))
 	}
-	return suite.Run(t.Context(), server, works, book)
+	return suite.Run(t.Context(), server, works, recorder)
 }
 
 // measureSpeed is runAll for a run that must succeed, with valid measurements.
-func measureSpeed(t *testing.T, target client.Target, settings receipts.SpeedProbe, book *notebook, depths ...int) []receipts.Measurement {
+func measureSpeed(t *testing.T, target client.Target, settings receipts.SpeedProbe, recorder *memoryRecorder, depths ...int) []receipts.Measurement {
 	t.Helper()
-	if err := runAll(t, target, speedOnly(settings), book, depths...); err != nil {
+	if err := runAll(t, target, speedOnly(settings), recorder, depths...); err != nil {
 		t.Fatal(err)
 	}
-	for _, m := range book.taken {
+	for _, m := range recorder.taken {
 		if len(m.Problems) > 0 || m.Request.GeneratedTokens != int(settings.Generate) {
 			t.Fatalf("%+v: generated %+v, with problems %q", m.Unit, m.Request, m.Problems)
 		}
 	}
-	return book.taken
+	return recorder.taken
 }
 
 // slim makes a model quick to prefill.

@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"llamasweep/probes/client"
-	"llamasweep/receipts/settings"
-
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // maxSumError is the largest estimated error of a summed prefill. A depth with
@@ -275,7 +274,7 @@ func (l *tokenLadder) ask(ctx context.Context, ending string, options client.Opt
 		request.Fresh = true
 		reply, err = l.Complete(ctx, request)
 	}
-	if err == nil && (fresh || reply.Cached() == 0) {
+	if err == nil && reply.Mistimed == "" && (fresh || reply.Cached() == 0) {
 		l.cost = reply.FreshPrefill()
 	}
 	return reply, err

@@ -11,11 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 )
 
@@ -65,11 +64,11 @@ func TestSumsMatchFreshPromptsOnEveryBuildAndKindOfCache(t *testing.T) {
 				target := through(t, realTarget(t, build, slim(spec)), meter.reprice)
 				// b6441 keeps no checkpoints of a hybrid, so it reuses nothing.
 				reuses := build > 6441 || spec.Architecture != synth.GraniteHybrid
-				ladder := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 2}, &notebook{}, depths...)
+				ladder := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 2}, &memoryRecorder{}, depths...)
 				if tokens := meter.tokens.Load(); reuses && tokens > 2*2400+600 {
 					t.Errorf("the ladder prefilled %d tokens", tokens)
 				}
-				fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 1, Prefill: "fresh"}, &notebook{}, depths...)
+				fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 8, Repeats: 1, Prefill: "fresh"}, &memoryRecorder{}, depths...)
 				for i, want := range fresh {
 					first, second := ladder[2*i], ladder[2*i+1]
 					if first.Request.PromptSHA256 != want.Request.PromptSHA256 || first.Request.PromptSHA256 == second.Request.PromptSHA256 {
@@ -92,8 +91,8 @@ func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
 	var meter meter
 	target := through(t, realTarget(t, 7700, slim(synth.Granite())), meter.reprice)
 	// b7700 runs the last 64 tokens apart, so a fresh 1810 has no batch for the 18 past 1792.
-	taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 1810, 2304)
-	fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1, Prefill: "fresh"}, &notebook{}, 2304)
+	taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{}, 1810, 2304)
+	fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1, Prefill: "fresh"}, &memoryRecorder{}, 2304)
 	if taken[0].Prefill.Summed || *taken[0].Request.CachedTokens != 0 {
 		t.Errorf("depth 1810 was summed: %+v", taken[0].Prefill)
 	}
@@ -130,7 +129,7 @@ func TestAQuickClimbIsSummedOnlyOffTheGPU(t *testing.T) {
 	defer server.Close()
 	for _, layers := range []int{0, 13} {
 		target := client.Target{URL: server.URL, Settings: receipts.Settings{GPULayers: &layers}}
-		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &notebook{}, 2048, 3072)
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{}, 2048, 3072)
 		if got := taken[1].Prefill; got.Summed != (layers == 0) {
 			t.Errorf("%d layers on the GPU: %+v", layers, got)
 		}
@@ -141,11 +140,11 @@ func TestResumeClimbsOnlyAsFarAsNeeded(t *testing.T) {
 	var meter meter
 	target := through(t, realTarget(t, enginetest.Newest, slim(synth.Hybrid())), meter.reprice)
 	settings, depths := receipts.SpeedProbe{Generate: 4, Repeats: 2}, []int{1600, 2100, 3900}
-	whole := measureSpeed(t, target, settings, &notebook{}, depths...)
+	whole := measureSpeed(t, target, settings, &memoryRecorder{}, depths...)
 	want := whole[3]
 
 	meter.tokens.Store(0)
-	rest := measureSpeed(t, target, settings, &notebook{need: func(u receipts.Unit) bool { return u == want.Unit }}, depths...)
+	rest := measureSpeed(t, target, settings, &memoryRecorder{need: func(u receipts.Unit) bool { return u == want.Unit }}, depths...)
 	if len(rest) != 1 || rest[0].Request.PromptSHA256 != want.Request.PromptSHA256 || *rest[0].Prefill.MS != *want.Prefill.MS {
 		t.Errorf("resumed %+v, want only %+v", rest, want)
 	}
@@ -154,7 +153,7 @@ func TestResumeClimbsOnlyAsFarAsNeeded(t *testing.T) {
 	}
 
 	meter.tokens.Store(0)
-	if none := measureSpeed(t, target, settings, &notebook{need: func(receipts.Unit) bool { return false }}, depths...); len(none) > 0 || meter.tokens.Load() > 20 {
+	if none := measureSpeed(t, target, settings, &memoryRecorder{need: func(receipts.Unit) bool { return false }}, depths...); len(none) > 0 || meter.tokens.Load() > 20 {
 		t.Errorf("with nothing to do: %d measurements, %d tokens", len(none), meter.tokens.Load())
 	}
 }
@@ -169,10 +168,10 @@ func TestRetakeRepeatsTheDisturbedPrefill(t *testing.T) {
 		return stream
 	})
 	settings, depths := receipts.SpeedProbe{Generate: 4, Repeats: 1}, []int{1600, 2400, 2816}
-	calm := measureSpeed(t, target, settings, &notebook{}, depths...)
+	calm := measureSpeed(t, target, settings, &memoryRecorder{}, depths...)
 
 	retaken := map[int]bool{}
-	taken := measureSpeed(t, target, settings, &notebook{again: func(m receipts.Measurement) bool {
+	taken := measureSpeed(t, target, settings, &memoryRecorder{again: func(m receipts.Measurement) bool {
 		again := !retaken[m.Depth]
 		retaken[m.Depth] = true
 		disturbed.Store(!again) // every depth's first take but the shallowest's
@@ -216,7 +215,7 @@ func TestWarmUpEndsWhenTwoAgreeOrItsBudgetIsSpent(t *testing.T) {
 		{[]float64{120, 100}, 2000, 1},
 	} {
 		passes := 0
-		err := (&Session{recorder: &notebook{}}).warm(1000, test.deepest, func(i int) (*client.Reply, error) {
+		err := (&Session{recorder: &memoryRecorder{}}).warm(1000, test.deepest, func(i int) (*client.Reply, error) {
 			passes++
 			return &client.Reply{Request: receipts.Request{PromptTokens: 1000, PromptMS: &test.times[i]}}, nil
 		})

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"github.com/sourcegraph/conc/pool"
+
+	"llamasweep/probes/client"
 
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"

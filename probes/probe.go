@@ -10,7 +10,6 @@ import (
 	"fmt"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 

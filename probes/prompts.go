@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/corpus"
 )
 

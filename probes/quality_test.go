@@ -7,11 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 )
 
@@ -26,20 +25,20 @@ func scriptedServer(t *testing.T, script scripted.Script) (client.Target, *scrip
 // measureAll is runAll for a run that must succeed, with valid measurements.
 func measureAll(t *testing.T, target client.Target, probes receipts.Probes, depths ...int) []receipts.Measurement {
 	t.Helper()
-	return measureWorkload(t, target, receipts.Workload{Probes: probes}, &notebook{}, depths...)
+	return measureWorkload(t, target, receipts.Workload{Probes: probes}, &memoryRecorder{}, depths...)
 }
 
-func measureWorkload(t *testing.T, target client.Target, workload receipts.Workload, book *notebook, depths ...int) []receipts.Measurement {
+func measureWorkload(t *testing.T, target client.Target, workload receipts.Workload, recorder *memoryRecorder, depths ...int) []receipts.Measurement {
 	t.Helper()
-	if err := runAll(t, target, workload, book, depths...); err != nil || len(book.taken) == 0 {
-		t.Fatalf("%d measurements: %v", len(book.taken), err)
+	if err := runAll(t, target, workload, recorder, depths...); err != nil || len(recorder.taken) == 0 {
+		t.Fatalf("%d measurements: %v", len(recorder.taken), err)
 	}
-	for _, m := range book.taken {
+	for _, m := range recorder.taken {
 		if len(m.Problems) > 0 {
 			t.Fatalf("%+v: %q", m.Unit, m.Problems)
 		}
 	}
-	return book.taken
+	return recorder.taken
 }
 
 // sketch is an answer in a few words, to compare with what a test expects.
@@ -132,10 +131,10 @@ func TestAForksQuirksChangeNoAnswer(t *testing.T) {
 func TestEachUnitResumesAlone(t *testing.T) {
 	workload := receipts.Workload{Probes: smallProbes()}
 	target, _ := scriptedServer(t, scripted.Script{Slots: 2})
-	for _, whole := range measureWorkload(t, target, workload, &notebook{}, 1024, 2048) {
+	for _, whole := range measureWorkload(t, target, workload, &memoryRecorder{}, 1024, 2048) {
 		fresh, _ := scriptedServer(t, scripted.Script{Slots: 2})
-		book := &notebook{need: func(unit receipts.Unit) bool { return unit == whole.Unit }}
-		alone := measureWorkload(t, fresh, workload, book, 1024, 2048)
+		recorder := &memoryRecorder{need: func(unit receipts.Unit) bool { return unit == whole.Unit }}
+		alone := measureWorkload(t, fresh, workload, recorder, 1024, 2048)
 		if len(alone) != 1 || essence(alone[0]) != essence(whole) {
 			t.Errorf("%+v:\nalone %s\nwhole %s", whole.Unit, essence(alone[0]), essence(whole))
 		}

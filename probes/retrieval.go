@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 

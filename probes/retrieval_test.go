@@ -6,11 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -41,7 +40,7 @@ func TestRetrievalGradesWhatTheModelAnswers(t *testing.T) {
 			target, _ := scriptedServer(t, test.script)
 			target.API = api
 			workload := receipts.Workload{Thinking: test.thinking, Probes: receipts.Probes{Retrieval: &receipts.RetrievalProbe{Facts: 4, Generate: 400}}}
-			r := measureWorkload(t, target, workload, &notebook{}, 6144)[0].Retrieval
+			r := measureWorkload(t, target, workload, &memoryRecorder{}, 6144)[0].Retrieval
 			if got := marks(r) + " " + sketch(r.Answer); got != test.want {
 				t.Errorf("%+v, %s: got %q, want %q", test.script, api, got, test.want)
 			}

@@ -7,20 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"llamasweep/probes/client"
-
-	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
-
-// chatOverhead is what a request may add to its passage, in tokens: the chat
-// template, an instruction, and the error of cutting text by its bytes.
-const chatOverhead = 128
-
-// flagShortened marks prompts that were cut to fit the slot's context.
-const flagShortened = "shortened"
 
 // reuse holds a conversation as a coding agent does: every request repeats all
 // before it. The last one changes a message in the middle.
@@ -31,7 +21,8 @@ type dialogue struct {
 	messages []json.RawMessage
 	// lengths are those of the prompts sent so far, in tokens.
 	lengths []int
-	starts  int
+	// starts counts the conversations that this launch has begun.
+	starts int
 }
 
 func newReuse(w receipts.Workload) (Probe, error) {
@@ -59,12 +50,15 @@ func (p reuse) Work([]int, receipts.Settings) receipts.Work {
 
 // Measure first holds the turns before the unit's, if this launch has not.
 func (p reuse) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
-	size := max(1, s.room(p.turns*(p.turnTokens+p.generate+chatOverhead), 0)/p.turns-p.generate-chatOverhead)
+	besidePassage := p.generate + chatOverhead // in each turn
+	fitting := s.room(p.turns*(p.turnTokens+besidePassage), 0)
+	size := max(1, fitting/p.turns-besidePassage)
 	passages, err := s.passages(ctx, p.turns, size)
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
-	turn, d := slices.Index(p.items(), unit.Item), &s.dialogue
+	turn := slices.Index(p.items(), unit.Item)
+	d := stateOf[dialogue](s)
 	if d.starts == 0 || len(d.lengths) > turn {
 		opening := s.label(d.starts) + "You are a coding agent. Say briefly what each file is for."
 		*d = dialogue{messages: []json.RawMessage{client.Message("system", opening)}, starts: d.starts + 1}
@@ -80,8 +74,9 @@ func (p reuse) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	}
 }
 
+// next sends the dialogue's next turn, or after the last turn its edit.
 func (p reuse) next(ctx context.Context, s *Session, passages []string) (receipts.Measurement, error) {
-	d := &s.dialogue
+	d := stateOf[dialogue](s)
 	turn := len(d.lengths)
 	finding := &receipts.Reuse{Edit: turn == p.turns}
 	if finding.Edit {
@@ -108,24 +103,4 @@ func (p reuse) next(ctx context.Context, s *Session, passages []string) (receipt
 	m := reply.Measurement()
 	m.Reuse = finding
 	return m, nil
-}
-
-// label begins a prompt that must find nothing in the server's cache. A server
-// that we did not start may still hold the prompts of an earlier run.
-func (s *Session) label(parts ...any) string {
-	if s.Shared {
-		parts = append(parts, time.Now().UnixNano())
-	}
-	return client.HashJSON(append(parts, s.unit.Probe))[:8] + ". "
-}
-
-// passages cuts n different passages of about so many tokens from the text.
-func (s *Session) passages(ctx context.Context, n, tokens int) ([]string, error) {
-	text, err := s.Passage(ctx, n*tokens)
-	passages := make([]string, n)
-	for i := range passages {
-		passages[i] = corpus.Cut(text, len(text)/(n-i))
-		text = text[len(passages[i]):]
-	}
-	return passages, err
 }

@@ -3,17 +3,18 @@ package probes
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 
+// open starts the session of a launch.
 func (s *Suite) open(ctx context.Context, server *client.Client, recorder Recorder) (*Session, error) {
 	session := &Session{
 		Client: server, Sampling: client.Sampling{Sampling: s.workload.Sampling}, Thinking: s.workload.Thinking,
-		recorder: recorder, text: s.text,
+		recorder: recorder, text: s.text, states: map[reflect.Type]any{},
 	}
 	if seed := server.Settings.SamplingSeed; seed != nil {
 		session.Sampling.ByServer, session.Sampling.Seed = true, *seed
@@ -27,35 +28,36 @@ func (s *Suite) open(ctx context.Context, server *client.Client, recorder Record
 }
 
 // prepare lays out the ladder and warms the server up. The layout follows from
-// all the climbing tasks, so that a resumed launch takes the same steps.
-func (s *Session) prepare(ctx context.Context, climbing, needed []task) (err error) {
+// all the climbing units, so that a resumed launch takes the same steps.
+func (s *Session) prepare(ctx context.Context, climbing, needed []plannedUnit) (err error) {
 	if !s.TakesTokens() {
 		s.ladder = newChatLadder(s)
 	} else if s.ladder, err = s.newTokenLadder(ctx, climbing); err != nil {
 		return err
 	}
-	deepest := slices.MaxFunc(needed, func(a, b task) int { return a.Depth - b.Depth }).Depth
+	deepest := slices.MaxFunc(needed, func(a, b plannedUnit) int { return a.Depth - b.Depth }).Depth
 	if err := s.ladder.warmUp(ctx, deepest); !client.Garbled(err) {
 		return err
 	}
 	return nil // each unit will be flagged, if it fares no better
 }
 
-func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLadder, error) {
+// newTokenLadder finds the depths to climb, and how far short of each to stop.
+func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*tokenLadder, error) {
 	l := &tokenLadder{Session: s, stride: stride(s.Settings), reuses: true}
 	s.ladder = l // a Reach may ask where the facts lie
-	if err := s.prompts.learn(ctx, s.foreseen(climbing)); err != nil {
+	if err := s.prompts.learn(ctx, s.textsToTokenize(climbing)); err != nil {
 		return nil, err
 	}
-	for _, task := range climbing {
-		s.unit = task.Unit
-		reach, err := task.probe.(Climber).Reach(ctx, s, task.Unit)
-		if err != nil && !spoilsUnit(err) {
+	for _, planned := range climbing {
+		s.unit = planned.Unit
+		reach, err := planned.probe.(Climber).Reach(ctx, s, planned.Unit)
+		if err != nil && !invalidatesUnit(err) {
 			return nil, err
 		}
 		l.reach = max(l.reach, reach)
-		l.depths = append(l.depths, task.Depth)
-		if speed, ok := task.probe.(speed); ok && speed.fresh {
+		l.depths = append(l.depths, planned.Depth)
+		if speed, ok := planned.probe.(speed); ok && speed.fresh {
 			l.reuses = false
 		}
 	}
@@ -68,21 +70,21 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []task) (*tokenLa
 	return l, nil
 }
 
-// foreseen lists the texts that the climb is known to need.
-func (s *Session) foreseen(climbing []task) (texts []string) {
+// textsToTokenize lists the texts that the climb is known to need.
+func (s *Session) textsToTokenize(climbing []plannedUnit) (texts []string) {
 	deepest := 0
-	for _, task := range climbing {
-		s.unit, deepest = task.Unit, task.Depth
-		if speed, ok := task.probe.(speed); ok {
-			texts = append(texts, s.ending(speed.question(task.Unit, 0), 0))
+	for _, planned := range climbing {
+		s.unit, deepest = planned.Unit, planned.Depth
+		if speed, ok := planned.probe.(speed); ok {
+			texts = append(texts, s.ending(speed.question(planned.Unit, 0), 0))
 		}
 	}
 	return append(texts, s.prompts.sections(deepest)...)
 }
 
-// take measures a unit until the recorder is content. The climb to a depth
+// take measures a unit until the recorder asks for no retake. The climb to a depth
 // belongs to the first unit there, and is retaken with it.
-func (s *Session) take(ctx context.Context, t task) error {
+func (s *Session) take(ctx context.Context, t plannedUnit) error {
 	if !s.recorder.Need(t.Unit) {
 		return nil
 	}
@@ -93,7 +95,7 @@ func (s *Session) take(ctx context.Context, t task) error {
 		measurement, err := s.measure(ctx, t, climbs)
 		if client.Garbled(err) {
 			measurement = receipts.Measurement{Flags: []string{receipts.FlagUnparsed}}
-		} else if spoilsUnit(err) {
+		} else if invalidatesUnit(err) {
 			measurement = receipts.Measurement{Problems: []string{err.Error()}}
 		} else if err != nil {
 			return err
@@ -105,12 +107,13 @@ func (s *Session) take(ctx context.Context, t task) error {
 	}
 }
 
-// spoilsUnit reports whether an error concerns one unit, and not the launch.
-func spoilsUnit(err error) bool {
+// invalidatesUnit reports whether an error concerns one unit, and not the launch.
+func invalidatesUnit(err error) bool {
 	return errors.Is(err, ErrTooShallow) || errors.Is(err, ErrShortCorpus) || errors.Is(err, errors.ErrUnsupported)
 }
 
-func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.Measurement, err error) {
+// measure takes a unit once. With climbs, it first brings the server to its depth.
+func (s *Session) measure(ctx context.Context, t plannedUnit, climbs bool) (m receipts.Measurement, err error) {
 	if climbs {
 		s.depth = t.Depth
 		s.recorder.Progress(PhasePrefill, t.Depth, 0, t.Depth)
@@ -119,16 +122,25 @@ func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.
 		}
 	}
 	s.recorder.Progress(t.Probe, t.Depth, 0, 0)
-	// Timings that a busy machine spoiled come right when asked again, and those of
-	// a server that misreports or buffers do not.
-	const mostTries = 3
+	return s.measureUntilTimed(ctx, t)
+}
+
+// measureUntilTimed takes a unit again while it is mistimed. Timings that a busy
+// machine spoiled soon come right, and those of a server that misreports or buffers
+// never do, so a launch spends its tries on only one unit of such a server.
+func (s *Session) measureUntilTimed(ctx context.Context, t plannedUnit) (receipts.Measurement, error) {
+	const mostTries = 8
 	for try := 1; ; try++ {
-		m, err = s.measureOnce(ctx, t)
+		m, err := s.measureOnce(ctx, t)
 		if try > 1 {
 			m.Flags = distinct(append(m.Flags, receipts.FlagAskedAgain))
 		}
-		if err != nil || try == mostTries || !slices.ContainsFunc(m.Problems, client.IsMistimed) {
+		if err != nil || !slices.ContainsFunc(m.Problems, client.IsMistimed) {
 			return m, err
+		}
+		if try == mostTries || s.staysMistimed {
+			s.staysMistimed = true
+			return m, nil
 		}
 		s.Attempt++
 	}
@@ -136,7 +148,7 @@ func (s *Session) measure(ctx context.Context, t task, climbs bool) (m receipts.
 
 // measureOnce has the probe take a unit, and adds what the server's counters say of
 // its drafts.
-func (s *Session) measureOnce(ctx context.Context, t task) (m receipts.Measurement, err error) {
+func (s *Session) measureOnce(ctx context.Context, t plannedUnit) (m receipts.Measurement, err error) {
 	before, err := s.DraftTotals(ctx)
 	if err != nil {
 		return m, err

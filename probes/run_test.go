@@ -28,11 +28,11 @@ func TestABufferedStreamGivesNoValidRate(t *testing.T) {
 		_, _ = whole.Body.WriteTo(w) // the client reports a failure
 	}))
 	target.API = "openai"
-	book := &notebook{}
-	if err := runAll(t, target, workload, book, 512); err != nil || len(book.taken) != 2 {
-		t.Fatalf("%d measurements: %v", len(book.taken), err)
+	recorder := &memoryRecorder{}
+	if err := runAll(t, target, workload, recorder, 512); err != nil || len(recorder.taken) != 2 {
+		t.Fatalf("%d measurements: %v", len(recorder.taken), err)
 	}
-	for _, m := range book.taken {
+	for _, m := range recorder.taken {
 		if !slices.ContainsFunc(m.Problems, client.IsMistimed) {
 			t.Errorf("%s is valid: %s", m.Probe, jsonOf(m))
 		}
@@ -40,7 +40,7 @@ func TestABufferedStreamGivesNoValidRate(t *testing.T) {
 }
 
 func TestOnlyTimingsThatStayWrongAreInvalid(t *testing.T) {
-	for wrong, invalid := range map[int64]bool{2: false, 3: true} {
+	for wrong, invalid := range map[int64]bool{7: false, 8: true} {
 		var answers atomic.Int64
 		target := through(t, scriptedTarget(t, scripted.New(scripted.Script{})), func(stream []byte) []byte {
 			if strings.Contains(string(stream), `"predicted_n":12`) && answers.Add(1) <= wrong {
@@ -48,11 +48,11 @@ func TestOnlyTimingsThatStayWrongAreInvalid(t *testing.T) {
 			}
 			return stream
 		})
-		book := &notebook{}
-		if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 12, Repeats: 1}), book, 512); err != nil {
+		recorder := &memoryRecorder{}
+		if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 12, Repeats: 1}), recorder, 512); err != nil {
 			t.Fatal(err)
 		}
-		if m := book.taken[0]; (len(m.Problems) > 0) != invalid || !slices.Contains(m.Flags, receipts.FlagAskedAgain) {
+		if m := recorder.taken[0]; (len(m.Problems) > 0) != invalid || !slices.Contains(m.Flags, receipts.FlagAskedAgain) {
 			t.Errorf("after %d wrong timings: problems %q, flags %q", wrong, m.Problems, m.Flags)
 		}
 	}
@@ -79,5 +79,21 @@ func TestAParsersErrorSpoilsNoProbe(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAMistimedPrefillIsNotKeptByAskingAgain(t *testing.T) {
+	target := through(t, scriptedTarget(t, scripted.New(scripted.Script{})), func(stream []byte) []byte {
+		if strings.Contains(string(stream), `"cache_n":0`) {
+			return promptMS.ReplaceAll(stream, []byte(`"prompt_ms":1e7`))
+		}
+		return stream
+	})
+	recorder := &memoryRecorder{}
+	if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 12, Repeats: 1}), recorder, 2048); err != nil {
+		t.Fatal(err)
+	}
+	if m := recorder.taken[0]; !slices.ContainsFunc(m.Problems, client.IsMistimed) {
+		t.Errorf("it is valid: %s", jsonOf(m))
 	}
 }

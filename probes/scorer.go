@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 
@@ -31,16 +30,13 @@ type scorer struct {
 
 // Prepare leaves the session without a scorer if the server allows none.
 func (p fidelity) Prepare(ctx context.Context, s *Session) error {
-	if !s.TakesTokens() {
-		return nil
-	}
 	for _, candidate := range []scorer{{}, {byOpenAIPath: true}, {byOpenAIPath: true, byGrammar: true}} {
 		ok, err := candidate.calibrate(ctx, s)
 		if _, refused := errors.AsType[*client.ServerError](err); err != nil && !refused {
 			return err
 		}
 		if ok {
-			s.scorer = &candidate
+			*stateOf[*scorer](s) = &candidate
 			return nil
 		}
 	}

@@ -9,11 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/receipts"
 )
 
@@ -83,9 +82,9 @@ func TestReuseExposesAServerThatReprocesses(t *testing.T) {
 
 func TestRetakenTurnFindsOnlyTheTurnsBeforeIt(t *testing.T) {
 	target, _ := scriptedServer(t, scripted.Script{Context: 2048})
-	book := &notebook{}
-	book.again = func(receipts.Measurement) bool { return len(book.taken) == 2 }
-	retaken := measureWorkload(t, target, receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{}}}, book)[2]
+	recorder := &memoryRecorder{}
+	recorder.again = func(receipts.Measurement) bool { return len(recorder.taken) == 2 }
+	retaken := measureWorkload(t, target, receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{}}}, recorder)[2]
 	if retaken.Item != "turn-2" || *retaken.Request.CachedTokens > retaken.Reuse.Reusable+64 || !slices.Contains(retaken.Flags, flagShortened) {
 		t.Errorf("%s", jsonOf(retaken))
 	}
@@ -126,7 +125,7 @@ func TestTransportTellsAnEndpointsFailureFromTheServers(t *testing.T) {
 	}
 	target, _ := scriptedServer(t, scripted.Script{Fault: scripted.Wedge, FaultPath: client.ChatPath})
 	target.StallTimeout = time.Second
-	if err := runAll(t, target, receipts.Workload{Probes: probes}, &notebook{}, 1024); !errors.Is(err, client.ErrStalled) {
+	if err := runAll(t, target, receipts.Workload{Probes: probes}, &memoryRecorder{}, 1024); !errors.Is(err, client.ErrStalled) {
 		t.Errorf("a wedged server: %v", err)
 	}
 }

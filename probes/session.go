@@ -3,11 +3,10 @@ package probes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
+	"reflect"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -21,15 +20,25 @@ type Session struct {
 	// generates should change its prompt if Replays says so.
 	Attempt int
 
-	scorer   *scorer  // the fidelity probe's
-	dialogue dialogue // the reuse probe's
-
 	recorder Recorder
 	unit     receipts.Unit
 	text     *corpus.Text
 	prompts  *prompts // nil unless the API takes tokens
 	ladder   ladder
 	depth    int // that the ladder has climbed to
+	// staysMistimed is set once asking again has failed to cure a mistimed unit.
+	staysMistimed bool
+	states        map[reflect.Type]any // see stateOf
+}
+
+// stateOf returns what a probe keeps between the units of one launch, in a type of
+// its own. It is zero at first.
+func stateOf[T any](s *Session) *T {
+	key := reflect.TypeFor[T]()
+	if s.states[key] == nil {
+		s.states[key] = new(T)
+	}
+	return s.states[key].(*T)
 }
 
 // ladder brings a server to a depth and asks it questions there.
@@ -55,59 +64,6 @@ type ladder interface {
 // ErrTooShallow is a depth that cannot hold a prompt's template and ending. A
 // probe passes it on, and it becomes a problem of that measurement alone.
 var ErrTooShallow = errors.New("the depth is too shallow")
-
-// ErrShortCorpus is a corpus with less text than a depth needs. It is treated
-// like ErrTooShallow.
-var ErrShortCorpus = errors.New("the corpus is too short")
-
-// PlacedFact is a fact of the text, with the number of tokens that a prompt has
-// up to its end. That is an estimate where the API takes no tokens.
-type PlacedFact struct {
-	corpus.Fact
-	Position int
-}
-
-// Facts lists, in order, the facts within the first tokens of a prompt. Those
-// that Ask will send lie within the depth less the EndingLength.
-func (s *Session) Facts(ctx context.Context, tokens int) ([]PlacedFact, error) {
-	tokens = s.ladder.surelyWithin(tokens)
-	var facts []PlacedFact
-	for i := 0; ; i++ {
-		section, ok := s.text.Section(i)
-		if !ok {
-			return facts, nil
-		}
-		end, err := s.ladder.offset(ctx, i)
-		if err != nil || end > tokens {
-			return facts, err
-		}
-		facts = append(facts, PlacedFact{section.Fact, end})
-	}
-}
-
-// Passage returns the start of the text, such that a chat of it alone has about
-// that many tokens.
-func (s *Session) Passage(ctx context.Context, tokens int) (string, error) {
-	bytes, start := 0, 0
-	for i := 0; ; i++ {
-		section, ok := s.text.Section(i)
-		if !ok {
-			return "", shortCorpus(start, tokens)
-		}
-		end, err := s.ladder.offset(ctx, i)
-		if err != nil {
-			return "", err
-		}
-		if end >= tokens {
-			return s.text.Prefix(bytes + len(section.Text)*(tokens-start)/max(end-start, 1)), nil
-		}
-		bytes, start = bytes+len(section.Text), end
-	}
-}
-
-func shortCorpus(has, needs int) error {
-	return fmt.Errorf("%w: it has %d tokens, and %d are needed; add files to corpus", ErrShortCorpus, has, needs)
-}
 
 // Replays reports whether the server may remember an answer, and draft from it
 // when it sees the same prompt again.
@@ -139,7 +95,9 @@ func (s *Session) askFirst(ctx context.Context, questions []string, options clie
 // the ending before it, at its first character: ik_llama.cpp matches by text.
 func (s *Session) ending(question string, try int) string {
 	const marks = "#$%&*+=@^|~"
-	turn := int(crc32.ChecksumIEEE([]byte(s.unit.Probe+s.unit.Item))>>8) + s.unit.Repeat + 3*try
+	// The next item, repeat, try or attempt each moves on to another mark.
+	first := int(crc32.ChecksumIEEE([]byte(s.unit.Probe+s.unit.Item)) >> 8)
+	turn := first + s.unit.Repeat + 3*try
 	if s.Replays() {
 		turn += 5 * s.Attempt
 	}
@@ -151,9 +109,11 @@ func (s *Session) EndingLength(ctx context.Context, question string) (int, error
 	return s.ladder.endingLength(ctx, s.ending(question, 0))
 }
 
-// Tokens returns the first n tokens of the ladder's prompts: the start of the
-// chat template, then the text. They must not be changed; appending is safe. It is
-// for a probe that is listed with needsTokens.
-func (s *Session) Tokens(ctx context.Context, n int) ([]int, error) {
-	return s.prompts.prefix(ctx, n)
+// room is how many of the wanted tokens a slot holds beside those in use, with
+// some to spare for a draft. It is at least 1.
+func (s *Session) room(wanted, used int) int {
+	if s.SlotContext == nil {
+		return wanted
+	}
+	return max(1, min(wanted, *s.SlotContext-used-2-receipts.Or(s.Settings.DraftDepth, 0)))
 }

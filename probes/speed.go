@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )

@@ -15,11 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"llamasweep/probes/client"
-
 	"llamasweep/internal/enginetest"
 	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
+	"llamasweep/probes/client"
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -36,10 +35,10 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 			t.Parallel()
 			target := realTarget(t, build, slim(synth.EagerEOS()))
 			settings := receipts.SpeedProbe{Generate: 24, Repeats: 2}
-			measureSpeed(t, client.Target{URL: target.URL}, settings, &notebook{}, 400) // the end token is learned from /props
+			measureSpeed(t, client.Target{URL: target.URL}, settings, &memoryRecorder{}, 400) // the end token is learned from /props
 
 			target.API, target.URL = "openai", target.URL+"/v1/"
-			for _, m := range measureSpeed(t, target, settings, &notebook{}, 400, 2000) {
+			for _, m := range measureSpeed(t, target, settings, &memoryRecorder{}, 400, 2000) {
 				r := m.Request
 				if math.Abs(float64(r.PromptTokens-m.Depth)) > max(12, 0.02*float64(m.Depth)) || m.Prefill.Tokens < m.Depth*9/10 {
 					t.Errorf("depth %d: a prompt of %d tokens, %d prefilled", m.Depth, r.PromptTokens, m.Prefill.Tokens)
@@ -58,12 +57,12 @@ func TestLengthIsExactAndDepthsAreCalibratedOnBothAPIs(t *testing.T) {
 func TestEarlyStopIsAProblem(t *testing.T) {
 	target := realTarget(t, 8646, synth.EagerEOS()) // its ignore_eos does nothing
 	target.EndTokens = []int{1}
-	book := &notebook{}
-	if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), book, 200); err != nil {
+	recorder := &memoryRecorder{}
+	if err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 200, Repeats: 3}), recorder, 200); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.ContainsFunc(book.taken, func(m receipts.Measurement) bool { return strings.Contains(fmt.Sprint(m.Problems), "not 200") }) {
-		t.Errorf("no problem among %+v", book.taken)
+	if !slices.ContainsFunc(recorder.taken, func(m receipts.Measurement) bool { return strings.Contains(fmt.Sprint(m.Problems), "not 200") }) {
+		t.Errorf("no problem among %+v", recorder.taken)
 	}
 }
 
@@ -79,10 +78,10 @@ func TestDraftsAreCountedAndNeverReplayed(t *testing.T) {
 	} {
 		target := realTarget(t, test.build, test.spec, test.args...)
 		target.Settings.Drafter = "other"
-		book := &notebook{}
-		book.again = func(receipts.Measurement) bool { return len(book.taken) == 1 }
+		recorder := &memoryRecorder{}
+		recorder.again = func(receipts.Measurement) bool { return len(recorder.taken) == 1 }
 		prompts := map[string]bool{}
-		for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 16, Repeats: 2, Prefill: "fresh"}, book, 200) {
+		for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 16, Repeats: 2, Prefill: "fresh"}, recorder, 200) {
 			prompts[m.Request.PromptSHA256] = true
 			if d := m.Request.Draft; d == nil || d.Accepted > d.Tokens || *m.Request.CachedTokens != 0 {
 				t.Errorf("b%d: draft %+v of %+v", test.build, d, m.Request)
@@ -97,7 +96,7 @@ func TestDraftsAreCountedAndNeverReplayed(t *testing.T) {
 func TestAcceptanceByPositionComesFromMetrics(t *testing.T) {
 	target := scriptedTarget(t, scripted.New(scripted.Script{DraftDepth: 3}))
 	target.Settings.Drafter = "mtp"
-	for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 40, Repeats: 2}, &notebook{}, 600) {
+	for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 40, Repeats: 2}, &memoryRecorder{}, 600) {
 		d, accepted := m.Request.Draft, 0
 		for _, count := range d.AcceptedAt {
 			accepted += count
@@ -133,7 +132,7 @@ func TestPausedAnswerIsAskedAgainWithoutItsPrefill(t *testing.T) {
 		target := scriptedTarget(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			server.ServeHTTP(&pausing{ResponseWriter: w, pauses: &pauses}, r)
 		}))
-		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 64, Repeats: 1}, &notebook{}, 4096)
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 64, Repeats: 1}, &memoryRecorder{}, 4096)
 		if !slices.Equal(taken[0].Flags, want) || server.Processed() > 2*4096 {
 			t.Errorf("%d pauses: flags %q, %d tokens prefilled", count, taken[0].Flags, server.Processed())
 		}
@@ -157,7 +156,7 @@ func TestGarbledOutputCostsNothing(t *testing.T) {
 			}
 			return stream
 		})
-		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &notebook{}, 1792)
+		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &memoryRecorder{}, 1792)
 		if slices.Contains(taken[0].Flags, receipts.FlagASCII) != ascii || !taken[0].Prefill.Summed {
 			t.Errorf("after %d garbled answers: %+v", garbles, taken[0])
 		}
@@ -173,13 +172,13 @@ func TestImpossibleDepthsSpoilOnlyThemselves(t *testing.T) {
 	workload.Corpus = []receipts.Path{receipts.Path(file)}
 	target := realTarget(t, enginetest.Newest, slim(synth.Plain()))
 	for _, target.API = range apis {
-		book := &notebook{}
-		if err := runAll(t, target, workload, book, 16, 600, 4000); err != nil {
+		recorder := &memoryRecorder{}
+		if err := runAll(t, target, workload, recorder, 16, 600, 4000); err != nil {
 			t.Fatal(err)
 		}
 		for i, want := range []string{"too shallow", "[]", "add files to corpus"} {
-			if got := fmt.Sprint(book.taken[i].Problems); !strings.Contains(got, want) {
-				t.Errorf("%s, depth %d: problems %s, want %s", target.API, book.taken[i].Depth, got, want)
+			if got := fmt.Sprint(recorder.taken[i].Problems); !strings.Contains(got, want) {
+				t.Errorf("%s, depth %d: problems %s, want %s", target.API, recorder.taken[i].Depth, got, want)
 			}
 		}
 	}
@@ -203,7 +202,7 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 	for _, target.Tokenizer = range []string{"a", "a", "b"} {
 		connected, err := client.Connect(t.Context(), target)
 		if err == nil {
-			err = suite.Run(t.Context(), connected, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &notebook{})
+			err = suite.Run(t.Context(), connected, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &memoryRecorder{})
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -273,10 +272,10 @@ func TestFaultsHaveTheirOwnErrors(t *testing.T) {
 				t.Parallel()
 				target := scriptedTarget(t, scripted.New(scripted.Script{Fault: fault, FaultDepth: 3000}))
 				target.API, target.StallTimeout = api, time.Second
-				book := &notebook{}
-				err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), book, 1000, 4000)
-				if !right(err) || len(book.taken) != 1 {
-					t.Errorf("%d measurements, then %v", len(book.taken), err)
+				recorder := &memoryRecorder{}
+				err := runAll(t, target, speedOnly(receipts.SpeedProbe{Generate: 8, Repeats: 1}), recorder, 1000, 4000)
+				if !right(err) || len(recorder.taken) != 1 {
+					t.Errorf("%d measurements, then %v", len(recorder.taken), err)
 				}
 			})
 		}

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -72,7 +71,7 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	if err != nil {
 		return err
 	}
-	units := slices.DeleteFunc(slices.Concat(climbing, others), func(t task) bool { return !recorder.Need(t.Unit) })
+	units := slices.DeleteFunc(slices.Concat(climbing, others), func(t plannedUnit) bool { return !recorder.Need(t.Unit) })
 	if len(units) == 0 {
 		return nil
 	}
@@ -81,7 +80,7 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 		return err
 	}
 	for _, kind := range kinds {
-		needed := slices.ContainsFunc(units, func(t task) bool { return t.Probe == kind.name })
+		needed := slices.ContainsFunc(units, func(t plannedUnit) bool { return t.Probe == kind.name })
 		if preparer, ok := s.probes[kind.name].(Preparer); ok && needed {
 			if err := preparer.Prepare(ctx, session); err != nil {
 				return err
@@ -91,22 +90,22 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	if err := session.prepare(ctx, climbing, units); err != nil {
 		return err
 	}
-	for _, task := range units {
-		if err := session.take(ctx, task); err != nil {
+	for _, planned := range units {
+		if err := session.take(ctx, planned); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// task is a unit, with its probe.
-type task struct {
+// plannedUnit is a unit, with its probe.
+type plannedUnit struct {
 	receipts.Unit
 	probe Probe
 }
 
 // order lists every unit, in an order that does not depend on that of works.
-func (s *Suite) order(works []receipts.Work) (climbing, others []task, err error) {
+func (s *Suite) order(works []receipts.Work) (climbing, others []plannedUnit, err error) {
 	for _, work := range works {
 		if s.probes[work.Probe] == nil {
 			return nil, nil, fmt.Errorf("the probe %q is not in the workload", work.Probe)
@@ -121,13 +120,13 @@ func (s *Suite) order(works []receipts.Work) (climbing, others []task, err error
 			}
 			for unit := range work.Units {
 				if climbs && unit.Depth > 0 {
-					climbing = append(climbing, task{unit, probe})
+					climbing = append(climbing, plannedUnit{unit, probe})
 				} else {
-					others = append(others, task{unit, probe})
+					others = append(others, plannedUnit{unit, probe})
 				}
 			}
 		}
 	}
-	slices.SortStableFunc(climbing, func(a, b task) int { return a.Depth - b.Depth })
+	slices.SortStableFunc(climbing, func(a, b plannedUnit) int { return a.Depth - b.Depth })
 	return climbing, others, nil
 }

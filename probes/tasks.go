@@ -9,7 +9,6 @@ import (
 	"regexp"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/taskfile"
 	"llamasweep/receipts"
 )

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 

@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"llamasweep/probes/client"
+	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
-
-	"llamasweep/probes/corpus"
 )
 
 const (

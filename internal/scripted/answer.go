@@ -10,7 +10,7 @@ import (
 )
 
 // Answers is how well the server answers what it understands. To anything else
-// it replies with nonsense that does not repeat.
+// it replies with random words that do not repeat.
 type Answers string
 
 // The ways to answer, other than rightly.
@@ -32,7 +32,7 @@ func (g *generation) compose(limit int) {
 		g.output = tokenize(g.opening(prompt) + strings.Repeat(" and so on", limit))
 		g.thought = len(g.output)
 	case g.IgnoreEOS || g.biased():
-		g.output = tokenize(nonsense(prompt, limit))
+		g.output = tokenize(randomWords(prompt, limit))
 	default:
 		g.output = append(g.reply(prompt), endToken)
 	}
@@ -103,7 +103,7 @@ func (g *generation) solve(prompt string, how Answers) string {
 	if m := function.FindStringSubmatch(question); m != nil && len(question) < 2000 {
 		return "def " + spoil(m[1]) + "(items):\n    return sorted(items)\n"
 	}
-	return nonsense(prompt, 24)
+	return randomWords(prompt, 24)
 }
 
 // recall looks up the value that the text gives for each name.
@@ -129,8 +129,8 @@ func recall(prompt string, asked [][]string, how Answers) string {
 	return "```json\n" + string(text) + "\n```"
 }
 
-// nonsense returns so many words, each one token.
-func nonsense(prompt string, words int) string {
+// randomWords returns so many words, each one token.
+func randomWords(prompt string, words int) string {
 	random := rand.New(rand.NewPCG(seedOf(prompt), 0))
 	letter := func() byte { return byte('a' + random.IntN(26)) }
 	var text []byte

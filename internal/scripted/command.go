@@ -58,7 +58,7 @@ func run(args []string) error {
 		fmt.Fprintln(os.Stderr, "version: 1 (scripted)\nbuilt with Go")
 		return nil
 	}
-	c.settle()
+	c.applyFlags()
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", c.value("port", "8080")))
 	if err != nil {
 		return fmt.Errorf("couldn't bind HTTP server socket: %w", err)
@@ -102,7 +102,7 @@ func newCommand() *command {
 	f.StringVar((*string)(&c.Fault), "fault", "", "wedge, error-frame, cut, reset or crash")
 	f.IntVar(&c.FaultDepth, "fault-depth", 0, "spare prompts shorter than this")
 	f.StringVar(&c.FaultPath, "fault-path", "", "spare all other endpoints")
-	f.StringVar(&c.FaultLine, "fault-line", "", "log this as the fault strikes")
+	f.StringVar(&c.FaultLine, "fault-line", "", "log this as the fault comes")
 	f.StringVar(&c.once, "fault-once", "", "create this name plus .struck, and have no fault if it was there")
 	f.DurationVar(&c.loadTime, "load-time", 0, "time to load, logging progress")
 	f.BoolVar(&c.quietLoad, "quiet-load", false, "log no progress while loading")
@@ -126,8 +126,8 @@ func (c *command) help() {
 	})
 }
 
-// settle copies the engine's flags into the script.
-func (c *command) settle() {
+// applyFlags copies the engine's flags into the script.
+func (c *command) applyFlags() {
 	c.Alias, c.APIKey, c.Log = c.value("alias", ""), c.value("api-key", os.Getenv("LLAMA_API_KEY")), os.Stderr
 	_, _ = fmt.Sscan(c.value("ctx-size", ""), &c.Context)
 	_, _ = fmt.Sscan(c.value("parallel", ""), &c.Slots)

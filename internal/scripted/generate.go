@@ -66,7 +66,8 @@ func (g *generation) prefillTime() time.Duration {
 	return g.script.PrefillTime * time.Duration(len(g.prompt)-g.cached)
 }
 
-func (s *Server) generator(path string, dialect dialect) {
+// serveStream serves a path that generates.
+func (s *Server) serveStream(path string, endpoint endpoint) {
 	s.handle("POST "+path, func(w http.ResponseWriter, r *http.Request, body request) {
 		g := &generation{request: body, script: s.script, prompt: body.prompt()}
 		room := s.script.Context/s.script.Slots - len(g.prompt)
@@ -82,15 +83,16 @@ func (s *Server) generator(path string, dialect dialect) {
 		}
 		s.keepBias(g)
 		g.compose(min(body.limit(), room))
-		s.account(g)
+		s.reuseAndCount(g)
 		if body.Stream {
-			g.stream(w, r, dialect)
+			g.stream(w, r, endpoint)
 		} else {
-			_ = json.NewEncoder(w).Encode(dialect.last(g))
+			_ = json.NewEncoder(w).Encode(endpoint.last(g))
 		}
 	})
 }
 
+// keepBias gives a request without a bias the last one, as ik_llama.cpp does.
 func (s *Server) keepBias(g *generation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,8 +102,8 @@ func (s *Server) keepBias(g *generation) {
 	s.bias = g.LogitBias
 }
 
-// account reuses what the prompt shares with the last request, and counts the work.
-func (s *Server) account(g *generation) {
+// reuseAndCount reuses what the prompt shares with the last request, and counts the work.
+func (s *Server) reuseAndCount(g *generation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.script.NoReuse && (g.CachePrompt == nil || *g.CachePrompt) {
@@ -115,7 +117,7 @@ func (s *Server) account(g *generation) {
 	s.drafts.add(len(g.output), s.script.DraftDepth)
 }
 
-func (g *generation) stream(w http.ResponseWriter, r *http.Request, dialect dialect) {
+func (g *generation) stream(w http.ResponseWriter, r *http.Request, endpoint endpoint) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	pause(r.Context(), g.prefillTime())
 	begin := time.Now()
@@ -123,19 +125,20 @@ func (g *generation) stream(w http.ResponseWriter, r *http.Request, dialect dial
 		if !pause(r.Context(), time.Until(begin.Add(time.Duration(i)*g.tokenTime()))) {
 			return
 		}
-		send(w, dialect.token(g, i))
+		send(w, endpoint.token(g, i))
 		if s := g.script; s.Fault != "" && len(g.prompt) >= s.FaultDepth && strings.HasSuffix(r.URL.Path, s.FaultPath) {
-			s.strike(w, r)
+			s.fail(w, r)
 			return
 		}
 	}
-	send(w, dialect.last(g))
+	send(w, endpoint.last(g))
 	if strings.HasSuffix(r.URL.Path, "completions") {
 		fmt.Fprint(w, "data: [DONE]\n\n")
 	}
 }
 
-func (s Script) strike(w http.ResponseWriter, r *http.Request) {
+// fail acts out the script's Fault.
+func (s Script) fail(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintln(s.Log, s.FaultLine)
 	switch s.Fault {
 	case Wedge:

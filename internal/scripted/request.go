@@ -9,9 +9,8 @@ import (
 
 // request holds what any endpoint reads from a body.
 type request struct {
-	Content    any   `json:"content"` // a text, or a list of texts and ids
-	WithPieces bool  `json:"with_pieces"`
-	Tokens     []int `json:"tokens"`
+	Content any   `json:"content"` // a text, or a list of texts and ids
+	Tokens  []int `json:"tokens"`
 
 	Prompt   json.RawMessage `json:"prompt"`
 	Input    string          `json:"input"`

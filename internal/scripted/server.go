@@ -36,7 +36,7 @@ type Script struct {
 	// long, and its timings report exactly that.
 	TokenTime, PrefillTime time.Duration
 
-	// Fault strikes after the first token of a prompt of FaultDepth tokens or
+	// Fault comes after the first token of a prompt of FaultDepth tokens or
 	// more, sent to FaultPath if that is set. It logs FaultLine first.
 	Fault      Fault
 	FaultDepth int
@@ -82,11 +82,11 @@ func New(script Script) *Server {
 	s.answer("POST /detokenize", func(r request) any { return object{"content": detokenize(r.Tokens)} })
 	s.answer("POST /apply-template", func(r request) any { return object{"prompt": r.template()} })
 	s.mux.HandleFunc("GET /metrics", s.metrics)
-	s.generator("/completion", native{})
-	s.generator("/v1/completions", completions{})
-	s.generator("/v1/chat/completions", chat{})
+	s.serveStream("/completion", native{})
+	s.serveStream("/v1/completions", completions{})
+	s.serveStream("/v1/chat/completions", chat{})
 	if !script.NoResponses {
-		s.generator("/v1/responses", responses{})
+		s.serveStream("/v1/responses", responses{})
 	}
 	return s
 }

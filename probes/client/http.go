@@ -59,19 +59,19 @@ func (c *Client) exchange(ctx context.Context, path string, request any, read fu
 			return fmt.Errorf("encoding a request to %s: %w", path, err)
 		}
 	}
-	ctx, dog := c.watch(ctx, path, len(body))
+	ctx, watch := c.startWatchdog(ctx, path, len(body))
 	defer func() {
-		dog.stop()
+		watch.stop()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.waited += time.Since(dog.start)
+		c.waited += time.Since(watch.start)
 	}()
 	response, err := c.send(ctx, path, body)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	err = read(response.Body, dog)
+	err = read(response.Body, watch)
 	if refusal := (*ServerError)(nil); err == nil || errors.As(err, &refusal) {
 		return err
 	}

@@ -52,16 +52,16 @@ func (l *streamLimits) spend(s step) bool {
 // arrived.
 func (c *Client) stream(ctx context.Context, path string, request any, tokens int, reply *Reply, read frameReader) error {
 	tooLong := &ServerError{Path: path, Message: fmt.Sprintf("it went on far beyond the %d tokens that were asked for", tokens)}
-	return c.exchange(ctx, path, request, func(body io.Reader, dog *watchdog) (err error) {
+	return c.exchange(ctx, path, request, func(body io.Reader, watch *watchdog) (err error) {
 		// A prompt has fewer tokens, and so fewer batches, than its request has bytes.
-		limits := streamLimits{batches: dog.bytes, outputs: framesPerToken*tokens + envelopeFrames}
+		limits := streamLimits{batches: watch.bytes, outputs: framesPerToken*tokens + envelopeFrames}
 		limited := &io.LimitedReader{R: body, N: maxResponse + int64(tokens)*bytesPerToken}
 		within := true
-		reply.requestBytes = dog.bytes
-		reply.LongestSilence, err = readStream(limited, path, dog.start, func(data []byte, at time.Duration) (step, error) {
+		reply.requestBytes = watch.bytes
+		reply.LongestSilence, err = readStream(limited, path, watch.start, func(data []byte, at time.Duration) (step, error) {
 			s, err := read(data, at)
 			if s != idle {
-				dog.beats.Add(1)
+				watch.frames.Add(1)
 			}
 			if within = limits.spend(s); !within {
 				return s, tooLong

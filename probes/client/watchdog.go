@@ -15,7 +15,7 @@ type pace struct {
 	bytes int
 }
 
-// allowance is the silence that a request has earned before its first token.
+// allowance is the extra silence that a request may keep before its first token.
 // Many servers say nothing during a prefill, however long it is, so the time is
 // scaled from the longest one seen, generously because the rate falls with depth.
 func (p pace) allowance(bytes int) time.Duration {
@@ -28,23 +28,24 @@ func (p pace) allowance(bytes int) time.Duration {
 // watchdog cancels a request that makes no progress.
 type watchdog struct {
 	start  time.Time
-	bytes  int // of the request
-	beats  atomic.Int64
+	bytes  int          // of the request
+	frames atomic.Int64 // those that showed progress
 	cancel context.CancelCauseFunc
 }
 
 func (w *watchdog) stop() { w.cancel(nil) }
 
-func (c *Client) watch(ctx context.Context, path string, bytes int) (context.Context, *watchdog) {
+// startWatchdog returns the context for a request of so many bytes.
+func (c *Client) startWatchdog(ctx context.Context, path string, bytes int) (context.Context, *watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	dog := &watchdog{start: time.Now(), bytes: bytes, cancel: cancel}
+	watch := &watchdog{start: time.Now(), bytes: bytes, cancel: cancel}
 	c.mu.Lock()
 	allowance := c.pace.allowance(bytes)
 	c.mu.Unlock()
 	progress := func() int64 {
-		count := dog.beats.Load()
+		count := watch.frames.Load()
 		if count == 0 {
-			count = int64(min(time.Since(dog.start), allowance)) // it moves while the allowance lasts
+			count = int64(min(time.Since(watch.start), allowance)) // it moves while the allowance lasts
 		}
 		if c.Alive != nil {
 			count += c.Alive()
@@ -58,5 +59,5 @@ func (c *Client) watch(ctx context.Context, path string, bytes int) (context.Con
 			}
 		}()
 	}
-	return ctx, dog
+	return ctx, watch
 }

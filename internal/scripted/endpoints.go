@@ -2,8 +2,8 @@ package scripted
 
 import "time"
 
-// A dialect words the frames of one endpoint.
-type dialect interface {
+// An endpoint words the frames of one path.
+type endpoint interface {
 	token(g *generation, i int) object
 	last(g *generation) object
 }
@@ -81,6 +81,7 @@ func (g *generation) text(i int) string {
 	return piece(g.output[i])
 }
 
+// finish picks the word for how the output ended.
 func (g *generation) finish(stopped, limited string) string {
 	if g.limited {
 		return limited
