@@ -102,7 +102,7 @@ func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, er
 func byHost(r *results.Results, cases []*results.Case) []*Pair {
 	var parts []*results.Case
 	for _, c := range cases {
-		parts = append(parts, c.ByHost()...)
+		parts = append(parts, results.ByHost(c)...)
 	}
 	places, kinds := map[string]int{}, map[string]string{}
 	mixed := map[string]bool{} // hosts with several kinds of hardware, such as two GPUs

@@ -62,7 +62,7 @@ func (d Drafter) Acceptance() []float64 {
 	var valid []*Measurement
 	for _, c := range d.Cases {
 		for _, work := range c.Work {
-			valid = append(valid, c.valid(work.Probe)...)
+			valid = append(valid, validMeasurements(c, work.Probe)...)
 		}
 	}
 	return AcceptanceByPosition(valid)

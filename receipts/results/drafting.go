@@ -107,18 +107,18 @@ func draftSpeedup(measurements []*Measurement) (float64, bool) {
 // a bundle of defaults, a wrapper or a file can turn drafting on.
 func (c *Case) Drafts() bool { return sumDrafts(c.Measurements()).Tokens > 0 }
 
-// drafts reports whether a case drafted or was asked to. If not, it shows what
+// meantToDraft reports whether a case drafted or was asked to. If not, it shows what
 // speed is without drafting.
-func (c *Case) drafts() bool {
+func meantToDraft(c *Case) bool {
 	return c.Drafts() || c.Asked.Drafter != "" && receipts.Or(c.Asked.DraftDepth, 1) != 0
 }
 
 // Undrafted returns the measured case that is this one with drafting off, or nil.
 func (c *Case) Undrafted() *Case {
-	if !c.drafts() {
+	if !meantToDraft(c) {
 		return nil
 	}
-	for _, key := range c.twinKeys() {
+	for _, key := range undraftedKeys(c) {
 		if twin := c.results.peers().undrafted[key]; twin != nil {
 			return twin
 		}
@@ -129,9 +129,9 @@ func (c *Case) Undrafted() *Case {
 // aboutDrafting matches the axes and flags that only drafting reads.
 var aboutDrafting = regexp.MustCompile(`^(mtp|draft|-(md|hfd|ngld|cd|td|ctkd|ctvd|devd|otd|ncmoed)|--(spec|draft).*|--.*-draft)$`)
 
-// twinKeys describe the case without its drafting: by its command, which sees
+// undraftedKeys describe the case without its drafting: by its command, which sees
 // into bundles of flags, and by its axes, which see past an engine's draft_args.
-func (c *Case) twinKeys() []string {
+func undraftedKeys(c *Case) []string {
 	var words, axes []string
 	dropping := false
 	for _, word := range c.Argv {
@@ -163,7 +163,7 @@ func (c *Case) OnGeneratedText(probe string) bool {
 }
 
 // DraftingNote qualifies a case whose drafting never met real text, or is "".
-func (c *Case) DraftingNote() string {
+func DraftingNote(c *Case) string {
 	if !c.Drafts() || slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return !c.OnGeneratedText(m.Probe) }) {
 		return ""
 	}

@@ -101,7 +101,7 @@ func TestDraftingFigures(t *testing.T) {
 	if got := results.AcceptanceByPosition(on.Measurements()); !slices.Equal(got, []float64{0.75, 0.5}) {
 		t.Errorf("acceptance by position is %v", got)
 	}
-	if on.DraftingNote() == "" || on.Undrafted().DraftingNote() != "" {
+	if results.DraftingNote(on) == "" || results.DraftingNote(on.Undrafted()) != "" {
 		t.Error("the drafting case, and it alone, must be labelled")
 	}
 }

@@ -93,7 +93,7 @@ func (r *Results) reference(unit receipts.Unit) (Reference, bool) {
 		fidelity, ok := saved.Depths[unit.Depth]
 		return Reference{saved.Case, fidelity}, ok
 	}
-	m := r.peers().references[spotOf(unit)]
+	m := r.peers().references[comparableOf(unit)]
 	if m == nil {
 		return Reference{}, false
 	}
@@ -124,7 +124,7 @@ func (c *Case) SavedReference() receipts.SavedReference {
 	saved := receipts.SavedReference{
 		Format: receipts.Format, Case: c.ID, Engine: c.Engine, ModelSHA256: c.ModelSHA256, Depths: map[int]receipts.Fidelity{},
 	}
-	for _, m := range slices.Backward(c.valid(Fidelity)) {
+	for _, m := range slices.Backward(validMeasurements(c, Fidelity)) {
 		if m.Fidelity != nil {
 			saved.Depths[m.Depth] = *m.Fidelity
 		}

@@ -53,7 +53,7 @@ func (c *Case) Figures() []Figure {
 		}
 	}
 	slices.SortStableFunc(figures, func(a, b Figure) int {
-		return cmp.Or(cmp.Compare(c.place(a.Probe), c.place(b.Probe)), cmp.Compare(a.Depth, b.Depth))
+		return cmp.Or(cmp.Compare(probePlace(c, a.Probe), probePlace(c, b.Probe)), cmp.Compare(a.Depth, b.Depth))
 	})
 	for _, metric := range usageMetrics() {
 		if f := (Figure{Probe: UsageProbe, Metric: metric.Name}); len(c.Values(f)) > 0 {
@@ -63,8 +63,8 @@ func (c *Case) Figures() []Figure {
 	return figures
 }
 
-// place is where a probe stands in the case's work.
-func (c *Case) place(probe string) int {
+// probePlace is where a probe stands in the case's work.
+func probePlace(c *Case, probe string) int {
 	return slices.IndexFunc(c.Work, func(w receipts.Work) bool { return w.Probe == probe })
 }
 
@@ -75,23 +75,23 @@ func (c *Case) Values(f Figure) []Value {
 		return nil
 	}
 	if metric.AllItems {
-		return c.perRound(metric.Pool, f.Probe)
+		return perRound(c, metric.Pool, f.Probe)
 	}
 	live := c.Measurements()
 	if f.Probe == UsageProbe {
-		return worstOfEachRound(c.perLaunch(live, metric.Pool, func(*Measurement) bool { return true }), metric.Better)
+		return worstOfEachRound(perLaunch(c, live, metric.Pool, func(*Measurement) bool { return true }), metric.Better)
 	}
 	if metric.PerItem {
-		live = c.ofItem(f.Item)
+		live = measurementsOfItem(c, f.Item)
 	}
-	return c.perLaunch(live, metric.Pool, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
+	return perLaunch(c, live, metric.Pool, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
 }
 
 // Value returns the Estimate of Values.
 func (c *Case) Value(f Figure) (float64, bool) { return Estimate(c.Values(f)) }
 
 // perLaunch pools, launch by launch, the valid measurements that match.
-func (c *Case) perLaunch(live []*Measurement, pool Pool, match func(*Measurement) bool) []Value {
+func perLaunch(c *Case, live []*Measurement, pool Pool, match func(*Measurement) bool) []Value {
 	var values []Value
 	var group []*Measurement
 	for i, m := range live {
@@ -109,9 +109,9 @@ func (c *Case) perLaunch(live []*Measurement, pool Pool, match func(*Measurement
 }
 
 // perRound pools each round that has all of a probe's items.
-func (c *Case) perRound(pool Pool, probe string) []Value {
+func perRound(c *Case, pool Pool, probe string) []Value {
 	var values []Value
-	for _, round := range c.wholeRounds(c.valid(probe)) {
+	for _, round := range wholeRounds(c, validMeasurements(c, probe)) {
 		if value, ok := pool(round); ok {
 			values = append(values, Value{round[len(round)-1].From, value})
 		}

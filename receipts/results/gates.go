@@ -26,7 +26,7 @@ func (c *Case) FailedGates() []string {
 			continue
 		}
 		byItem := ProbeNamed(work.Probe).itemPlace != ""
-		for _, group := range c.settled(work.Probe, byItem) {
+		for _, group := range judgedGroups(c, work.Probe, byItem) {
 			if fault := groupFault(c, group); fault != "" {
 				failed = append(failed, place(group[0].Unit)+": "+fault)
 			}
@@ -58,14 +58,14 @@ func runs(c *receipts.Case, probe string) bool {
 
 // UncheckedNote names the probes that judge cases even without a limit but say
 // nothing of this one, which skips them or never got to an answer; or it is "".
-func (c *Case) UncheckedNote() string {
+func UncheckedNote(c *Case) string {
 	probes := c.results.Plan.Workload.Probes
 	var unchecked []string
 	for _, probe := range probeTable {
 		if probe.judgesUnasked == nil || !probe.judgesUnasked(probes) {
 			continue
 		}
-		taken := c.valid(probe.name)
+		taken := validMeasurements(c, probe.name)
 		if t := tallyOf(taken); !runs(c.Case, probe.name) || allUnparsed(taken) || t.outOfBudget > 0 && t.outOfBudget == t.checked() {
 			unchecked = append(unchecked, probe.name)
 		}
@@ -129,7 +129,7 @@ func answerFault(c *Case, group []*Measurement, things, key string, minimum *rec
 	if t.refusal != "" {
 		summary += " (" + t.refusal + ")"
 	}
-	switch best := c.results.peers().best[spotOf(group[0].Unit)]; {
+	switch best := c.results.peers().best[comparableOf(group[0].Unit)]; {
 	case minimum != nil && t.proven()+rounding < float64(*minimum):
 		return fmt.Sprintf("%s; %s is %.4g%%", summary, key, 100**minimum)
 	case minimum != nil:

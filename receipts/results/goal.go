@@ -145,7 +145,7 @@ func (o Objective) Values(c *Case) []Value {
 	if f.Metric != goals.RequestSeconds {
 		return c.Values(f)
 	}
-	return c.perLaunch(c.Measurements(), o.requestSeconds, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
+	return perLaunch(c, c.Measurements(), o.requestSeconds, func(m *Measurement) bool { return m.Depth == f.Depth && m.Probe == f.Probe })
 }
 
 // Value returns the goal's value for a case: the Estimate of its Values, or the

@@ -35,7 +35,7 @@ func (c *Case) derive() *derived {
 	*d = derived{epoch: c.results.epoch}
 	for _, l := range c.Launches {
 		if !l.Superseded {
-			c.collect(l)
+			collectLaunch(c, l)
 		}
 	}
 	d.keepOneSetting()
@@ -45,17 +45,17 @@ func (c *Case) derive() *derived {
 			finished++
 		}
 	}
-	d.neverDrafted = finished > 0 && c.neverDrafted()
-	d.outcome, d.detail = c.judge(finished)
+	d.neverDrafted = finished > 0 && neverDrafted(c)
+	d.outcome, d.detail = judgeOutcome(c, finished)
 	return d
 }
 
-// collect adds a launch to what is being derived.
-func (c *Case) collect(l *Launch) {
+// collectLaunch adds a launch to what is being derived.
+func collectLaunch(c *Case, l *Launch) {
 	d := &c.derived
 	whole := l.End != nil && l.End.Outcome == receipts.OK
 	for _, m := range l.Measurements {
-		if c.latest[m.key()] == m && c.asks(m.Unit) {
+		if c.latest[m.key()] == m && asksFor(c, m.Unit) {
 			d.live = append(d.live, m)
 		} else if m.Retaken || m.Depth > c.Deepest() {
 			whole = false
@@ -72,7 +72,7 @@ func (c *Case) collect(l *Launch) {
 	}
 	if l.failed() {
 		d.failure = l
-		if c.reopens(l) {
+		if reopenedSince(c, l) {
 			d.failure = nil
 		}
 	}
@@ -100,8 +100,8 @@ func (m *Measurement) outdoes(failed *Launch) bool {
 	return depth >= failed.failure().Depth
 }
 
-// reopens reports whether the sweep file has since dropped what a launch failed on.
-func (c *Case) reopens(l *Launch) bool {
+// reopenedSince reports whether the sweep file has since dropped what a launch failed on.
+func reopenedSince(c *Case, l *Launch) bool {
 	failure, deepest := l.failure(), c.Deepest()
 	return deepest < l.deepest && deepest < failure.Depth ||
 		failure.Breach != nil && loosened(*failure.Breach, l.guards, c.guards())
@@ -110,7 +110,7 @@ func (c *Case) reopens(l *Launch) bool {
 // neverDrafted reports whether a case that should draft generated without ever
 // doing so. An n-gram drafter may rightly find nothing to draft, and servers
 // with only the OpenAI API do not say.
-func (c *Case) neverDrafted() bool {
+func neverDrafted(c *Case) bool {
 	asked := c.Asked
 	if asked.Drafter == "" || asked.Drafter == "ngram" || asked.DraftDepth != nil && *asked.DraftDepth == 0 {
 		return false
@@ -156,7 +156,7 @@ func (c *Case) breach(m *Measurement) *receipts.Breach {
 	return cmp.Or(TooSlow(guards, m.Measurement), ofLaunch, overLimit(guards, m.Usage))
 }
 
-func (c *Case) judge(finished int) (receipts.Outcome, string) {
+func judgeOutcome(c *Case, finished int) (receipts.Outcome, string) {
 	d := &c.derived
 	if c.Skip != "" {
 		return receipts.Unsupported, c.Skip
@@ -199,7 +199,7 @@ func (c *Case) judge(finished int) (receipts.Outcome, string) {
 func (c *Case) Status() (outcome receipts.Outcome, detail string) {
 	d := c.derive()
 	if d.outcome == receipts.Pending && !c.results.Plan.NoPrune {
-		if detail, ok := c.pruned(); ok {
+		if detail, ok := whyPruned(c); ok {
 			return receipts.Pruned, detail
 		}
 	}

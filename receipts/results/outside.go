@@ -50,9 +50,9 @@ func (m *Measurement) completes() (unitKey, bool) {
 	return unitKey{m.From.Round, receipts.Unit{Probe: m.Probe, Method: m.Method, Repeat: 1}}, m.Outside != nil && m.Outside.Last
 }
 
-// ofItem returns the measurements that count and have an item. A command may have
+// measurementsOfItem returns the measurements that count and have an item. A command may have
 // so many items that searching for each would take too long.
-func (c *Case) ofItem(item string) []*Measurement {
+func measurementsOfItem(c *Case, item string) []*Measurement {
 	d := c.derive()
 	if d.byItem == nil {
 		d.byItem = map[string][]*Measurement{}

@@ -94,3 +94,13 @@ func AgainstFirst(group []*Case, name func(*Case) string) []Pair {
 	}
 	return pairs
 }
+
+// ByHost splits a case into what each machine of its kind measured, as if the
+// others had not run. The parts are not kept current.
+func ByHost(c *Case) []*Case {
+	var parts []*Case
+	for _, launches := range Groups(c.Launches, func(l *Launch) string { return l.Run.Machine.Host }) {
+		parts = append(parts, &Case{Case: c.Case, Kind: c.Kind, Launches: launches, results: c.results, latest: latestOf(launches)})
+	}
+	return parts
+}

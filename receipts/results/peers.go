@@ -1,42 +1,44 @@
 package results
 
 import (
-	"maps"
 	"slices"
 
 	"llamasweep/receipts"
 )
 
-// spot is where cases meet: the same probe, settings and depth.
-type spot struct {
+// comparableAt is equal for measurements of two cases that can be compared: their
+// probe, its settings and the depth are the same.
+type comparableAt struct {
 	probe, method string
 	depth         int
 }
 
-func spotOf(unit receipts.Unit) spot { return spot{unit.Probe, unit.Method, unit.Depth} }
+func comparableOf(unit receipts.Unit) comparableAt {
+	return comparableAt{unit.Probe, unit.Method, unit.Depth}
+}
 
 // peers holds what a case's quality is judged against. Any new row discards it.
 type peers struct {
 	// best is the highest share of right answers that any case proved.
-	best       map[spot]float64
-	references map[spot]*Measurement
-	// undrafted holds the cases without drafting, under each of their twinKeys.
+	best       map[comparableAt]float64
+	references map[comparableAt]*Measurement
+	// undrafted holds the cases without drafting, under each of their undraftedKeys.
 	undrafted map[string]*Case
 }
 
 func (r *Results) peers() *peers {
-	if r.peerage != nil {
-		return r.peerage
+	if r.peerCache != nil {
+		return r.peerCache
 	}
-	p := &peers{map[spot]float64{}, map[spot]*Measurement{}, map[string]*Case{}}
+	p := &peers{map[comparableAt]float64{}, map[comparableAt]*Measurement{}, map[string]*Case{}}
 	cases := slices.DeleteFunc(r.Cases(), func(c *Case) bool { return len(c.Measurements()) == 0 })
 	for _, c := range cases {
-		for _, group := range slices.Concat(c.settled(Retrieval, false), c.settled(Tasks, false)) {
-			at := spotOf(group[0].Unit)
+		for _, group := range slices.Concat(judgedGroups(c, Retrieval, false), judgedGroups(c, Tasks, false)) {
+			at := comparableOf(group[0].Unit)
 			p.best[at] = max(p.best[at], tallyOf(group).proven())
 		}
-		if !c.drafts() {
-			for _, key := range c.twinKeys() {
+		if !meantToDraft(c) {
+			for _, key := range undraftedKeys(c) {
 				p.undrafted[key] = c
 			}
 		}
@@ -45,18 +47,18 @@ func (r *Results) peers() *peers {
 		cases = slices.DeleteFunc(cases, func(c *Case) bool { return !slices.Contains(named, c.ID) })
 	}
 	for _, c := range r.ByPrecision(cases) {
-		for _, m := range c.valid(Fidelity) {
-			if at := spotOf(m.Unit); p.references[at] == nil && m.Fidelity != nil {
+		for _, m := range validMeasurements(c, Fidelity) {
+			if at := comparableOf(m.Unit); p.references[at] == nil && m.Fidelity != nil {
 				p.references[at] = m
 			}
 		}
 	}
-	r.peerage = p
+	r.peerCache = p
 	return p
 }
 
-// valid lists a probe's valid measurements, of all launches.
-func (c *Case) valid(probe string) []*Measurement {
+// validMeasurements lists a probe's valid measurements, of all launches.
+func validMeasurements(c *Case, probe string) []*Measurement {
 	var valid []*Measurement
 	for _, m := range c.Measurements() {
 		if m.Probe == probe && len(c.Problems(m)) == 0 {
@@ -68,36 +70,30 @@ func (c *Case) valid(probe string) []*Measurement {
 
 // wholeRounds splits measurements of one probe and depth by round, and keeps the
 // rounds that have every item: half a panel of tasks is another panel.
-func (c *Case) wholeRounds(measurements []*Measurement) [][]*Measurement {
+func wholeRounds(c *Case, measurements []*Measurement) [][]*Measurement {
 	return slices.DeleteFunc(groupBy(measurements, func(m *Measurement) int { return m.From.Round }),
-		func(round []*Measurement) bool { return len(round) < len(c.work(round[0].Unit).Items) })
+		func(round []*Measurement) bool { return len(round) < len(workOf(c, round[0].Unit).Items) })
 }
 
-// settled groups a probe's valid measurements by depth, and by item if asked.
+// judgedGroups groups a probe's valid measurements by depth, and by item if asked.
 // Groups of several items hold whole rounds only.
-func (c *Case) settled(probe string, byItem bool) [][]*Measurement {
+func judgedGroups(c *Case, probe string, byItem bool) [][]*Measurement {
 	var groups [][]*Measurement
-	for _, atDepth := range groupBy(c.valid(probe), func(m *Measurement) int { return m.Depth }) {
+	for _, atDepth := range groupBy(validMeasurements(c, probe), func(m *Measurement) int { return m.Depth }) {
 		if byItem {
 			groups = append(groups, groupBy(atDepth, func(m *Measurement) int {
-				return slices.Index(c.work(m.Unit).Items, m.Item)
+				return slices.Index(workOf(c, m.Unit).Items, m.Item)
 			})...)
-		} else if whole := slices.Concat(c.wholeRounds(atDepth)...); len(whole) > 0 {
+		} else if whole := slices.Concat(wholeRounds(c, atDepth)...); len(whole) > 0 {
 			groups = append(groups, whole)
 		}
 	}
 	return groups
 }
 
-// groupBy returns the groups in the order of their keys.
+// groupBy is Groups in the order of their keys.
 func groupBy(measurements []*Measurement, key func(*Measurement) int) [][]*Measurement {
-	byKey := map[int][]*Measurement{}
-	for _, m := range measurements {
-		byKey[key(m)] = append(byKey[key(m)], m)
-	}
-	var groups [][]*Measurement
-	for _, k := range slices.Sorted(maps.Keys(byKey)) {
-		groups = append(groups, byKey[k])
-	}
+	groups := Groups(measurements, key)
+	slices.SortFunc(groups, func(a, b []*Measurement) int { return key(a[0]) - key(b[0]) })
 	return groups
 }

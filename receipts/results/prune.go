@@ -85,9 +85,9 @@ func (r *Results) SetFree(kind string, free receipts.Free) {
 // Free returns the memory last known to be free on a kind of hardware.
 func (r *Results) Free(kind string) receipts.Free { return r.free[kind] }
 
-// pruned reports whether another case's failure proves that this pending case
+// whyPruned reports whether another case's failure proves that this pending case
 // cannot fit, and names it.
-func (c *Case) pruned() (detail string, ok bool) {
+func whyPruned(c *Case) (detail string, ok bool) {
 	if c.Family == "" {
 		return "", false
 	}
@@ -229,7 +229,7 @@ func (p *proof) coversKV(theirs *receipts.Settings) bool {
 // coversProbes reports whether a case runs every probe that may have caused the failure.
 func (p *proof) coversProbes(c *Case) bool {
 	return !slices.ContainsFunc(p.of.Work, func(w receipts.Work) bool {
-		return c.work(receipts.Unit{Probe: w.Probe, Method: w.Method}) == nil
+		return workOf(c, receipts.Unit{Probe: w.Probe, Method: w.Method}) == nil
 	})
 }
 

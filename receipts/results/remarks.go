@@ -43,7 +43,7 @@ func (r Ranking) Remarks(place int, leader string) []string {
 			remarks = append(remarks, w.Label)
 		}
 	}
-	return slices.DeleteFunc(append(remarks, e.Case.DraftingNote(), e.Case.UncheckedNote()), func(remark string) bool { return remark == "" })
+	return slices.DeleteFunc(append(remarks, DraftingNote(e.Case), UncheckedNote(e.Case)), func(remark string) bool { return remark == "" })
 }
 
 // Warnings lists those that apply to any of some entries of the ranking.
@@ -86,7 +86,7 @@ func Spread(c *Case, f Figure) (values []float64, of string) {
 		return values, "launch"
 	}
 	metric, _ := f.Definition()
-	for _, m := range c.valid(f.Probe) {
+	for _, m := range validMeasurements(c, f.Probe) {
 		if value, ok := metric.Pool([]*Measurement{m}); ok && m.Depth == f.Depth {
 			values = append(values, value)
 		}

@@ -40,7 +40,7 @@ type Results struct {
 	superseded  map[string]bool
 	free        map[string]receipts.Free // by kind of hardware
 	proofs      map[caseKey][]*proof     // by Family; any row drops them
-	peerage     *peers
+	peerCache   *peers
 	// epoch counts the rows that can change where any case stands.
 	epoch int
 }
@@ -153,11 +153,11 @@ func (r *Results) Add(worker string, row receipts.Row) {
 	if row.Time.IsZero() {
 		row.Time = time.Now().UTC()
 	}
-	w.Last, r.proofs, r.peerage = row.Time, nil, nil
+	w.Last, r.proofs, r.peerCache = row.Time, nil, nil
 	switch {
 	case row.Measurement != nil:
 		if l := r.launches[row.Measurement.Launch]; l != nil {
-			l.of.addMeasurement(l, row.Measurement)
+			l.addMeasurement(row.Measurement)
 		}
 	case row.Launch != nil:
 		r.addLaunch(w, row.Launch, row.Time)
@@ -250,6 +250,6 @@ func (r *Results) addCorrection(correction Correction) {
 		}
 	}
 	for c := range touched {
-		c.reindex()
+		c.latest, c.derived.epoch = latestOf(c.Launches), 0
 	}
 }

@@ -70,13 +70,13 @@ func ShownUsage(usage *receipts.Usage) map[string]*float64 {
 func (f UsageFigure) In(usage *receipts.Usage) *float64 { return *f.field(usage) }
 
 // Of returns the figure's value in a case's Usage.
-func (f UsageFigure) Of(c *Case) *float64 { return f.In(c.worstUsage()) }
+func (f UsageFigure) Of(c *Case) *float64 { return f.In(worstUsageOf(c)) }
 
 // Usage is the worst that the measurements that count, and their launches, saw.
 // Outside programs are left out if a server was measured.
-func (c *Case) Usage() receipts.Usage { return *c.worstUsage() }
+func (c *Case) Usage() receipts.Usage { return *worstUsageOf(c) }
 
-func (c *Case) worstUsage() *receipts.Usage {
+func worstUsageOf(c *Case) *receipts.Usage {
 	d := c.derive()
 	if d.usage == nil {
 		served := slices.DeleteFunc(slices.Clone(d.live), func(m *Measurement) bool { return m.From.Program != nil })

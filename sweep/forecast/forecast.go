@@ -78,16 +78,7 @@ func Cost(c *receipts.Case, model receipts.Model) float64 {
 	for _, work := range c.Work {
 		seconds += float64(max(len(work.Depths), 1)*max(len(work.Items), 1)*work.Repeats) * answer / decodeTPS
 	}
-	return seconds + float64(deepest(c.Work))/prefillTPS
-}
-
-func deepest(work []receipts.Work) (depth int) {
-	for _, w := range work {
-		if n := len(w.Depths); n > 0 {
-			depth = max(depth, w.Depths[n-1])
-		}
-	}
-	return depth
+	return seconds + float64(results.Deepest(c.Work...))/prefillTPS
 }
 
 func sizeMiB(model receipts.Model) (size float64) {

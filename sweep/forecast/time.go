@@ -116,7 +116,7 @@ func (f *Forecast) Seconds(c *results.Case, work []receipts.Work) *float64 {
 			prefill *= float64(w.Repeats)
 		}
 	}
-	seconds += max(prefill, prompt(deepest(work)))
+	seconds += max(prefill, prompt(results.Deepest(work...)))
 	return &seconds
 }
 

@@ -38,11 +38,7 @@ type Trial struct {
 }
 
 func (t *Trial) String() string {
-	depth := 0
-	for _, work := range t.Work {
-		depth = slices.Max(append([]int{depth}, work.Depths...))
-	}
-	return fmt.Sprintf("%s to depth %d", t.Stage, depth)
+	return fmt.Sprintf("%s to depth %d", t.Stage, results.Deepest(t.Work...))
 }
 
 // Search is where the tuning stands. Make a new one after each launch.

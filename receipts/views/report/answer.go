@@ -76,7 +76,7 @@ func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	}
 	c := card{Title: title, Figure: goal.Format(*leader.Value), Unit: goal.Unit, Case: g.link(leader.Case), Gain: ranking.Gain(r)}
 	c.Lines = []string{plaintext.Capital(r.Title()) + ": " + plaintext.Plural(len(leader.Launches), "launch") + "."}
-	if note := join("; ", leader.Case.DraftingNote(), leader.Case.UncheckedNote()); note != "" {
+	if note := join("; ", results.DraftingNote(leader.Case), results.UncheckedNote(leader.Case)); note != "" {
 		c.Lines = append(c.Lines, plaintext.Capital(note)+".")
 	}
 	if results.Unsteady(leader.Case, r.Objective) {
