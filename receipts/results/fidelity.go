@@ -14,6 +14,32 @@ import (
 	"llamasweep/receipts/stats"
 )
 
+var fidelityProbe = Probe{
+	Metrics: fidelityMetrics,
+	Details: []Detail{{"reference", referenceCase}, errorDetail(whyNotCompared)},
+	fault: func(_ *Case, group []*Measurement, p receipts.Probes) string {
+		return fidelityFault(group, receipts.Or(p.Fidelity, receipts.FidelityProbe{}))
+	},
+	limits: func(p receipts.Probes) []string {
+		limits := receipts.Or(p.Fidelity, receipts.FidelityProbe{})
+		return append(keyIf(limits.MaxKL > 0, "max_kl"), keyIf(limits.MinTop1 > 0, "min_top1")...)
+	},
+}
+
+func referenceCase(m *Measurement) any {
+	if reference, _ := m.Reference(); reference.Case != "" { // the error has a column of its own
+		return reference.Case
+	}
+	return nil
+}
+
+func whyNotCompared(m *Measurement) string {
+	if _, err := m.Reference(); err != nil && m.Fidelity != nil {
+		return err.Error()
+	}
+	return ""
+}
+
 var (
 	fidelityMetrics = []Metric{
 		{Name: "kl_mean", Unit: "nats", Better: Lower, Pool: meanKL},

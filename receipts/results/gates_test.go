@@ -132,7 +132,7 @@ func TestTransportGate(t *testing.T) {
 	for finding, want := range map[receipts.Transport]string{
 		{SilenceMS: 59000}: "", {Unserved: true}: "", {SilenceMS: 61000}: "over max_silence", {Error: "cut"}: "cut",
 	} {
-		expectGate(t, judged(plan, results.Transport, receipts.Measurement{Findings: receipts.Findings{Transport: &finding}})[0], want)
+		expectGate(t, judged(plan, "transport", receipts.Measurement{Findings: receipts.Findings{Transport: &finding}})[0], want)
 	}
 }
 

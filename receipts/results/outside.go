@@ -33,6 +33,8 @@ func printed(higher bool) Pool {
 	}
 }
 
+func printedError(m *Measurement) string { return receipts.Or(m.Outside, receipts.Outside{}).Error }
+
 func benchMetric(name string, prefills, generates bool) Metric {
 	pool := ratio(func(m *Measurement) (tokens, seconds float64) {
 		b := m.Bench

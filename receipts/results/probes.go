@@ -8,7 +8,6 @@ const (
 	Retrieval = "retrieval"
 	Fidelity  = "fidelity"
 	Tasks     = "tasks"
-	Transport = "transport"
 )
 
 // Probe is all that results and views know of one probe. Only Metrics is required.
@@ -54,7 +53,7 @@ func init() {
 		{Fidelity, &fidelityProbe},
 		{"reuse", &reuseProbe},
 		{"load", &loadProbe},
-		{Transport, &transportProbe},
+		{"transport", &transportProbe},
 		{commandProbe, &Probe{Metrics: commandMetrics, Details: []Detail{errorDetail(printedError)}}},
 		{benchProbe, &Probe{Metrics: benchMetrics, Item: "test"}},
 	}
@@ -90,31 +89,3 @@ func errorDetail(reason func(*Measurement) string) Detail {
 		return nil
 	}}
 }
-
-var fidelityProbe = Probe{
-	Metrics: fidelityMetrics,
-	Details: []Detail{{"reference", referenceCase}, errorDetail(whyNotCompared)},
-	fault: func(_ *Case, group []*Measurement, p receipts.Probes) string {
-		return fidelityFault(group, receipts.Or(p.Fidelity, receipts.FidelityProbe{}))
-	},
-	limits: func(p receipts.Probes) []string {
-		limits := receipts.Or(p.Fidelity, receipts.FidelityProbe{})
-		return append(keyIf(limits.MaxKL > 0, "max_kl"), keyIf(limits.MinTop1 > 0, "min_top1")...)
-	},
-}
-
-func referenceCase(m *Measurement) any {
-	if reference, _ := m.Reference(); reference.Case != "" { // the error has a column of its own
-		return reference.Case
-	}
-	return nil
-}
-
-func whyNotCompared(m *Measurement) string {
-	if _, err := m.Reference(); err != nil && m.Fidelity != nil {
-		return err.Error()
-	}
-	return ""
-}
-
-func printedError(m *Measurement) string { return receipts.Or(m.Outside, receipts.Outside{}).Error }
