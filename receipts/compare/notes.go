@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -140,7 +139,7 @@ func (p *Pair) noteSettings(by string) {
 	base, candidate := p.Baseline.Case, p.Candidate.Case
 	_, isAxis := base.Axes.Get(by)
 	ours, theirs := effective(base), effective(candidate)
-	askedOurs, askedTheirs := byName(base.Asked), byName(candidate.Asked)
+	askedOurs, askedTheirs := results.SettingsByName(base.Asked), results.SettingsByName(candidate.Asked)
 	if base.ModelSHA256 != candidate.ModelSHA256 || isAxis && (by == settings.GPULayers.Axis || by == settings.CPUMoE.Axis) {
 		delete(ours, "gpu_weights_mib") // these move weights by design
 	}
@@ -154,22 +153,10 @@ func (p *Pair) noteSettings(by string) {
 func effective(c *results.Case) map[string]string {
 	for _, m := range slices.Backward(c.Measurements()) {
 		if ready := m.From.Ready; ready != nil {
-			return byName(ready.Effective)
+			return results.SettingsByName(ready.Effective)
 		}
 	}
 	return nil
-}
-
-// byName lists the settings that are set, by their names in the ledger.
-func byName(s receipts.Settings) map[string]string {
-	var fields receipts.Axes
-	data, _ := json.Marshal(s) // numbers and strings always encode
-	_ = fields.UnmarshalJSON(data)
-	named := map[string]string{}
-	for _, field := range fields {
-		named[field.Name] = field.Value
-	}
-	return named
 }
 
 // request is the same unit of the same round on both sides.

@@ -30,3 +30,16 @@ func TestLaunchesThatRanOtherSettingsAreNotPooled(t *testing.T) {
 		t.Errorf("the command's notes are %q", notes)
 	}
 }
+
+func TestOfEqualsTheLaterCountsAndAWrappersFlagsStayPrivate(t *testing.T) {
+	s := newStory(t, func(s *story) { s.plan.Rounds = 2 })
+	for round, added := range []string{"--grammar private", receipts.NothingAdded} {
+		id := s.Launch("a", round+1, receipts.End{}, s.speeds()...)
+		s.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, Effective: receipts.Settings{Added: added}}},
+			receipts.Row{End: &receipts.End{Launch: id, Outcome: receipts.OK}})
+	}
+	s.want(receipts.OK, "running with other flags from the wrapper")
+	if live := s.Get("a").Measurements(); len(live) != 2 || live[0].From.Round != 2 {
+		t.Errorf("%d measurements count, the first of round %d", len(live), live[0].From.Round)
+	}
+}

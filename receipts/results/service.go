@@ -3,14 +3,9 @@ package results
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
-	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/settings"
 )
 
 // Service is a case as it is handed back, to be served.
@@ -66,69 +61,4 @@ func Doubt(c *Case) string {
 		return fmt.Sprintf("warning: case %s fails a check: %s", c.ID, gates[0])
 	}
 	return ""
-}
-
-// defaultPromptCacheMiB is llama-server's --cache-ram if nothing sets it.
-const defaultPromptCacheMiB = 8192
-
-// boundPromptCache keeps the host prompt cache within the RAM that the guards left.
-// A measurement never fills that cache, but a server in use does.
-func (s *Service) boundPromptCache(c *Case) {
-	variable := settings.CacheRAM.Variables[0]
-	own, inEnv := s.Env[variable]
-	if !inEnv && !slices.ContainsFunc(s.Argv, settings.CacheRAM.Is) {
-		return // the engine has no such cache
-	}
-	at := -1 // of the flag's value in Serve
-	for i := 1; i < len(s.Serve); i++ {
-		if settings.CacheRAM.Is(s.Serve[i-1]) {
-			at, own = i, s.Serve[i]
-		}
-	}
-	wanted, origin := float64(defaultPromptCacheMiB), "the server's default of "+strconv.Itoa(defaultPromptCacheMiB)
-	if mib, err := strconv.Atoi(own); err == nil {
-		wanted, origin = float64(mib), "your "+own
-	}
-	if wanted < 0 {
-		wanted = math.Inf(1)
-	}
-
-	// Most builds save a prompt before they evict others, and keep the last one even if
-	// it exceeds the limit. So the cache holds at least one prompt, and briefly one more.
-	spare, prompt := spareRAM(c), largestPrompt(c)
-	if wanted == 0 || max(wanted, prompt)+prompt <= spare {
-		return
-	}
-	limit := "0"
-	if spare >= 2*prompt {
-		limit = strconv.Itoa(int(spare - prompt))
-	}
-	if s.Serve = slices.Clone(s.Serve); at >= 0 {
-		s.Serve[at] = limit
-	} else {
-		s.Serve = append(s.Serve, settings.CacheRAM.Flags[0], limit)
-	}
-	s.Env = maps.Clone(s.Env)
-	delete(s.Env, variable) // some engines let it win over the flag
-	s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache is limited by %s %s, in place of %s, as the guards left %.0f MiB of RAM.",
-		settings.CacheRAM.Flags[0], limit, origin, max(spare, 0)))
-}
-
-// spareRAM is how many MiB more a case could have taken without breaking a guard.
-// It is infinite if no guard limits RAM.
-func spareRAM(c *Case) float64 {
-	guards, usage, spare := c.guards(), c.Usage(), math.Inf(1)
-	if guards.MaxRAM > 0 && usage.PeakRAMMiB != nil {
-		spare = float64(guards.MaxRAM) - *usage.PeakRAMMiB
-	}
-	if guards.MinFreeRAM > 0 && usage.MinFreeRAMMiB != nil {
-		spare = min(spare, *usage.MinFreeRAMMiB-float64(guards.MinFreeRAM))
-	}
-	return spare
-}
-
-// largestPrompt bounds the MiB of one saved prompt by all the memory that the server held.
-func largestPrompt(c *Case) float64 {
-	usage := c.Usage()
-	return receipts.Or(usage.PeakRAMMiB, 0) + receipts.Or(usage.PeakVRAMMiB, receipts.Or(usage.PeakBoardMiB, 0))
 }

@@ -47,6 +47,16 @@ func TestPromptCacheStaysInsideTheGuards(t *testing.T) {
 	}
 }
 
+func TestRoomIsLeftForOnePromptOfTheSizeThatTheServerReported(t *testing.T) {
+	s := newStory(t, func(s *story) { s.plan.Guards.MaxRAM, s.spec.Argv = 6000, []string{"server", "--cache-ram", "0"} })
+	usage := receipts.Usage{PeakRAMMiB: new(1000.0), PeakVRAMMiB: new(20000.0)}
+	id := s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: usage}, s.speeds()...)
+	s.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, StateMiB: new(300.0)}})
+	if got := strings.Join(results.ServiceOf(s.Get("a")).Serve, " "); !strings.HasSuffix(got, "--cache-ram 4700") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAnEngineWithoutAPromptCacheGetsNoFlagForIt(t *testing.T) {
 	s := newStory(t, func(s *story) { s.plan.Guards.MaxRAM, s.spec.Argv = 1100, s.spec.Serve })
 	s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakRAMMiB: new(1000.0)}}, s.speeds()...)

@@ -10,9 +10,9 @@ import (
 	"llamasweep/receipts/stages"
 )
 
-func record(l *resultstest.Ledger, engine string, ok bool, names ...string) {
+func record(l *resultstest.Ledger, ok bool, names ...string) {
 	for _, name := range names {
-		l.Record(receipts.Row{Stage: &receipts.Stage{Engine: engine, Name: name, OK: ok, Files: []receipts.File{{Path: name + ".log"}}}})
+		l.Record(receipts.Row{Stage: &receipts.Stage{Engine: "patch", Name: name, OK: ok, Files: []receipts.File{{Path: name + ".log"}}}})
 	}
 }
 
@@ -29,20 +29,20 @@ func want(t *testing.T, l *resultstest.Ledger, want string) {
 
 func TestAnotherAttemptReplacesTheStagesFromWhereItBegan(t *testing.T) {
 	l := resultstest.New()
-	record(l, "patch", true, "resolve", "apply")
-	record(l, "patch", false, "build")
+	record(l, true, "resolve", "apply")
+	record(l, false, "build")
 	want(t, l, "resolve ok, apply ok, build failed")
 	if log := stages.Of(l.Results)[2].Log; log != "build.log" {
 		t.Errorf("the log is %q", log)
 	}
-	record(l, "patch", false, "apply")
+	record(l, false, "apply")
 	want(t, l, "resolve ok, apply failed")
 }
 
 // built has a baseline that was given, and a candidate that was built.
 func built() *resultstest.Ledger {
 	l := resultstest.New()
-	record(l, "patch", true, "build", "hash")
+	record(l, true, "build", "hash")
 	l.Planned(receipts.Plan{Rounds: 3}, resultstest.Case("a", "main", "", 512), resultstest.Case("b", "patch", "", 512))
 	return l
 }

@@ -25,7 +25,7 @@ type status struct {
 	Line        string              `json:"line,omitempty"`
 	Log         string              `json:"log,omitempty"`
 	FailedGates []string            `json:"failed_gates,omitempty"`
-	Usage       map[string]*float64 `json:",embed"`
+	Usage       map[string]*float64 `json:",embed"` //nolint:staticcheck // this codec lifts the keys into the object
 }
 
 // WriteStatusJSON writes an object a line for each case.

@@ -64,7 +64,7 @@ type run struct {
 	Imported      bool                `json:"imported"`
 	Outside       bool                `json:"outside_benchmark"` // it ran in place of the server
 	LoadSeconds   *float64            `json:"load_s"`
-	Usage         map[string]*float64 `json:",embed"`
+	Usage         map[string]*float64 `json:",embed"` //nolint:staticcheck // this codec lifts the keys into the object
 }
 
 // A configuration is a case on one kind of hardware.
@@ -100,7 +100,7 @@ type measurement struct {
 	GeneratedTokens *int   `json:"generated_tokens"`
 	// Figures holds the probe's metrics, under their names in other exports.
 	Figures map[string]*float64 `json:"figures"`
-	Usage   map[string]*float64 `json:",embed"`
+	Usage   map[string]*float64 `json:",embed"` //nolint:staticcheck // this codec lifts the keys into the object
 }
 
 type file struct {

@@ -37,7 +37,7 @@ func llamaSwap(service results.Service) (string, error) {
 	cmd := newCommand(service)
 	needsFolder := cmd.dir != "" && cmd.needsFolder()
 	cmd = cmd.forService()
-	if !slices.ContainsFunc(cmd.argv, word.hasPort) && !slices.ContainsFunc(cmd.env, func(s setting) bool { return s.value.hasPort() }) {
+	if !slices.ContainsFunc(cmd.argv, word.hasPort) && !slices.ContainsFunc(cmd.env, func(s assignment) bool { return s.value.hasPort() }) {
 		// llama-swap picks the port, in place of any that the user serves on today.
 		groups := slices.DeleteFunc(byFlag(cmd.argv), func(group []word) bool { return group[0].text == "--port" && len(group) == 2 })
 		cmd.argv = append(slices.Concat(groups...), word{text: "--port"}, word{text: portPlaceholder})

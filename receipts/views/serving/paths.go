@@ -81,5 +81,5 @@ func (c command) needsFolder() bool {
 		}
 	}
 	return !slices.ContainsFunc(c.argv, word.isServer) ||
-		slices.ContainsFunc(c.env, func(s setting) bool { return relative(s.name, s.value.text) })
+		slices.ContainsFunc(c.env, func(s assignment) bool { return relative(s.name, s.value.text) })
 }

@@ -14,7 +14,6 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/settings"
 	"llamasweep/receipts/views/plaintext"
 )
 
@@ -26,7 +25,8 @@ var Formats = map[string]func(results.Service) (string, error){
 	"systemd":    systemd,
 }
 
-// defaultPort stands in for {port} where nothing else picks one. It is llama-server's own.
+// An engine's own command may hold these placeholders. The alias becomes the entry's
+// name, and the port llama-server's default wherever nothing else picks one.
 const (
 	portPlaceholder  = "{port}"
 	aliasPlaceholder = "{alias}"
@@ -39,7 +39,7 @@ type command struct {
 	id   string
 	dir  string
 	argv []word
-	env  []setting
+	env  []assignment
 	// unset names the inherited variables that must not reach the server.
 	unset []string
 	// searchPath is the sweep's PATH, if the command may find a program through it.
@@ -55,7 +55,7 @@ type word struct {
 
 func (w word) hasPort() bool { return strings.Contains(w.text, portPlaceholder) }
 
-type setting struct {
+type assignment struct {
 	name  string
 	value word
 }
@@ -93,7 +93,7 @@ func newCommand(s results.Service) command {
 	delete(env, "PATH")
 	maps.Copy(env, s.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		cmd.env = append(cmd.env, setting{name, fill(env[name], name)})
+		cmd.env = append(cmd.env, assignment{name, fill(env[name], name)})
 	}
 	for _, name := range plan.Shell.Withheld {
 		if _, own := env[name]; !own && !protectsServer.MatchString(name) {
@@ -107,9 +107,9 @@ func newCommand(s results.Service) command {
 // own and looks programs up before it applies ours.
 func (c command) forService() command {
 	if c.searchPath != "" {
-		c.env = append(slices.Clip(c.env), setting{"PATH", word{text: c.searchPath}})
+		c.env = append(slices.Clip(c.env), assignment{"PATH", word{text: c.searchPath}})
 	}
-	hasPath := slices.ContainsFunc(c.env, func(s setting) bool { return s.name == "PATH" })
+	hasPath := slices.ContainsFunc(c.env, func(s assignment) bool { return s.name == "PATH" })
 	if hasPath && len(c.argv) > 0 && !strings.Contains(c.argv[0].text, "/") {
 		c.argv = append(plainWords("env"), c.argv...)
 	}
@@ -176,63 +176,4 @@ func (c command) secrets() []string {
 		}
 	}
 	return names
-}
-
-// A syntax says how one form spells plain text, a variable and the port.
-type syntax struct {
-	literal  func(string) string
-	variable func(name string) string
-	port     string
-}
-
-var placeholders = regexp.MustCompile(regexp.QuoteMeta(receipts.Redacted) + "|" + regexp.QuoteMeta(portPlaceholder))
-
-func (s syntax) spell(w word) string {
-	var out strings.Builder
-	start := 0
-	for _, at := range placeholders.FindAllStringIndex(w.text, -1) {
-		if at[0] > start {
-			out.WriteString(s.literal(w.text[start:at[0]]))
-		}
-		if w.text[at[0]:at[1]] == portPlaceholder {
-			out.WriteString(s.port)
-		} else {
-			out.WriteString(s.variable(w.variable))
-		}
-		start = at[1]
-	}
-	if start < len(w.text) || start == 0 {
-		out.WriteString(s.literal(w.text[start:]))
-	}
-	return out.String()
-}
-
-// byFlag groups words so that each flag starts a group.
-func byFlag(words []word) [][]word {
-	var groups [][]word
-	for _, w := range words {
-		if len(groups) == 0 || settings.IsFlagName(w.text) {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], w)
-	}
-	return groups
-}
-
-// lines spells words as lines of about 80 columns that keep a flag with its value.
-func lines(words []word, spell func(word) string) []string {
-	var out []string
-	for _, group := range byFlag(words) {
-		spelled := make([]string, len(group))
-		for i, w := range group {
-			spelled[i] = spell(w)
-		}
-		text := strings.Join(spelled, " ")
-		if last := len(out) - 1; last >= 0 && len(out[last])+len(text) < 80 {
-			out[last] += " " + text
-		} else {
-			out = append(out, text)
-		}
-	}
-	return out
 }

@@ -39,7 +39,7 @@ func (c command) inShell(afterFolder, betweenLines string) string {
 		environment = append(environment, shellSyntax.spell(w))
 	}
 	// A shell would run an assignment to an odd name as a command.
-	if environment == nil && slices.ContainsFunc(c.env, func(s setting) bool { return !shellName.MatchString(s.name) }) {
+	if environment == nil && slices.ContainsFunc(c.env, func(s assignment) bool { return !shellName.MatchString(s.name) }) {
 		environment = []string{"env"}
 	}
 	for _, s := range c.env {

@@ -48,12 +48,12 @@ func systemd(service results.Service) (string, error) {
 	}
 	var assignments []word
 	for _, s := range cmd.env {
-		assignment := word{s.name + "=" + s.value.text, s.value.variable}
+		entry := word{s.name + "=" + s.value.text, s.value.variable}
 		switch {
 		case s.value.variable == "":
-			fmt.Fprintf(&out, "Environment=\"%s\"\n", unitText(strings.ReplaceAll(assignment.text, portPlaceholder, defaultPort)))
+			fmt.Fprintf(&out, "Environment=\"%s\"\n", unitText(strings.ReplaceAll(entry.text, portPlaceholder, defaultPort)))
 		case s.value.text != receipts.Redacted || s.value.variable != s.name: // only ExecStart can put a variable inside other text
-			assignments = append(assignments, assignment)
+			assignments = append(assignments, entry)
 		}
 	}
 	if len(assignments) > 0 {

@@ -1,6 +1,7 @@
 package terminal_test
 
 import (
+	"bufio"
 	"io"
 	"regexp"
 	"strings"
@@ -31,7 +32,11 @@ func TestOneRowOfTheTableShowsAFigureInEveryView(t *testing.T) {
 		t.Fatalf("memory must not fail a check: %v, %v", err, comparison.Check())
 	}
 	for want, write := range map[string]func(io.Writer) error{
-		`RSS MiB[^\n]*\n.*\n.* 8642 `:               func(w io.Writer) error { terminal.WriteRankings(w, l.Results, l.Cases()); return nil },
+		`RSS MiB[^\n]*\n.*\n.* 8642 `: func(w io.Writer) error {
+			out := bufio.NewWriter(w)
+			terminal.WriteRankings(out, l.Results, l.Cases())
+			return out.Flush()
+		},
 		`"launches":3,"peak_rss_mib":8642`:          func(w io.Writer) error { return export.WriteStatusJSON(w, l.Cases()) },
 		`"peak_vram_mib":null,"peak_rss_mib":8642`:  export.New(l.Cases(), false).WriteJSONL,
 		`"load_s": 0,\n *"peak_rss_mib": 8642`:      func(w io.Writer) error { return public.Write(w, l.Results, l.Cases()) },
