@@ -242,7 +242,7 @@ func (l *Line) setDepth(axis, drafter, depth string, request Request) {
 	}
 	l.set(settings.DraftMax, axis, depth)
 	if f := l.dialect.on(settings.DraftPMin); pinThreshold && f != nil && l.get(settings.DraftPMin) == nil {
-		l.pin(f, "0")
+		l.pin(newPin(f, "0"))
 	}
 }
 

@@ -15,6 +15,11 @@ const allLayers = 999
 type pin struct {
 	*flag
 	values []string
+	text   string // as Line.Pinned lists it
+}
+
+func newPin(f *flag, values ...string) pin {
+	return pin{f, values, strings.TrimSpace(f.name + " " + strings.Join(values, " "))}
 }
 
 // Peer is one of the engines of a sweep.
@@ -87,7 +92,7 @@ func (d *Dialect) choosePins() {
 	add := func(s *settings.Setting, f *flag, values ...string) {
 		// A build may state one slot and still choose more when the flag is absent.
 		if f != nil && (d.departure(s) != "" || s == settings.Parallel) {
-			d.pins = append(d.pins, pin{f, values})
+			d.pins = append(d.pins, newPin(f, values...))
 		}
 	}
 	add(settings.Parallel, d.on(settings.Parallel), "1")
@@ -104,7 +109,7 @@ func (d *Dialect) choosePins() {
 func (d *Dialect) chooseMeasuring() {
 	add := func(f *flag, values ...string) {
 		if f != nil {
-			d.measuring = append(d.measuring, pin{f, values})
+			d.measuring = append(d.measuring, newPin(f, values...))
 		}
 	}
 	add(d.on(settings.CacheRAM), "0")
@@ -131,14 +136,14 @@ func (l *Line) addPins(request Request) {
 	for _, p := range l.dialect.pins {
 		idle := p.setting == settings.GPULayers && (!request.GPU || l.fits())
 		if slices.Contains(request.Pins, p.setting) && l.get(p.setting) == nil && !idle {
-			l.pin(p.flag, p.values...)
+			l.pin(p)
 		}
 	}
 	// Fitting would move experts to the CPU in a case whose label says that none are there.
 	experts, _ := request.Axes.Get(settings.CPUMoE.Axis)
 	if f := l.dialect.on(settings.GPULayers); experts == "0" && f != nil && request.GPU &&
 		l.get(settings.Fit) == nil && l.fits() && l.get(settings.GPULayers) == nil && !l.placesWeights() {
-		l.pin(f, strconv.Itoa(allLayers))
+		l.pin(newPin(f, strconv.Itoa(allLayers)))
 	}
 	for _, p := range l.dialect.measuring {
 		idle := p.setting == settings.Metrics && l.Asked.Drafter == ""
@@ -148,9 +153,9 @@ func (l *Line) addPins(request Request) {
 	}
 }
 
-func (l *Line) pin(f *flag, values ...string) {
-	l.Args = append(l.Args, Arg{Name: f.name, Values: values, flag: f, origin: fromArgs, pinned: true})
-	l.Pinned = append(l.Pinned, strings.TrimSpace(f.name+" "+strings.Join(values, " ")))
+func (l *Line) pin(p pin) {
+	l.Args = append(l.Args, Arg{Name: p.name, Values: p.values, flag: p.flag, origin: fromArgs, pinned: true})
+	l.Pinned = append(l.Pinned, p.text)
 }
 
 // AppendAddress appends the arguments that put a server at an address, under an alias
