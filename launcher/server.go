@@ -15,6 +15,7 @@ import (
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
 	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
 // Server is a launched case. For an engine with a URL, PID and Supervisor are 0.
@@ -90,7 +91,7 @@ func (c Command) apiKeys() ([]string, error) {
 		if before := secrets.FlagBefore(c.argv, i); before != "" && name != "LLAMA_API_KEY" {
 			name, value = before, word
 		}
-		if name == "--api-key" || name == "--api_key" || name == "LLAMA_API_KEY" && value != "" {
+		if settings.APIKey.Is(name) || name == "LLAMA_API_KEY" && value != "" {
 			key = value
 		}
 	}

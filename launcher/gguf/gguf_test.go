@@ -151,3 +151,9 @@ func BenchmarkReadLargeVocabulary(b *testing.B) {
 		}
 	}
 }
+
+func TestTypeNames(t *testing.T) {
+	if got := fmt.Sprint(Type(42), Type(42).IKOnly(), Type(43)); got != "Q2_0 false type 43" {
+		t.Error(got)
+	}
+}

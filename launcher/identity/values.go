@@ -77,7 +77,7 @@ func (e *Engine) Text(name, text string) *Value {
 func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	path := process.Absolute(e.query.Dir, e.Container.Outside(text))
 	info, err := os.Stat(path)
-	if err != nil && strings.HasSuffix(text, ".gguf") && e.Container == nil && slices.Contains(modelFlags, name) && !strings.ContainsAny(text, ",:") {
+	if err != nil && strings.HasSuffix(text, ".gguf") && e.Container == nil && namesWeights(name) && !strings.ContainsAny(text, ",:") {
 		return nil, &dialect.Mistake{Subject: text, Cause: fmt.Sprintf("reading the file of %s: %v", name, err)}
 	}
 	switch {
@@ -96,8 +96,11 @@ func (e *Engine) filesAt(name, text string) ([]receipts.File, error) {
 	return nil, nil
 }
 
-// modelFlags name local files, whose absence is a mistake that can be caught early.
-var modelFlags = []string{"--model-draft", "--spec-draft-model", "-md", "--mmproj", "-mm", "--lora"}
+// namesWeights reports whether a flag names a local file, whose absence is a mistake
+// that can be caught early.
+func namesWeights(flag string) bool {
+	return settings.DraftModel.Is(flag) || settings.Projector.Is(flag) || settings.LoRA.Is(flag)
+}
 
 // holdsWeights tells a model's folder from a mount, a download folder or a cache.
 func holdsWeights(name, folder string) bool {

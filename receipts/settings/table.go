@@ -98,6 +98,12 @@ var (
 	Router      = row(Setting{Flags: list("--models-dir --models-preset"), Variables: list("LLAMA_ARG_MODELS_DIR LLAMA_ARG_MODELS_PRESET")})
 )
 
+// The settings that name further weights.
+var (
+	Projector = row(Setting{Flags: list("--mmproj -mm")})
+	LoRA      = row(Setting{Flags: list("--lora"), Repeats: AddsAsCommaList})
+)
+
 // The settings of the cache, of placement and of loading.
 var (
 	KType = row(Setting{
@@ -167,7 +173,6 @@ var (
 var (
 	_ = row(Setting{Flags: list("--override-tensor-draft -otd"), Repeats: AddsAsCommaList})
 	_ = row(Setting{Flags: list("--override-kv"), Repeats: AddsAsCommaList})
-	_ = row(Setting{Flags: list("--lora"), Repeats: AddsAsCommaList})
 	_ = row(Setting{Flags: list("--lora-scaled"), Repeats: AddsAsCommaList})
 	_ = row(Setting{Flags: list("--control-vector"), Repeats: AddsAsCommaList})
 	_ = row(Setting{Flags: list("--control-vector-scaled"), Repeats: Adds})
