@@ -75,7 +75,7 @@ func (s *Server) checkProcess(g *Engagement, reported Reported) {
 	if s.wrapped() {
 		server = s.listener()
 	}
-	if server != nil && s.mustStayInTree() && !s.Holds(server) {
+	if server != nil && s.hasEscaped(server) {
 		s.escape = escapeFailure(server, false)
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"llamasweep/launcher/address"
+	"llamasweep/launcher/container"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 )
@@ -26,6 +27,13 @@ func (s *Server) wrapped() bool { return s.address.Port != "" && !s.command.engi
 // engine with a stop command, is declared to run elsewhere.
 func (s *Server) mustStayInTree() bool {
 	return s.wrapped() && s.command.engine.identity.Container == nil && len(s.command.stop) == 0
+}
+
+// hasEscaped judges the process that answers for a running launch. A container whose client
+// still runs in our tree has not escaped: the guards follow it, and the client passes TERM on.
+func (s *Server) hasEscaped(listener *process.Listener) bool {
+	isClient := func(argv []string) bool { return container.IsClient(argv[0]) }
+	return s.mustStayInTree() && !s.Holds(listener) && !slices.ContainsFunc(s.Commands(), isClient)
 }
 
 // listener returns the process that listens on the launch's port, or nil.

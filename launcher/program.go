@@ -107,7 +107,7 @@ func (x *Execution) Stop() (process.Exit, error) {
 func (x *Execution) Progress() int64 { return x.printed.Load() }
 
 // Redact returns text that the program printed, without its secrets.
-func (x *Execution) Redact(text string) string { return x.secrets.Text(text) }
+func (x *Execution) Redact(text string) string { return x.secrets.Value("", text) }
 
 // tap sees both of an execution's streams.
 type tap struct{ *Execution }

@@ -29,8 +29,8 @@ func (s *Server) checkWrapper(g *Engagement, server *process.Listener) {
 		case chosen:
 			g.fail("", "its wrapper replaces %s with %s", spell(given), spell(received))
 		case received == nil:
-		case c.hasAxisFor(received[0]): // the axis has switched that flag off
-			g.fail("", "its wrapper adds %s, which an axis decides", spell(received))
+		case c.switchesOff(received[0]):
+			g.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
 		case !identity.NamesOutput(received[0]):
 			added = append(added, spell(received))
 		}
@@ -75,8 +75,11 @@ func (c *Command) chose(setting *settings.Setting) bool {
 		slices.ContainsFunc(c.ServerArgs(), func(word string) bool { return setting.Is(word) && c.choseFlag(word) })
 }
 
-func (c *Command) hasAxisFor(flag string) bool {
-	return slices.ContainsFunc(c.Case.Axes, func(axis receipts.Axis) bool { return c.engine.Dialect.SameOption(axis.Name, flag) })
+// switchesOff reports whether one of the case's axes is that flag, with the value false.
+func (c *Command) switchesOff(flag string) bool {
+	return slices.ContainsFunc(c.Case.Axes, func(axis receipts.Axis) bool {
+		return axis.Value == "false" && c.engine.Dialect.SameOption(axis.Name, flag)
+	})
 }
 
 // namesSameFile reports whether a wrapper only moved a file, as to a faster disk. The

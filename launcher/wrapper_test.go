@@ -79,18 +79,23 @@ func handOver(t *testing.T, dir, server string) string {
 func TestEscapedServer(t *testing.T) {
 	server, model := enginetest.Server(t, enginetest.Newest), enginetest.Model(t, synth.Plain())
 	for name, test := range map[string]struct {
-		ending string
-		stop   []string
+		ending  string
+		stop    []string
+		escapes bool
 	}{
-		"waiting wrapper": {ending: "sleep 600"},
-		"exiting wrapper": {},
-		"declared":        {stop: []string{"sh", "-c", "kill $(cat pid)"}},
+		"waiting wrapper":    {ending: "sleep 600", escapes: true},
+		"attached container": {ending: `trap 'while kill $(cat pid); do sleep 0.2; done; exit' TERM; ./docker 600 & wait`},
+		"exiting wrapper":    {escapes: true},
+		"declared":           {stop: []string{"sh", "-c", "kill $(cat pid)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
+			if err := os.Symlink(fixture.Must(exec.LookPath("sleep"))(t), filepath.Join(dir, "docker")); err != nil {
+				t.Fatal(err)
+			}
 			wrapper := fixture.WriteScript(t, handOver(t, dir, server)+test.ending)
 			s := start(t, inspect(t, Spec{Command: []string{wrapper}, Dir: dir, Stop: test.stop}), recipe(model, "-t 1 -c 256", ""))
-			escapes := test.stop == nil
+			escapes := test.escapes
 			if name == "exiting wrapper" {
 				<-s.Exited()
 			} else {

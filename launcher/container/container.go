@@ -27,7 +27,7 @@ type Container struct {
 type mount struct{ outside, inside string }
 
 var (
-	containerRunners = []string{"docker", "podman", "nerdctl"}
+	clients = []string{"docker", "docker-compose", "podman", "nerdctl"}
 	// runSwitches are the options of run that take no value.
 	runSwitches = []string{
 		"--rm", "--init", "--privileged", "--read-only", "--replace", "--detach", "--interactive", "--quiet",
@@ -37,12 +37,15 @@ var (
 	terminalSwitches = []string{"-it", "-ti", "-t", "--tty"}
 )
 
+// IsClient reports whether a program is one that has a daemon run containers.
+func IsClient(program string) bool { return slices.Contains(clients, filepath.Base(program)) }
+
 // Read returns nil and the command as it is, unless it runs a container.
 // Then the command that it returns publishes its port on loopback only.
 func Read(command []string) (*Container, []string, error) {
-	runner := slices.IndexFunc(command, func(word string) bool { return slices.Contains(containerRunners, filepath.Base(word)) })
+	runner := slices.IndexFunc(command, IsClient)
 	run := slices.Index(command, "run")
-	if runner < 0 || run < runner {
+	if runner < 0 || run < runner || filepath.Base(command[runner]) == "docker-compose" {
 		return nil, command, nil
 	}
 	c := &Container{runner: slices.Clone(command[:run])}

@@ -2,6 +2,7 @@ package serverlog
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -140,7 +141,7 @@ func (s *settings) readContext(line string) {
 	}
 	if match := stateBuffer.FindStringSubmatch(line); match != nil {
 		size, _ := strconv.ParseFloat(match[1], 64)
-		s.StateMiB = new(receipts.Or(s.StateMiB, 0) + size)
+		s.StateMiB = new(math.Round((receipts.Or(s.StateMiB, 0)+size)*100) / 100) // as exact as the log
 	}
 	match := contextValue.FindStringSubmatch(line)
 	if match == nil {
