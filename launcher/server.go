@@ -83,7 +83,7 @@ func (c Command) apiKeys() ([]string, error) {
 		env = process.Environment(env)
 	}
 	key := process.LookupEnv(env, "LLAMA_API_KEY")
-	if e.API == OpenAIAPI {
+	if e.API != LlamaAPI {
 		key = cmp.Or(key, process.LookupEnv(env, "VLLM_API_KEY"), process.LookupEnv(c.env.Entries, "OPENAI_API_KEY"))
 	}
 	for i, word := range c.argv {
