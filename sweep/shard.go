@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"llamasweep/receipts/results"
 	"llamasweep/sweep/forecast"
 	"llamasweep/sweep/plan"
 )
@@ -50,12 +51,7 @@ func (s Shard) pick(p *plan.Plan) []string {
 	var costs []float64
 	groupOf := make([]int, len(p.Commands))
 	for i, command := range p.Commands {
-		var axes []string
-		for _, axis := range command.Case.Axes {
-			axes = append(axes, axis.Name+"="+axis.Value)
-		}
-		slices.Sort(axes)
-		key := strings.Join(axes, "\n")
+		key := results.AxesKey(command.Case.Axes)
 		if _, known := groups[key]; !known {
 			groups[key], costs = len(costs), append(costs, 0)
 		}
@@ -63,7 +59,7 @@ func (s Shard) pick(p *plan.Plan) []string {
 			costs[groupOf[i]] += forecast.Cost(&command.Case, *command.Model)
 		}
 	}
-	owners := deal(costs, s.Count)
+	owners := assignLongestFirst(costs, s.Count)
 	var ids []string
 	for i, id := range p.Record.Cases {
 		if owners[groupOf[i]] == s.Index-1 {
@@ -73,9 +69,9 @@ func (s Shard) pick(p *plan.Plan) []string {
 	return ids
 }
 
-// deal gives each job to one of the workers: the longest first, each to the
-// worker with the least so far.
-func deal(costs []float64, workers int) (owners []int) {
+// assignLongestFirst returns the worker of each job. In order of falling cost, each job
+// goes to the worker with the least so far.
+func assignLongestFirst(costs []float64, workers int) (owners []int) {
 	order := make([]int, len(costs))
 	for i := range order {
 		order[i] = i

@@ -18,7 +18,7 @@ func TestSixteenWorkersFinishTogether(t *testing.T) {
 			for i := range costs {
 				costs[i] = 60 + float64(int(20)<<random.IntN(6))*(0.5+random.Float64())
 			}
-			for job, worker := range deal(costs, workers) {
+			for job, worker := range assignLongestFirst(costs, workers) {
 				took := costs[job] * math.Exp(noise*random.NormFloat64())
 				loads[worker], total = loads[worker]+took, total+took
 			}

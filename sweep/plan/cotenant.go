@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"llamasweep/internal/paths"
 	"llamasweep/receipts/secrets"
 )
 
@@ -86,7 +87,7 @@ func (f *shellFiles) scanCommand(argv []string) {
 		}
 		switch {
 		case flag == "cd":
-			f.dir = within(f.dir, word)
+			f.dir = paths.Within(f.dir, word)
 		case flag == "-c" && strings.HasSuffix(argv[0], "sh"):
 			f.scan(word)
 		case i == 0 && !strings.Contains(word, "/"):
@@ -96,14 +97,14 @@ func (f *shellFiles) scanCommand(argv []string) {
 			}
 		case notInputFlag.MatchString(flag):
 			f.add(word, false)
-		case i < len(argv)-1 || isCodeOrModel(within(f.dir, word)):
+		case i < len(argv)-1 || isCodeOrModel(paths.Within(f.dir, word)):
 			f.add(word, true)
 		}
 	}
 }
 
 func (f *shellFiles) add(name string, isInput bool) {
-	path := within(f.dir, name)
+	path := filepath.Clean(paths.Within(f.dir, name))
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") {
 		return
 	}
@@ -117,12 +118,4 @@ func (f *shellFiles) add(name string, isInput bool) {
 func isCodeOrModel(path string) bool {
 	_, err := exec.LookPath(path)
 	return err == nil || scriptName.MatchString(path) || filepath.Ext(path) == ".gguf"
-}
-
-// within resolves a path against dir.
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

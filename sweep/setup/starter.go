@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"llamasweep/guards"
+	"llamasweep/internal/paths"
 	"llamasweep/launcher"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf"
@@ -69,7 +70,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 	facts := machineFacts()
 	if !line.Remote && command.Stop == nil {
 		takeModel(command, line.Model)
-		if err := readModel(&facts, within(command.Dir, line.Model)); err != nil {
+		if err := readModel(&facts, paths.Within(command.Dir, line.Model)); err != nil {
 			facts.Notes = append(facts.Notes, fmt.Sprintf("The model could not be read (%v).", err))
 		}
 	}
@@ -115,12 +116,12 @@ func anchorPaths(command *pasted.Command, in pasted.Input) {
 	}
 	anchor := func(word string) string {
 		for _, dir := range dirs {
-			if _, err := os.Stat(within(dir, word)); err == nil && strings.ContainsAny(word, "/.") {
-				return within(dir, word)
+			if _, err := os.Stat(paths.Within(dir, word)); err == nil && strings.ContainsAny(word, "/.") {
+				return paths.Within(dir, word)
 			}
 		}
 		if strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") {
-			return within(command.Dir, word)
+			return paths.Within(command.Dir, word)
 		}
 		return word
 	}
@@ -135,16 +136,9 @@ func anchorPaths(command *pasted.Command, in pasted.Input) {
 	}
 }
 
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
 func absolute(path string) string {
 	dir, _ := os.Getwd() // without one, a relative path is the best there is
-	return within(dir, path)
+	return paths.Within(dir, path)
 }
 
 func engineProgram(engine string) []string {

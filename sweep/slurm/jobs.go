@@ -16,8 +16,8 @@ import (
 const (
 	// scriptFile is the copy of the last submitted script, in the results folder.
 	scriptFile = "slurm.sh"
-	// patience bounds the wait for a controller that does not answer.
-	patience = 30 * time.Second
+	// answerTimeout bounds the wait for a controller that does not answer.
+	answerTimeout = 30 * time.Second
 )
 
 // Job is one worker as Slurm sees it.
@@ -102,7 +102,7 @@ func EndTime(ctx context.Context, job string) (time.Time, error) {
 
 // ask runs one of Slurm's commands and returns what it printed.
 func ask(ctx context.Context, argv ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	var out strings.Builder
 	if _, err := process.Run(ctx, process.Job{Argv: argv, Env: []string{"SLURM_TIME_FORMAT=%s"}, Stdout: &out}); err != nil {
