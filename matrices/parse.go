@@ -95,7 +95,7 @@ func (r *reader) withinLimits(s *Sweep) bool {
 		}
 	}
 	limit(r.lines["exclude"], len(s.Exclude), maxExcludes, "expressions")
-	limit(r.lines["env"], len(s.Env), maxVariables, "variables")
+	limit(r.lines["env"], len(s.Env), MaxVariables, "variables")
 	for _, m := range s.matrices() {
 		if len(m) > 0 {
 			limit(m[0].line, len(m), maxAxes, "axes")

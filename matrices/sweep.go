@@ -13,7 +13,7 @@ const (
 	maxEngines   = 1000
 	maxAxes      = 64
 	maxBundles   = 1000
-	maxVariables = 1000
+	MaxVariables = 1000
 	maxExcludes  = 200
 )
 

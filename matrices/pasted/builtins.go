@@ -60,8 +60,8 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 
 // source follows another file, and reports whether it found the value of all that the
 // file exports. A file such as a Python environment's activate sets variables under
-// many conditions. Those are left to the shell that runs the sweep, unless
-// they bear on a server's speed.
+// many conditions. Those keep the values that they had, unless they bear
+// on a server's speed.
 func (s *script) source(path string) (complete bool) {
 	data, err := s.ReadFile(within(s.variables[folder].Str, path))
 	if err != nil && s.Path != "" { // the script may have been run from its own folder
@@ -83,7 +83,10 @@ func (s *script) source(path string) (complete bool) {
 		if value == before[name].Str || !strings.Contains(value, Mark) || (settings.OfEngine | settings.ChangesSpeed).Match(name) {
 			continue
 		}
-		s.exported = slices.DeleteFunc(slices.Clone(s.exported), func(other string) bool { return other == name })
+		delete(s.variables, name)
+		if old, had := before[name]; had {
+			s.variables[name] = old
+		}
 		complete = false
 	}
 	return complete

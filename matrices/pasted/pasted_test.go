@@ -115,6 +115,14 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func numbered(format string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "no command in it",
@@ -130,10 +138,12 @@ func TestRefusals(t *testing.T) {
 		"models: {a: {cmd: '${a}', macros: {a: '" + strings.Repeat("${a}", 9) + "'}}}": "limit of 1 MiB",
 		"A=x\n" + strings.Repeat("A=$A$A\n", 60):                                       "limit of 1 MiB",
 		". long; . long":                                                               "limit of 1 MiB",
-		"f() { f; }; f":                                                                "over 2000 statements",
-		strings.Repeat("eval ", 9) + "llama-server -m a":                               "quoted within more than 3",
-		"[a]\nnope = 1":                                                                `line 2: the server has no flag for the key "nope"`,
-		"[a]\nkvu = 3":                                                                 "is a switch",
+		"export" + numbered(" V%d=1", 1001):                                            "exports over 1000 variables",
+		"@echo off\n" + numbered("set V%d=1 & ", 2001):                                 "over 2000 statements",
+		"f() { f; }; f": "over 2000 statements",
+		strings.Repeat("eval ", 9) + "llama-server -m a": "quoted within more than 3",
+		"[a]\nnope = 1": `line 2: the server has no flag for the key "nope"`,
+		"[a]\nkvu = 3":  "is a switch",
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

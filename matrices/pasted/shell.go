@@ -208,7 +208,7 @@ func (s *script) oneOf(bodies ...[]*syntax.Stmt) {
 	before, changed := s.variables, map[string]uint{}
 	mayHaveReturned := s.returned
 	for _, body := range bodies {
-		exportedBefore, argumentsBefore, exportAllBefore := slices.Clone(s.exported), s.arguments, s.exportAll
+		exportedBefore, argumentsBefore, exportAllBefore := len(s.exported), s.arguments, s.exportAll
 		s.variables, s.returned = maps.Clone(before), false
 		s.conditions++
 		s.run(body...)
@@ -217,10 +217,12 @@ func (s *script) oneOf(bodies ...[]*syntax.Stmt) {
 			s.exportAllLine = body[0].Pos().Line()
 		}
 		for name, now := range s.variables {
-			was, newlyExported := before[name], slices.Contains(s.exported, name) && !slices.Contains(exportedBefore, name)
-			if newlyExported || was.Set != now.Set || was.Str != now.Str || !slices.Equal(was.List, now.List) {
+			if was := before[name]; was.Set != now.Set || was.Str != now.Str || !slices.Equal(was.List, now.List) {
 				changed[name] = body[0].Pos().Line()
 			}
+		}
+		for _, name := range s.exported[exportedBefore:] {
+			changed[name] = body[0].Pos().Line()
 		}
 		if len(s.arguments) != len(argumentsBefore) {
 			s.arguments = []string{s.unknownLine(body[0].Pos().Line(), "shifts the arguments under a condition")}

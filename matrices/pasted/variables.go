@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"llamasweep/matrices"
 )
 
 // declare follows export, declare, local and readonly.
@@ -91,7 +93,11 @@ func assignedBy(node syntax.Node) string {
 
 // export passes a variable to commands.
 func (s *script) export(name string) {
-	if !slices.Contains(s.exported, name) {
+	switch {
+	case slices.Contains(s.exported, name):
+	case len(s.exported) == matrices.MaxVariables:
+		s.err = fmt.Errorf("it exports over %d variables; give only the command that starts the server", matrices.MaxVariables)
+	default:
 		s.exported = append(s.exported, name)
 	}
 }

@@ -54,7 +54,11 @@ type windowsVariable struct {
 // readWindows reads cmd.exe and PowerShell, for running under WSL.
 func readWindows(in Input, text string) (*Command, error) {
 	s := &windowsScript{Input: in, Command: Command{Dir: in.Dir}, lines: windowsLines(text), variables: map[string]*windowsVariable{}}
-	if len(s.lines) > maxStatements {
+	statements := 0
+	for _, line := range s.lines {
+		statements += max(len(line.changes), 1)
+	}
+	if statements > maxStatements {
 		return nil, errTooManyStatements
 	}
 	for _, line := range s.lines {

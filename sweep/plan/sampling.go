@@ -21,6 +21,9 @@ func (p *planner) chooseSampling(c *receipts.Case) error {
 		samples = samples || settings.IsSampling(name)
 	}
 	for i, word := range c.Argv {
+		if !strings.HasPrefix(word, "-") {
+			continue
+		}
 		name, value, joined := strings.Cut(word, "=")
 		if !joined && i+1 < len(c.Argv) {
 			value = c.Argv[i+1]
