@@ -30,8 +30,9 @@ var (
 	// settingName looks like a secret's name, but belongs to a setting or a place.
 	settingName = regexp.MustCompile(`(^|_)(bos|eo[sgtm]|pad|unk|sep|mask|stop|per|max|min|first|second|last|next|single|multi|cache|sort|public)` +
 		`_(keys?|token|pass)($|_)|_(file|path|dir|url|ids?|type|len|length|count|limit|budget|size|embd)$`)
-	// settingValue is a switch, a small number, a path, or a special token of a model.
-	settingValue = regexp.MustCompile(`^(?i:on|off|true|false|yes|no|none|auto|-?\d{1,3}|[<\[].*[>\]])$|^[~.]*/`)
+	switchValue = regexp.MustCompile(`^(?i:on|off|true|false|yes|no|none|auto|-?\d{1,3})$`)
+	// settingValue is a path, or a special token of a model.
+	settingValue = regexp.MustCompile(`^[~.]*/|^[<\[].*[>\]]$`)
 	longRun      = regexp.MustCompile(`[A-Za-z0-9]{12,}`)
 )
 
@@ -49,6 +50,8 @@ func judge(name, value string) certainty {
 	isFlag := strings.HasPrefix(name, "-")
 	name = strings.ReplaceAll(name, "-", "_")
 	switch {
+	case switchValue.MatchString(value) && !isFlag && !strings.HasSuffix(name, "api_key"):
+		return ordinary
 	case sureName.MatchString(name):
 		return certain
 	case !possibleName.MatchString(name) || settingName.MatchString(name) || settingValue.MatchString(value):

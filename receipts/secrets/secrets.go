@@ -168,12 +168,12 @@ func (k Known) find(text string, minLength int) (spans []span) {
 		if short && strings.Trim(secret, "0123456789") == "" {
 			continue
 		}
-		for start, end := 0, 0; ; {
+		for end := 0; ; {
 			at := strings.Index(text[end:], secret)
 			if at < 0 {
 				break
 			}
-			start = end + at
+			start := end + at
 			end = start + len(secret)
 			inWord := start > 0 && isAlphanumeric(text[start-1]) || end < len(text) && isAlphanumeric(text[end])
 			if generated || (!short || !inWord) && !inPath(text, start, end) {

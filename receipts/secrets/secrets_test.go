@@ -30,7 +30,7 @@ func TestValues(t *testing.T) {
 		possible: {"DB_PASS hunter2", "LLAMAKEY sesame", "MY_AUTH me-and-you", "ROUTING_KEY blue", "env.ROUTING_KEY blue"},
 		ordinary: {
 			"MAX_TOKENS 4096", "TOKENIZERS_PARALLELISM false", "GGML_PER_TOKEN fast", "EOS_TOKEN stop", "TOKEN_BUDGET 40960", "CACHE_BYPASS x",
-			"SSH_KEY ~/.ssh/id", "GOOGLE_APPLICATION_CREDENTIALS /etc/g.json", "HF_TOKEN_PATH /t", "SSH_AUTH_SOCK /tmp/s", "USE_AUTH none",
+			"SSH_KEY ~/.ssh/id", "GOOGLE_APPLICATION_CREDENTIALS /etc/g.json", "HF_TOKEN_PATH /t", "SSH_AUTH_SOCK /tmp/s", "USE_AUTH none", "ASK_PASSWORD 0",
 			"--api-key-file keys", "--cache-key " + generated, "--eos-token x", "--max-tokens 9", "LIB_PATH x", "END_TOKEN <|im_end|>",
 			"--override-kv tokenizer.ggml.add_bos_token=bool:false", "--override-kv tokenizer.ggml.eos_token_id=int:151645",
 			"--override-kv tokenizer.ggml.add_sep_token=bool:true,general.some_key=str:a", "-ot token_embd.weight=CPU",

@@ -70,8 +70,9 @@ func findShapes(text string) (spans []span) {
 	if !hasHint(lower, nameHints) {
 		return spans
 	}
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && isNameByte(text[end]); {
+	for end := 0; end < len(text); end++ {
+		start := end
+		for end < len(text) && isNameByte(text[end]) {
 			end++
 		}
 		if found, ok := namedSecret(text, start, end); ok {
