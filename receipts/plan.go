@@ -119,6 +119,14 @@ type Model struct {
 	EndTokens []int `json:"end_tokens,omitempty"`
 }
 
+// Bytes is the size of all the model's files.
+func (m Model) Bytes() (total int64) {
+	for _, file := range m.Files {
+		total += file.Bytes
+	}
+	return total
+}
+
 // Work is what one probe must measure in every round of a case: each item at
 // each depth, Repeats times.
 type Work struct {

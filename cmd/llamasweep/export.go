@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -15,21 +14,6 @@ import (
 	"llamasweep/receipts/views/serving"
 )
 
-// exportRequest is what a format is asked to write.
-type exportRequest struct {
-	results *results.Results
-	cases   []*results.Case
-	all     bool
-	former  []*results.Case // with all, those that are no longer planned
-}
-
-var exportFormats = map[string]func(io.Writer, exportRequest) error{
-	"jsonl": func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all, r.former...).WriteJSONL(w) },
-	"csv":   func(w io.Writer, r exportRequest) error { return export.New(r.cases, r.all, r.former...).WriteCSV(w) },
-
-	"reference": func(w io.Writer, r exportRequest) error { return export.WriteReference(w, r.results, r.cases) },
-}
-
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export FILE|DIR",
@@ -41,57 +25,45 @@ func exportCommand() *cobra.Command {
   llamasweep export sweep.yaml --public > catalogue.json`,
 		Args: cobra.ExactArgs(1),
 	}
-	var request exportRequest
-	formats := slices.Concat(slices.Sorted(maps.Keys(exportFormats)), slices.Sorted(maps.Keys(serving.Formats)))
+	formats := append([]string{"csv", "jsonl", "reference"}, slices.Sorted(maps.Keys(serving.Formats))...)
 	where := whereFlag(cmd)
 	format := cmd.Flags().String("format", "jsonl", "one of "+strings.Join(formats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	cmd.Flags().BoolVar(&request.all, "all", false, "in jsonl and csv, add the measurements that no longer count")
+	all := cmd.Flags().Bool("all", false, "in jsonl and csv, add the measurements that no longer count")
 	name := cmd.Flags().String("case", "", "only the case with this name or `id`, or an id that starts so")
 	catalogue := cmd.Flags().Bool("public", false, "print a JSON catalogue without folders, host names or text")
 	cmd.MarkFlagsMutuallyExclusive("public", "format")
 	cmd.MarkFlagsMutuallyExclusive("public", "all")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !slices.Contains(formats, *format) {
 			return usageError{fmt.Errorf("no format %q; choose one of %s", *format, strings.Join(formats, ", "))}
 		}
-		if request.results, err = loadResults(cmd, args[0]); err != nil {
+		r, err := loadResults(cmd, args[0])
+		if err != nil {
 			return err
 		}
-		request.all = request.all && (*format == "jsonl" || *format == "csv")
-		if err := request.pick(cmd, *where, *name); err != nil {
+		history := *all && (*format == "jsonl" || *format == "csv")
+		var former []*results.Case
+		if history {
+			former = r.Former()
+		}
+		cases, err := selectCases(cmd, r, append(r.Cases(), former...), *where)
+		if err == nil && *name != "" {
+			cases, err = named(cases, *name, history)
+		}
+		switch out := cmd.OutOrStdout(); {
+		case err != nil:
 			return err
+		case *catalogue:
+			return public.Write(out, r, cases)
+		case *format == "jsonl":
+			return export.New(cases, history, former...).WriteJSONL(out)
+		case *format == "csv":
+			return export.New(cases, history, former...).WriteCSV(out)
+		case *format == "reference":
+			return export.WriteReference(out, r, cases)
 		}
-		if *catalogue {
-			return public.Write(cmd.OutOrStdout(), request.results, request.cases)
-		} else if write := exportFormats[*format]; write != nil {
-			return write(cmd.OutOrStdout(), request)
-		}
-		return writeServing(cmd, *format, request, *name != "")
+		return writeServing(cmd, *format, r, cases, *name != "")
 	}
 	return cmd
-}
-
-// pick sets the cases that --where, --case and --all ask for.
-func (r *exportRequest) pick(cmd *cobra.Command, where, name string) error {
-	var former []*results.Case
-	if r.all {
-		former = r.results.Former()
-	}
-	cases, err := selectCases(cmd, r.results, append(r.results.Cases(), former...), where)
-	if err == nil && name != "" {
-		cases, err = named(cases, name, r.all)
-	}
-	isFormer := map[*results.Case]bool{}
-	for _, c := range former {
-		isFormer[c] = true
-	}
-	for _, c := range cases {
-		if isFormer[c] {
-			r.former = append(r.former, c)
-		} else {
-			r.cases = append(r.cases, c)
-		}
-	}
-	return err
 }

@@ -94,13 +94,13 @@ func (o *sweepOptions) run(cmd *cobra.Command, file string) error {
 	summary, err := o.runFile(cmd, file, sweep.Run)
 	if summary != nil && len(summary.Cases) > 0 {
 		terminal.WriteRankings(cmd.OutOrStdout(), summary.Results, summary.Cases)
-		writeSummary(cmd, summary)
+		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", results.Tally(summary.Cases))
+		writeReportPath(cmd, summary)
 	}
 	return err
 }
 
-func writeSummary(cmd *cobra.Command, summary *sweep.Summary) {
-	fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", results.Tally(summary.Cases))
+func writeReportPath(cmd *cobra.Command, summary *sweep.Summary) {
 	if summary.Report != "" {
 		fmt.Fprintln(cmd.OutOrStdout(), "Report:", summary.Report)
 	}

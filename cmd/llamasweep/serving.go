@@ -33,20 +33,20 @@ func named(cases []*results.Case, name string, history bool) ([]*results.Case, e
 }
 
 // writeServing writes the case that was named, or else the best.
-func writeServing(cmd *cobra.Command, format string, request exportRequest, chosen bool) (err error) {
+func writeServing(cmd *cobra.Command, format string, r *results.Results, cases []*results.Case, chosen bool) (err error) {
 	var c *results.Case
 	var standing string
 	if chosen {
-		c = request.cases[max(slices.IndexFunc(request.cases, (*results.Case).Sound), 0)]
+		c = cases[max(slices.IndexFunc(cases, (*results.Case).Sound), 0)]
 		standing = results.Doubt(c)
-	} else if c, standing, err = request.results.Best(request.cases); err != nil {
+	} else if c, standing, err = r.Best(cases); err != nil {
 		return err
 	}
 	if len(c.Serve) == 0 {
 		return fmt.Errorf("case %s has no command of ours: it was skipped, imported, or probed at a URL", c.ID)
 	}
 	service := results.ServiceOf(c)
-	if unfinished := results.Unfinished(request.results.Cases()); unfinished != "" {
+	if unfinished := results.Unfinished(r.Cases()); unfinished != "" {
 		service.Notes = slices.Insert(service.Notes, 0, unfinished)
 	}
 	text, err := serving.Formats[format](service)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -35,9 +34,7 @@ func tuneCommand() *cobra.Command {
 			return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(verdict), err)
 		}
 		verdict.Write(cmd.OutOrStdout())
-		if summary.Report != "" {
-			fmt.Fprintln(cmd.OutOrStdout(), "Report:", summary.Report)
-		}
+		writeReportPath(cmd, summary)
 		return err
 	}
 	return cmd

@@ -137,10 +137,7 @@ func (c *Comparison) advice() string {
 		}
 		total, last, enough = max(total, r.last+more), max(last, r.last), enough && reached
 	}
-	advice := fmt.Sprintf("add %d rounds with 'llamasweep run FILE --rounds %d'", total-last, total)
-	if total-last == 1 {
-		advice = strings.Replace(advice, "1 rounds", "1 round", 1)
-	}
+	advice := fmt.Sprintf("add %s with 'llamasweep run FILE --rounds %d'", plaintext.Plural(total-last, "round"), total)
 	if !enough {
 		advice += "; it may take still more, or a wider --tolerance"
 	}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,16 +54,9 @@ func (p *Pair) note(format string, args ...any) {
 }
 
 func (p *Pair) differ(what, ours, theirs string) {
-	if ours == theirs {
-		return
+	if ours != theirs {
+		p.note("%s differs: %s against the baseline's %s", what, cmp.Or(theirs, "none"), cmp.Or(ours, "none"))
 	}
-	orNone := func(text string) string {
-		if text == "" {
-			return "none"
-		}
-		return text
-	}
-	p.note("%s differs: %s against the baseline's %s", what, orNone(theirs), orNone(ours))
 }
 
 func shortHash(hash string) string { return hash[:min(len(hash), 12)] }

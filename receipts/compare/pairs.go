@@ -82,14 +82,7 @@ func varying(cases []*results.Case) map[string]bool {
 
 // byAxis pairs the cases that set an axis.
 func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, error) {
-	names := []string{ByEngine, ByHost, BySolution}
-	for _, c := range cases {
-		for _, axis := range c.Axes {
-			if !slices.Contains(names, axis.Name) {
-				names = append(names, axis.Name)
-			}
-		}
-	}
+	names := results.AxisNames(cases, ByEngine, ByHost, BySolution)
 	if len(cases) > 0 && !slices.Contains(names, axis) {
 		return nil, fmt.Errorf("no axis %q; compare by one of: %s", axis, strings.Join(names, ", "))
 	}

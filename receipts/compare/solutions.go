@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stats"
@@ -54,15 +55,13 @@ func (p *Pair) noteMeanRatio() {
 
 // compareSolutions adds a row for each solution of one workload but the baseline.
 func compareSolutions(solutions [][]*results.Measurement, pairOf func(baseline, candidate string) *Pair) {
-	var first *results.Measurement
-	var base []results.Value
-	for _, solution := range solutions {
-		if values := outsideValues(solution); base == nil && failedRow(solution) == nil {
-			first, base = solution[0], values
-		}
+	baseline := slices.IndexFunc(solutions, func(rows []*results.Measurement) bool { return failedRow(rows) == nil })
+	if baseline < 0 {
+		return
 	}
-	for _, solution := range solutions {
-		if first == nil || solution[0] == first {
+	first, base := solutions[baseline][0], outsideValues(solutions[baseline])
+	for i, solution := range solutions {
+		if i == baseline {
 			continue
 		}
 		o := solution[0].Outside
@@ -89,19 +88,15 @@ func failedRow(rows []*results.Measurement) *results.Measurement {
 	return nil
 }
 
-// outsideValues gives the median of each launch's rows that have a value.
+// outsideValues gives the median of each launch's rows, none of which may have failed.
 func outsideValues(rows []*results.Measurement) []results.Value {
 	var values []results.Value
 	for _, ofLaunch := range results.Groups(rows, func(m *results.Measurement) *results.Launch { return m.From }) {
 		var printed []float64
 		for _, m := range ofLaunch {
-			if m.Outside.Value != nil {
-				printed = append(printed, *m.Outside.Value)
-			}
+			printed = append(printed, *m.Outside.Value)
 		}
-		if len(printed) > 0 {
-			values = append(values, results.Value{Launch: ofLaunch[0].From, Value: stats.Median(printed)})
-		}
+		values = append(values, results.Value{Launch: ofLaunch[0].From, Value: stats.Median(printed)})
 	}
 	return values
 }

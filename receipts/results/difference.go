@@ -15,9 +15,9 @@ const (
 	// sweep's goal. The many other figures share the rest, so that they cannot
 	// drown it.
 	GoalShare = 0.7
-	// MinTurns is the fewest rounds in which two cases must have taken turns for
+	// minTurns is the fewest rounds in which two cases must have taken turns for
 	// their other rounds to be set aside.
-	MinTurns = 3
+	minTurns = 3
 	// widest is the factor beyond which an interval says nothing.
 	widest = 1000
 )
@@ -55,7 +55,7 @@ func NewDifference(baseline, candidate []Round, together bool) Difference {
 	}
 	ours, theirs, shared := turns(baseline, candidate)
 	everyRound := len(ours) == len(baseline) && len(theirs) == len(candidate)
-	if together && (everyRound || len(ours) >= MinTurns) {
+	if together && (everyRound || len(ours) >= minTurns) {
 		d.BaselineRounds, d.CandidateRounds = ours, theirs
 		d.Interleaved, d.SetAside = true, shared-len(ours)
 	}

@@ -2,7 +2,6 @@ package results
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"llamasweep/receipts"
@@ -126,9 +125,6 @@ func (c *Case) Undrafted() *Case {
 	return nil
 }
 
-// aboutDrafting matches the axes and flags that only drafting reads.
-var aboutDrafting = regexp.MustCompile(`^(mtp|draft|-(md|hfd|ngld|cd|td|ctkd|ctvd|devd|otd|ncmoed)|--(spec|draft).*|--.*-draft)$`)
-
 // undraftedKeys describe the case without its drafting: by its command, which sees
 // into bundles of flags, and by its axes, which see past an engine's draft_args.
 func undraftedKeys(c *Case) []string {
@@ -136,14 +132,14 @@ func undraftedKeys(c *Case) []string {
 	dropping := false
 	for _, word := range c.Argv {
 		if settings.IsFlag(word) {
-			dropping = aboutDrafting.MatchString(word)
+			dropping = settings.IsDrafting(word)
 		}
 		if !dropping {
 			words = append(words, word)
 		}
 	}
 	for _, axis := range c.Axes {
-		if !aboutDrafting.MatchString(axis.Name) {
+		if !settings.IsDrafting(axis.Name) {
 			axes = append(axes, axis.Name+"="+axis.Value)
 		}
 	}

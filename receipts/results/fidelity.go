@@ -131,14 +131,13 @@ func (r *Results) reference(unit receipts.Unit) (Reference, bool) {
 func (r *Results) ByPrecision(cases []*Case) []*Case {
 	modelBytes := map[string]int64{}
 	for _, model := range r.Plan.Models {
-		for _, file := range model.Files {
-			modelBytes[model.SHA256] += file.Bytes
-		}
+		modelBytes[model.SHA256] = model.Bytes()
 	}
+	kvBits := func(c *Case) float64 { return settings.KVBits(c.Asked.KType) + settings.KVBits(c.Asked.VType) }
 	cases = slices.Clone(cases)
 	slices.SortStableFunc(cases, func(a, b *Case) int {
 		return cmp.Or(cmp.Compare(modelBytes[b.ModelSHA256], modelBytes[a.ModelSHA256]),
-			cmp.Compare(settings.KVBits(b.Asked.KType)+settings.KVBits(b.Asked.VType), settings.KVBits(a.Asked.KType)+settings.KVBits(a.Asked.VType)),
+			cmp.Compare(kvBits(b), kvBits(a)),
 			cmp.Compare(count(b.Baseline), count(a.Baseline)))
 	})
 	return cases

@@ -23,7 +23,7 @@ type Value struct {
 // Definition returns the figure's entry in the table of metrics.
 func (f Figure) Definition() (Metric, bool) {
 	metrics := Metrics(f.Probe)
-	if f.Probe == UsageProbe {
+	if f.Probe == usageProbe {
 		metrics = usageMetrics()
 	}
 	for _, metric := range metrics {
@@ -56,7 +56,7 @@ func (c *Case) Figures() []Figure {
 		return cmp.Or(cmp.Compare(probePlace(c, a.Probe), probePlace(c, b.Probe)), cmp.Compare(a.Depth, b.Depth))
 	})
 	for _, metric := range usageMetrics() {
-		if f := (Figure{Probe: UsageProbe, Metric: metric.Name}); len(c.Values(f)) > 0 {
+		if f := (Figure{Probe: usageProbe, Metric: metric.Name}); len(c.Values(f)) > 0 {
 			figures = append(figures, f)
 		}
 	}
@@ -78,7 +78,7 @@ func (c *Case) Values(f Figure) []Value {
 		return perRound(c, metric.Pool, f.Probe)
 	}
 	live := c.Measurements()
-	if f.Probe == UsageProbe {
+	if f.Probe == usageProbe {
 		return worstOfEachRound(perLaunch(c, live, metric.Pool, func(*Measurement) bool { return true }), metric.Better)
 	}
 	if metric.PerItem {

@@ -3,11 +3,11 @@ package results
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // Tally counts cases by outcome, as in "5 cases: 3 ok, 2 pending".
@@ -25,7 +25,7 @@ func Tally(cases []*Case) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 	}
-	return strings.TrimSuffix(countCases(len(cases))+": "+strings.Join(parts, ", "), ": ")
+	return strings.TrimSuffix(plaintext.Plural(len(cases), "case")+": "+strings.Join(parts, ", "), ": ")
 }
 
 // Unfinished says in a sentence how many of some cases still lack measurements,
@@ -44,18 +44,11 @@ func Unfinished(cases []*Case) string {
 	}
 	switch {
 	case unranked > 0:
-		return fmt.Sprintf("The sweep is unfinished. Not measured in full, and so not ranked: %d of %s.", unranked, countCases(len(cases)))
+		return fmt.Sprintf("The sweep is unfinished. Not measured in full, and so not ranked: %d of %s.", unranked, plaintext.Plural(len(cases), "case"))
 	case lackRounds > 0:
-		return fmt.Sprintf("The sweep is unfinished. Rounds are pending for %d of %s.", lackRounds, countCases(len(cases)))
+		return fmt.Sprintf("The sweep is unfinished. Rounds are pending for %d of %s.", lackRounds, plaintext.Plural(len(cases), "case"))
 	}
 	return ""
-}
-
-func countCases(n int) string {
-	if n == 1 {
-		return "1 case"
-	}
-	return strconv.Itoa(n) + " cases"
 }
 
 // Notices say in sentences what would mislead a reader of some cases who did not know it.
@@ -91,7 +84,7 @@ func (r *Results) sharedHost() bool {
 			until[host] = map[string]time.Time{}
 		}
 		if l.End != nil {
-			until[host][l.Worker] = l.Time.Add(time.Duration(l.End.WallSeconds * float64(time.Second)))
+			until[host][l.Worker] = l.Time.Add(receipts.Seconds(l.End.WallSeconds).Duration())
 		}
 	}
 	return false

@@ -26,6 +26,28 @@ func Groups[T any, K comparable](items []T, key func(T) K) [][]T {
 	return all
 }
 
+// Distinct keeps the first of equal items, in place.
+func Distinct(items []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item string) bool {
+		again := seen[item]
+		seen[item] = true
+		return again
+	})
+}
+
+// AxisNames lists first some given names, and then the other axes that any of the cases sets.
+func AxisNames(cases []*Case, names ...string) []string {
+	for _, c := range cases {
+		for _, axis := range c.Axes {
+			if !slices.Contains(names, axis.Name) {
+				names = append(names, axis.Name)
+			}
+		}
+	}
+	return names
+}
+
 // AxesKey is equal for axes that agree, in any order, but for the engine and
 // those named.
 func AxesKey(axes receipts.Axes, except ...string) string {

@@ -7,8 +7,8 @@ import (
 	"llamasweep/receipts"
 )
 
-// UsageProbe stands in a Figure for the sampling that goes on during every probe.
-const UsageProbe = "usage"
+// usageProbe stands in a Figure for the sampling that goes on during every probe.
+const usageProbe = "usage"
 
 // UsageFigure is a figure of what a server used, as the guards sampled it.
 type UsageFigure struct {

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,11 +42,24 @@ var samplingNames = list(`--temp --temperature --top-k --top-p --min-p --top-nsi
 // IsSampling reports whether a flag or a variable sets how the server draws tokens. A
 // seed, a grammar and a bias do not count, since they leave the way of drawing alone.
 func IsSampling(name string) bool {
-	if strings.HasPrefix(name, "--") {
-		name = strings.ReplaceAll(name, "_", "-")
-	}
-	return slices.Contains(samplingNames, name)
+	return slices.Contains(samplingNames, withDashes(name))
 }
+
+// withDashes reads --ctx_size as --ctx-size, as the server does.
+func withDashes(name string) string {
+	if strings.HasPrefix(name, "--") {
+		return strings.ReplaceAll(name, "_", "-")
+	}
+	return name
+}
+
+var draftingName = regexp.MustCompile(`^(mtp|draft|-(md|hfd|ngld|cd|td|ctkd|ctvd|devd|otd|ncmoed)|--(spec|draft).*|--.*-draft)$`)
+
+// IsDrafting reports whether only drafting reads an axis or a flag.
+func IsDrafting(name string) bool { return draftingName.MatchString(name) }
+
+// RouterFlags belong to a router, which sets them for each model that it starts.
+var RouterFlags = list("--host --port --api-key --api-key-file --hf-token -hft --ssl-key-file --ssl-cert-file")
 
 // ExpertTensors matches the names of the tensors that --cpu-moe keeps on the CPU.
 const ExpertTensors = `\.ffn_(up|down|gate|gate_up)_(ch|)exps`

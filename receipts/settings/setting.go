@@ -7,7 +7,6 @@ package settings
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"llamasweep/receipts"
 )
@@ -166,11 +165,5 @@ func AxisNicknamed(name string) string {
 	return ""
 }
 
-// Spelled returns the setting that a flag or a variable sets, or nil. Like the
-// server, it reads --ctx_size as --ctx-size.
-func Spelled(name string) *Setting {
-	if strings.HasPrefix(name, "--") {
-		name = strings.ReplaceAll(name, "_", "-")
-	}
-	return bySpelling[name]
-}
+// Spelled returns the setting that a flag or a variable sets, or nil.
+func Spelled(name string) *Setting { return bySpelling[withDashes(name)] }

@@ -60,16 +60,12 @@ func Of(r *results.Results) []Stage {
 func distinctEngines(r *results.Results) []string {
 	var names []string
 	for _, engine := range r.Plan.Engines {
-		if !slices.Contains(names, engine.Name) {
-			names = append(names, engine.Name)
-		}
+		names = append(names, engine.Name)
 	}
 	for _, stage := range r.Stages[r.PlannedStages:] {
-		if !slices.Contains(names, stage.Engine) {
-			names = append(names, stage.Engine)
-		}
+		names = append(names, stage.Engine)
 	}
-	return names
+	return results.Distinct(names)
 }
 
 func latest(rows []receipts.Stage, engine string) []Stage {

@@ -30,20 +30,18 @@ type row struct {
 
 // New tabulates the measurements that count. With all, it adds those that were
 // retaken, replaced or superseded, or that the sweep file no longer asks for,
-// such as every one of the former cases.
+// such as every one of those cases that are former.
 func New(cases []*results.Case, all bool, former ...*results.Case) *Table {
-	t := &Table{columns: slices.Clone(baseColumns)}
-	probes := map[string]bool{}
-	for i, c := range slices.Concat(cases, former) {
-		for _, axis := range c.Axes {
-			if !slices.Contains(t.axes, axis.Name) {
-				t.axes = append(t.axes, axis.Name)
-			}
-		}
+	t := &Table{columns: slices.Clone(baseColumns), axes: results.AxisNames(cases)}
+	probes, isFormer := map[string]bool{}, map[*results.Case]bool{}
+	for _, c := range former {
+		isFormer[c] = true
+	}
+	for _, c := range cases {
 		live := c.Measurements() // in the order of the launches' own
 		for _, launch := range c.Launches {
 			for _, m := range launch.Measurements {
-				current := i < len(cases) && len(live) > 0 && live[0] == m
+				current := !isFormer[c] && len(live) > 0 && live[0] == m
 				if current {
 					live = live[1:]
 				} else if !all {

@@ -19,24 +19,18 @@ type axis struct {
 
 // varying lists the axes, the engine first, on which some cases differ.
 func varying(cases []*results.Case) []axis {
-	axes := []axis{{name: results.EngineAxis}}
-	for _, c := range cases {
-		for _, own := range c.Axes {
-			if !slices.ContainsFunc(axes, func(a axis) bool { return a.name == own.Name }) {
-				axes = append(axes, axis{name: own.Name})
-			}
-		}
-	}
-	for i := range axes {
-		a := &axes[i]
+	var axes []axis
+	for _, name := range results.AxisNames(cases, results.EngineAxis) {
+		a := axis{name: name, place: map[string]int{}}
 		for _, c := range cases {
 			a.values = append(a.values, a.of(c))
 		}
-		a.values, a.place = distinct(a.values), map[string]int{}
+		a.values = results.Distinct(a.values)
 		slices.SortStableFunc(a.values, func(x, y string) int { return cmp.Compare(magnitude(x), magnitude(y)) })
 		for place, value := range a.values {
 			a.place[value] = place
 		}
+		axes = append(axes, a)
 	}
 	return slices.DeleteFunc(axes, func(a axis) bool { return len(a.values) < 2 })
 }

@@ -112,17 +112,7 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 		cells = append(cells, number(usage.Of(c), plaintext.Whole))
 	}
 	load := number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure)
-	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", distinct(notes)...)))}
-}
-
-// distinct keeps the first of equal items.
-func distinct(items []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(items, func(item string) bool {
-		again := seen[item]
-		seen[item] = true
-		return again
-	})
+	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", results.Distinct(notes)...)))}
 }
 
 // hosts sets the kinds of hardware side by side, in the sweep file's order.

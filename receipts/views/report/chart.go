@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -88,10 +89,7 @@ func (c chart) fitted() *chart {
 
 // fit picks a round step that covers the values in about so many intervals.
 func (s *scale) fit(values []float64, intervals float64) {
-	low, high := values[0], values[0]
-	for _, v := range values {
-		low, high = min(low, v), max(high, v)
-	}
+	low, high := slices.Min(values), slices.Max(values)
 	if !s.Tight || low == high {
 		low, high = min(low, 0), max(high, 0)
 	}

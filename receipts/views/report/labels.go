@@ -12,7 +12,7 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// exact is figure for what may be a count.
+// exact is plaintext.Figure for what may be a count.
 func exact(value float64) string {
 	if value == math.Trunc(value) {
 		return plaintext.Whole(value)

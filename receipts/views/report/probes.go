@@ -55,7 +55,7 @@ func (g *hardwareGroup) references(probe string) []string {
 			}
 		}
 	}
-	return distinct(notes)
+	return results.Distinct(notes)
 }
 
 var unitSuffix = regexp.MustCompile(`_(s|ms|tps|tokens)$`)
@@ -98,7 +98,7 @@ func (g *hardwareGroup) outside() []block {
 	if slices.ContainsFunc(g.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
 		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
 	}
-	printed := block{Heading: "Rows that a command printed", Intro: "A value is the median over the launches in which no row of it failed. For verdicts: llamasweep compare --by solution."}
+	printed := block{Heading: "Rows that a command printed", Intro: "A value is the geometric mean over the rounds in which no row of it failed. For verdicts: llamasweep compare --by solution."}
 	return []block{bench.listing(g.figureTable(benchProbe), "row"), printed.listing(g.printedRows(), "row")}
 }
 

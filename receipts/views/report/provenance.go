@@ -32,7 +32,7 @@ func (s *sweep) facts() []string {
 		last := slices.MaxFunc(s.Workers, func(a, b *results.Worker) int { return a.Last.Compare(b.Last) })
 		facts = append(facts, last.Last.UTC().Format(time.DateOnly))
 	}
-	return slices.DeleteFunc(distinct(facts), func(fact string) bool { return fact == "" })
+	return slices.DeleteFunc(results.Distinct(facts), func(fact string) bool { return fact == "" })
 }
 
 // room says how much VRAM the cases had, if others always held a good part of it.
@@ -85,17 +85,13 @@ func (s *sweep) provenance() []block {
 				system = append(system, "driver "+gpu.Driver)
 			}
 		}
-		add("machine", strings.Join(g.hostNames(), ", ")+": "+hardware(g.machine), join(", ", distinct(system)...), "")
+		add("machine", strings.Join(g.hostNames(), ", ")+": "+hardware(g.machine), join(", ", results.Distinct(system)...), "")
 	}
 	for _, e := range s.Plan.Engines {
 		add("engine", join(": ", e.Name, e.Version), plaintext.Plural(len(e.Files), "file"), e.SHA256)
 	}
 	for _, m := range s.Plan.Models {
-		var bytes int64
-		for _, file := range m.Files {
-			bytes += file.Bytes
-		}
-		add("model", modelName(m), join(", ", m.Architecture, size(float64(bytes)/(1<<20))), m.SHA256)
+		add("model", modelName(m), join(", ", m.Architecture, size(float64(m.Bytes())/(1<<20))), m.SHA256)
 	}
 	add("sweep file", s.Plan.Name, s.workload(), s.Plan.FileSHA256)
 	return []block{{Table: t.trimmed(), Notes: []string{

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -58,19 +59,9 @@ func HTML(w io.Writer, r *results.Results, cases []*results.Case, where string) 
 
 // add appends a section, unless none of its blocks has data.
 func (p *page) add(id, title string, blocks []block) {
-	if blocks = filled(blocks); len(blocks) > 0 {
+	if blocks = slices.DeleteFunc(blocks, block.empty); len(blocks) > 0 {
 		p.Parts = append(p.Parts, section{id, title, blocks})
 	}
-}
-
-func filled(blocks []block) []block {
-	kept := blocks[:0]
-	for _, b := range blocks {
-		if !b.empty() {
-			kept = append(kept, b)
-		}
-	}
-	return kept
 }
 
 // each gathers a section's blocks for every kind of hardware, and names the
@@ -78,7 +69,7 @@ func filled(blocks []block) []block {
 func (s *sweep) each(draw func(*hardwareGroup) []block) []block {
 	var blocks []block
 	for _, g := range s.groups {
-		own := filled(draw(g))
+		own := slices.DeleteFunc(draw(g), block.empty)
 		if len(s.groups) > 1 && len(own) > 0 {
 			own[0].Heading = join(": ", g.name(), own[0].Heading)
 		}

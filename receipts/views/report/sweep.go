@@ -92,7 +92,7 @@ func (g *hardwareGroup) name() string {
 	return strings.Join(g.hostNames(), ", ") + " (" + cmp.Or(gpus(g.machine), g.machine.CPU) + ")"
 }
 
-// speed is a case's median of a metric of the speed probe at the ranking depth.
+// speed is a case's figure for a metric of the speed probe at the ranking depth.
 func (g *hardwareGroup) speed(c *results.Case, metric string) *float64 {
 	return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At}))
 }

@@ -11,9 +11,6 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// routerFlags belong to the router, which sets them for each model that it starts.
-var routerFlags = []string{"--host", "--port", "--api-key", "--api-key-file", "--hf-token", "-hft", "--ssl-key-file", "--ssl-cert-file"}
-
 // listKey returns the key of a flag that adds up when it is repeated, or "". A preset
 // holds a key once, so the values of such a flag are joined with commas.
 func listKey(flag string) string {
@@ -49,7 +46,7 @@ func preset(service results.Service) (string, error) {
 	}
 	for _, group := range groups {
 		flag := group[0].text
-		if slices.Contains(routerFlags, flag) {
+		if slices.Contains(settings.RouterFlags, flag) {
 			router.argv = append(router.argv, group...)
 			continue
 		}
