@@ -63,14 +63,14 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 // many conditions. Those keep the values that they had, unless they bear
 // on a server's speed.
 func (s *script) source(path string) (complete bool) {
-	data, err := s.ReadFile(within(s.variables[folder].Str, path))
+	text, err := s.readText(within(s.variables[folder].Str, path))
 	if err != nil && s.Path != "" { // the script may have been run from its own folder
-		data, err = s.ReadFile(within(filepath.Dir(s.Path), path))
+		text, err = s.readText(within(filepath.Dir(s.Path), path))
 	}
-	if err != nil || !s.countBytes(len(data)) {
+	if err != nil || !s.countBytes(len(text)) {
 		return false
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(string(data), "\r\n", "\n")), "")
+	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), "")
 	if err != nil {
 		return false
 	}

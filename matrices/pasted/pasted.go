@@ -93,7 +93,7 @@ func Read(in Input) (*Command, error) {
 	if len(in.Data) > matrices.MaxFileBytes {
 		return nil, errors.New("it is over the limit of 1 MiB; give only the command that starts the server")
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(in.Data))
+	text, err := decode(in.Data)
 	if err != nil || strings.ContainsAny(text, "\x00"+Mark) {
 		return nil, errors.New("it is not UTF-8 text; give a command, a script or a config file")
 	}
@@ -104,6 +104,21 @@ func Read(in Input) (*Command, error) {
 		}
 	}
 	panic("the last format matches every text")
+}
+
+// decode turns a file's bytes into text, as its byte order mark says.
+func decode(data []byte) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	return text, err
+}
+
+// readText reads a file that the input names, however it was saved.
+func (in Input) readText(path string) (string, error) {
+	data, err := in.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	return decode(data)
 }
 
 // tidy removes what Markdown, a terminal or a web page put around a command.

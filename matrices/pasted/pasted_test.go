@@ -17,11 +17,11 @@ func input(text, name string) Input {
 			} else if path == "/cwd/long" {
 				return []byte("#" + strings.Repeat("-", 600_000)), nil
 			} else if path == "/cwd/keys" {
-				return []byte("export GGML_X=1 OTHER=2\n"), nil
+				return []byte("\ufeffexport GGML_X=1 OTHER=2\n"), nil
 			} else if path != "/etc/llm.env" {
 				return nil, os.ErrNotExist
 			}
-			return []byte("# tuning\nMORE=\"-t 6 --jinja\"\nN=9000\n"), nil
+			return []byte("\ufeffMORE=\"-t 6 --jinja\"\n# tuning\nN=9000\n"), nil
 		},
 		Option: func(key string) (Option, error) {
 			return map[string]Option{"c": {"-c", true}, "fa": {"-fa", true}, "model": {"--model", true},

@@ -82,13 +82,13 @@ func (u *unit) specifiers(text string) string {
 }
 
 func (u *unit) readVariables(file string) {
-	data, err := u.ReadFile(file)
+	text, err := u.readText(file)
 	if err != nil {
 		u.unread = strings.ReplaceAll(file, Mark, "")
 		u.note("%s could not be read; add any variables it sets to env.", u.unread)
 		return
 	}
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); assignment.MatchString(line) {
 			name, value, _ := strings.Cut(line, "=")
 			if words, err := splitUnit(value); err == nil && len(words) == 1 {
