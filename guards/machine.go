@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"os"
@@ -43,8 +42,7 @@ func (m *Monitor) Machine() receipts.Machine {
 		}
 	}
 	slices.Sort(gpus)
-	kind := sha256.Sum256(fmt.Appendln(nil, machine.OS, machine.CPU, machine.Cores, nominal(machine.RAMMiB), gpus))
-	machine.Kind = fmt.Sprintf("%x", kind[:6])
+	machine.Kind = receipts.Hash(fmt.Appendln(nil, machine.OS, machine.CPU, machine.Cores, nominal(machine.RAMMiB), gpus))[:12]
 	return machine
 }
 

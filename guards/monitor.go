@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/receipts"
 )
 
@@ -143,7 +144,7 @@ func (m *Monitor) Lost(env map[string]string) error {
 // quiet, so that one that is always busy does not use up the night.
 func (m *Monitor) WaitQuiet(ctx context.Context, env map[string]string, timeout time.Duration) bool {
 	var busy []*card
-	waitFor(ctx, timeout, 40*time.Millisecond, func() bool {
+	wait.Until(ctx, timeout, 40*time.Millisecond, func() bool {
 		busy = slices.DeleteFunc(slices.Clone(m.visibleTo(env)), (*card).quiet)
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -164,18 +165,4 @@ func (c *card) quiet() bool {
 		return true
 	}
 	return !above(c.telemetry.fresh(betweenLaunchesTimeout).busyPercent, busyShare)
-}
-
-// waitFor reports whether done came true in time.
-func waitFor(ctx context.Context, timeout, interval time.Duration, done func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	for !done() {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(interval):
-		}
-	}
-	return true
 }

@@ -5,14 +5,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (h *host) processIDs() (pids []int) {
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	for _, info := range all {
-		pids = append(pids, int(info.Proc.P_pid))
-	}
-	return pids
-}
-
 func (h *host) processEntry(pid int) (processEntry, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {

@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,21 +18,6 @@ const (
 	cpuTimeField     = 11 // its own in user and kernel mode, then its ended children's
 	startTimeField   = 19
 )
-
-func (h *host) processIDs() (pids []int) {
-	dir, err := os.Open(h.root + "/proc")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
 
 func (h *host) processFile(pid int, name string) string {
 	return readText(h.root + "/proc/" + strconv.Itoa(pid) + "/" + name)

@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	gopsutil "github.com/shirou/gopsutil/v3/process"
+
+	"llamasweep/internal/docker"
 )
 
 // process is what one process, or a tree of them, uses. Sizes are in MiB. The
@@ -22,9 +26,6 @@ type processEntry struct {
 	parent int
 	name   string
 }
-
-// containerClients start servers that are not their descendants.
-var containerClients = []string{"docker", "docker-compose", "podman", "nerdctl"}
 
 // tree follows all that some supervisors start. A process stays a member when its
 // parent dies.
@@ -71,7 +72,9 @@ func (t *tree) scan() {
 	}
 	t.scanned = time.Now()
 	others, unsorted := make(map[int]bool, len(t.others)), map[int]processEntry{}
-	for _, pid := range t.host.processIDs() {
+	pids, _ := gopsutil.PidsWithContext(t.host.gopsutil) // without a process table there are none
+	for _, id := range pids {
+		pid := int(id)
 		if t.others[pid] {
 			others[pid] = true
 		} else if entry, ok := t.host.processEntry(pid); ok {
@@ -83,7 +86,7 @@ func (t *tree) scan() {
 		for pid, entry := range unsorted {
 			if t.claimsContainer(pid) || t.members[pid] || t.members[entry.parent] || slices.Contains(t.roots, entry.parent) {
 				t.members[pid] = true
-				t.hasContainerClient = t.hasContainerClient || slices.Contains(containerClients, entry.name)
+				t.hasContainerClient = t.hasContainerClient || docker.IsClient(entry.name)
 				delete(unsorted, pid)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"llamasweep/internal/wait"
 	"llamasweep/receipts"
 )
 
@@ -144,7 +145,7 @@ func (w *Watch) Stop() (receipts.Usage, error) {
 // a crash there is no drop left to see.
 func (w *Watch) WaitReleased(ctx context.Context, timeout time.Duration) bool {
 	began := time.Now()
-	return waitFor(ctx, timeout, 10*time.Millisecond, func() bool {
+	return wait.Until(ctx, timeout, 10*time.Millisecond, func() bool {
 		slackMiB := 32.0
 		if time.Since(began) > 2*time.Second {
 			slackMiB = 512 // a desktop may have grown meanwhile

@@ -1,14 +1,16 @@
 package launcher
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"slices"
 	"strconv"
 	"time"
 
+	"llamasweep/internal/docker"
+	"llamasweep/internal/wait"
 	"llamasweep/launcher/address"
-	"llamasweep/launcher/container"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
 )
@@ -32,7 +34,7 @@ func (s *Server) mustStayInTree() bool {
 // hasEscaped judges the process that answers for a running launch. A container whose client
 // still runs in our tree has not escaped: the guards follow it, and the client passes TERM on.
 func (s *Server) hasEscaped(listener *process.Listener) bool {
-	isClient := func(argv []string) bool { return container.IsClient(argv[0]) }
+	isClient := func(argv []string) bool { return docker.IsClient(argv[0]) }
 	return s.mustStayInTree() && !s.Holds(listener) && !slices.ContainsFunc(s.Commands(), isClient)
 }
 
@@ -66,7 +68,7 @@ func (s *Server) endEscaped(exit process.Exit) {
 	if exit.OK() && !s.engaged && !s.loaded() {
 		limit = handOverLimit
 	}
-	if !s.portOpens(limit) {
+	if !wait.Until(context.Background(), limit, dialEvery, s.portIsOpen) {
 		return
 	}
 	listener := s.listener()
@@ -80,17 +82,13 @@ func (s *Server) endEscaped(exit process.Exit) {
 	}
 }
 
-// portOpens reports whether the launch's port takes a connection, now or within the limit.
-func (s *Server) portOpens(limit time.Duration) bool {
-	for deadline := time.Now().Add(limit); ; time.Sleep(dialEvery) {
-		if connection, err := net.DialTimeout("tcp", net.JoinHostPort(address.Loopback, s.address.Port), time.Second); err == nil {
-			connection.Close()
-			return true
-		}
-		if time.Now().After(deadline) {
-			return false
-		}
+// portIsOpen reports whether the launch's port takes a connection.
+func (s *Server) portIsOpen() bool {
+	connection, err := net.DialTimeout("tcp", net.JoinHostPort(address.Loopback, s.address.Port), time.Second)
+	if err == nil {
+		connection.Close()
 	}
+	return err == nil
 }
 
 func escapeFailure(listener *process.Listener, ended bool) *receipts.Failure {

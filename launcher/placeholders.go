@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,29 +25,19 @@ func (f *filler) value(name string) (string, bool) {
 	return f.recipe.Axes.Get(name)
 }
 
+var braces = regexp.MustCompile(`\$?\{[^{}]*\}`)
+
 // word leaves alone the braces that name nothing, as in JSON, and the shell's ${NAME}.
 func (f *filler) word(word string) string {
-	var filled strings.Builder
-	rest := word
-	for {
-		before, after, opened := strings.Cut(rest, "{")
-		name, beyond, closed := strings.Cut(after, "}")
-		if !opened || !closed {
-			break
+	return braces.ReplaceAllStringFunc(word, func(match string) string {
+		name := strings.Trim(match, "{}")
+		value, ok := f.value(name)
+		if !ok { // no name starts with $
+			return match
 		}
-		filled.WriteString(before)
-		if value, ok := f.value(name); ok && !strings.HasSuffix(before, "$") {
-			filled.WriteString(value)
-			f.used, rest = append(f.used, name), beyond
-		} else {
-			filled.WriteString("{")
-			rest = after
-		}
-	}
-	if filled.Len() == 0 && rest == word {
-		return word
-	}
-	return filled.String() + rest
+		f.used = append(f.used, name)
+		return value
+	})
 }
 
 // words returns its argument itself if there is nothing to fill.

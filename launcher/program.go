@@ -90,7 +90,7 @@ func (p *Program) Start(job process.Job, fill *strings.Replacer, outputPath stri
 	if x.output, err = process.OpenLog(outputPath, known, nil); err != nil {
 		return nil, err
 	}
-	job.Stdout, job.Secrets, job.Observer = io.MultiWriter(tap{x}, job.Stdout), known, tap{x}
+	job.Stdout, job.Secrets, job.Observer = io.MultiWriter(outputObserver{x}, job.Stdout), known, outputObserver{x}
 	if x.Process, err = process.Spawn(job); err != nil {
 		return nil, errors.Join(err, x.output.Close())
 	}
@@ -109,18 +109,18 @@ func (x *Execution) Progress() int64 { return x.printed.Load() }
 // Redact returns text that the program printed, without its secrets.
 func (x *Execution) Redact(text string) string { return x.secrets.Value("", text) }
 
-// tap sees both of an execution's streams.
-type tap struct{ *Execution }
+// outputObserver sees both of an execution's streams.
+type outputObserver struct{ *Execution }
 
-func (t tap) Write(chunk []byte) (int, error) {
+func (t outputObserver) Write(chunk []byte) (int, error) {
 	t.printed.Add(1)
 	t.output.Take(chunk)
 	return len(chunk), nil
 }
 
-func (t tap) Line(text string) bool {
+func (t outputObserver) Line(text string) bool {
 	t.printed.Add(1)
 	return t.facts.Line(text)
 }
 
-func (t tap) Partial([]byte) { t.printed.Add(1) }
+func (t outputObserver) Partial([]byte) { t.printed.Add(1) }

@@ -27,8 +27,8 @@ func (l *launch) startCoTenant(ctx context.Context) (stop func()) {
 	job.Log, job.Children = l.files.path(log), process.FollowChildren
 	ctx, cancel := context.WithCancel(ctx)
 	started := make(chan struct{}, 1)
-	var keeper conc.WaitGroup
-	keeper.Go(func() {
+	var restarter conc.WaitGroup
+	restarter.Go(func() {
 		defer close(started)
 		for ; ctx.Err() == nil; wait.Sleep(ctx, restartPause) {
 			if err := l.runCoTenant(ctx, job, started); err != nil {
@@ -39,7 +39,7 @@ func (l *launch) startCoTenant(ctx context.Context) (stop func()) {
 	<-started
 	return func() {
 		cancel()
-		keeper.Wait()
+		restarter.Wait()
 		if err := l.files.keep(log); err != nil {
 			l.log.Warn().Err(err).Msg("the co-tenant's log was not recorded: {error}")
 		}

@@ -54,8 +54,8 @@ func (l *launch) run(parent context.Context) (evidence, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	l.abort, l.watch = abort, l.monitor.Watch(l.plan.Record.Guards, l.task.c.Env, samples)
 	l.progress.set(Step{Phase: phaseLoad})
-	var overseer conc.WaitGroup
-	overseer.Go(func() { l.oversee(ctx) })
+	var watcher conc.WaitGroup
+	watcher.Go(func() { l.watchGuards(ctx) })
 
 	var found evidence
 	if program := l.program(); program != nil {
@@ -64,7 +64,7 @@ func (l *launch) run(parent context.Context) (evidence, error) {
 		found = l.runServer(ctx)
 	}
 	abort(nil)
-	overseer.Wait()
+	watcher.Wait()
 
 	if fatal := (fatalError{}); errors.As(found.cause, &fatal) {
 		err = fatal.error
@@ -78,9 +78,9 @@ func (l *launch) run(parent context.Context) (evidence, error) {
 		l.files.keep(receipts.SamplesPath(l.id)), l.files.keep(receipts.LogPath(l.id)))
 }
 
-// oversee shows progress until ctx is done, and aborts the launch if it breaks a guard
+// watchGuards shows progress until ctx is done, and aborts the launch if it breaks a guard
 // on memory.
-func (l *launch) oversee(ctx context.Context) {
+func (l *launch) watchGuards(ctx context.Context) {
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {

@@ -4,17 +4,16 @@ package enginetest
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"llamasweep/launcher/address"
 	"llamasweep/launcher/gguf/synth"
 )
 
@@ -92,8 +91,11 @@ func Start(t testing.TB, build int, model string, args ...string) string {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	port := strconv.Itoa(freePort(t))
-	args = append([]string{"-m", model, "--host", "127.0.0.1", "--port", port, "-t", "1", "-np", "1", "-c", "4096"}, args...)
+	at, err := address.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	args = append([]string{"-m", model, "--host", address.Loopback, "--port", at.Port, "-t", "1", "-np", "1", "-c", "4096"}, args...)
 	server := exec.CommandContext(t.Context(), Server(t, build), args...)
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
@@ -108,7 +110,7 @@ func Start(t testing.TB, build int, model string, args ...string) string {
 			t.Logf("b%d's log ends:\n%s", build, text[max(0, len(text)-3000):])
 		}
 	})
-	url := "http://127.0.0.1:" + port
+	url := "http://" + address.Loopback + ":" + at.Port
 	for deadline := time.After(2 * time.Minute); !healthy(url); {
 		select {
 		case <-exited:
@@ -119,16 +121,6 @@ func Start(t testing.TB, build int, model string, args ...string) string {
 		}
 	}
 	return url
-}
-
-func freePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func healthy(url string) bool {

@@ -14,6 +14,17 @@ func Sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
+// Until calls done at once and then at each interval. It reports whether done came
+// true before the timeout had passed and before ctx was done.
+func Until(ctx context.Context, timeout, interval time.Duration, done func() bool) bool {
+	for end := time.Now().Add(timeout); !done(); Sleep(ctx, interval) {
+		if ctx.Err() != nil || !time.Now().Before(end) {
+			return false
+		}
+	}
+	return true
+}
+
 // Stalled returns true once progress has stood still for the limit, and false when
 // ctx is done. With a limit of zero it returns false at once.
 func Stalled(ctx context.Context, limit time.Duration, progress func() int64) bool {

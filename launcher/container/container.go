@@ -4,9 +4,11 @@ package container
 import (
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"llamasweep/internal/docker"
 	"llamasweep/launcher/address"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts/settings"
@@ -26,26 +28,16 @@ type Container struct {
 
 type mount struct{ outside, inside string }
 
-var (
-	clients = []string{"docker", "docker-compose", "podman", "nerdctl"}
-	// runSwitches are the options of run that take no value.
-	runSwitches = []string{
-		"--rm", "--init", "--privileged", "--read-only", "--replace", "--detach", "--interactive", "--quiet",
-		"--no-healthcheck", "--oom-kill-disable", "--sig-proxy", "-d", "-i", "-q",
-	}
-	// terminalSwitches fail without a terminal.
-	terminalSwitches = []string{"-it", "-ti", "-t", "--tty"}
-)
-
-// IsClient reports whether a program is one that has a daemon run containers.
-func IsClient(program string) bool { return slices.Contains(clients, filepath.Base(program)) }
+// droppedSwitch matches the switches that fail without a terminal, and those that would
+// publish ports beyond loopback.
+var droppedSwitch = regexp.MustCompile(`^(?:-[diq]*[tP][ditPq]*|--tty|--publish-all)$`)
 
 // Read returns nil and the command as it is, unless it runs a container.
 // Then the command that it returns publishes its port on loopback only.
 func Read(command []string) (*Container, []string, error) {
-	runner := slices.IndexFunc(command, IsClient)
+	runner := slices.IndexFunc(command, docker.IsClient)
 	run := slices.Index(command, "run")
-	if runner < 0 || run < runner || filepath.Base(command[runner]) == "docker-compose" {
+	if runner < 0 || run < runner || !docker.Runs(command[runner]) {
 		return nil, command, nil
 	}
 	c := &Container{runner: slices.Clone(command[:run])}
@@ -54,9 +46,9 @@ func Read(command []string) (*Container, []string, error) {
 	for len(rest) > 1 && settings.IsFlag(rest[0]) {
 		name, value, joined := strings.Cut(rest[0], "=")
 		word := rest[0]
-		if rest = rest[1:]; slices.Contains(terminalSwitches, name) {
+		if rest = rest[1:]; droppedSwitch.MatchString(name) {
 			continue
-		} else if slices.Contains(runSwitches, name) {
+		} else if docker.IsSwitch(name) {
 			mended = append(mended, word)
 			continue
 		} else if !joined {

@@ -16,8 +16,8 @@ var (
 	engineLibrary = regexp.MustCompile(`^lib(ggml|llama|mtmd)`)
 	// machineFolders hold what the distribution or a GPU vendor installs.
 	machineFolders = []string{"/lib", "/usr/lib", "/usr/local/cuda", "/opt/cuda", "/opt/rocm", "/opt/intel", "/run/opengl-driver"}
-	// plumbing does not compute, and package managers write their own path into it.
-	plumbing = regexp.MustCompile(`^(ld-|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|curl|ssl|crypto|z|zstd|ssh2|nghttp\d|psl|idn2|` +
+	// systemLibrary matches those that do not compute, and into which package managers write their own path.
+	systemLibrary = regexp.MustCompile(`^(ld-|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|curl|ssl|crypto|z|zstd|ssh2|nghttp\d|psl|idn2|` +
 		`icu\w+|\w*krb5\w*|k5crypto|com_err|keyutils|vulkan|cuda)\.so)`)
 	linkedPath = regexp.MustCompile(`(?m)=> (.+) \(0x`)
 	gpuLibrary = regexp.MustCompile(`^lib(ggml-(cuda|hip|sycl|musa|metal)|cudart|cublas|amdhip|sycl)`)
@@ -28,7 +28,7 @@ var (
 // build would share none.
 func belongsToMachine(path string) bool {
 	name := filepath.Base(path)
-	return !engineLibrary.MatchString(name) && (hasAnyPrefix(filepath.Clean(path), machineFolders) || plumbing.MatchString(name))
+	return !engineLibrary.MatchString(name) && (hasAnyPrefix(filepath.Clean(path), machineFolders) || systemLibrary.MatchString(name))
 }
 
 // linkedLibraries asks the dynamic loader, in the engine's environment. It finds

@@ -127,17 +127,16 @@ func isPlainNumber(name, text string) bool {
 	return len(text) < 8 && strings.Trim(text, "0123456789.-") == "" && !secrets.Is(name, text)
 }
 
-// Show returns a command line without secrets: words itself, if it has none.
+// Show returns a command line without secrets. If it has none, that is words itself, so
+// that a plan of 100,000 cases holds each line once.
 func (e *Engine) Show(words []string) []string {
-	shown, copied := words, false
+	shown := words
 	for i, text := range words {
 		if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") {
 			continue
 		}
 		if safe := e.shown(secrets.FlagBefore(words, i), text); safe != text {
-			if !copied {
-				shown, copied = slices.Clone(words), true
-			}
+			shown = slices.Clone(shown)
 			shown[i] = safe
 		}
 	}

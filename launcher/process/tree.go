@@ -1,14 +1,16 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"net/netip"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/shirou/gopsutil/v3/net"
 	"github.com/shirou/gopsutil/v3/process"
+
+	"llamasweep/internal/wait"
 )
 
 // descendants returns the processes below one. Without a process table there are none.
@@ -83,17 +85,15 @@ func (p *Process) Holds(l *Listener) bool {
 func (l *Listener) End() bool {
 	owner := &process.Process{Pid: int32(l.PID)}
 	// A command line is empty once its process has exited, and differs if the id is reused.
-	runs := func() bool {
+	ended := func() bool {
 		argv, _ := owner.CmdlineSlice()
-		return len(argv) > 0 && slices.Equal(argv, l.Argv)
+		return len(argv) == 0 || !slices.Equal(argv, l.Argv)
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		if !runs() || syscall.Kill(l.PID, signal) != nil {
+		if ended() || syscall.Kill(l.PID, signal) != nil {
 			break
 		}
-		for deadline := time.Now().Add(defaultGrace); runs() && time.Now().Before(deadline); {
-			time.Sleep(rescanEvery)
-		}
+		wait.Until(context.Background(), defaultGrace, rescanEvery, ended)
 	}
-	return !runs()
+	return ended()
 }

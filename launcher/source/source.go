@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -207,7 +205,7 @@ func (b *build) readPatch(context.Context) (string, error) {
 	if len(bytes.TrimSpace(data)) > 0 {
 		b.patch = data
 	}
-	return fmt.Sprintf("%s, %d bytes, SHA-256 %x", filepath.Base(b.Patch), len(data), sha256.Sum256(data)), err
+	return fmt.Sprintf("%s, %d bytes, SHA-256 %s", filepath.Base(b.Patch), len(data), receipts.Hash(data)), err
 }
 
 func (b *build) checkPaths(ctx context.Context) (string, error) {
@@ -225,8 +223,7 @@ func (b *build) checkPaths(ctx context.Context) (string, error) {
 }
 
 func digestOf(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:10])
+	return receipts.Hash(fmt.Appendf(nil, "%q", parts))[:20]
 }
 
 // lock makes a folder, and waits until no other process holds it.

@@ -1,26 +1,23 @@
 package pasted
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"llamasweep/internal/docker"
 )
 
 // containerName is different for each launch.
 const containerName = "llamasweep-{port}"
 
-var (
-	// containerSwitch matches the options of "docker run" that take no value.
-	containerSwitch = regexp.MustCompile(`^(?:-[ditPq]+|--(?:rm|init|detach|interactive|tty|privileged|read-only|publish-all|quiet|replace|no-healthcheck|oom-kill-disable|sig-proxy))$`)
-	// containerDropped matches the options that llamasweep must choose itself.
-	containerDropped = regexp.MustCompile(`^(?:-[ditP]+|-p.*|--(?:rm|detach|interactive|tty|publish|publish-all|name|restart))(?:=.*)?$`)
-)
+// containerDropped matches the options that llamasweep must choose itself.
+var containerDropped = regexp.MustCompile(`^(?:-[ditP]+|-p.*|--(?:rm|detach|interactive|tty|publish|publish-all|name|restart))(?:=.*)?$`)
 
 // containerRunAt returns the index after "docker run", or 0.
 func containerRunAt(words []string) int {
 	for i := 1; i+1 < len(words); i++ {
-		if words[i] == "run" && slices.Contains([]string{"docker", "podman", "nerdctl"}, path.Base(words[i-1])) {
+		if words[i] == "run" && docker.Runs(words[i-1]) {
 			return i + 1
 		}
 	}
@@ -29,7 +26,7 @@ func containerRunAt(words []string) int {
 
 // optionLength returns how many words an option of "docker run" takes up.
 func optionLength(option string) int {
-	if containerSwitch.MatchString(option) || strings.Contains(option, "=") || len(option) > 2 && option[1] != '-' {
+	if docker.IsSwitch(option) || strings.Contains(option, "=") || len(option) > 2 && option[1] != '-' {
 		return 1
 	}
 	return 2

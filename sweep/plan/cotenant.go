@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"llamasweep/internal/paths"
+	"llamasweep/launcher/process"
 	"llamasweep/receipts/secrets"
 )
 
@@ -105,7 +106,7 @@ func (f *shellFiles) scanCommand(argv []string) {
 
 func (f *shellFiles) add(name string, isInput bool) {
 	path := filepath.Clean(paths.Within(f.dir, name))
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") {
+	if !process.IsFile(path) || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") {
 		return
 	}
 	if !isInput {
