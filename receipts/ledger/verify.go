@@ -106,7 +106,8 @@ func claimsOf(chains []Chain) []claim {
 				if place, ok := places[file.Path]; ok {
 					claims[place] = c
 				} else if !filepath.IsAbs(file.Path) {
-					places[file.Path], claims = len(claims), append(claims, c)
+					places[file.Path] = len(claims)
+					claims = append(claims, c)
 				}
 			}
 		}

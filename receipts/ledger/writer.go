@@ -121,7 +121,8 @@ func (w *Writer) open(worker Worker) ([]Chain, error) {
 	}
 	i := slices.IndexFunc(chains, func(c Chain) bool { return c.Worker == w.name })
 	if i < 0 {
-		i, chains = len(chains), append(chains, Chain{Worker: w.name, Head: emptyHead})
+		i = len(chains)
+		chains = append(chains, Chain{Worker: w.name, Head: emptyHead})
 	}
 	own := &chains[i]
 	var mends []receipts.Row
@@ -263,7 +264,8 @@ func (w *Writer) Append(rows ...receipts.Row) error {
 			return fmt.Errorf("encoding a ledger row: %w", err)
 		}
 		before := len(lines)
-		if lines, head = appendLine(lines, head, data); len(lines)-before > maxLine {
+		lines, head = appendLine(lines, head, data)
+		if len(lines)-before > maxLine {
 			return fmt.Errorf("a ledger row is longer than the limit of %d MiB", maxLine>>20)
 		}
 	}

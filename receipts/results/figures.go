@@ -45,11 +45,10 @@ func (c *Case) Figures() []Figure {
 			if metric.PerItem {
 				f.Item = m.Item
 			}
-			if !seen[f] {
-				if seen[f] = true; len(c.Values(f)) > 0 {
-					figures = append(figures, f)
-				}
+			if !seen[f] && len(c.Values(f)) > 0 {
+				figures = append(figures, f)
 			}
+			seen[f] = true
 		}
 	}
 	slices.SortStableFunc(figures, func(a, b Figure) int {

@@ -19,7 +19,8 @@ func Groups[T any, K comparable](items []T, key func(T) K) [][]T {
 		place, ok := places[k]
 		if !ok {
 			place = len(all)
-			places[k], all = place, append(all, nil)
+			places[k] = place
+			all = append(all, nil)
 		}
 		all[place] = append(all[place], item)
 	}

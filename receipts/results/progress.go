@@ -88,7 +88,8 @@ func preciseBefore(c *Case, round int, unit receipts.Unit) bool {
 		if !ok {
 			return false
 		}
-		if speeds = append(speeds, speed); stats.Precision(speeds) <= float64(work.Precision) {
+		speeds = append(speeds, speed)
+		if stats.Precision(speeds) <= float64(work.Precision) {
 			return true
 		}
 	}

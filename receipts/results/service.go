@@ -39,7 +39,8 @@ func (r *Results) Best(cases []*Case) (best *Case, standing string, err error) {
 	for _, ranking := range r.Rank(cases, r.Plan.Goal) {
 		if leader := ranking.Leader(); leader != nil {
 			differ = differ || best != nil && best.ID != leader.Case.ID
-			best, choices = leader.Case, append(choices, leader.Case.ID+" on "+leader.Case.Host())
+			best = leader.Case
+			choices = append(choices, best.ID+" on "+best.Host())
 			standing = fmt.Sprintf("case %s (%s) is the %s, by %s", best.ID, best.Label(), ranking.Title(), ranking.Objective)
 		}
 	}

@@ -96,7 +96,8 @@ func run(r *results.Results, engine string) Stage {
 		if c.Engine != engine {
 			continue
 		}
-		if total++; c.Sound() {
+		total++
+		if c.Sound() {
 			sound++
 		}
 		if c.Outcome() == receipts.Pending {

@@ -129,19 +129,19 @@ func cell(value any) string {
 	case float64:
 		return strconv.FormatFloat(v, 'f', -1, 64)
 	case string:
-		return inert(v)
+		return escapeFormula(v)
 	case []string:
-		return inert(strings.Join(v, "; "))
+		return escapeFormula(strings.Join(v, "; "))
 	case []float64:
 		return strings.Trim(fmt.Sprint(v), "[]")
 	case receipts.Axes:
-		return inert(v.String())
+		return escapeFormula(v.String())
 	}
 	return fmt.Sprint(value)
 }
 
-// inert keeps a spreadsheet from running text as a formula.
-func inert(text string) string {
+// escapeFormula keeps a spreadsheet from running text as a formula.
+func escapeFormula(text string) string {
 	if strings.IndexAny(strings.TrimLeft(text, " \t\r\n"), "=+-@") != 0 {
 		return text
 	}

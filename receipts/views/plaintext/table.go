@@ -21,7 +21,8 @@ func WriteTable(w io.Writer, headings []string, rows [][]string) {
 	var configs []table.ColumnConfig
 	for i, heading := range headings {
 		name, right := strings.CutPrefix(heading, ">")
-		if header[i] = name; right {
+		header[i] = name
+		if right {
 			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
 		}
 	}

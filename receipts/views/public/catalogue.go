@@ -189,7 +189,8 @@ func (b *builder) addCase(c *results.Case, hardwareID string) {
 func (b *builder) addFiles(role string, files []receipts.File) {
 	for _, f := range files {
 		if entry := (file{role, b.file(f.Path), f.Bytes, f.SHA256}); !b.listed[entry] {
-			b.listed[entry], b.Files = true, append(b.Files, entry)
+			b.listed[entry] = true
+			b.Files = append(b.Files, entry)
 		}
 	}
 }

@@ -23,18 +23,20 @@ func (g *hardwareGroup) failures() []block {
 		outcome, detail := c.Status()
 		failure, log := receipts.Failure{}, ""
 		if l := c.Failure(); l != nil {
-			outcome, failure, log = l.End.Outcome, *cmp.Or(l.End.Failure, &failure), receipts.LogPath(l.ID)
+			outcome, failure, log = l.End.Outcome, receipts.Or(l.End.Failure, receipts.Failure{}), receipts.LogPath(l.ID)
 			detail = cmp.Or(failure.Detail, detail)
 		}
 		if slices.Contains([]receipts.Outcome{receipts.OK, receipts.Pending, receipts.Pruned}, outcome) {
 			continue
 		}
 		line := code(cmp.Or(failure.Line, detail))
-		if line.Sub = log; failure.Line != "" && !strings.Contains(detail, failure.Line) {
+		line.Sub = log
+		if failure.Line != "" && !strings.Contains(detail, failure.Line) {
 			line.Sub = join(" · ", detail, log)
 		}
 		t, way := rest, string(outcome)+string(failure.Cause)+failure.Device+c.Engine
-		if seen[way]++; seen[way] <= 3 && len(first.Rows) < openFailures {
+		seen[way]++
+		if seen[way] <= 3 && len(first.Rows) < openFailures {
 			t = first
 		}
 		state := outcomeCell(outcome)

@@ -54,12 +54,14 @@ func (g *hardwareGroup) drafting() []block {
 		b.Legend = append(b.Legend, line)
 		if d.Depth > 0 {
 			points := draftGain(d, at, float64(d.Depth))
-			byDraft.Series, ways[d.Way] = append(byDraft.Series, line.through(points)), append(ways[d.Way], points...)
+			byDraft.Series = append(byDraft.Series, line.through(points))
+			ways[d.Way] = append(ways[d.Way], points...)
 		}
 		for _, depth := range d.PromptDepths(results.Speed) {
 			line.Points = append(line.Points, draftGain(d, depth, float64(depth))...)
 		}
-		byContext.Series, byPosition.Series = append(byContext.Series, line), append(byPosition.Series, line.through(acceptance(d)))
+		byContext.Series = append(byContext.Series, line)
+		byPosition.Series = append(byPosition.Series, line.through(acceptance(d)))
 	}
 	for _, way := range slices.Sorted(maps.Keys(ways)) {
 		if points := ways[way]; len(points) > 0 {

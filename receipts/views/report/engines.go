@@ -68,7 +68,8 @@ var verdictClasses = map[compare.Verdict]string{
 
 func verdict(r *compare.Row) cell {
 	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
-	if c.Class += " " + verdictClasses[r.Verdict]; r.Low != nil {
+	c.Class += " " + verdictClasses[r.Verdict]
+	if r.Low != nil {
 		c.Sub = plaintext.Change(*r.Low) + " to " + plaintext.Change(*r.High)
 	}
 	return c
@@ -104,7 +105,8 @@ func (s *sweep) builds() []block {
 	previous := ""
 	for _, stage := range stages.Of(s.Results) {
 		engine, detail := cell{Class: "key"}, code(stage.Detail)
-		if detail.Sub = stage.Log; stage.Engine != previous {
+		detail.Sub = stage.Log
+		if stage.Engine != previous {
 			engine.Text, previous = stage.Engine, stage.Engine
 		}
 		t.add(engine, text(stage.Name), cell{Text: string(stage.State), Class: stateClasses[stage.State]},

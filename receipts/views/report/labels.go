@@ -62,8 +62,8 @@ func hardware(m receipts.Machine) string {
 	return join("; ", gpus(m), host)
 }
 
-// looks give an outcome's class, and its short form where it needs one.
-var looks = map[receipts.Outcome]struct{ class, short string }{
+// outcomeStyles give an outcome's class, and its short form where it needs one.
+var outcomeStyles = map[receipts.Outcome]struct{ class, short string }{
 	receipts.OK:          {class: "good"},
 	receipts.OutOfMemory: {"bad", "OOM"},
 	receipts.Crashed:     {class: "bad"},
@@ -74,5 +74,5 @@ var looks = map[receipts.Outcome]struct{ class, short string }{
 }
 
 func outcomeCell(outcome receipts.Outcome) cell {
-	return cell{Text: string(outcome), Class: cmp.Or(looks[outcome].class, "idle")}
+	return cell{Text: string(outcome), Class: cmp.Or(outcomeStyles[outcome].class, "idle")}
 }

@@ -140,7 +140,8 @@ const searchableRows, foldedRows = 16, 1000
 // listing returns the block with a table whose length follows the sweep's.
 func (b block) listing(t *table, noun string) block {
 	t.Searchable = len(t.Rows) >= searchableRows
-	if b.Table = t.trimmed(); len(t.Rows) >= foldedRows {
+	b.Table = t.trimmed()
+	if len(t.Rows) >= foldedRows {
 		b.Folded = join(": ", b.Heading, plaintext.Plural(len(t.Rows), noun))
 	}
 	return b

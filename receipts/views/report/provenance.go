@@ -19,7 +19,7 @@ const stamp = "2006-01-02 15:04 UTC"
 func (s *sweep) facts() []string {
 	var facts []string
 	for _, g := range s.groups {
-		facts = append(facts, hardware(g.machine), g.room())
+		facts = append(facts, hardware(g.machine), g.freeVRAM())
 	}
 	for _, m := range s.Plan.Models {
 		facts = append(facts, modelName(m))
@@ -35,8 +35,8 @@ func (s *sweep) facts() []string {
 	return slices.DeleteFunc(results.Distinct(facts), func(fact string) bool { return fact == "" })
 }
 
-// room says how much VRAM the cases had, if others always held a good part of it.
-func (g *hardwareGroup) room() string {
+// freeVRAM says how much VRAM the cases had, if others always held a good part of it.
+func (g *hardwareGroup) freeVRAM() string {
 	free, total := results.MostFreeVRAM(g.machine, g.cases)
 	if free == 0 || free > 0.9*total {
 		return ""

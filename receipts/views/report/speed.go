@@ -9,8 +9,8 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// backdrop is how many cases beyond the coloured ones a chart of lines holds.
-const backdrop = 40
+// maxGreyLines is how many cases beyond the coloured ones a chart of lines holds.
+const maxGreyLines = 40
 
 // A curve is a case and how to draw it.
 type curve struct {
@@ -38,12 +38,12 @@ func (g *hardwareGroup) curves() (grey, named []curve) {
 		deepest := slices.MaxFunc(g.goal.Entries, func(a, b results.Entry) int { return a.Case.Deepest() - b.Case.Deepest() })
 		name(deepest.Case, colour(len(named)), " (best of the deepest)")
 	}
-	room := colours
+	maxNamed := colours
 	if len(g.goal.Entries) > colours {
-		room = 4
+		maxNamed = 4
 	}
 	for _, e := range g.goal.Entries {
-		if len(named) < room && !e.Case.Baseline {
+		if len(named) < maxNamed && !e.Case.Baseline {
 			name(e.Case, colour(len(named)), "")
 		}
 	}
@@ -51,7 +51,7 @@ func (g *hardwareGroup) curves() (grey, named []curve) {
 		if e.Case.Baseline {
 			name(e.Case, "base", " (baseline)")
 		}
-		if !taken[e.Case] && i%(len(g.goal.Entries)/backdrop+1) == 0 {
+		if !taken[e.Case] && i%(len(g.goal.Entries)/maxGreyLines+1) == 0 {
 			grey = append(grey, curve{series{Class: "rest", Line: true, Marks: len(e.Case.Depths(results.Speed)) == 1}, e.Case})
 		}
 	}
@@ -128,7 +128,7 @@ func (g *hardwareGroup) pareto() []block {
 		}
 		if len(all) > 0 { // the leader comes first
 			ring := leader.through([]point{all[0]})
-			c.Series = append(c.Series, front.through(staircase(all)), ring)
+			c.Series = append(c.Series, front.through(paretoFront(all)), ring)
 		}
 		b.plot(c)
 	}
@@ -139,7 +139,7 @@ func (g *hardwareGroup) pareto() []block {
 	return []block{b}
 }
 
-// colouring picks the axis that colours a cloud of cases, and gives a series for
+// colouring picks the axis that colours a scatter chart's cases, and gives a series for
 // each of its values.
 func (g *hardwareGroup) colouring() (axis, []series) {
 	i := slices.IndexFunc(g.axes, func(a axis) bool { return len(a.values) <= colours })
@@ -153,8 +153,8 @@ func (g *hardwareGroup) colouring() (axis, []series) {
 	return g.axes[i], groups
 }
 
-// staircase traces the points that no other beats with a smaller X and a larger Y.
-func staircase(points []point) []point {
+// paretoFront traces the points that no other beats with a smaller X and a larger Y.
+func paretoFront(points []point) []point {
 	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(b.Y, a.Y)) })
 	var front []point
 	for _, p := range points {

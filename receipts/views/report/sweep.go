@@ -81,11 +81,11 @@ func (s *sweep) anchor(c *results.Case) string {
 func (g *hardwareGroup) hostNames() []string {
 	names := []string{g.machine.Host}
 	for _, w := range g.Workers {
-		if m := w.Run.Machine; m.Kind == g.machine.Kind && !slices.Contains(names, m.Host) {
+		if m := w.Run.Machine; m.Kind == g.machine.Kind {
 			names = append(names, m.Host)
 		}
 	}
-	return names
+	return results.Distinct(names)
 }
 
 func (g *hardwareGroup) name() string {

@@ -17,7 +17,7 @@ const (
 	openTimelines = 6
 )
 
-var pools = []struct {
+var memoryLines = []struct {
 	series
 	read func(receipts.Sample) *float64
 }{
@@ -54,8 +54,8 @@ func (g *hardwareGroup) timelines() []block {
 			draw(c, l)
 		}
 	}
-	for _, pool := range slices.Backward(pools) {
-		b.Legend = append(b.Legend, b.drawn([]series{pool.series})...)
+	for _, line := range slices.Backward(memoryLines) {
+		b.Legend = append(b.Legend, b.drawn([]series{line.series})...)
 	}
 	b.Intro = "In " + g.memory.unit + ". A line joins evenly spaced samples; the peak is taken from all of them."
 	if len(b.Charts) <= openTimelines {
@@ -76,15 +76,15 @@ func (g *hardwareGroup) timeline(c *results.Case, l *results.Launch) chart {
 		drawing.Note += ", peak " + g.memory.Label + " " + plaintext.Figure(*mib/g.memory.perUnit) + " " + g.memory.unit
 	}
 	samples := g.Samples(l, timelinePoints)
-	for _, pool := range pools {
+	for _, line := range memoryLines {
 		for _, s := range samples {
-			if mib := pool.read(s); mib != nil {
-				pool.Points = append(pool.Points, point{X: s.Seconds, Y: *mib / g.memory.perUnit})
+			if mib := line.read(s); mib != nil {
+				line.Points = append(line.Points, point{X: s.Seconds, Y: *mib / g.memory.perUnit})
 			}
 		}
 		// The board's line would flatten the server's own wherever others hold much of it.
-		if len(pool.Points) > 1 && (pool.Class != "rest" || g.memory.Label != "VRAM") {
-			drawing.Series = append(drawing.Series, pool.series)
+		if len(line.Points) > 1 && (line.Class != "rest" || g.memory.Label != "VRAM") {
+			drawing.Series = append(drawing.Series, line.series)
 		}
 	}
 	return drawing
