@@ -17,9 +17,9 @@ import (
 // Engagement is what a server really runs.
 type Engagement struct {
 	Effective receipts.Settings
-	// StateMiB is the size of the KV cache and of the recurrent state, if the log gives it.
-	StateMiB *float64
-	Notes    []string
+	// StateMiB and CheckpointMiB are those of [receipts.Ready], if the log gives them.
+	StateMiB, CheckpointMiB *float64
+	Notes                   []string
 	// Failure is set if the case is invalid: it runs, but not as asked.
 	Failure *receipts.Failure
 }
@@ -113,7 +113,7 @@ func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
 }
 
 func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported Reported, needsGPU bool) Engagement {
-	g := Engagement{Effective: loaded.Settings, StateMiB: loaded.StateMiB}
+	g := Engagement{Effective: loaded.Settings, StateMiB: loaded.StateMiB, CheckpointMiB: loaded.CheckpointMiB}
 	got := &g.Effective
 	got.SlotContext, got.Slots = cmp.Or(reported.SlotContext, got.SlotContext), cmp.Or(reported.Slots, got.Slots)
 	if loaded.Drafts {

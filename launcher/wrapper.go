@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,14 +32,32 @@ func (s *Server) checkWrapper(g *Engagement, server *process.Listener) {
 		case received == nil:
 		case c.switchesOff(received[0]):
 			g.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
-		case !identity.NamesOutput(received[0]):
-			added = append(added, spell(received))
+		case !identity.NamesOutput(received[0]) && !settings.IsSeed(received[0]): // each request brings its own seed
+			added = append(added, spell(byContent(received, server.Dir)))
 		}
 	}
 	if server.Env != nil {
 		added = append(added, s.checkVariables(g, server.Env)...)
 	}
 	g.Effective.Added = cmp.Or(strings.Join(added, " "), receipts.NothingAdded)
+}
+
+// byContent names a small file that a flag is given by its content, since a wrapper may
+// write a template or a grammar to a new path for each launch. The server runs in dir.
+func byContent(flag []string, dir string) []string {
+	const largest = 1 << 20 // bytes
+	if len(flag) != 2 {
+		return flag
+	}
+	path := process.Absolute(dir, flag[1])
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return flag
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return flag
+	}
+	return []string{flag[0], "sha256:" + receipts.Hash(content)[:12]}
 }
 
 // checkVariables returns the entries that a wrapper added among those that bear on a measurement.

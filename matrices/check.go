@@ -99,6 +99,8 @@ type Decision struct {
 type ProbeDepths struct {
 	Probe  string
 	Depths []int // none if the probe has no depth
+	// Generate is the room that each depth leaves for the answer, in tokens.
+	Generate int
 }
 
 // Check judges a point by the settings on its command line and by its model's
@@ -125,7 +127,7 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) De
 			continue
 		}
 		if depths := probe.resolve(context, &d.Dropped); len(depths) > 0 || len(probe.depths) == 0 {
-			d.Probes = append(d.Probes, ProbeDepths{probe.name, depths})
+			d.Probes = append(d.Probes, ProbeDepths{probe.name, depths, probe.generate})
 		}
 	}
 	if len(d.Probes) == 0 {

@@ -140,7 +140,7 @@ probes:
   tasks: on`)
 	check := func(asked receipts.Settings) Decision { return s.Check(s.Expand()[0], asked, receipts.Model{}) }
 	equal(t, check(receipts.Settings{Context: new(32768)}).Probes,
-		[]ProbeDepths{{"speed", []int{256, 5000, 8192, 28672}}, {"retrieval", []int{256, 8192, 28672}}, {"tasks", []int{}}})
+		[]ProbeDepths{{"speed", []int{256, 5000, 8192, 28672}, 128}, {"retrieval", []int{256, 8192, 28672}, 0}, {"tasks", []int{}, 0}})
 	perSlot := check(receipts.Settings{Context: new(16384), Slots: new(2)})
 	equal(t, perSlot.Probes[0].Depths, []int{64, 2048, 5000, 7168})
 	equal(t, perSlot.Dropped[0], "speed depth 8192 leaves no room to generate 128 tokens in a context of 8192")

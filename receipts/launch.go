@@ -52,6 +52,9 @@ type Ready struct {
 	Effective   Settings `json:"effective"`
 	// StateMiB is the size of the KV cache and of the recurrent state, by the log.
 	StateMiB *float64 `json:"state_mib,omitempty"`
+	// CheckpointMiB is the part of that, over all slots, which the server copies to host RAM
+	// for each checkpoint: the recurrent state and the cache of sliding-window layers.
+	CheckpointMiB *float64 `json:"checkpoint_mib,omitempty"`
 	// Notes say how the server departed from the plan without invalidating it,
 	// such as a failure that it recovered from.
 	Notes []string `json:"notes,omitempty"`

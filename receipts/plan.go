@@ -137,6 +137,9 @@ type Work struct {
 	Depths  []int    `json:"depths,omitempty"` // rising; none if the probe has no depth
 	Items   []string `json:"items,omitempty"`  // tasks, turns or stream counts; may be none
 	Repeats int      `json:"repeats"`
+	// Generate is the room that each depth must leave for the answer, in tokens. It is set
+	// only where the server chooses the context, as other depths are checked when planned.
+	Generate int `json:"generate,omitempty"`
 	// Precision, if set, ends the repeats early once decode speed is known to
 	// within this share.
 	Precision Share `json:"precision,omitempty"`

@@ -12,6 +12,7 @@ import (
 	"llamasweep/launcher/process"
 	"llamasweep/probes/client"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/sweep/plan"
 )
 
@@ -87,7 +88,8 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 	}
 	engagement := server.Engagement(launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
 	ready := receipts.Ready{
-		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, StateMiB: engagement.StateMiB, Notes: engagement.Notes,
+		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes,
+		StateMiB: engagement.StateMiB, CheckpointMiB: engagement.CheckpointMiB,
 	}
 	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {
 		return fatalError{err}
@@ -96,6 +98,26 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 		return &launchFailure{receipts.Invalid, *engagement.Failure}
 	}
 	connection.ReadBack(engagement.Effective)
+	return l.fitTask(engagement.Effective.SlotContext)
+}
+
+// fitTask narrows the launch's work to the context that the server chose, if the case left
+// that to it. It returns an error if that context is too small for what the case must do.
+func (l *launch) fitTask(context *int) error {
+	c := l.task.c
+	if c.Asked.Context != nil || context == nil || c.Deepest() == 0 {
+		return nil
+	}
+	part, enough := results.Within(c.Work, *context)
+	switch {
+	case enough && !results.SameDepths(part, c.Work), !enough && len(c.Measurements()) > 0:
+		return &launchFailure{receipts.Crashed, receipts.Failure{Again: true, Detail: fmt.Sprintf(
+			"the server chose a context of %d, which is less than before and too small for depth %d; free some memory, or set context", *context, c.Deepest())}}
+	case !enough:
+		return invalid(fmt.Sprintf("the server chose a context of %d, which is too small for any depth; set context, or give shallower depths", *context))
+	case c.FittedContext() > 0:
+		l.task.work, _ = results.Within(l.task.work, c.FittedContext())
+	}
 	return nil
 }
 

@@ -40,12 +40,14 @@ func (r *runner) tune(ctx context.Context) error {
 		if trial == nil {
 			return nil
 		}
-		c, before := trial.Case, len(trial.Case.Measurements())
+		c := trial.Case
+		missing := func() int { return len(c.MissingOf(trial.Work, trial.Round, false)) }
+		before := missing()
 		r.log.Info().Str("case", c.ID).Str("label", c.Label()).Stringer("trial", trial).Msg("{trial}")
 		if err := r.measure(ctx, c, trial.Round, trial.Work); err != nil {
 			return err
 		}
 		standing := c.Failure() == nil && (c.Outcome() == receipts.Pending || c.Outcome() == receipts.OK)
-		stuck[c] = standing && (r.settled[c] || len(c.Measurements()) == before)
+		stuck[c] = standing && (r.settled[c] || missing() == before)
 	}
 }

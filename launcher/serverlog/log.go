@@ -149,6 +149,9 @@ type Loaded struct {
 	Settings receipts.Settings
 	// StateMiB is the size of the KV cache and of the recurrent state, over all devices.
 	StateMiB *float64
+	// CheckpointMiB is the part of it that checkpoints copy: the recurrent state and the
+	// cache of sliding-window layers.
+	CheckpointMiB *float64
 	// Layers is how many layers could be offloaded; 0 if unknown.
 	Layers int
 	// GPUBuild is set if the log shows a backend that exists only to drive a GPU.

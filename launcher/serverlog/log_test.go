@@ -151,6 +151,20 @@ func TestNewerUpstream(t *testing.T) {
 	}
 }
 
+func TestCheckpointsCopyOnlyRecurrentAndWindowedLayers(t *testing.T) {
+	loaded := read(
+		"llama_context: n_ctx = 4096",
+		"llama_kv_cache_iswa: creating non-SWA KV cache, size = 4096 cells",
+		"llama_kv_cache: CPU KV buffer size = 100.00 MiB",
+		"llama_kv_cache_iswa: creating     SWA KV cache, size = 768 cells",
+		"llama_kv_cache: CPU KV buffer size = 20.00 MiB",
+		"llama_memory_recurrent: CPU RS buffer size = 3.00 MiB",
+	).Loaded()
+	if state, checkpoint := receipts.Or(loaded.StateMiB, 0), receipts.Or(loaded.CheckpointMiB, 0); state != 123 || checkpoint != 23 {
+		t.Errorf("the state has %v MiB, and a checkpoint %v", state, checkpoint)
+	}
+}
+
 func TestLoaded(t *testing.T) {
 	for log, want := range map[string]string{
 		gpuLog:   `{"context":16384,"slot_context":16384,"slots":1,"batch":2048,"ubatch":1024,"k_type":"q8_0","v_type":"q4_0","flash_attn":"off","gpu_layers":20,"gpu_weights_mib":8000}`,

@@ -17,6 +17,8 @@ type settings struct {
 	Loaded
 	weights weights
 	done    bool // the target's context is complete
+	// windowed is set while the log describes the cache of the sliding-window layers.
+	windowed bool
 }
 
 // weights is what the log says about one loading of a model's tensors.
@@ -33,7 +35,7 @@ var (
 	contextValue = regexp.MustCompile(`: +(n_ctx|n_batch|n_ubatch|flash_attn) += (\w+)`)
 	kvTypes      = regexp.MustCompile(`\bK \((\w+)\):.* V \((\w+)\):`)
 	weightBuffer = regexp.MustCompile(`load_tensors: +(\S+) +(?:model )?buffer size = +([\d.]+)`)
-	stateBuffer  = regexp.MustCompile(`(?:KV|RS|state) buffer size = +([\d.]+)`)
+	stateBuffer  = regexp.MustCompile(`(KV|RS|state) buffer size = +([\d.]+)`)
 	offloading   = regexp.MustCompile(`offloaded (\d+)/(\d+) layers`)
 	slotContext  = regexp.MustCompile(`n_ctx(?:_slot)? ?= ?(\d+)`)
 	slotCount    = regexp.MustCompile(`n_slots ?= ?(\d+)`)
@@ -140,8 +142,15 @@ func (s *settings) readContext(line string) {
 		set.KType, set.VType = match[1], match[2]
 	}
 	if match := stateBuffer.FindStringSubmatch(line); match != nil {
-		size, _ := strconv.ParseFloat(match[1], 64)
-		s.StateMiB = new(math.Round((receipts.Or(s.StateMiB, 0)+size)*100) / 100) // as exact as the log
+		size, _ := strconv.ParseFloat(match[2], 64)
+		add := func(total *float64) *float64 { return new(math.Round((receipts.Or(total, 0)+size)*100) / 100) } // as exact as the log
+		s.StateMiB = add(s.StateMiB)
+		if match[1] != "KV" || s.windowed {
+			s.CheckpointMiB = add(s.CheckpointMiB)
+		}
+	}
+	if strings.Contains(line, "SWA KV cache, size") {
+		s.windowed = !strings.Contains(line, "non-SWA")
 	}
 	match := contextValue.FindStringSubmatch(line)
 	if match == nil {
@@ -149,7 +158,8 @@ func (s *settings) readContext(line string) {
 	}
 	switch value := match[2]; match[1] {
 	case "n_ctx":
-		set.Context, set.KType, set.VType, s.StateMiB = number(value), "", "", nil
+		set.Context, set.KType, set.VType = number(value), "", ""
+		s.StateMiB, s.CheckpointMiB, s.windowed = nil, nil, false
 	case "n_batch":
 		set.Batch = number(value)
 	case "n_ubatch":

@@ -17,6 +17,7 @@ type Case struct {
 
 	results *Results
 	latest  latestByUnit
+	fitted  int // see FittedContext
 	derived derived
 }
 

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -28,6 +29,7 @@ type launchGroup struct {
 	settings     map[string]string
 	launches     []*Launch
 	measurements int
+	deepest      int
 }
 
 // differences says in what other settings depart from the group's.
@@ -59,13 +61,17 @@ func groupByEffective(measurements []*Measurement) (groups []*launchGroup) {
 		group := groups[i]
 		maps.Copy(group.settings, effective)
 		group.launches, group.measurements = append(group.launches, launch), group.measurements+len(own)
+		for _, m := range own {
+			group.deepest = max(group.deepest, m.Depth)
+		}
 	}
 	return groups
 }
 
 // keepOneSetting drops from what is being derived the launches that the server ran
-// with other settings than most of the work, as automatic fitting may. Their work
-// still counts as done, since another launch might differ again.
+// with other settings, as automatic fitting may. It keeps those that went deepest, and
+// among them most of the work. The rest still counts as done, since another launch
+// might differ again.
 func (d *derived) keepOneSetting() {
 	if len(d.live) == 0 || d.live[0].From == d.live[len(d.live)-1].From {
 		return
@@ -75,7 +81,9 @@ func (d *derived) keepOneSetting() {
 		return
 	}
 	slices.Reverse(groups) // the later of equals describes the machine as it is now
-	kept := slices.MaxFunc(groups, func(a, b *launchGroup) int { return a.measurements - b.measurements })
+	kept := slices.MaxFunc(groups, func(a, b *launchGroup) int {
+		return cmp.Or(a.deepest-b.deepest, a.measurements-b.measurements)
+	})
 	var dropped []*Launch
 	var differences []string
 	for _, group := range groups {

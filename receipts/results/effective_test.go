@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -41,5 +42,18 @@ func TestOfEqualsTheLaterCountsAndAWrappersFlagsStayPrivate(t *testing.T) {
 	s.want(receipts.OK, "running with other flags from the wrapper")
 	if live := s.Get("a").Measurements(); len(live) != 2 || live[0].From.Round != 2 {
 		t.Errorf("%d measurements count, the first of round %d", len(live), live[0].From.Round)
+	}
+}
+
+func TestTheLaunchThatWentDeepestCounts(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Rounds: 1}, resultstest.Case("a", "e", "", 64, 128, 256))
+	speeds := l.Speeds("a", 1000, 30)
+	for layers, part := range [][]receipts.Measurement{speeds[:2], speeds[2:]} {
+		id := l.Launch("a", 1, receipts.End{}, part...)
+		l.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, Effective: receipts.Settings{GPULayers: new(20 + layers)}}})
+	}
+	if live := l.Get("a").Measurements(); len(live) != 1 || live[0].Depth != 256 {
+		t.Errorf("%d measurements count, the first at depth %d", len(live), live[0].Depth)
 	}
 }

@@ -11,8 +11,12 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// defaultPromptCacheMiB is llama-server's --cache-ram if nothing sets it.
-const defaultPromptCacheMiB = 8192
+const (
+	// defaultPromptCacheMiB is llama-server's --cache-ram if nothing sets it.
+	defaultPromptCacheMiB = 8192
+	// defaultCheckpoints is the most checkpoints that any build keeps for a slot by default.
+	defaultCheckpoints = 32
+)
 
 // boundPromptCache keeps the host prompt cache within the RAM that the guards left.
 // A measurement never fills that cache, but a server in use does.
@@ -38,7 +42,14 @@ func (s *Service) boundPromptCache(c *Case) {
 
 	// Most builds save a prompt before they evict others, and keep the last one even if
 	// it exceeds the limit. So the cache holds at least one prompt, and briefly one more.
-	spare, prompt := spareRAM(c), largestPrompt(c)
+	// The slots' own checkpoints come first, and a saved prompt takes its slot's along.
+	left := spareRAM(c)
+	ofAll, ofOne := s.checkpointRAM(c)
+	spare, prompt := left-ofAll, largestPrompt(c)+ofOne
+	if ofAll > max(left, 0) {
+		s.Notes = append(s.Notes, fmt.Sprintf("In long conversations this model's checkpoints can take up to %.0f MiB of RAM, where the guards left %.0f. A lower %s limits them.",
+			ofAll, max(left, 0), settings.Checkpoints.Flags[0]))
+	}
 	if wanted == 0 || max(wanted, prompt)+prompt <= spare {
 		return
 	}
@@ -54,7 +65,36 @@ func (s *Service) boundPromptCache(c *Case) {
 	s.Env = maps.Clone(s.Env)
 	delete(s.Env, variable) // some engines let it win over the flag
 	s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache is limited by %s %s, in place of %s, as the guards left %.0f MiB of RAM.",
-		settings.CacheRAM.Flags[0], limit, origin, max(spare, 0)))
+		settings.CacheRAM.Flags[0], limit, origin, max(left, 0)))
+}
+
+// checkpointRAM is the most MiB that the checkpoints of all slots, and of one, can take.
+// Only recurrent and sliding-window layers have any.
+func (s *Service) checkpointRAM(c *Case) (ofAll, ofOne float64) {
+	ready := lastReady(c)
+	own := s.Env[settings.Checkpoints.Variables[0]]
+	for i := 1; i < len(s.Serve); i++ {
+		if settings.Checkpoints.Is(s.Serve[i-1]) {
+			own = s.Serve[i]
+		}
+	}
+	count, err := strconv.Atoi(own)
+	if err != nil {
+		count = defaultCheckpoints
+	}
+	ofAll = float64(max(count, 0)) * receipts.Or(ready.CheckpointMiB, 0)
+	return ofAll, ofAll / float64(max(receipts.Or(ready.Effective.Slots, 1), 1))
+}
+
+// lastReady returns the latest record of a launch that counts and gives the size of its
+// state, or else an empty one.
+func lastReady(c *Case) receipts.Ready {
+	for _, m := range slices.Backward(c.Measurements()) {
+		if ready := m.From.Ready; ready != nil && ready.StateMiB != nil {
+			return *ready
+		}
+	}
+	return receipts.Ready{}
 }
 
 // spareRAM is how many MiB more a case could have taken without breaking a guard.
@@ -73,10 +113,8 @@ func spareRAM(c *Case) float64 {
 // largestPrompt is the MiB of a saved prompt that fills the context. If no launch
 // told, all the memory that the server held stands in as an upper bound.
 func largestPrompt(c *Case) float64 {
-	for _, m := range slices.Backward(c.Measurements()) {
-		if ready := m.From.Ready; ready != nil && ready.StateMiB != nil {
-			return *ready.StateMiB
-		}
+	if state := lastReady(c).StateMiB; state != nil {
+		return *state
 	}
 	usage := c.Usage()
 	return receipts.Or(usage.PeakRAMMiB, 0) + receipts.Or(usage.PeakVRAMMiB, receipts.Or(usage.PeakBoardMiB, 0))

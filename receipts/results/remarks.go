@@ -28,6 +28,8 @@ var warnings = []Warning{
 		func(c *Case, _ Objective) bool { return anySpeed(c, disturbed) }},
 	{"settings varied", "the server did not run the same settings in every launch, so only the launches that agree count. status names the difference.",
 		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
+	{"context shrunk", "the server chose a context too small for some depths, which are left out. Set context to measure them.",
+		func(c *Case, _ Objective) bool { return c.fitted > 0 }},
 }
 
 // Remarks qualify one place of a ranking, each in a few words. leader is what to

@@ -164,6 +164,7 @@ func (r *Results) Add(worker string, row receipts.Row) {
 	case row.Ready != nil:
 		if l := r.launches[row.Ready.Launch]; l != nil {
 			l.Ready = row.Ready
+			l.of.fitWork()
 		}
 	case row.End != nil:
 		if l := r.launches[row.End.Launch]; l != nil {
@@ -213,6 +214,11 @@ func (r *Results) Machine(kind string) *receipts.Machine {
 func (r *Results) addCase(c *receipts.Case) {
 	if old := r.definitions[c.ID]; old != nil {
 		*old = *c // every kind of hardware shares it
+		for _, machine := range r.Machines {
+			if own := r.cases[caseKey{c.ID, machine.Kind}]; own != nil {
+				own.fitWork()
+			}
+		}
 		r.epoch++
 		return
 	}
@@ -250,6 +256,7 @@ func (r *Results) addCorrection(correction Correction) {
 		}
 	}
 	for c := range touched {
-		c.latest, c.derived.epoch = latestOf(c.Launches), 0
+		c.latest = latestOf(c.Launches)
+		c.fitWork()
 	}
 }

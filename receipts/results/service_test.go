@@ -57,6 +57,26 @@ func TestRoomIsLeftForOnePromptOfTheSizeThatTheServerReported(t *testing.T) {
 	}
 }
 
+func TestCheckpointsCountInTheSlotsAndInASavedPrompt(t *testing.T) {
+	// 5000 MiB are spare. A prompt has 300, and a checkpoint of each of two slots 25.
+	for own, want := range map[string]string{
+		"":           "--cache-ram 2300", // 5000 - 32*50 - (300 + 32*25)
+		"-ctxcp 4":   "--cache-ram 4400",
+		"-ctxcp 200": "--cache-ram 0",
+	} {
+		s := newStory(t, func(s *story) {
+			s.plan.Guards.MaxRAM, s.spec.Serve, s.spec.Argv = 6000, strings.Fields("server "+own), []string{"server", "--cache-ram", "0"}
+		})
+		id := s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakRAMMiB: new(1000.0)}}, s.speeds()...)
+		s.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, StateMiB: new(300.0), CheckpointMiB: new(50.0), Effective: receipts.Settings{Slots: new(2)}}})
+		service := results.ServiceOf(s.Get("a"))
+		warned := strings.Contains(service.Notes[0], "--ctx-checkpoints")
+		if got := strings.Join(service.Serve, " "); !strings.HasSuffix(got, want) || warned != (own == "-ctxcp 200") {
+			t.Errorf("%q: got %s, and the notes %q", own, got, service.Notes)
+		}
+	}
+}
+
 func TestAnEngineWithoutAPromptCacheGetsNoFlagForIt(t *testing.T) {
 	s := newStory(t, func(s *story) { s.plan.Guards.MaxRAM, s.spec.Argv = 1100, s.spec.Serve })
 	s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakRAMMiB: new(1000.0)}}, s.speeds()...)

@@ -61,6 +61,9 @@ func IsDrafting(name string) bool { return draftingName.MatchString(name) }
 // RouterFlags belong to a router, which sets them for each model that it starts.
 var RouterFlags = list("--host --port --api-key --api-key-file --hf-token -hft --ssl-key-file --ssl-cert-file")
 
+// IsSeed reports whether a flag sets the seed of the server's sampling.
+func IsSeed(flag string) bool { return flag == "--seed" || flag == "-s" }
+
 // ExpertTensors matches the names of the tensors that --cpu-moe keeps on the CPU.
 const ExpertTensors = `\.ffn_(up|down|gate|gate_up)_(ch|)exps`
 

@@ -239,7 +239,11 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 		expected.Slots = command.Slots
 		for _, probe := range verdict.Probes {
 			if !IsOutside(probe.Probe) {
-				c.Work = append(c.Work, p.Suite.Work(probe.Probe, probe.Depths, expected))
+				work := p.Suite.Work(probe.Probe, probe.Depths, expected)
+				if c.Asked.Context == nil && len(work.Depths) > 0 {
+					work.Generate = probe.Generate
+				}
+				c.Work = append(c.Work, work)
 			}
 		}
 	}

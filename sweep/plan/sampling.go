@@ -29,7 +29,7 @@ func (p *planner) chooseSampling(c *receipts.Case) error {
 			value = c.Argv[i+1]
 		}
 		samples = samples || settings.IsSampling(name)
-		if isSeedFlag(name) {
+		if settings.IsSeed(name) {
 			// A negative seed asks for a random one, which no other launch could repeat.
 			number, _ := strconv.Atoi(value)
 			seed = max(number, 0)
@@ -41,13 +41,11 @@ func (p *planner) chooseSampling(c *receipts.Case) error {
 	return nil
 }
 
-func isSeedFlag(name string) bool { return name == "--seed" || name == "-s" }
-
 // checkSamplingAxes refuses an axis over a flag that every request would override.
 // Its cases would all measure the same thing, under different labels.
 func checkSamplingAxes(axes receipts.Axes, sent receipts.Sampling) error {
 	for _, axis := range axes {
-		overridden := isSeedFlag(axis.Name)
+		overridden := settings.IsSeed(axis.Name)
 		switch strings.ReplaceAll(axis.Name, "_", "-") {
 		case "--temp", "--temperature":
 			overridden = true

@@ -50,7 +50,7 @@ func (s *Search) finalists() (finalists []*candidate, inDoubt bool) {
 // which shows that it survives its deepest prompt and passes its checks.
 func (s *Search) round(x *candidate) *Trial {
 	round := 1
-	for x.Finished(round) || round > x.Rounds() && slices.Contains(s.rounds(x.Case, x.target), round) {
+	for x.Finished(round) || round > x.Rounds() && slices.Contains(roundsTaken(x.Case, x.target), round) {
 		round++
 	}
 	if round <= x.Rounds() {
@@ -110,7 +110,7 @@ func (s *Search) confirm(left float64) *Trial {
 		return cmp.Or(cmp.Compare(a.done(), b.done()), cmp.Compare(order(a), order(b)))
 	})
 	for _, x := range finalists {
-		if t := s.round(x); x.done() < wanted && s.seconds(t) <= left {
+		if t := s.round(x); x.done() < wanted && len(roundsTaken(x.Case, x.target)) < maxRounds && s.seconds(t) <= left {
 			return t
 		}
 	}

@@ -137,7 +137,7 @@ func (s *Search) ruledOut(c *results.Case) string {
 // tooSlow reports whether a case misses a minimum speed of the goal. A miss that
 // noise could explain counts once it has lasted several rounds.
 func (s *Search) tooSlow(c *results.Case) bool {
-	return s.objective.Shortfall(c) != "" && (!s.nearFloors(c) || len(s.rounds(c, s.target(c))) >= maxRounds)
+	return s.objective.Shortfall(c) != "" && (!s.nearFloors(c) || len(roundsTaken(c, s.target(c))) >= maxRounds)
 }
 
 // nearFloors reports whether a case keeps the goal's minimum speeds, give or take noise.
@@ -182,6 +182,21 @@ func (s *Search) rounds(c *results.Case, depth int) (rounds []int) {
 	for _, v := range speeds(c, metric, depth) {
 		if !slices.Contains(rounds, v.Launch.Round) {
 			rounds = append(rounds, v.Launch.Round)
+		}
+	}
+	return rounds
+}
+
+// roundsTaken lists those in which a case's speed was taken at a depth. Unlike rounds, it
+// includes launches that do not count, as the server ran them with other settings.
+func roundsTaken(c *results.Case, depth int) (rounds []int) {
+	work := c.Work[slices.IndexFunc(c.Work, func(w receipts.Work) bool { return w.Probe == results.Speed })]
+	for _, l := range c.Launches {
+		stands := func(m *results.Measurement) bool {
+			return m.Method == work.Method && m.Depth == depth && c.Measurement(l.Round, m.Unit) == m
+		}
+		if !slices.Contains(rounds, l.Round) && slices.ContainsFunc(l.Measurements, stands) {
+			rounds = append(rounds, l.Round)
 		}
 	}
 	return rounds
