@@ -169,8 +169,9 @@ func TestOthersOnTheCPU(t *testing.T) {
 		window := backdate(w.Begin(), 20*time.Second)
 		own, host = own+100*ownSeconds, host+100*(ownSeconds+otherSeconds)
 		var cpus strings.Builder
+		fmt.Fprintf(&cpus, "cpu  %d 0 0 0 0 0 0 0 0 0\n", host)
 		for cpu := range 1024 { // shared out over those that the test may run on
-			fmt.Fprintf(&cpus, "cpu%d %d 0 0 0\n", cpu, host/runtime.NumCPU())
+			fmt.Fprintf(&cpus, "cpu%d %d 0 0 0 0 0 0 0 0 0\n", cpu, host/runtime.NumCPU())
 		}
 		f.write("proc", "stat", cpus.String(), "102/stat", stat(serverPID, 101, "llama-server", 0, own))
 		return window.End()

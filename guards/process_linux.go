@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shirou/gopsutil/v3/cpu"
 	"golang.org/x/sys/unix"
 )
 
@@ -86,18 +87,11 @@ func (h *host) cpuSeconds() (busy *float64, count int) {
 	if unix.SchedGetaffinity(0, &allowed) != nil {
 		return nil, 0
 	}
-	for line := range strings.Lines(readText(h.root + "/proc/stat")) {
-		name, isCPU := strings.CutPrefix(line, "cpu")
-		if !isCPU {
-			break
-		}
-		name, rest, _ := strings.Cut(name, " ")
-		cpu, err := strconv.Atoi(name)
-		if fields := strings.Fields(rest); err == nil && allowed.IsSet(cpu) && len(fields) >= 3 {
+	times, _ := cpu.TimesWithContext(h.gopsutil, true) // with none, busy is unknown
+	for _, t := range times {
+		if index, err := strconv.Atoi(strings.TrimPrefix(t.CPU, "cpu")); err == nil && allowed.IsSet(index) {
 			count++
-			for _, ticks := range fields[:3] { // user, nice, system
-				busy = sum(busy, divide(number(ticks), ticksPerSecond))
-			}
+			busy = sum(busy, new(t.User+t.Nice+t.System))
 		}
 	}
 	return busy, count

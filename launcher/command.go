@@ -98,18 +98,18 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 	return c, err
 }
 
-// spell writes out the command lines. Serve is the start of Argv wherever it can
-// be, so that a large plan holds each case's words once.
+// spell writes out the command line that we measure with, and the one to serve with.
 func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	e := c.engine
-	argv := appendArgs(append(make([]string, 0, len(prefix)+2*len(args)+6), prefix...), args, dialect.Always)
-	serve := argv[:len(argv):len(argv)]
+	common := slices.Concat(prefix, wordsOf(args, dialect.Always))
+	var argv, serve []string
 	if e.launchesLlama() {
-		serve = appendArgs(serve, args, dialect.Serving)
+		serve = slices.Concat(common, wordsOf(args, dialect.Serving))
 		host, port := e.listenHost()
-		argv, c.aliased = e.Dialect.AppendAddress(appendArgs(argv, args, dialect.Measuring), host, port, address.AliasMark)
+		measuring, aliased := e.Dialect.AppendAddress(wordsOf(args, dialect.Measuring), host, port, address.AliasMark)
+		argv, c.aliased = slices.Concat(common, measuring), aliased
 	} else {
-		argv = e.confine(argv)
+		argv, serve = e.confine(common), common
 		if !mentions(argv, address.PortMark) && !mentions(c.env.Entries, address.PortMark) {
 			return errors.New("the engine's command needs {port}, so that each launch gets a free one")
 		}
@@ -120,6 +120,7 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 		})
 	}
 	c.argv, c.Case.Argv = argv, e.identity.Show(argv)
+	// Where Serve is the start of Argv they share their words, or 100,000 cases would pass 300 MB.
 	if n := len(serve); slices.Equal(serve, argv[:min(n, len(argv))]) {
 		c.Case.Serve = c.Case.Argv[:n:n]
 	} else {
@@ -130,7 +131,9 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 
 var aliasFlags = []string{"--alias", "--served-model-name"}
 
-func appendArgs(words []string, args []dialect.Arg, use dialect.Use) []string {
+// wordsOf spells the arguments that have that use.
+func wordsOf(args []dialect.Arg, use dialect.Use) []string {
+	words := make([]string, 0, 2*len(args))
 	for i := range args {
 		if arg := &args[i]; arg.Use == use {
 			switch {

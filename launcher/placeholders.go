@@ -29,6 +29,9 @@ var braces = regexp.MustCompile(`\$?\{[^{}]*\}`)
 
 // word leaves alone the braces that name nothing, as in JSON, and the shell's ${NAME}.
 func (f *filler) word(word string) string {
+	if !strings.Contains(word, "{") {
+		return word
+	}
 	return braces.ReplaceAllStringFunc(word, func(match string) string {
 		name := strings.Trim(match, "{}")
 		value, ok := f.value(name)
@@ -40,11 +43,7 @@ func (f *filler) word(word string) string {
 	})
 }
 
-// words returns its argument itself if there is nothing to fill.
 func (f *filler) words(words []string) []string {
-	if !mentions(words, "{") {
-		return words
-	}
 	filled := make([]string, len(words))
 	for i, word := range words {
 		filled[i] = f.word(word)
@@ -76,7 +75,7 @@ func (f *filler) mapped(axis receipts.Axis, flags []string) []string {
 	case axis.Value == "true" || len(flags) == 0:
 		return f.words(flags)
 	}
-	return append(slices.Clone(f.words(flags)), axis.Value)
+	return append(f.words(flags), axis.Value)
 }
 
 // request turns a recipe into what the engine's dialect translates.

@@ -50,7 +50,7 @@ func (p fidelity) Reach(context.Context, *Session, receipts.Unit) (int, error) {
 
 func (p fidelity) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	var m receipts.Measurement
-	tokens, err := s.Tokens(ctx, unit.Depth+1)
+	tokens, err := s.prompts.prefix(ctx, unit.Depth+1)
 	if err != nil {
 		return m, err
 	}

@@ -72,13 +72,6 @@ func shortCorpus(has, needs int) error {
 	return fmt.Errorf("%w: it has %d tokens, and %d are needed; add files to corpus", ErrShortCorpus, has, needs)
 }
 
-// Tokens returns the first n tokens of the ladder's prompts: the start of the
-// chat template, then the text. They must not be changed; appending is safe. It is
-// for a probe that is listed with needsTokens.
-func (s *Session) Tokens(ctx context.Context, n int) ([]int, error) {
-	return s.prompts.prefix(ctx, n)
-}
-
 // label begins a prompt that must find nothing in the server's cache. A server
 // that we did not start may still hold the prompts of an earlier run.
 func (s *Session) label(parts ...any) string {

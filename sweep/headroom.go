@@ -41,10 +41,10 @@ func (h *headroom) await(ctx context.Context, env map[string]string) receipts.Fr
 	taken := func() bool { return vramFell(h.usual, free) || h.guardNewlyBroken(free) }
 	if taken() && timeout > 0 {
 		h.log.Warn().Float64("seconds", timeout.Seconds()).Msg("another process has taken memory; waiting up to {seconds} for it to come back")
-	}
-	for end := time.Now().Add(timeout); taken() && ctx.Err() == nil && time.Now().Before(end); {
-		wait.Sleep(ctx, 200*time.Millisecond)
-		free = h.monitor.Free()
+		wait.Until(ctx, timeout, 200*time.Millisecond, func() bool {
+			free = h.monitor.Free()
+			return !taken()
+		})
 	}
 	if !h.guardNewlyBroken(free) {
 		h.usual = free

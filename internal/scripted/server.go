@@ -22,10 +22,9 @@ type Script struct {
 	// DraftDepth turns drafting on. Steps accept from none to all of a draft.
 	DraftDepth int
 
-	Answers     Answers
-	Think       bool // whatever the request says
-	NoReuse     bool
-	NoResponses bool
+	Answers Answers
+	Think   bool // whatever the request says
+	NoReuse bool
 	// Blur moves each log-probability by up to this much, as quantizing does.
 	Blur float64
 	// Fork has the quirks of ik_llama.cpp. A bias lasts until a request gives
@@ -85,9 +84,7 @@ func New(script Script) *Server {
 	s.serveStream("/completion", native{})
 	s.serveStream("/v1/completions", completions{})
 	s.serveStream("/v1/chat/completions", chat{})
-	if !script.NoResponses {
-		s.serveStream("/v1/responses", responses{})
-	}
+	s.serveStream("/v1/responses", responses{})
 	return s
 }
 

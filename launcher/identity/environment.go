@@ -46,7 +46,7 @@ func (e *Engine) Environment(entries []string) (*Environment, error) {
 			env.Shown[name] = value.Shown
 			// Each worker inherits its own GPUs, and the model counts already.
 			isWorkers := settings.ChoosesGPU.Match(name) && !slices.Contains(env.Names, name)
-			if !isWorkers && !e.query.AtURL && name != "LLAMA_ARG_MODEL" {
+			if !isWorkers && !e.query.AtURL && !settings.Model.Is(name) {
 				counted, env.Files = append(counted, name, value.Identity), append(env.Files, value.Files...)
 			}
 		}

@@ -96,11 +96,11 @@ func (p *planner) addOutside(command *launcher.Command, point *matrices.Point, r
 
 func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Engine, recipe launcher.Recipe) (*Program, error) {
 	settings := *p.Sweep.Probes.Command
-	made := &Program{Artifacts: slices.Clone(recipe.Fill(settings.Artifacts))}
+	made := &Program{Artifacts: recipe.Fill(settings.Artifacts)}
 	for i, pattern := range made.Artifacts {
 		made.Artifacts[i] = filepath.Clean(paths.Within(p.Sweep.Dir, pattern))
 	}
-	argv := slices.Clone(recipe.Fill(settings.Run))
+	argv := recipe.Fill(settings.Run)
 	for i, word := range argv {
 		if strings.Contains(word, "{engine_dir}") {
 			folder := engine.Folder()
