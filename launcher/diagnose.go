@@ -30,7 +30,7 @@ func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 		return "", nil
 	}
 	failure := &receipts.Failure{Detail: "the server ended with " + exit.String(), Line: s.LastLine()}
-	loaded := s.engaged || s.loaded()
+	loaded := s.answered || s.loaded()
 	switch signal := exit.FatalSignal(); {
 	case slices.Contains(outsideSignals, signal):
 		failure.Cause, failure.Detail, failure.Line = receipts.Killed, "the server was ended by "+signal+" from outside", ""

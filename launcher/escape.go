@@ -65,7 +65,7 @@ func (s *Server) Escaped() *receipts.Failure { return s.escape }
 // endEscaped looks for a server that has outlived all of the launch's processes.
 func (s *Server) endEscaped(exit process.Exit) {
 	var limit time.Duration
-	if exit.OK() && !s.engaged && !s.loaded() {
+	if exit.OK() && !s.answered && !s.loaded() {
 		limit = handOverLimit
 	}
 	if !wait.Until(context.Background(), limit, dialEvery, s.portIsOpen) {

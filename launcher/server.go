@@ -31,7 +31,7 @@ type Server struct {
 	command         Command
 	address         address.Address // empty for an engine with a URL
 	facts           *serverlog.Log
-	engaged         bool // Engagement has been called
+	answered        bool // it gave a first token; see CheckSettings
 	escape          *receipts.Failure
 	lookedForEscape sync.Once
 }

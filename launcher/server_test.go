@@ -31,7 +31,7 @@ func TestEffectiveSettings(t *testing.T) {
 		if answer := s.complete(t); !strings.Contains(answer, `"draft_n"`) || !strings.Contains(answer, s.Alias) {
 			t.Errorf("the answer lacks drafts or the alias %s: %s", s.Alias, answer)
 		}
-		g := s.Engagement(Reported{})
+		g := s.CheckSettings(Reported{})
 		const want = `{"context":1024,"slot_context":512,"slots":2,"batch":256,"ubatch":128,"k_type":"q8_0","v_type":"f16",` +
 			`"flash_attn":"on","gpu_layers":0,"threads":1,"drafter":"model"}`
 		if got := string(fixture.Must(json.Marshal(g.Effective))(t)); got != want || g.Failure != nil || g.Notes != nil {
@@ -53,7 +53,7 @@ func TestTrialRunsOfFittingAreNotTheSettings(t *testing.T) {
 	if answer := s.complete(t); !strings.Contains(answer, `"draft_n"`) {
 		t.Errorf("no drafts: %s", answer)
 	}
-	g := s.Engagement(Reported{})
+	g := s.CheckSettings(Reported{})
 	if got := g.Effective; g.Failure != nil || *got.Context != 512 || got.KType != "q8_0" || got.Drafter != "mtp" || got.FlashAttn != "on" {
 		t.Errorf("%+v, %v", got, g.Failure)
 	}
@@ -84,7 +84,7 @@ func TestSilentChanges(t *testing.T) {
 			r.DraftModel = draft
 			s := start(t, e, r)
 			s.complete(t)
-			g := s.Engagement(Reported{})
+			g := s.CheckSettings(Reported{})
 			if (g.Failure != nil) != (test.invalid != "") || g.Failure != nil && !strings.Contains(g.Failure.Detail, test.invalid) ||
 				!strings.Contains(strings.Join(g.Notes, ""), test.inNote) {
 				t.Errorf("failure %+v, notes %q", g.Failure, g.Notes)

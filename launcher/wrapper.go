@@ -17,7 +17,7 @@ import (
 // checkWrapper compares the command line and the environment of the server's own process
 // with those that we gave its wrapper. A change to what the user chose is a failure. Any
 // other is recorded, so that launches with different additions are told apart.
-func (s *Server) checkWrapper(g *Engagement, server *process.Listener) {
+func (s *Server) checkWrapper(check *SettingsCheck, server *process.Listener) {
 	c, e := &s.command, s.command.engine
 	spell := func(words []string) string { return strings.Join(e.identity.Show(words), " ") }
 	var added []string
@@ -26,20 +26,20 @@ func (s *Server) checkWrapper(g *Engagement, server *process.Listener) {
 		switch chosen := given != nil && c.choseFlag(given[0]); {
 		case s.namesSameFile(change, server.Dir):
 		case chosen && received == nil:
-			g.fail("", "its wrapper drops %s", spell(given))
+			check.fail("", "its wrapper drops %s", spell(given))
 		case chosen:
-			g.fail("", "its wrapper replaces %s with %s", spell(given), spell(received))
+			check.fail("", "its wrapper replaces %s with %s", spell(given), spell(received))
 		case received == nil:
 		case c.switchesOff(received[0]):
-			g.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
+			check.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
 		case !identity.NamesOutput(received[0]) && !settings.IsSeed(received[0]): // each request brings its own seed
 			added = append(added, spell(byContent(received, server.Dir)))
 		}
 	}
 	if server.Env != nil {
-		added = append(added, s.checkVariables(g, server.Env)...)
+		added = append(added, s.checkVariables(check, server.Env)...)
 	}
-	g.Effective.Added = cmp.Or(strings.Join(added, " "), receipts.NothingAdded)
+	check.Effective.Added = cmp.Or(strings.Join(added, " "), receipts.NothingAdded)
 }
 
 // byContent names a small file that a flag is given by its content, since a wrapper may
@@ -61,7 +61,7 @@ func byContent(flag []string, dir string) []string {
 }
 
 // checkVariables returns the entries that a wrapper added among those that bear on a measurement.
-func (s *Server) checkVariables(g *Engagement, received []string) (added []string) {
+func (s *Server) checkVariables(check *SettingsCheck, received []string) (added []string) {
 	c, e := &s.command, s.command.engine
 	given := process.Environment(s.address.Fill(c.env.Entries))
 	for _, entry := range given {
@@ -70,7 +70,7 @@ func (s *Server) checkVariables(g *Engagement, received []string) (added []strin
 		// LD_PRELOAD is a list, to which wrappers add.
 		kept := got == value || name == "LD_PRELOAD" && strings.Contains(got, value)
 		if !kept && slices.Contains(c.env.Names, name) && identity.IsRecorded(name, value) {
-			g.fail("", "its wrapper changes %s from %q to %q", name, c.env.Shown[name], e.secrets.Value(name, got))
+			check.fail("", "its wrapper changes %s from %q to %q", name, c.env.Shown[name], e.secrets.Value(name, got))
 		}
 	}
 	for _, entry := range slices.Sorted(slices.Values(received)) {
@@ -111,7 +111,7 @@ func (s *Server) namesSameFile(change dialect.Change, dir string) bool {
 
 // checkModel checks the path of the model that the server says it has loaded. The server's
 // process runs in dir, if that is known.
-func (s *Server) checkModel(g *Engagement, reported, dir string) {
+func (s *Server) checkModel(check *SettingsCheck, reported, dir string) {
 	e, files := s.command.engine, s.command.Model.Files
 	if reported == "" || len(files) == 0 || !e.launchesLlama() {
 		return
@@ -122,6 +122,6 @@ func (s *Server) checkModel(g *Engagement, reported, dir string) {
 		isModel = func(file receipts.File) bool { return filepath.Base(file.Path) == filepath.Base(path) }
 	}
 	if !slices.ContainsFunc(files, isModel) {
-		g.fail("", "its model is %s, not %s", e.secrets.Value("", reported), files[0].Path)
+		check.fail("", "its model is %s, not %s", e.secrets.Value("", reported), files[0].Path)
 	}
 }

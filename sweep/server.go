@@ -86,19 +86,19 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 	if err := checkNotReplaced(ctx, server, l.plan.URLModels[l.task.c.Engine]); err != nil {
 		return &launchFailure{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
-	engagement := server.Engagement(launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
+	check := server.CheckSettings(launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
 	ready := receipts.Ready{
-		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: engagement.Effective, Notes: engagement.Notes,
-		StateMiB: engagement.StateMiB, CheckpointMiB: engagement.CheckpointMiB,
+		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: check.Effective, Notes: check.Notes,
+		StateMiB: check.StateMiB, CheckpointMiB: check.CheckpointMiB,
 	}
 	if err := l.journal.write(receipts.Row{Ready: &ready}); err != nil {
 		return fatalError{err}
 	}
-	if engagement.Failure != nil {
-		return &launchFailure{receipts.Invalid, *engagement.Failure}
+	if check.Failure != nil {
+		return &launchFailure{receipts.Invalid, *check.Failure}
 	}
-	connection.ReadBack(engagement.Effective)
-	return l.fitTask(engagement.Effective.SlotContext)
+	connection.ReadBack(check.Effective)
+	return l.fitTask(check.Effective.SlotContext)
 }
 
 // fitTask narrows the launch's work to the context that the server chose, if the case left

@@ -43,7 +43,7 @@ func (b *bench) serve(ctx context.Context, command launcher.Command, use func(*c
 		Tokenizer: command.Case.ID, EndTokens: command.Model.EndTokens, Settings: command.Case.Asked,
 	})
 	if err == nil {
-		connection.ReadBack(server.Engagement(launcher.Reported{}).Effective)
+		connection.ReadBack(server.CheckSettings(launcher.Reported{}).Effective)
 		err = use(connection)
 	}
 	_, stopErr := server.Stop()

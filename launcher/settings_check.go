@@ -14,8 +14,8 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// Engagement is what a server really runs.
-type Engagement struct {
+// SettingsCheck is what a server really runs, and whether that is what was asked.
+type SettingsCheck struct {
 	Effective receipts.Settings
 	// StateMiB and CheckpointMiB are those of [receipts.Ready], if the log gives them.
 	StateMiB, CheckpointMiB *float64
@@ -30,11 +30,11 @@ type Reported struct {
 	ModelPath          string
 }
 
-// Engagement gathers what the server reported, what its log says and what its process
+// CheckSettings gathers what the server reported, what its log says and what its process
 // was given, and checks them against the case. Call it after the first
 // token, which shows that the server survived any failure logged so far.
-func (s *Server) Engagement(reported Reported) Engagement {
-	s.engaged = true
+func (s *Server) CheckSettings(reported Reported) SettingsCheck {
+	s.answered = true
 	var loaded serverlog.Loaded
 	var recovered string
 	var warnings []string
@@ -42,35 +42,35 @@ func (s *Server) Engagement(reported Reported) Engagement {
 		loaded = s.facts.Loaded()
 		recovered, warnings = s.facts.Survived()
 	})
-	g := engagement(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+	check := compareSettings(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
 	if s.command.chose(settings.Context) {
-		g.checkLargerContext(s.command.Case.Asked)
+		check.checkLargerContext(s.command.Case.Asked)
 	}
-	s.checkProcess(&g, reported)
+	s.checkProcess(&check, reported)
 	if s.escape != nil {
-		return Engagement{Effective: g.Effective, Failure: new(*s.escape)}
+		return SettingsCheck{Effective: check.Effective, Failure: new(*s.escape)}
 	}
 	// Inside a container, or a script that has to be told to stop one, that is as it must be.
 	if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == address.Loopback && len(s.command.stop) == 0 {
-		g.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
+		check.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
 	}
 	if s.command.engine.launchesLlama() && loaded.Settings.Ubatch == nil {
-		g.Notes = append(g.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
+		check.Notes = append(check.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
 	}
 	if recovered != "" {
-		g.Notes = append(g.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
+		check.Notes = append(check.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
 	}
 	for _, line := range warnings {
-		g.Notes = append(g.Notes, "the server warned: "+s.Quote(line))
+		check.Notes = append(check.Notes, "the server warned: "+s.Quote(line))
 	}
-	if g.Failure != nil {
-		g.Failure.Line = s.Quote(g.Failure.Line)
+	if check.Failure != nil {
+		check.Failure.Line = s.Quote(check.Failure.Line)
 	}
-	return g
+	return check
 }
 
 // checkProcess checks the process that answers on the launch's port, and the model that it loaded.
-func (s *Server) checkProcess(g *Engagement, reported Reported) {
+func (s *Server) checkProcess(check *SettingsCheck, reported Reported) {
 	var server *process.Listener
 	if s.wrapped() {
 		server = s.listener()
@@ -82,10 +82,10 @@ func (s *Server) checkProcess(g *Engagement, reported Reported) {
 	e, dir := s.command.engine, ""
 	// A proxy or a tunnel may carry the server's arguments too, among its own.
 	if e.launchesLlama() && e.identity.Container == nil && s.isOurs(server) && identity.IsServer(server.Argv[0]) {
-		s.checkWrapper(g, server)
+		s.checkWrapper(check, server)
 		dir = server.Dir
 	}
-	s.checkModel(g, reported.ModelPath, dir)
+	s.checkModel(check, reported.ModelPath, dir)
 }
 
 // Unproved names an entry of Spec.ExpectLog that no line has matched so far, or
@@ -112,86 +112,86 @@ func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
 	return s.command.offloads && !hidden && (loaded.GPUBuild || gpu.Expected())
 }
 
-func engagement(asked receipts.Settings, loaded serverlog.Loaded, reported Reported, needsGPU bool) Engagement {
-	g := Engagement{Effective: loaded.Settings, StateMiB: loaded.StateMiB, CheckpointMiB: loaded.CheckpointMiB}
-	got := &g.Effective
+func compareSettings(asked receipts.Settings, loaded serverlog.Loaded, reported Reported, needsGPU bool) SettingsCheck {
+	check := SettingsCheck{Effective: loaded.Settings, StateMiB: loaded.StateMiB, CheckpointMiB: loaded.CheckpointMiB}
+	got := &check.Effective
 	got.SlotContext, got.Slots = cmp.Or(reported.SlotContext, got.SlotContext), cmp.Or(reported.Slots, got.Slots)
 	if loaded.Drafts {
 		got.Drafter = asked.Drafter
 	}
 
 	if below(got.SlotContext, asked.SlotContext) {
-		g.fail(loaded.Capped, "the context per slot is %d, not %d", *got.SlotContext, *asked.SlotContext)
+		check.fail(loaded.Capped, "the context per slot is %d, not %d", *got.SlotContext, *asked.SlotContext)
 	}
 	if differs(got.Slots, asked.Slots) {
-		g.fail("", "it has %d slots, not %d", *got.Slots, *asked.Slots)
+		check.fail("", "it has %d slots, not %d", *got.Slots, *asked.Slots)
 	}
 	if differs(got.Threads, asked.Threads) && *asked.Threads > 0 { // 0 asks for every core
-		g.fail("", "it has %d threads, not %d", *got.Threads, *asked.Threads)
+		check.fail("", "it has %d threads, not %d", *got.Threads, *asked.Threads)
 	}
-	g.checkBatches(asked)
-	g.checkWord("the K cache", got.KType, asked.KType)
-	g.checkWord("the V cache", got.VType, asked.VType)
-	g.checkWord("flash attention", got.FlashAttn, asked.FlashAttn)
-	g.checkGPU(asked, loaded, needsGPU)
+	check.checkBatches(asked)
+	check.checkWord("the K cache", got.KType, asked.KType)
+	check.checkWord("the V cache", got.VType, asked.VType)
+	check.checkWord("flash attention", got.FlashAttn, asked.FlashAttn)
+	check.checkGPU(asked, loaded, needsGPU)
 	if asked.Drafter != "" && loaded.NoDraft != "" {
-		g.fail(loaded.NoDraft, "the server switched drafting off")
+		check.fail(loaded.NoDraft, "the server switched drafting off")
 	}
-	return g
+	return check
 }
 
 // checkWord checks a setting that is a word, unless either side leaves it open.
-func (g *Engagement) checkWord(what, got, asked string) {
+func (check *SettingsCheck) checkWord(what, got, asked string) {
 	isOpen := func(word string) bool { return word == "" || word == "auto" }
 	if !isOpen(got) && !isOpen(asked) && !strings.EqualFold(got, asked) {
-		g.fail("", "%s is %s, not %s", what, got, asked)
+		check.fail("", "%s is %s, not %s", what, got, asked)
 	}
 }
 
 // contextPadding is the most that a server adds to each slot's context, in tokens.
 const contextPadding = 256
 
-func (g *Engagement) checkLargerContext(asked receipts.Settings) {
-	got, slots := cmp.Or(g.Effective.Context, g.Effective.SlotContext), receipts.Or(g.Effective.Slots, 1)
+func (check *SettingsCheck) checkLargerContext(asked receipts.Settings) {
+	got, slots := cmp.Or(check.Effective.Context, check.Effective.SlotContext), receipts.Or(check.Effective.Slots, 1)
 	if got != nil && asked.Context != nil && *got >= *asked.Context+slots*contextPadding {
-		g.fail("", "the context is %d, not %d", *got, *asked.Context)
+		check.fail("", "the context is %d, not %d", *got, *asked.Context)
 	}
 }
 
 // checkBatches allows a batch that was cut to the context, which no prompt exceeds.
-func (g *Engagement) checkBatches(asked receipts.Settings) {
-	got := g.Effective
+func (check *SettingsCheck) checkBatches(asked receipts.Settings) {
+	got := check.Effective
 	if differs(got.Ubatch, asked.Ubatch) {
-		g.fail("", "the ubatch is %d, not %d", *got.Ubatch, *asked.Ubatch)
+		check.fail("", "the ubatch is %d, not %d", *got.Ubatch, *asked.Ubatch)
 	}
 	switch {
 	case !differs(got.Batch, asked.Batch):
 	case below(got.Batch, asked.Batch) && !below(got.Batch, cmp.Or(asked.Context, got.Context)):
-		g.Notes = append(g.Notes, fmt.Sprintf("the batch was cut from %d to the context, %d", *asked.Batch, *got.Batch))
+		check.Notes = append(check.Notes, fmt.Sprintf("the batch was cut from %d to the context, %d", *asked.Batch, *got.Batch))
 	default:
-		g.fail("", "the batch is %d, not %d", *got.Batch, *asked.Batch)
+		check.fail("", "the batch is %d, not %d", *got.Batch, *asked.Batch)
 	}
 }
 
-func (g *Engagement) checkGPU(asked receipts.Settings, loaded serverlog.Loaded, needsGPU bool) {
-	switch layers := g.Effective.GPULayers; {
+func (check *SettingsCheck) checkGPU(asked receipts.Settings, loaded serverlog.Loaded, needsGPU bool) {
+	switch layers := check.Effective.GPULayers; {
 	case layers == nil:
 	case *layers == 0 && needsGPU:
-		g.fail(loaded.NoGPU, "this GPU build fell back to the CPU; to measure that, ask for 0 GPU layers")
+		check.fail(loaded.NoGPU, "this GPU build fell back to the CPU; to measure that, ask for 0 GPU layers")
 	case *layers == 0 && below(layers, asked.GPULayers):
-		g.Notes = append(g.Notes, "GPU layers were asked for, but the engine has no GPU to use: it runs on the CPU")
+		check.Notes = append(check.Notes, "GPU layers were asked for, but the engine has no GPU to use: it runs on the CPU")
 	case below(layers, asked.GPULayers) && *layers < loaded.Layers-1: // builds differ on counting the output layer
-		g.fail("", "%d layers are on the GPU, not %d", *layers, min(*asked.GPULayers, loaded.Layers))
+		check.fail("", "%d layers are on the GPU, not %d", *layers, min(*asked.GPULayers, loaded.Layers))
 	}
 }
 
 // fail adds a reason to the failure, which keeps the first line given.
-func (g *Engagement) fail(line, format string, args ...any) {
+func (check *SettingsCheck) fail(line, format string, args ...any) {
 	detail := fmt.Sprintf(format, args...)
-	if g.Failure != nil {
-		detail, line = g.Failure.Detail+"; "+detail, cmp.Or(g.Failure.Line, line)
+	if check.Failure != nil {
+		detail, line = check.Failure.Detail+"; "+detail, cmp.Or(check.Failure.Line, line)
 	}
-	g.Failure = &receipts.Failure{Detail: detail, Line: line}
+	check.Failure = &receipts.Failure{Detail: detail, Line: line}
 }
 
 // below and differs are false when either figure is unknown.
