@@ -80,7 +80,7 @@ func (c *Case) Rounds() int { return max(c.results.rounds[c.ID], 1) }
 // Deepest is the deepest depth that the case's probes ask of its server.
 func (c *Case) Deepest() (depth int) {
 	for _, work := range c.Work {
-		if work.Probe != benchProbe { // it runs without the server
+		if work.Probe != Bench { // it runs without the server
 			depth = max(depth, Deepest(work))
 		}
 	}

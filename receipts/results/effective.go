@@ -60,7 +60,8 @@ func groupByEffective(measurements []*Measurement) (groups []*launchGroup) {
 		}
 		group := groups[i]
 		maps.Copy(group.settings, effective)
-		group.launches, group.measurements = append(group.launches, launch), group.measurements+len(own)
+		group.launches = append(group.launches, launch)
+		group.measurements += len(own)
 		for _, m := range own {
 			group.deepest = max(group.deepest, m.Depth)
 		}

@@ -11,7 +11,7 @@ import (
 // enough if nothing is left, or if the speed probe has lost every depth.
 func Within(work []receipts.Work, context int) (part []receipts.Work, enough bool) {
 	for _, w := range work {
-		if len(w.Depths) > 0 && w.Probe != benchProbe { // that one runs without the server
+		if len(w.Depths) > 0 && w.Probe != Bench { // that one runs without the server
 			w.Depths = slices.DeleteFunc(slices.Clone(w.Depths), func(depth int) bool { return depth+w.Generate >= context })
 			if len(w.Depths) == 0 && w.Probe == Speed {
 				return nil, false

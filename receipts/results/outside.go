@@ -5,12 +5,7 @@ import (
 	"llamasweep/receipts/stats"
 )
 
-// The probes that run another program. Their figures stand apart from a server's.
-const (
-	commandProbe = "command"
-	benchProbe   = "bench"
-)
-
+// The metrics of the probes that run another program. They stand apart from a server's.
 var (
 	commandMetrics = []Metric{
 		{Name: "time", Better: Lower, Timed: true, PerItem: true, Pool: printed(false)},

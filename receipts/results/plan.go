@@ -55,7 +55,8 @@ func (r *Results) join() {
 		}
 		for _, id := range p.Cases {
 			if r.rounds[id] == 0 {
-				r.rounds[id], r.Plan.Cases = rounds, append(r.Plan.Cases, id)
+				r.rounds[id] = rounds
+				r.Plan.Cases = append(r.Plan.Cases, id)
 			}
 		}
 	}

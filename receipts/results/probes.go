@@ -8,6 +8,7 @@ const (
 	Retrieval = "retrieval"
 	Fidelity  = "fidelity"
 	Tasks     = "tasks"
+	Bench     = "bench" // llama-bench, which runs without the server
 )
 
 // Probe is all that results and views know of one probe. Only Metrics is required.
@@ -54,8 +55,8 @@ func init() {
 		{"reuse", &reuseProbe},
 		{"load", &loadProbe},
 		{"transport", &transportProbe},
-		{commandProbe, &Probe{Metrics: commandMetrics, Details: []Detail{errorDetail(printedError)}}},
-		{benchProbe, &Probe{Metrics: benchMetrics, Item: "test"}},
+		{"command", &Probe{Metrics: commandMetrics, Details: []Detail{errorDetail(printedError)}}},
+		{Bench, &Probe{Metrics: benchMetrics, Item: "test"}},
 	}
 }
 

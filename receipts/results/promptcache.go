@@ -11,28 +11,30 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-const (
-	// defaultPromptCacheMiB is llama-server's --cache-ram if nothing sets it.
-	defaultPromptCacheMiB = 8192
-	// defaultCheckpoints is the most checkpoints that any build keeps for a slot by default.
-	defaultCheckpoints = 32
-)
+// defaultCheckpoints is the most checkpoints that any build keeps for a slot by default.
+const defaultCheckpoints = 32
+
+// valueOf returns what the service gives a setting, by its last flag or else its variable.
+// at is the value's place in Serve, or -1.
+func (s *Service) valueOf(setting *settings.Setting) (value string, at int) {
+	for i := len(s.Serve) - 1; i > 0; i-- {
+		if setting.Is(s.Serve[i-1]) {
+			return s.Serve[i], i
+		}
+	}
+	return s.Env[setting.Variables[0]], -1
+}
 
 // boundPromptCache keeps the host prompt cache within the RAM that the guards left.
 // A measurement never fills that cache, but a server in use does.
 func (s *Service) boundPromptCache(c *Case) {
 	variable := settings.CacheRAM.Variables[0]
-	own, inEnv := s.Env[variable]
-	if !inEnv && !slices.ContainsFunc(s.Argv, settings.CacheRAM.Is) {
+	if _, inEnv := s.Env[variable]; !inEnv && !slices.ContainsFunc(s.Argv, settings.CacheRAM.Is) {
 		return // the engine has no such cache
 	}
-	at := -1 // of the flag's value in Serve
-	for i := 1; i < len(s.Serve); i++ {
-		if settings.CacheRAM.Is(s.Serve[i-1]) {
-			at, own = i, s.Serve[i]
-		}
-	}
-	wanted, origin := float64(defaultPromptCacheMiB), "the server's default of "+strconv.Itoa(defaultPromptCacheMiB)
+	own, at := s.valueOf(settings.CacheRAM)
+	byDefault := *settings.CacheRAM.Default
+	wanted, origin := float64(byDefault), "the server's default of "+strconv.Itoa(byDefault)
 	if mib, err := strconv.Atoi(own); err == nil {
 		wanted, origin = float64(mib), "your "+own
 	}
@@ -57,7 +59,8 @@ func (s *Service) boundPromptCache(c *Case) {
 	if spare >= 2*prompt {
 		limit = strconv.Itoa(int(spare - prompt))
 	}
-	if s.Serve = slices.Clone(s.Serve); at >= 0 {
+	s.Serve = slices.Clone(s.Serve)
+	if at >= 0 {
 		s.Serve[at] = limit
 	} else {
 		s.Serve = append(s.Serve, settings.CacheRAM.Flags[0], limit)
@@ -72,12 +75,7 @@ func (s *Service) boundPromptCache(c *Case) {
 // Only recurrent and sliding-window layers have any.
 func (s *Service) checkpointRAM(c *Case) (ofAll, ofOne float64) {
 	ready := lastReady(c)
-	own := s.Env[settings.Checkpoints.Variables[0]]
-	for i := 1; i < len(s.Serve); i++ {
-		if settings.Checkpoints.Is(s.Serve[i-1]) {
-			own = s.Serve[i]
-		}
-	}
+	own, _ := s.valueOf(settings.Checkpoints)
 	count, err := strconv.Atoi(own)
 	if err != nil {
 		count = defaultCheckpoints

@@ -242,8 +242,10 @@ func (r *Results) addLaunch(w *Worker, row *receipts.Launch, at time.Time) {
 		r.families[family] = append(r.families[family], c)
 	}
 	r.SetFree(c.Kind, row.Free)
-	r.launches[l.ID], r.Launches = l, append(r.Launches, l)
-	c.Launches, c.derived.epoch = append(c.Launches, l), 0
+	r.launches[l.ID] = l
+	r.Launches = append(r.Launches, l)
+	c.Launches = append(c.Launches, l)
+	c.derived.epoch = 0
 }
 
 func (r *Results) addCorrection(correction Correction) {

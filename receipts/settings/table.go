@@ -115,7 +115,7 @@ var (
 		Text: func(s *receipts.Settings) *string { return &s.VType }, Memory: GrowsByBits,
 	})
 	KVUnified    = row(Setting{Flags: list("--kv-unified -kvu"), Variables: list("LLAMA_ARG_KV_UNIFIED")})
-	CacheRAM     = row(Setting{Flags: list("--cache-ram -cram"), Variables: list("LLAMA_ARG_CACHE_RAM")})
+	CacheRAM     = row(Setting{Flags: list("--cache-ram -cram"), Variables: list("LLAMA_ARG_CACHE_RAM"), Default: new(8192)})
 	Checkpoints  = row(Setting{Flags: list("--ctx-checkpoints --swa-checkpoints -ctxcp"), Variables: list("LLAMA_ARG_CTX_CHECKPOINTS")})
 	ContextShift = row(Setting{Flags: list("--context-shift --no-context-shift"), Variables: list("LLAMA_ARG_CONTEXT_SHIFT LLAMA_ARG_NO_CONTEXT_SHIFT")})
 

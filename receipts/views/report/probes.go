@@ -11,9 +11,6 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// benchProbe runs the engine's llama-bench.
-const benchProbe = "bench"
-
 // quality shows the checks that failed, and a table for each probe but speed.
 func (g *hardwareGroup) quality() []block {
 	failed := &table{Head: labels("case", "check")}
@@ -23,7 +20,7 @@ func (g *hardwareGroup) quality() []block {
 			failed.add(g.link(c), cell{Text: gate, Class: "label bad"})
 		}
 		for _, m := range c.Measurements() {
-			if m.Probe != results.Speed && m.Probe != benchProbe && m.Outside == nil && !slices.Contains(probes, m.Probe) {
+			if m.Probe != results.Speed && m.Probe != results.Bench && m.Outside == nil && !slices.Contains(probes, m.Probe) {
 				probes = append(probes, m.Probe)
 			}
 		}
@@ -99,7 +96,7 @@ func (g *hardwareGroup) outside() []block {
 		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
 	}
 	printed := block{Heading: "Rows that a command printed", Intro: "A value is the geometric mean over the rounds in which no row of it failed. For verdicts: llamasweep compare --by solution."}
-	return []block{bench.listing(g.figureTable(benchProbe), "row"), printed.listing(g.printedRows(), "row")}
+	return []block{bench.listing(g.figureTable(results.Bench), "row"), printed.listing(g.printedRows(), "row")}
 }
 
 // printedRows has a row for each workload and solution.
