@@ -14,7 +14,7 @@ var draftMetrics = []Metric{
 	// The tokens that one step of the model yields. Steps that had no draft count
 	// too, which makes it the same figure on every engine.
 	{Name: "accepted_span", Unit: "tokens", Better: Higher, Pool: drafted(func(d draftSum) (int, int) {
-		return d.decoded, d.decoded - d.Accepted
+		return d.decoded, d.modelSteps
 	})},
 	{Name: "draft_speedup", Better: Higher, Pool: draftSpeedup},
 }
@@ -22,7 +22,7 @@ var draftMetrics = []Metric{
 // draftSum adds up requests, those that drafted nothing included.
 type draftSum struct {
 	receipts.Draft
-	generated, decoded int
+	generated, decoded, modelSteps int
 	// steps and AcceptedAt cover only the requests that gave both.
 	steps int
 }
@@ -34,6 +34,8 @@ func sumDrafts(measurements []*Measurement) draftSum {
 			d := receipts.Or(r.Draft, receipts.Draft{})
 			sum.generated, sum.decoded = sum.generated+r.GeneratedTokens, sum.decoded+max(r.GeneratedTokens-1, 0)
 			sum.Tokens, sum.Accepted = sum.Tokens+d.Tokens, sum.Accepted+d.Accepted
+			// A server also counts the tokens that it accepted past the end of an answer.
+			sum.modelSteps += max(r.GeneratedTokens-1-d.Accepted, receipts.Or(d.Steps, 0))
 			if d.Steps == nil || d.AcceptedAt == nil && d.Accepted > 0 {
 				continue
 			}

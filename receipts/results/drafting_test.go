@@ -91,6 +91,16 @@ func draftingPair(change func([]receipts.Measurement)) (*resultstest.Ledger, *re
 	return l, l.Get("on")
 }
 
+func TestTokensAcceptedPastAnAnswersEndDoNotInflateTheSpan(t *testing.T) {
+	_, on := draftingPair(func(speeds []receipts.Measurement) {
+		for _, m := range speeds {
+			m.Request.GeneratedTokens = 8
+			m.Request.Draft = &receipts.Draft{Tokens: 6, Accepted: 6, Steps: new(3), AcceptedAt: []int{3, 3}}
+		}
+	})
+	expectFigure(t, on, results.Figure{Probe: results.Speed, Metric: "accepted_span", Depth: 1024}, 7.0/3, 1e-9)
+}
+
 func TestDraftingFigures(t *testing.T) {
 	_, on := draftingPair(func([]receipts.Measurement) {})
 	for metric, want := range map[string]float64{ // the second repeat drafted nothing, and still counts
