@@ -100,6 +100,7 @@ func (c *Client) ReadBack(effective receipts.Settings) {
 	if effective.Ubatch != nil {
 		c.Settings.Batch, c.Settings.Ubatch = effective.Batch, effective.Ubatch
 	}
+	c.Settings.Context = cmp.Or(c.Settings.Context, effective.Context)
 	c.Settings.GPULayers = cmp.Or(effective.GPULayers, c.Settings.GPULayers)
 }
 
