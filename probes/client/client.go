@@ -102,6 +102,7 @@ func (c *Client) ReadBack(effective receipts.Settings) {
 	}
 	c.Settings.Context = cmp.Or(c.Settings.Context, effective.Context)
 	c.Settings.GPULayers = cmp.Or(effective.GPULayers, c.Settings.GPULayers)
+	c.Settings.SamplingSeed = cmp.Or(effective.SamplingSeed, c.Settings.SamplingSeed)
 }
 
 // EngineTime is how long the server has computed for this client: by its own

@@ -185,7 +185,11 @@ func (p *Pair) requests() []request {
 
 // greedy reports whether a side always picked the likeliest token.
 func (s Side) greedy() bool {
-	return s.plan.Workload.Sampling.Temperature == 0 && s.Case.Asked.SamplingSeed == nil
+	byWrapper := func(m *results.Measurement) bool {
+		return m.From.Ready != nil && m.From.Ready.Effective.SamplingSeed != nil
+	}
+	return s.plan.Workload.Sampling.Temperature == 0 && s.Case.Asked.SamplingSeed == nil &&
+		!slices.ContainsFunc(s.Case.Measurements(), byWrapper)
 }
 
 func (p *Pair) noteRequests() {

@@ -25,6 +25,18 @@ func (s *Service) valueOf(setting *settings.Setting) (value string, at int) {
 	return s.Env[setting.Variables[0]], -1
 }
 
+// set gives a setting another value, without changing the case's own record.
+func (s *Service) set(setting *settings.Setting, value string) {
+	s.Serve = slices.Clone(s.Serve)
+	if _, at := s.valueOf(setting); at >= 0 {
+		s.Serve[at] = value
+	} else {
+		s.Serve = append(s.Serve, setting.Flags[0], value)
+	}
+	s.Env = maps.Clone(s.Env)
+	delete(s.Env, setting.Variables[0]) // some engines let it win over the flag
+}
+
 // boundPromptCache keeps the host prompt cache within the RAM that the guards left.
 // A measurement never fills that cache, but a server in use does.
 func (s *Service) boundPromptCache(c *Case) {
@@ -32,7 +44,7 @@ func (s *Service) boundPromptCache(c *Case) {
 	if _, inEnv := s.Env[variable]; !inEnv && !slices.ContainsFunc(s.Argv, settings.CacheRAM.Is) {
 		return // the engine has no such cache
 	}
-	own, at := s.valueOf(settings.CacheRAM)
+	own, _ := s.valueOf(settings.CacheRAM)
 	byDefault := *settings.CacheRAM.Default
 	wanted, origin := float64(byDefault), "the server's default of "+strconv.Itoa(byDefault)
 	if mib, err := strconv.Atoi(own); err == nil {
@@ -46,12 +58,8 @@ func (s *Service) boundPromptCache(c *Case) {
 	// it exceeds the limit. So the cache holds at least one prompt, and briefly one more.
 	// The slots' own checkpoints come first, and a saved prompt takes its slot's along.
 	left := spareRAM(c)
-	ofAll, ofOne := s.checkpointRAM(c)
+	ofAll, ofOne := s.boundCheckpoints(c, max(left, 0))
 	spare, prompt := left-ofAll, largestPrompt(c)+ofOne
-	if ofAll > max(left, 0) {
-		s.Notes = append(s.Notes, fmt.Sprintf("In long conversations this model's checkpoints can take up to %.0f MiB of RAM, where the guards left %.0f. A lower %s limits them.",
-			ofAll, max(left, 0), settings.Checkpoints.Flags[0]))
-	}
 	if wanted == 0 || max(wanted, prompt)+prompt <= spare {
 		return
 	}
@@ -59,28 +67,29 @@ func (s *Service) boundPromptCache(c *Case) {
 	if spare >= 2*prompt {
 		limit = strconv.Itoa(int(spare - prompt))
 	}
-	s.Serve = slices.Clone(s.Serve)
-	if at >= 0 {
-		s.Serve[at] = limit
-	} else {
-		s.Serve = append(s.Serve, settings.CacheRAM.Flags[0], limit)
-	}
-	s.Env = maps.Clone(s.Env)
-	delete(s.Env, variable) // some engines let it win over the flag
+	s.set(settings.CacheRAM, limit)
 	s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache is limited by %s %s, in place of %s, as the guards left %.0f MiB of RAM.",
 		settings.CacheRAM.Flags[0], limit, origin, max(left, 0)))
 }
 
-// checkpointRAM is the most MiB that the checkpoints of all slots, and of one, can take.
-// Only recurrent and sliding-window layers have any.
-func (s *Service) checkpointRAM(c *Case) (ofAll, ofOne float64) {
+// boundCheckpoints keeps the slots' checkpoints within spare MiB, and returns the most MiB
+// that those of all slots, and of one, can then take. Only recurrent and sliding-window
+// layers have any.
+func (s *Service) boundCheckpoints(c *Case, spare float64) (ofAll, ofOne float64) {
 	ready := lastReady(c)
 	own, _ := s.valueOf(settings.Checkpoints)
 	count, err := strconv.Atoi(own)
 	if err != nil {
 		count = defaultCheckpoints
 	}
-	ofAll = float64(max(count, 0)) * receipts.Or(ready.CheckpointMiB, 0)
+	each := receipts.Or(ready.CheckpointMiB, 0) // one in every slot
+	if float64(count)*each > spare {
+		count = int(spare / each)
+		s.set(settings.Checkpoints, strconv.Itoa(count))
+		s.Notes = append(s.Notes, fmt.Sprintf("The checkpoints of long conversations are limited by %s %d, as the guards left %.0f MiB of RAM.",
+			settings.Checkpoints.Flags[0], count, spare))
+	}
+	ofAll = float64(max(count, 0)) * each
 	return ofAll, ofAll / float64(max(receipts.Or(ready.Effective.Slots, 1), 1))
 }
 

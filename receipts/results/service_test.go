@@ -62,7 +62,7 @@ func TestCheckpointsCountInTheSlotsAndInASavedPrompt(t *testing.T) {
 	for own, want := range map[string]string{
 		"":           "--cache-ram 2300", // 5000 - 32*50 - (300 + 32*25)
 		"-ctxcp 4":   "--cache-ram 4400",
-		"-ctxcp 200": "--cache-ram 0",
+		"-ctxcp 200": "-ctxcp 100 --cache-ram 0",
 	} {
 		s := newStory(t, func(s *story) {
 			s.plan.Guards.MaxRAM, s.spec.Serve, s.spec.Argv = 6000, strings.Fields("server "+own), []string{"server", "--cache-ram", "0"}

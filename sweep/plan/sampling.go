@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,17 +17,39 @@ func (p *planner) chooseSampling(c *receipts.Case) error {
 	if p.Sweep.HasSampling() {
 		return checkSamplingAxes(c.Axes, p.Sweep.Sampling)
 	}
+	c.Asked.SamplingSeed = samplingSeed(c.Argv, c.Env)
+	return nil
+}
+
+// WrapperSampling returns the seed for a case's requests if only its wrapper sets sampling
+// flags or variables, and otherwise nil. added is the launch's [receipts.Settings.Added].
+func (p *Plan) WrapperSampling(c *receipts.Case, added string) *int {
+	if p.Sweep.HasSampling() || c.Asked.SamplingSeed != nil {
+		return nil
+	}
+	words, env := strings.Fields(added), map[string]string{}
+	for _, word := range words {
+		if name, value, isVariable := strings.Cut(word, "="); isVariable {
+			env[name] = value
+		}
+	}
+	return samplingSeed(slices.Concat(c.Argv, words), env)
+}
+
+// samplingSeed returns the seed that a command line gives, or 0. It returns nil if neither
+// the command line nor the variables say how to sample.
+func samplingSeed(argv []string, env map[string]string) *int {
 	samples, seed := false, 0
-	for name := range c.Env {
+	for name := range env {
 		samples = samples || settings.IsSampling(name)
 	}
-	for i, word := range c.Argv {
+	for i, word := range argv {
 		if !strings.HasPrefix(word, "-") {
 			continue
 		}
 		name, value, joined := strings.Cut(word, "=")
-		if !joined && i+1 < len(c.Argv) {
-			value = c.Argv[i+1]
+		if !joined && i+1 < len(argv) {
+			value = argv[i+1]
 		}
 		samples = samples || settings.IsSampling(name)
 		if settings.IsSeed(name) {
@@ -35,10 +58,10 @@ func (p *planner) chooseSampling(c *receipts.Case) error {
 			seed = max(number, 0)
 		}
 	}
-	if samples {
-		c.Asked.SamplingSeed = &seed
+	if !samples {
+		return nil
 	}
-	return nil
+	return &seed
 }
 
 // checkSamplingAxes refuses an axis over a flag that every request would override.
