@@ -35,13 +35,8 @@ func (r *reader) gatherProbes(s *Sweep) {
 		r.decode(constant("speed: on"), probes, "probes")
 	}
 	inherited := defaultDepths
-	if speed := s.Probes.Speed; speed != nil {
-		if speed.Precision == 0 {
-			speed.Repeats = cmp.Or(speed.Repeats, 3)
-		}
-		if len(speed.Depths) > 0 {
-			inherited = speed.Depths
-		}
+	if speed := s.Probes.Speed; speed != nil && len(speed.Depths) > 0 {
+		inherited = speed.Depths
 	}
 	fields, _ := fieldsOf(probes.Type())
 	for _, f := range fields {

@@ -38,7 +38,7 @@ func TestOnlyAModelIsNeeded(t *testing.T) {
 	equal(t, listing(s), []string{"llama-server"})
 	equal(t, s.Expand()[0].Model, "/sweeps/m.gguf")
 	equal(t, []any{s.Name, s.Dir, s.Rounds}, []any{"night", "/sweeps", 1})
-	equal(t, *s.Probes.Speed, receipts.SpeedProbe{Depths: defaultDepths, Generate: 128, Repeats: 3})
+	equal(t, *s.Probes.Speed, receipts.SpeedProbe{Depths: defaultDepths, Generate: 128})
 	equal(t, s.Guards, defaultGuards)
 	equal(t, s.OwnGuards, receipts.Guards{})
 }

@@ -41,7 +41,9 @@ func TestFidelityNeedsNoOpenAIEndpoint(t *testing.T) {
 		t.Fatal(err)
 	}
 	routes := http.NewServeMux()
-	routes.Handle("/", httputil.NewSingleHostReverseProxy(address))
+	forward := httputil.NewSingleHostReverseProxy(address)
+	forward.Transport = &http.Transport{DisableKeepAlives: true} // the server closes a connection after a stream
+	routes.Handle("/", forward)
 	routes.HandleFunc("/v1/completions", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"error": {"message": "type must be string, but is array"}}`, http.StatusBadRequest)
 	})

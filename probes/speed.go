@@ -13,10 +13,10 @@ import (
 
 // speed generates an exact number of tokens at each depth of the ladder.
 type speed struct {
-	generate, repeats int
-	precision         receipts.Share
-	fresh             bool // every request prefills its whole prompt
-	method            string
+	generate, repeats    int
+	precision, agreement receipts.Share
+	fresh                bool // every request prefills its whole prompt
+	method               string
 }
 
 func newSpeed(workload receipts.Workload) (Probe, error) {
@@ -32,12 +32,19 @@ func newSpeed(workload receipts.Workload) (Probe, error) {
 		generate: cmp.Or(int(settings.Generate), 128), repeats: cmp.Or(settings.Repeats, repeats),
 		precision: settings.Precision, fresh: settings.Prefill == "fresh",
 	}
+	if settings.Repeats == 0 && settings.Precision == 0 {
+		p.agreement = 0.03 // launches differ by more, and they are the unit of statistics
+	}
 	p.method = client.HashJSON([]any{p.generate, p.fresh})
 	return p, nil
 }
 
-func (p speed) Work(depths []int, _ receipts.Settings) receipts.Work {
-	return receipts.Work{Method: p.method, Depths: depths, Repeats: p.repeats, Precision: p.precision}
+func (p speed) Work(depths []int, asked receipts.Settings) receipts.Work {
+	work := receipts.Work{Method: p.method, Depths: depths, Repeats: p.repeats, Precision: p.precision}
+	if asked.Drafter == "" { // a drafter's speed depends on the question
+		work.Agreement = p.agreement
+	}
+	return work
 }
 
 func (p speed) Reach(ctx context.Context, s *Session, unit receipts.Unit) (int, error) {

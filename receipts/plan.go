@@ -143,6 +143,9 @@ type Work struct {
 	// Precision, if set, ends the repeats early once decode speed is known to
 	// within this share.
 	Precision Share `json:"precision,omitempty"`
+	// Agreement, if set, ends the repeats early once two that drafted nothing have
+	// decode speeds within this share of each other.
+	Agreement Share `json:"agreement,omitempty"`
 	// Program is the command line of an outside benchmark, with its secrets replaced.
 	Program []string `json:"program,omitempty"`
 }

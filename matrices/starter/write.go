@@ -128,7 +128,7 @@ func (o *outline) writeProbes(w *fileWriter) {
 	}
 	w.line("", "")
 	w.line("probes:", "")
-	w.line("  speed: {depths: ["+depths+"], generate: 128, repeats: 3}", "")
+	w.line("  speed: {depths: ["+depths+"], generate: 128}", "")
 	w.line("  # retrieval: on", "also check that each case finds facts in its context")
 }
 

@@ -41,8 +41,15 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"clean": clean, "bom": "\ufeff" + clean, "utf16": utf16, "packed.gz": gzipped(clean),
 		"crlf": first + "\r\n\r\n" + second, "array": "[\n" + first + ",\n" + second + "\n]\n",
 	} {
-		if got, err := readText(t, name, text, 0); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v, %v", name, got, err)
+		got, err := readText(t, name, text, 0)
+		if err != nil || len(got) != len(want) {
+			t.Fatalf("%s: got %+v, %v", name, got, err)
+		}
+		if number := got[0].Number; number == nil || !number.MatchString("It is 42.") || number.MatchString("142") {
+			t.Errorf("%s: the number's pattern is %v", name, number)
+		}
+		if got[0].Number = nil; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }

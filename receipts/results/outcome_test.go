@@ -227,3 +227,18 @@ func TestPrecisionEndsRepeats(t *testing.T) {
 	s.edit(func(s *story) { s.spec.Work[0].Precision = 0 })
 	s.wantMissing(1, false, 1024, 1024, 4096, 4096)
 }
+
+func TestTwoRepeatsThatAgreeAndDraftNothingAreEnough(t *testing.T) {
+	for _, drafted := range []int{0, 5} {
+		s := newStory(t, func(s *story) { s.spec.Work[0].Repeats, s.spec.Work[0].Agreement = 3, 0.03 })
+		m := s.speeds()
+		m[1], m[4] = resultstest.Speed(m[1].Unit, 1000, 30.6), resultstest.Speed(m[4].Unit, 1000, 31.2) // 2% and 4% faster
+		m[0].Request.Draft = &receipts.Draft{Tokens: drafted}
+		s.finish(m[0], m[1], m[3], m[4])
+		if drafted == 0 {
+			s.wantMissing(1, false, 4096)
+		} else {
+			s.wantMissing(1, false, 1024, 4096)
+		}
+	}
+}

@@ -27,7 +27,7 @@ func asksFor(c *Case, unit receipts.Unit) bool {
 }
 
 // Has reports whether a unit needs no measuring in a round: it was measured,
-// validly or not, or the repeats before it reached the work's precision.
+// validly or not, or the repeats before it reached the work's precision or agreement.
 func (c *Case) Has(round int, unit receipts.Unit) bool {
 	return c.Measurement(round, unit) != nil || preciseBefore(c, round, unit)
 }
@@ -71,13 +71,15 @@ func (c *Case) Finished(round int) bool {
 	return true
 }
 
-// preciseBefore reports whether the repeats before a unit reached its work's precision.
+// preciseBefore reports whether the repeats before a unit reached its work's precision
+// or agreement.
 func preciseBefore(c *Case, round int, unit receipts.Unit) bool {
 	work := workOf(c, unit)
-	if work == nil || work.Precision == 0 {
+	if work == nil || work.Precision == 0 && work.Agreement == 0 {
 		return false
 	}
 	var speeds []float64
+	drafted := false
 	for earlier := unit; len(speeds)+1 < unit.Repeat; {
 		earlier.Repeat = len(speeds) + 1
 		m := c.Measurement(round, earlier)
@@ -88,8 +90,13 @@ func preciseBefore(c *Case, round int, unit receipts.Unit) bool {
 		if !ok {
 			return false
 		}
+		drafted = drafted || m.Request.Draft != nil && m.Request.Draft.Tokens > 0
+		agrees := func(other float64) bool { return max(speed, other) < (1+float64(work.Agreement))*min(speed, other) }
+		if !drafted && slices.ContainsFunc(speeds, agrees) {
+			return true
+		}
 		speeds = append(speeds, speed)
-		if stats.Precision(speeds) <= float64(work.Precision) {
+		if work.Precision > 0 && stats.Precision(speeds) <= float64(work.Precision) {
 			return true
 		}
 	}
