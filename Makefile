@@ -93,10 +93,15 @@ dist:
 	done
 	cd dist && $(if $(filter darwin,$(OS)),shasum -a 256,sha256sum) *.tar.gz > SHA256SUMS
 
-# BENCH holds more flags, such as BENCH="-model big.gguf -trials 3".
+# Times a whole sweep against its peers. BENCH holds more flags, such as BENCH="--model big.gguf --trials 3".
+BENCHY := $(CACHE)/llama-benchy-0.4.0/bin/llama-benchy
 .PHONY: bench
-bench: build $(lastword $(ENGINES))
-	go run ./sweep/internal/bench -llamasweep bin/llamasweep -engine $(lastword $(ENGINES)) $(BENCH)
+bench: build $(lastword $(ENGINES)) $(BENCHY)
+	go run ./sweep/internal/bench --llamasweep bin/llamasweep --engine $(lastword $(ENGINES)) --benchy $(BENCHY) $(BENCH)
+
+$(BENCHY):
+	python3 -m venv "$(dir $(@D))"
+	"$(@D)/pip" install --quiet llama-benchy==0.4.0
 
 # Replays tune, TPE and random search on landscapes with noise. It needs no GPU.
 SEEDS ?= 100

@@ -1,95 +1,92 @@
-// Command bench times llamasweep against llama-bench and against a loop of fresh
-// prompts, on one engine and model, and checks the ladder's figures against those
-// of fresh prompts. docs/method.md says how to read its tables.
+// Command bench times a whole sweep against llama-bench and llama-benchy, on one engine
+// and model, and checks the sweep's figures against those of fresh prompts.
+// docs/performance.md says how to read its tables.
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
+	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/shell"
 
 	"llamasweep/launcher/gguf/synth"
 )
 
-// bench is what every contender is given.
+// bench is the table that every contender fills, and the programs that do it.
 type bench struct {
-	engine, model, llamasweep, log string
-	args                           []string
-	context                        int
-	depths                         []int
-	generate, repeats              int
-	trials, pairs                  int
-	relaunch                       bool
-	dir                            string // for the model, logs and results
+	engine, model, llamasweep, benchy string
+	args                              []string // for both llama-server and llama-bench
+	context, generate                 int      // tokens
+	depths, cpuMoE, ubatches          []int
+	// peerCases and freshCases are how many cases the other programs run, and how many
+	// are measured again with fresh prompts.
+	peerCases, freshCases int
+	trials                int
+	dir                   string // for the model and the results
 }
 
 func main() {
 	b := &bench{}
-	flag.StringVar(&b.engine, "engine", "llama-server", "the server, with its llama-bench beside it")
-	flag.StringVar(&b.model, "model", "", "a GGUF `file` (default: a generated hybrid mixture of experts)")
-	flag.StringVar(&b.llamasweep, "llamasweep", "llamasweep", "the `program` to time")
-	args := flag.String("args", "-fa on -b 2048 -ub 512", "`flags` for both llama-server and llama-bench")
-	flag.IntVar(&b.context, "context", 16384, "the context, in `tokens`")
-	depths := flag.String("depths", "", "comma-separated `tokens` (default: five, evenly up to 90% of the context)")
-	flag.IntVar(&b.generate, "generate", 32, "`tokens` that each request generates")
-	flag.IntVar(&b.repeats, "repeats", 3, "requests at each depth")
-	flag.IntVar(&b.trials, "trials", 1, "times to run each race; the median counts")
-	flag.IntVar(&b.pairs, "pairs", 4, "pairs of ladder and fresh runs")
-	flag.BoolVar(&b.relaunch, "relaunch", false, "start a new server for every run of a pair")
-	flag.StringVar(&b.log, "log", "", "a `file` to keep the server's log in")
-	only := flag.String("only", "", "run one `part`: race or agreement")
-	flag.Parse()
+	pflag.StringVar(&b.engine, "engine", "llama-server", "the server, with its llama-bench beside it")
+	pflag.StringVar(&b.model, "model", "", "a GGUF `file` (default: a generated hybrid mixture of experts)")
+	pflag.StringVar(&b.llamasweep, "llamasweep", "llamasweep", "the `program` to time")
+	pflag.StringVar(&b.benchy, "benchy", "", "the llama-benchy `program`, to time it too")
+	args := pflag.String("args", "-b 2048", "`flags` for both llama-server and llama-bench")
+	pflag.IntVar(&b.context, "context", 32768, "the context, in `tokens`")
+	pflag.IntSliceVar(&b.depths, "depths", []int{4096, 8192, 16384, 28672}, "the depths, in `tokens`")
+	pflag.IntSliceVar(&b.cpuMoE, "n-cpu-moe", []int{1, 2, 3, 4}, "the `values` of that axis")
+	pflag.IntSliceVar(&b.ubatches, "ubatch", []int{256, 512, 1024}, "the `values` of that axis")
+	pflag.IntVar(&b.generate, "generate", 128, "`tokens` that each request generates")
+	pflag.IntVar(&b.peerCases, "peer-cases", 3, "`cases` that the other programs run; their time is scaled to the whole matrix")
+	pflag.IntVar(&b.freshCases, "fresh-cases", 3, "`cases` to measure again with fresh prompts")
+	pflag.IntVar(&b.trials, "trials", 1, "`times` to run everything")
+	pflag.StringVar(&b.dir, "keep", "", "a new `folder` in which to keep the results")
+	pflag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := b.run(ctx, *args, *depths, *only); err != nil {
+	if err := b.run(ctx, *args); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (b *bench) run(ctx context.Context, args, depths, only string) (err error) {
-	if !slices.Contains([]string{"", "race", "agreement"}, only) || flag.NArg() > 0 || min(b.trials, b.pairs, b.repeats, b.generate-1) < 1 {
-		return errors.New("bad usage; see -help")
+func (b *bench) run(ctx context.Context, args string) (err error) {
+	if pflag.NArg() > 0 || min(b.trials, len(b.depths), len(b.cases())) < 1 || min(b.peerCases, b.freshCases) < 0 {
+		return errors.New("bad usage; see --help")
 	}
 	if b.args, err = shell.Fields(args, nil); err != nil {
-		return fmt.Errorf("-args: %w", err)
+		return fmt.Errorf("--args: %w", err)
 	}
-	if b.depths, err = parseDepths(depths, b.context); err != nil {
-		return fmt.Errorf("-depths: %w", err)
+	if b.dir != "" {
+		err = os.Mkdir(b.dir, 0o700)
+	} else if b.dir, err = os.MkdirTemp("", "llamasweep-bench"); err == nil {
+		defer os.RemoveAll(b.dir)
 	}
-	if b.dir, err = os.MkdirTemp("", "llamasweep-bench"); err != nil {
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
-	b.log = cmp.Or(b.log, filepath.Join(b.dir, "server.log"))
 	if err := b.findFiles(); err != nil {
 		return err
 	}
-	fmt.Printf("%s\n%s, context %d, %s\n", b.engine, filepath.Base(b.model), b.context, args)
-	if only != "agreement" {
-		if err := b.races(ctx); err != nil {
+	fmt.Printf("%s\n%s, context %d, depths %s, %s\n", b.engine, filepath.Base(b.model), b.context, commas(b.depths), args)
+	var trials []*trial
+	for number := range b.trials {
+		t, err := b.runTrial(ctx, number)
+		if err != nil {
 			return err
 		}
+		trials = append(trials, t)
 	}
-	if only != "race" {
-		if depths == "" { // depths that end inside a batch are the harder test
-			b.depths = evenDepths(b.context, 1)
-		}
-		return b.agreement(ctx)
-	}
+	b.writeTimes(trials)
+	b.writeAgreement(trials)
 	return nil
 }
 
@@ -107,29 +104,4 @@ func (b *bench) findFiles() (err error) {
 	}
 	b.engine, err = filepath.Abs(b.engine)
 	return err
-}
-
-// evenDepths spreads five multiples of grain up to 90% of the context.
-func evenDepths(context, grain int) []int {
-	depths := make([]int, 5)
-	for i := range depths {
-		depths[i] = context * 18 * (i + 1) / 100 / grain * grain
-	}
-	return depths
-}
-
-func parseDepths(list string, context int) ([]int, error) {
-	if list == "" {
-		return evenDepths(context, max(context/16, 1)), nil // rounded as a sweep file's are
-	}
-	var depths []int
-	for word := range strings.SplitSeq(list, ",") {
-		depth, err := strconv.Atoi(strings.TrimSpace(word))
-		if err != nil || depth < 1 || depth >= context {
-			return nil, fmt.Errorf("%q is not a number of tokens below the context", word)
-		}
-		depths = append(depths, depth)
-	}
-	slices.Sort(depths)
-	return slices.Compact(depths), nil
 }

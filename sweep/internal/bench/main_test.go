@@ -19,15 +19,15 @@ func TestEveryContenderFillsItsTable(t *testing.T) {
 	spec.Layers, spec.Width, spec.Heads, spec.KVHeads = 1, 64, 1, 1
 	b := &bench{
 		engine: enginetest.Server(t, enginetest.Newest), model: enginetest.Model(t, spec), llamasweep: program,
-		context: 2048, generate: 2, repeats: 1, trials: 1, pairs: 2, relaunch: true,
+		context: 2048, generate: 2, depths: []int{1792}, cpuMoE: []int{1}, ubatches: []int{128, 256}, peerCases: 1, freshCases: 1, trials: 1,
 	}
-	if err := b.run(t.Context(), "-t 1 -fa on", "1792", ""); err != nil {
+	if err := b.run(t.Context(), "-t 1"); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func TestVerdictNeedsTheWholeInterval(t *testing.T) {
-	for g, want := range map[gap]string{{-0.01, 0.015}: "yes", {0.01, 0.03}: "too noisy to say", {-0.06, 0.02}: "no"} {
+	for g, want := range map[gap]string{{-0.01, 0.015}: "yes", {0.01, 0.03}: "too few trials", {-0.06, 0.02}: "no"} {
 		if got := g.verdict(); got != want {
 			t.Errorf("%v: %s, want %s", g, got, want)
 		}
