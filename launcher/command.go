@@ -31,6 +31,8 @@ type Recipe struct {
 	Axes receipts.Axes
 	// Env is all that the sweep file sets for this case, Spec.Env included.
 	Env map[string]string
+	// HostCache leaves the server's host prompt cache on, where no argument sets it.
+	HostCache bool
 }
 
 // Command is a case ready to launch.

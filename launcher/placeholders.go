@@ -83,7 +83,7 @@ func (e *Engine) request(f *filler) dialect.Request {
 	recipe := f.recipe
 	request := dialect.Request{
 		Fixed: f.words(e.identity.Fixed), DraftArgs: f.words(e.spec.DraftArgs), Axes: recipe.Axes, Env: recipe.Env,
-		Pins: e.pins, GPU: e.mayUseGPU(), SpecTypeOf: e.specTypeOf,
+		Pins: e.pins, GPU: e.mayUseGPU(), HostCache: recipe.HostCache, SpecTypeOf: e.specTypeOf,
 	}
 	args := recipe.Args
 	if !e.launchesLlama() { // the sweep's own flags are llama-server's

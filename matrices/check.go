@@ -121,6 +121,10 @@ func (s *Sweep) Check(p Point, asked receipts.Settings, model receipts.Model) De
 		if probe.where != nil && !probe.where.matchPoint(p, asked) {
 			continue
 		}
+		if talk := s.Goal.Conversation; talk != nil && probe.name == goals.Of(s.Goal).Probe && context > 0 && talk.Tokens() >= context {
+			d.Dropped = append(d.Dropped, fmt.Sprintf("the goal's conversation needs %d tokens, and a slot's context is %d", talk.Tokens(), context))
+			continue
+		}
 		if depths := probe.resolve(context, &d.Dropped); len(depths) > 0 || len(probe.depths) == 0 {
 			d.Probes = append(d.Probes, ProbeDepths{probe.name, depths, probe.generate})
 		}
@@ -184,6 +188,8 @@ func (p probe) resolve(context int, dropped *[]string) []int {
 		switch {
 		case tokens == 0:
 			*dropped = append(*dropped, fmt.Sprintf("%s depth %.4g%% needs a context to take it from", p.name, depth.Share*100))
+		case context > 0 && tokens >= context && p.generate == 0: // the probe has its own default
+			*dropped = append(*dropped, fmt.Sprintf("%s depth %d leaves no room for an answer in a context of %d", p.name, tokens, context))
 		case context > 0 && tokens+p.generate >= context:
 			*dropped = append(*dropped, fmt.Sprintf("%s depth %d leaves no room to generate %d tokens in a context of %d", p.name, tokens, p.generate, context))
 		default:

@@ -105,7 +105,16 @@ var keyRules = map[reflect.Type]map[string]keyRule{
 		"args":     {doc: "More flags for llama-bench."},
 	},
 	reflect.TypeFor[receipts.Goal](): {
-		"maximize": {oneOf: goals.Maximizable()},
+		"maximize":     {oneOf: goals.Maximizable()},
+		"conversation": {doc: "Ranks by the time of a turn, with the cache working as it will in service."},
+		"streams":      {least: 1, most: 256, doc: "The requests that run at once, for throughput; 8 unless set."},
+	},
+	reflect.TypeFor[receipts.Conversation](): {
+		"start":    {byDefault: "8k", doc: "The tokens that each chat holds before its first turn."},
+		"turn":     {byDefault: "1k", least: 1, doc: "The tokens that each turn adds."},
+		"generate": {byDefault: "256", least: 2, doc: "The tokens of each answer."},
+		"turns":    {byDefault: "4", least: 1, most: 1000},
+		"streams":  {byDefault: "1", least: 1, most: 64, doc: "The chats that go on at once."},
 	},
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/goals"
 	"llamasweep/receipts/settings"
 )
 
@@ -41,8 +40,8 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		r.fail(0, "the file is over the limit of 1 MiB (%d bytes) for a sweep file", MaxFileBytes)
 	} else if root := r.document(data); root != nil {
 		r.decode(root, reflect.ValueOf(s).Elem(), "")
+		r.applyGoal(s)
 		r.applyDefaults(s)
-		r.check(r.lines["goal"], "goal", goals.Check(s.Goal))
 		if r.withinLimits(s) {
 			r.checkAxes(s)
 			r.makeBlocks(s)

@@ -55,18 +55,28 @@ func (p load) Work(_ []int, asked receipts.Settings) receipts.Work {
 func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	streams, _ := strconv.Atoi(unit.Item) // Work wrote it
 	size := s.room(p.prompt, p.generate+chatOverhead+s.takenByOthers(streams))
-	passages, err := s.passages(ctx, streams, size)
+	passages, err := s.passages(ctx, slices.Repeat([]int{size}, streams))
 	if err != nil {
 		return receipts.Measurement{}, err
 	}
 	options := client.Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
-	m, err := burst(ctx, s, passages, options)
+	send := func() (receipts.Measurement, error) {
+		chats := make([]client.Chat, streams)
+		for i, passage := range passages {
+			seed := uint64(unit.Repeat*maxStreams + i)
+			prompt := s.label(unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
+			chats[i] = client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking, AnySlot: true}
+		}
+		m, _, err := burst(ctx, s, chats, 0)
+		return m, err
+	}
+	m, err := send()
 	if client.Garbled(err) {
 		options.ASCII = true
-		m, err = burst(ctx, s, passages, options)
+		m, err = send()
 	}
 	if size < p.prompt {
-		m.Flags = append(m.Flags, flagShortened)
+		m.Flags = append(m.Flags, receipts.FlagShortened)
 	}
 	return m, err
 }
@@ -81,21 +91,21 @@ func (s *Session) takenByOthers(streams int) int {
 	return max(*s.SlotContext-*s.Settings.Context/running, 0)
 }
 
-func burst(ctx context.Context, s *Session, passages []string, options client.Options) (receipts.Measurement, error) {
-	replies := make([]*client.Reply, len(passages))
+// burst sends chats side by side, each a little apart from the one before.
+func burst(ctx context.Context, s *Session, chats []client.Chat, apart time.Duration) (receipts.Measurement, []*client.Reply, error) {
+	replies := make([]*client.Reply, len(chats))
 	streams := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
 	start := time.Now()
-	for i, passage := range passages {
-		seed := uint64(s.unit.Repeat*maxStreams + i)
-		prompt := s.label(s.unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
+	for i, chat := range chats {
 		streams.Go(func(ctx context.Context) (err error) {
-			replies[i], err = s.Chat(ctx, client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking, AnySlot: true})
+			time.Sleep(time.Duration(i) * apart)
+			replies[i], err = s.Chat(ctx, chat)
 			return err
 		})
 	}
 	var m receipts.Measurement
 	if err := streams.Wait(); err != nil {
-		return m, err
+		return m, nil, err
 	}
 	m.Load = &receipts.Load{WallMS: client.Milliseconds(time.Since(start))}
 	var buffered []string
@@ -114,7 +124,7 @@ func burst(ctx context.Context, s *Session, passages []string, options client.Op
 		m.Problems = append(m.Problems, buffered[0])
 	}
 	m.Problems, m.Flags = distinct(m.Problems), distinct(m.Flags)
-	return m, nil
+	return m, replies, nil
 }
 
 func distinct[T cmp.Ordered](values []T) []T {

@@ -87,9 +87,9 @@ var kinds = []kind{
 	{name: "retrieval", make: newRetrieval},
 	{name: "fidelity", make: newFidelity, needsTokens: true, neverSamples: true},
 	{name: "tasks", make: newTasks},
-	{name: "reuse", make: newReuse},
 	{name: "load", make: newLoad},
 	{name: "transport", make: newTransport},
+	{name: "reuse", make: newReuse}, // last, since a goal's chats leave every slot and the host's cache full
 }
 
 // kindOf gives the zero kind for a probe that is not of this package.

@@ -85,7 +85,7 @@ func TestRetakenTurnFindsOnlyTheTurnsBeforeIt(t *testing.T) {
 	recorder := &memoryRecorder{}
 	recorder.again = func(receipts.Measurement) bool { return len(recorder.taken) == 2 }
 	retaken := measureWorkload(t, target, receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{}}}, recorder)[2]
-	if retaken.Item != "turn-2" || *retaken.Request.CachedTokens > retaken.Reuse.Reusable+64 || !slices.Contains(retaken.Flags, flagShortened) {
+	if retaken.Item != "turn-2" || *retaken.Request.CachedTokens > retaken.Reuse.Reusable+64 || !slices.Contains(retaken.Flags, receipts.FlagShortened) {
 		t.Errorf("%s", jsonOf(retaken))
 	}
 }
@@ -108,7 +108,7 @@ func TestLoadFitsSlotsThatShareTheirContext(t *testing.T) {
 	for _, stream := range m.Load.Streams {
 		held += stream.PromptTokens + stream.GeneratedTokens
 	}
-	if len(m.Load.Streams) != 4 || held > 2048 || !slices.Contains(m.Flags, flagShortened) {
+	if len(m.Load.Streams) != 4 || held > 2048 || !slices.Contains(m.Flags, receipts.FlagShortened) {
 		t.Errorf("%d tokens: %s", held, jsonOf(m))
 	}
 }

@@ -8,16 +8,12 @@ import (
 
 	"llamasweep/probes/client"
 	"llamasweep/probes/corpus"
+	"llamasweep/receipts"
 )
 
 // This file cuts the prompts' material from the text.
 
-// chatOverhead is what a request may add to its passage, in tokens: the chat
-// template, an instruction, and the error of cutting text by its bytes.
-const chatOverhead = 128
-
-// flagShortened marks prompts that were cut to fit the slot's context.
-const flagShortened = "shortened"
+const chatOverhead = receipts.ChatOverhead
 
 // ErrShortCorpus is a corpus with less text than a depth needs. It is treated
 // like ErrTooShallow.
@@ -81,13 +77,17 @@ func (s *Session) label(parts ...any) string {
 	return client.HashJSON(append(parts, s.unit.Probe))[:8] + ". "
 }
 
-// passages cuts n different passages of about so many tokens from the text.
-func (s *Session) passages(ctx context.Context, n, tokens int) ([]string, error) {
-	text, err := s.Passage(ctx, n*tokens)
-	passages := make([]string, n)
-	for i := range passages {
-		passages[i] = corpus.Cut(text, len(text)/(n-i))
-		text = text[len(passages[i]):]
+// passages cuts different passages from the text, of about so many tokens each.
+func (s *Session) passages(ctx context.Context, tokens []int) ([]string, error) {
+	left := 0
+	for _, n := range tokens {
+		left += n
+	}
+	text, err := s.Passage(ctx, left)
+	passages := make([]string, len(tokens))
+	for i, n := range tokens {
+		passages[i] = corpus.Cut(text, len(text)*n/max(left, 1))
+		text, left = text[len(passages[i]):], left-n
 	}
 	return passages, err
 }

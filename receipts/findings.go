@@ -99,12 +99,16 @@ type SavedReference struct {
 }
 
 // Reuse is one turn of a conversation. The measurement's request has the tokens
-// that the server really reused.
+// that the server really reused. A turn of a goal's conversation has a Load instead,
+// with a stream for each chat.
 type Reuse struct {
-	// Reusable is the length of the longest earlier prompt that this one continues.
+	// Reusable is the length of the longest earlier prompt that this one continues,
+	// summed over the chats.
 	Reusable int `json:"reusable"`
 	// Edit marks the turn that changed the middle of the conversation.
 	Edit bool `json:"edit,omitempty"`
+	// Start marks the request that prefilled what comes before the first turn.
+	Start bool `json:"start,omitempty"`
 }
 
 // Load is one burst of concurrent streams.

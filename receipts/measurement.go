@@ -32,6 +32,8 @@ const (
 	// FlagUnparsed is a measurement without figures, because the server refused
 	// what its own model wrote.
 	FlagUnparsed = "the server could not parse the model's output"
+	// FlagShortened marks prompts that were cut to fit the slot's context.
+	FlagShortened = "shortened"
 	// FlagPaused is an answer of which one gap between tokens took a large part.
 	FlagPaused = "disturbed: decoding paused"
 )

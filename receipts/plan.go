@@ -184,12 +184,44 @@ func (w Work) Units(yield func(Unit) bool) {
 type Goal struct {
 	Prompt   Tokens `json:"prompt,omitempty"`
 	Generate Tokens `json:"generate,omitempty"`
-	// Maximize is prefill, decode or context, in place of a request's time.
-	Maximize string `json:"maximize,omitempty"`
-	Depth    Tokens `json:"depth,omitempty"`
+	// Conversation asks for the time of a turn, and Maximize for a row of package
+	// goals, in place of a request's time.
+	Conversation *Conversation `json:"conversation,omitempty"`
+	Maximize     string        `json:"maximize,omitempty"`
+	Depth        Tokens        `json:"depth,omitempty"`
+	// Streams is how many requests run at once when Maximize is throughput. P99TTFT
+	// and P99Gap are handed to the load probe.
+	Streams int     `json:"streams,omitempty"`
+	P99TTFT Seconds `json:"p99_ttft,omitempty"`
+	P99Gap  Seconds `json:"p99_gap,omitempty"`
 	// The speeds that a case must keep when Maximize is context.
 	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`
 	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
+}
+
+// Conversation is the work of agents or people who each keep a chat going.
+type Conversation struct {
+	// Start is what each chat holds before its first turn, such as a system prompt.
+	Start Tokens `json:"start"`
+	// Turn is what each turn adds to the prompt, and Generate the length of its answer.
+	Turn     Tokens `json:"turn"`
+	Generate Tokens `json:"generate"`
+	Turns    int    `json:"turns"`
+	// Streams is how many chats go on at once.
+	Streams int `json:"streams"`
+}
+
+// ChatOverhead is what a request may add to its passage, in tokens: the chat
+// template, an instruction, and the error of cutting text by its bytes.
+const ChatOverhead = 128
+
+// Tokens is the context that one chat needs by its end.
+func (c Conversation) Tokens() int {
+	tokens := c.Turns * int(c.Turn+c.Generate+ChatOverhead)
+	if c.Start > 0 {
+		tokens += int(c.Start) + ChatOverhead
+	}
+	return tokens
 }
 
 // SyntheticModel is the Name of the random-weight models that llamasweep generates.

@@ -102,7 +102,10 @@ type TasksProbe struct {
 // ReuseProbe sends a growing conversation, then edits its middle.
 type ReuseProbe struct {
 	Scope
-	Turns int `json:"turns,omitempty"`
+	// Timed is set by a goal, and replaces the sizes below. Its chats may take any
+	// slot, have answers of a fixed length, and are not edited.
+	Timed *Conversation `json:"-"`
+	Turns int           `json:"turns,omitempty"`
 	// TurnTokens is about how much each turn adds.
 	TurnTokens Tokens `json:"turn_tokens,omitempty"`
 	Generate   Tokens `json:"generate,omitempty"`

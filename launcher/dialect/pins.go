@@ -147,6 +147,9 @@ func (l *Line) addPins(request Request) {
 	}
 	for _, p := range l.dialect.measuring {
 		idle := p.setting == settings.Metrics && l.Asked.Drafter == ""
+		if p.setting == settings.CacheRAM && request.HostCache {
+			p.values = []string{strconv.Itoa(*settings.CacheRAM.Default)}
+		}
 		if own := l.get(p.setting); (own == nil || own.Use == Serving) && !idle {
 			l.Args = append(l.Args, Arg{Name: p.name, Values: p.values, Use: Measuring, flag: p.flag, origin: fromArgs, pinned: true})
 		}

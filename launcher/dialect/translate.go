@@ -27,6 +27,8 @@ type Request struct {
 	Pins []*settings.Setting
 	// GPU is set for a GPU build.
 	GPU bool
+	// HostCache leaves the host prompt cache on, as it is in service.
+	HostCache bool
 	// SpecTypeOf returns the --spec-type that a draft model's file is made for, or ""
 	// for an ordinary model. It may be nil.
 	SpecTypeOf func(path string) string

@@ -59,6 +59,10 @@ var (
 		{Name: "passed_share", Better: Higher, Pool: share(func(m *Measurement) (bool, bool) {
 			return m.Task != nil && m.Task.Passed, m.Task != nil && m.Task.Checked && !m.cutShort()
 		})},
+		{Name: "task_tps", Unit: "tokens/s", Better: Higher, Timed: true, Pool: ratio(func(m *Measurement) (tokens, seconds float64) {
+			r := receipts.Or(m.Request, receipts.Request{})
+			return float64(r.GeneratedTokens), r.LastTokenMS / 1000
+		})},
 	}, answerMetrics, speedMetrics, draftMetrics))
 
 	answerMetrics = []Metric{

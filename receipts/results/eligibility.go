@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"llamasweep/receipts"
 )
@@ -19,7 +20,9 @@ func (o Objective) whyBarred(e Entry) string {
 	if noRoom := o.NoRoom(e.Case); noRoom != "" {
 		return noRoom
 	}
-	if e.Value == nil {
+	if e.Value == nil && o.Kind().NoDepth {
+		return "it has no " + o.Kind().Metric
+	} else if e.Value == nil {
 		return fmt.Sprintf("not measured at depth %d", o.At)
 	}
 	if failed := e.Case.Failure(); failed != nil {
@@ -38,7 +41,12 @@ func (o Objective) whyBarred(e Entry) string {
 
 // NoRoom says that a case's context cannot hold the goal's prompt and answer
 // together, or is "". An answer whose length the goal leaves open needs one token.
+// Whether slots that share a context hold all streams is known once they have run.
 func (o Objective) NoRoom(c *Case) string {
+	shortened := func(m *Measurement) bool { return slices.Contains(m.Flags, receipts.FlagShortened) }
+	if o.Kind().NoDepth && slices.ContainsFunc(o.measurements(c), shortened) {
+		return "its context cannot hold the goal's streams, so their prompts were shortened"
+	}
 	if o.Depth+o.Prompt+o.Generate == 0 {
 		return ""
 	}

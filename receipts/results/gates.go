@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 )
 
 const (
@@ -32,17 +33,24 @@ func (c *Case) FailedGates() []string {
 			}
 		}
 	}
+	// These goals, like speed, make the model write on after it would have stopped.
+	if o := (Objective{Goal: c.results.Plan.Goal}); o.Conversation != nil || o.Kind().TakesStreams {
+		if fault := loopFault(o.measurements(c)); fault != "" {
+			failed = append(failed, o.Kind().Probe+": "+fault)
+		}
+	}
 	return append(failed, c.Unproved()...)
 }
 
 // Unproved lists the sweep's limits that a ranked case can never meet, because
 // it does not run their probes.
-func (c *Case) Unproved() []string { return Unproved(c.results.Plan.Workload.Probes, c.Case) }
+func (c *Case) Unproved() []string { return Unproved(&c.results.Plan, c.Case) }
 
 // Unproved is the method of that name for a case that is only planned.
-func Unproved(probes receipts.Probes, c *receipts.Case) (unproved []string) {
+func Unproved(plan *receipts.Plan, c *receipts.Case) (unproved []string) {
+	probes, ranked := plan.Workload.Probes, runs(c, Speed) || runs(c, goals.Of(plan.Goal).Probe)
 	for _, probe := range probeTable {
-		if probe.limits == nil || !runs(c, Speed) || runs(c, probe.name) {
+		if probe.limits == nil || !ranked || runs(c, probe.name) {
 			continue
 		}
 		for _, key := range probe.limits(probes) {

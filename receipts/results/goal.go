@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/goals"
@@ -15,7 +16,8 @@ const typicalAnswer = 512
 type Objective struct {
 	receipts.Goal
 	// At is the ranking depth. Figures are read there, unless the goal is context:
-	// then they are read at each case's deepest.
+	// then they are read at each case's deepest. If the goal's own figure has no
+	// depth, At serves only for the speeds beside it, and is 0 without any.
 	At int
 }
 
@@ -25,9 +27,13 @@ type Objective struct {
 // gets a depth that leaves room for that answer, if any does.
 func NewObjective(goal receipts.Goal, cases []*Case) Objective {
 	counts, withRoom, deepest := map[int]int{}, map[int]int{}, 0
+	probe := goals.Of(goal).Probe
+	if goals.Of(goal).NoDepth {
+		probe = Speed
+	}
 	for _, c := range cases {
 		context, known := slotContext(c)
-		for _, depth := range c.Depths(goals.Of(goal).Probe) {
+		for _, depth := range c.Depths(probe) {
 			counts[depth]++
 			deepest = max(deepest, depth)
 			if !known || depth+int(goal.Generate) <= context {
@@ -87,7 +93,45 @@ func (o Objective) Better() Direction {
 // Figure names what Values returns.
 func (o Objective) Figure() Figure {
 	kind := o.Kind()
+	if kind.NoDepth {
+		return Figure{Probe: kind.Probe, Metric: kind.Metric, Item: goals.Item(o.Goal)}
+	}
 	return Figure{Probe: kind.Probe, Metric: kind.Metric, Depth: o.At}
+}
+
+// Work returns the least of a case's work that gives its Values in a round. It is
+// empty if the case's work cannot give them.
+func (o Objective) Work(c *Case) []receipts.Work {
+	f := o.For(c).Figure()
+	for _, work := range c.Work {
+		if work.Probe != f.Probe || !o.Kind().NoDepth && !slices.Contains(work.Depths, f.Depth) {
+			continue
+		}
+		if f.Depth > 0 {
+			work.Depths = []int{f.Depth}
+		}
+		if f.Item != "" {
+			work.Items = []string{f.Item}
+		}
+		return []receipts.Work{work}
+	}
+	return nil
+}
+
+// measurements returns the valid ones that a case's Values rest on.
+func (o Objective) measurements(c *Case) []*Measurement {
+	f := o.For(c).Figure()
+	return slices.DeleteFunc(validMeasurements(c, f.Probe), func(m *Measurement) bool {
+		return m.Depth != f.Depth || f.Item != "" && m.Item != f.Item
+	})
+}
+
+// Beside returns one of the Kind's Beside metrics, pooled over all launches.
+func (o Objective) Beside(c *Case, metric Metric) (float64, bool) {
+	if taken := o.measurements(c); len(taken) > 0 {
+		return metric.Pool(taken)
+	}
+	return 0, false
 }
 
 // Metric defines Figure. For the goal of context it is the request's time, which
@@ -130,13 +174,14 @@ func (o Objective) Counted() (prompt, answer int) {
 	return prompt, answer
 }
 
-// Seconds turns a value of Metric into the time that the Counted tokens take.
+// Seconds turns a value of Metric into the time that the Counted tokens take, or
+// that one token takes if the goal counts none.
 func (o Objective) Seconds(value float64) float64 {
 	if o.Metric().Better == Lower {
 		return value
 	}
 	prompt, answer := o.Counted()
-	return float64(prompt+answer) / value
+	return float64(max(prompt+answer, 1)) / value
 }
 
 // Values returns Metric for each launch of a case that measured it.
@@ -190,8 +235,19 @@ func (o Objective) Speed(c *Case, metric string) (float64, bool) {
 func (o Objective) String() string {
 	kind := o.Kind()
 	text := kind.Label
-	if kind.ByContext {
+	switch talk := o.Conversation; {
+	case kind.ByContext:
 		return text + ", with speeds at each case's deepest depth"
+	case talk != nil:
+		text += fmt.Sprintf(" (%d tokens in, %d out) over %d turns from %d tokens, %d at a time", talk.Turn, talk.Generate, talk.Turns, talk.Start, talk.Streams)
+	case kind.TakesStreams:
+		text += fmt.Sprintf(", %d at a time", o.Streams)
+	}
+	if kind.NoDepth {
+		if o.At > 0 {
+			text += fmt.Sprintf(", with speeds at depth %d", o.At)
+		}
+		return text
 	}
 	if kind.TakesRequest {
 		prompt, answer := o.Request()

@@ -14,6 +14,10 @@ import (
 // defaultCheckpoints is the most checkpoints that any build keeps for a slot by default.
 const defaultCheckpoints = 32
 
+// turnCheckpoints is enough for a turn to go on from the one before, as a server
+// makes two near the end of each prompt.
+const turnCheckpoints = 4
+
 // valueOf returns what the service gives a setting, by its last flag or else its variable.
 // at is the value's place in Serve, or -1.
 func (s *Service) valueOf(setting *settings.Setting) (value string, at int) {
@@ -38,7 +42,8 @@ func (s *Service) set(setting *settings.Setting, value string) {
 }
 
 // boundPromptCache keeps the host prompt cache within the RAM that the guards left.
-// A measurement never fills that cache, but a server in use does.
+// A measurement never fills that cache, but a server in use does. What a goal's
+// conversation used was inside the guards, and is never taken away.
 func (s *Service) boundPromptCache(c *Case) {
 	variable := settings.CacheRAM.Variables[0]
 	if _, inEnv := s.Env[variable]; !inEnv && !slices.ContainsFunc(s.Argv, settings.CacheRAM.Is) {
@@ -63,9 +68,22 @@ func (s *Service) boundPromptCache(c *Case) {
 	if wanted == 0 || max(wanted, prompt)+prompt <= spare {
 		return
 	}
-	limit := "0"
+	safe := 0.0
 	if spare >= 2*prompt {
-		limit = strconv.Itoa(int(spare - prompt))
+		safe = spare - prompt
+	}
+	limit := strconv.Itoa(int(safe))
+	if talk := s.Plan.Goal.Conversation; talk != nil && talk.Streams > 1 {
+		context := max(receipts.Or(lastReady(c).Effective.Context, 0), talk.Tokens())
+		chat := largestPrompt(c)*float64(talk.Tokens())/float64(context) + ofOne
+		if used := min(math.Ceil(float64(talk.Streams)*chat), wanted); used > safe {
+			s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache keeps %.0f MiB for the goal's conversations, which stayed inside the guards. "+
+				"More or longer ones may not, as only %.0f MiB of RAM was left.", used, max(left, 0)))
+			if used < wanted {
+				s.set(settings.CacheRAM, strconv.Itoa(int(used)))
+			}
+			return
+		}
 	}
 	s.set(settings.CacheRAM, limit)
 	s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache is limited by %s %s, in place of %s, as the guards left %.0f MiB of RAM.",
@@ -83,8 +101,12 @@ func (s *Service) boundCheckpoints(c *Case, spare float64) (ofAll, ofOne float64
 		count = defaultCheckpoints
 	}
 	each := receipts.Or(ready.CheckpointMiB, 0) // one in every slot
-	if float64(count)*each > spare {
-		count = int(spare / each)
+	least := 0
+	if s.Plan.Goal.Conversation != nil {
+		least = turnCheckpoints
+	}
+	if float64(count)*each > spare && count > least {
+		count = max(int(spare/each), least)
 		s.set(settings.Checkpoints, strconv.Itoa(count))
 		s.Notes = append(s.Notes, fmt.Sprintf("The checkpoints of long conversations are limited by %s %d, as the guards left %.0f MiB of RAM.",
 			settings.Checkpoints.Flags[0], count, spare))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/goals"
 	"llamasweep/receipts/stats"
 )
 
@@ -83,7 +82,7 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 	ranking.gainOver, ranking.isBaseline = r.baselineOf(cases)
 	var ranked, barred []Entry
 	for _, c := range cases {
-		if len(c.Depths(goals.Of(o.Goal).Probe)) == 0 || !c.Sound() && !c.Baseline {
+		if !runs(c.Case, o.Kind().Probe) || !c.Sound() && !c.Baseline {
 			continue
 		}
 		e := Entry{Case: c, Value: receipts.Known(o.Value(c)), Launches: o.For(c).Values(c)}

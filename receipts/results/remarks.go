@@ -25,7 +25,9 @@ var warnings = []Warning{
 		}},
 	{"unsteady", fmt.Sprintf("its repeats or launches differ by over %g times. Measure it again with run --redo.", unsteadySpread), Unsteady},
 	{"disturbed", "other work or throttling slowed a measurement, and taking it again did not help.",
-		func(c *Case, _ Objective) bool { return anySpeed(c, disturbed) }},
+		func(c *Case, o Objective) bool {
+			return anySpeed(c, disturbed) || slices.ContainsFunc(o.measurements(c), disturbed)
+		}},
 	{"settings varied", "the server did not run the same settings in every launch, so only the launches that agree count. status names the difference.",
 		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
 	{"context shrunk", "the server chose a context too small for some depths, which are left out. Set context to measure them.",
@@ -71,11 +73,14 @@ func Summed(c *Case, depth int) bool {
 // Unsteady reports whether a speed that an objective rests on varied too much to
 // describe the case.
 func Unsteady(c *Case, o Objective) bool {
-	varies := func(metric string) bool {
-		values, _ := Spread(c, Figure{Probe: Speed, Metric: metric, Depth: o.For(c).At})
+	varies := func(values []float64, _ string) bool {
 		return len(values) > 1 && slices.Max(values) > unsteadySpread*slices.Min(values)
 	}
-	return o.Kind().Prompt && varies(PrefillTPS) || o.Kind().Answer && varies(DecodeTPS)
+	if o.Kind().NoDepth {
+		return varies(valuesOf(ByRound(o.Values(c))), "")
+	}
+	speed := func(metric string) Figure { return Figure{Probe: Speed, Metric: metric, Depth: o.For(c).At} }
+	return o.Kind().Prompt && varies(Spread(c, speed(PrefillTPS))) || o.Kind().Answer && varies(Spread(c, speed(DecodeTPS)))
 }
 
 // Spread returns a figure's value for each launch, or for each repeat of the only

@@ -214,6 +214,7 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	recipe := launcher.Recipe{
 		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env(),
 		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
+		HostCache: p.Sweep.Goal.Conversation != nil,
 	}
 	command, err := engine.Command(recipe)
 	if err != nil {

@@ -31,7 +31,7 @@ func dropRefused(c *receipts.Case, api string) (reasons []string) {
 // cannot meet its limit.
 func (p *planner) warnOfUnproved() {
 	for _, command := range p.Commands {
-		for _, reason := range results.Unproved(p.Sweep.Probes, &command.Case) {
+		for _, reason := range results.Unproved(&p.Record, &command.Case) {
 			if p.isNew("unproved", reason) {
 				p.log.Warn().Str("case", command.Case.ID).Str("detail", reason).Msg("case {case} cannot lead, nor any like it: {detail}")
 			}

@@ -79,6 +79,10 @@ func columns(r results.Ranking) []Column {
 	if !o.IsSpeed() {
 		all = append(all, Goal(o))
 	}
+	for _, name := range o.Kind().Beside {
+		metric, _ := results.Figure{Probe: o.Kind().Probe, Metric: name}.Definition()
+		all = append(all, Column{name, "", plaintext.Figure, func(e results.Entry) *float64 { return receipts.Known(o.Beside(e.Case, metric)) }})
+	}
 	speed := func(name, metric string) Column {
 		return Column{name, "tokens/s", plaintext.Figure, func(e results.Entry) *float64 { return receipts.Known(o.Speed(e.Case, metric)) }}
 	}
