@@ -14,12 +14,15 @@ var outsideSignals = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT
 // ended. Call it after Stop. It returns "" and nil if it finds nothing wrong: we
 // stopped the server, and its log shows no fault that it did not recover from.
 func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
-	var fault *serverlog.Fault
-	s.Observed(func() { fault = s.facts.Fault() })
+	var fault, last *serverlog.Fault
+	s.Observed(func() { fault, last = s.facts.Fault(), s.facts.LastError() })
 	exit := s.Ended()
+	if signal := exit.FatalSignal(); fault == nil && !exit.Stopped && !exit.OK() && signal != "SIGILL" && !slices.Contains(outsideSignals, signal) {
+		fault = last
+	}
 	if fault != nil {
 		fault.Line = s.Quote(fault.Line)
-		if fault.Outcome == receipts.Crashed { // its class alone does not say what to mend
+		if fault.Outcome != receipts.OutOfMemory { // its class alone does not say what to mend
 			fault.Detail += ": " + fault.Line
 		} else if fault.Device != "" {
 			fault.Detail += " on " + fault.Device

@@ -1,9 +1,14 @@
 package receipts
 
+import (
+	"regexp"
+	"strings"
+)
+
 // Outcome is how a launch ended, or where a case stands.
 type Outcome string
 
-// Pending, Unsupported and Pruned describe cases; Interrupted describes launches.
+// Pending and Pruned describe cases; Interrupted describes launches.
 const (
 	Pending     Outcome = "pending"
 	OK          Outcome = "ok"
@@ -28,9 +33,11 @@ const (
 	Unexplained Cause = "unexplained" // its load failed, and its log, which may be cut short, gives no known cause
 	DeviceLost  Cause = "device_lost"
 	BadModel    Cause = "bad_model"
-	BadArgument Cause = "bad_argument"
-	MachineDown Cause = "machine_down" // the machine restarted during the launch
-	Escaped     Cause = "escaped"      // the server ran outside our process tree
+	// UnreadableModel is a file that the engine cannot load, whatever its other flags.
+	UnreadableModel Cause = "unreadable_model"
+	BadArgument     Cause = "bad_argument"
+	MachineDown     Cause = "machine_down" // the machine restarted during the launch
+	Escaped         Cause = "escaped"      // the server ran outside our process tree
 )
 
 // Launch is written before a case's server starts. Rounds count from 1.
@@ -90,6 +97,17 @@ type End struct {
 	// server's reading, templating, tokenizing and answering, and the connection.
 	HandlingSeconds float64 `json:"handling_s,omitempty"`
 	Usage           Usage   `json:"usage,omitzero"`
+	// ExpectLog says of each entry that Case.ExpectLog then had whether the log showed it.
+	ExpectLog map[string]bool `json:"expect_log,omitempty"`
 	// Files are the log, the samples and any artifacts.
 	Files []File `json:"files,omitempty"`
+}
+
+// LogMatcher returns the test for a line of a log that holds an entry of Case.ExpectLog,
+// as text or as a regular expression.
+func LogMatcher(entry string) func(line string) bool {
+	pattern, _ := regexp.Compile(entry) // what is no expression is still text
+	return func(line string) bool {
+		return strings.Contains(line, entry) || pattern != nil && pattern.MatchString(line)
+	}
 }

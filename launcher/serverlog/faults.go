@@ -23,7 +23,14 @@ type class struct {
 	marks   []string
 }
 
-const outOfMemory = 0
+const (
+	outOfMemory = 0
+	// general is the class of the lines that follow a failure and do not say what it was.
+	general = len(classes) - 1
+
+	cannotLoad    = "the engine cannot load the model"
+	backendFailed = "the GPU backend failed"
+)
 
 // classes are in order of rank. An allocation that fails is followed by a general
 // loading error, a lost device or an abort, in no reliable order; so the most
@@ -38,6 +45,9 @@ var classes = [...]class{
 		"level_zero backend failed with error: 39", "insufficient memory", "failed to allocate ", "unable to allocate ",
 		"std::bad_alloc", "Cannot allocate memory",
 		"Requested preallocation size is too large", // Vulkan's limit on one buffer, which a smaller ubatch or context meets
+		// vLLM and SGLang, which set aside a share of the card for their cache
+		"larger than the available KV cache memory", "No available memory for the cache blocks", "that can be stored in KV cache",
+		"is less than desired GPU memory utilization", "increase --mem-fraction-static",
 	}},
 	{receipts.Crashed, receipts.DeviceLost, "the GPU was lost", []string{
 		"launch timed out and was terminated", "unspecified launch failure", "Memory access fault by GPU", "DeviceLostError",
@@ -61,21 +71,38 @@ var classes = [...]class{
 	{receipts.Crashed, receipts.BadModel, "the model has no MTP head", []string{
 		"doesn't contain MTP layers", "not a complete embedded MTP model",
 	}},
-	{receipts.Crashed, receipts.BadModel, "the engine cannot load the model", []string{
-		"failed to open GGUF file", "gguf_init_from_file: failed to", "invalid magic characters", "failed to read header",
-		"failed to read key-value pairs", "not within the file bounds", "unknown model architecture", "error loading model",
+	{receipts.Crashed, receipts.UnreadableModel, cannotLoad, []string{
+		"invalid magic characters", "failed to read header", "failed to read key-value pairs", "not within the file bounds",
+		"unknown model architecture", "unsupported model architecture", "has invalid ggml type", "wrong number of tensors",
+		"error loading model: missing tensor", "error loading model: check_tensor_dims",
+		"error loading model hyperparameters", "error loading model vocabulary",
 	}},
-	{receipts.Crashed, "", "the GPU backend failed", []string{
+	{receipts.Crashed, receipts.BadModel, cannotLoad, []string{
+		"failed to open GGUF file", "gguf_init_from_file: failed to", "error loading model",
+	}},
+	{receipts.Crashed, "", backendFailed, []string{
 		"CUDA error: ", "ROCm error: ", "SYCL error", "backend is in error state", "failed with status 5",
 	}},
 	{receipts.Crashed, "", "the engine aborted", []string{
-		"GGML_ASSERT", ": fatal error", "failed to remove sequence", "what():", "Illegal instruction",
+		"GGML_ASSERT", "failed to remove sequence", "what():", "Illegal instruction",
 		"error while loading shared libraries",
 	}},
 	{receipts.Crashed, "", "the engine failed", []string{
-		"terminate called", ": CUDA error", "failed to initialize the context", "failed to create context", "failed to create_context",
-		"failed to load model", "failed to decode", "Compute error",
+		"terminate called", ": fatal error", ": CUDA error", "failed to initialize the context", "failed to create context",
+		"failed to create_context", "failed to load model", "failed to decode", "Compute error",
 	}},
+}
+
+// notImplemented is how an engine says that it lacks a combination of model, backend and flags.
+var notImplemented = regexp.MustCompile(`(?i)not (yet )?(implemented|supported)|does(n't| not) support|\bunsupported\b|cannot run the operation`)
+
+// fault returns the class's failure, as one of its lines shows it.
+func (c class) fault(line string) *Fault {
+	unspecific := c.outcome == receipts.Crashed && (c.cause == "" || c.cause == receipts.BadModel) && c.detail != backendFailed
+	if unspecific && notImplemented.MatchString(line) {
+		c = class{outcome: receipts.Unsupported, detail: "the engine does not implement this"}
+	}
+	return &Fault{c.outcome, receipts.Failure{Cause: c.cause, Detail: c.detail, Line: line}}
 }
 
 // warnings are lines after which the server runs, but not quite as asked. Some
@@ -103,8 +130,10 @@ type faults struct {
 	device    string               // whose memory ran out
 	numbered  string               // the same, from a line that gives only the GPU's number
 	warned    [len(warnings)]string
+	burst     burst
 	recovered string
 	evidence  int
+	bursts    int
 }
 
 func (f *faults) read(line string) (evidence bool) {
@@ -122,10 +151,17 @@ func (f *faults) read(line string) (evidence bool) {
 	if rank >= 0 && f.first[rank] == "" {
 		f.first[rank], evidence = line, true
 	}
+	begins := f.burst.read(line)
 	if f.first[outOfMemory] != "" && f.device == "" {
 		evidence = f.readDevice(line, rank == outOfMemory) || evidence
 	}
-	return evidence && f.count()
+	return evidence && f.count() || begins && f.countBurst()
+}
+
+// countBurst keeps errors of no known class from using up the room for those that have one.
+func (f *faults) countBurst() bool {
+	f.bursts++
+	return f.bursts <= maxEvidence
 }
 
 // readDevice looks for whose memory ran out, which a later line may be the one to say.
@@ -165,20 +201,36 @@ func (f *faults) setAside() {
 	if fault := f.worst(); fault != nil && f.recovered == "" {
 		f.recovered = fault.Line
 	}
-	f.first, f.device, f.numbered = [len(classes)]string{}, "", ""
+	f.first, f.device, f.numbered, f.burst = [len(classes)]string{}, "", "", burst{}
 }
 
 func (f *faults) worst() *Fault {
 	for rank, line := range f.first {
-		if c := classes[rank]; line != "" {
-			return &Fault{c.outcome, receipts.Failure{Cause: c.cause, Detail: c.detail, Line: line, Device: cmp.Or(f.device, f.numbered)}}
+		if line == "" {
+			continue
 		}
+		// A loader that fails to read a file has said why before it says that.
+		if rank == general || classes[rank].cause == receipts.BadModel && strings.Contains(line, "failed to load model from") {
+			line = cmp.Or(f.burst.first, line)
+		}
+		fault := classes[rank].fault(line)
+		fault.Device = cmp.Or(f.device, f.numbered)
+		return fault
 	}
 	return nil
 }
 
 // Fault returns the failure that best explains the log, or nil.
 func (l *Log) Fault() *Fault { return l.faults.worst() }
+
+// LastError returns the first of the errors with which the log ends, or nil. Unlike a
+// Fault, it explains only the end of a server that failed by itself.
+func (l *Log) LastError() *Fault {
+	if l.faults.burst.first == "" {
+		return nil
+	}
+	return classes[general].fault(l.faults.burst.first)
+}
 
 // Survived declares that the server works despite all that it has logged. It
 // returns the first failure that it recovered from, or "", and its warnings.

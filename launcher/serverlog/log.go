@@ -38,7 +38,7 @@ type Log struct {
 
 type expectation struct {
 	text    string
-	pattern *regexp.Regexp // nil if text is not a regular expression
+	matches func(line string) bool
 }
 
 // New returns a Log that looks out for the expected texts or regular expressions.
@@ -46,8 +46,7 @@ func New(expected []string) *Log {
 	l := &Log{shapes: map[uint64]bool{}, quitting: make(chan struct{})}
 	l.quit = sync.OnceFunc(func() { close(l.quitting) })
 	for _, text := range expected {
-		pattern, _ := regexp.Compile(text)
-		l.expected = append(l.expected, expectation{text, pattern})
+		l.expected = append(l.expected, expectation{text, receipts.LogMatcher(text)})
 	}
 	return l
 }
@@ -67,7 +66,7 @@ func (l *Log) Line(line string) (evidence bool) {
 	}
 	evidence = l.faults.read(line)
 	for i := len(l.expected) - 1; i >= 0; i-- {
-		if e := l.expected[i]; strings.Contains(line, e.text) || e.pattern != nil && e.pattern.MatchString(line) {
+		if l.expected[i].matches(line) {
 			l.expected, evidence = append(l.expected[:i], l.expected[i+1:]...), true
 		}
 	}

@@ -1,6 +1,7 @@
 package serverlog
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -53,13 +54,19 @@ func TestFaults(t *testing.T) {
 		"legacy speculative option '--draft-max' is disabled":                    refused,
 		"what():  Quantized V cache cannot be used without flash attention":      refused,
 		"context type MTP requested but model doesn't contain MTP layers":        bad,
-		"unknown model architecture: 'new'":                                      bad,
-		"backend is in error state from a previous command buffer failure":       "crashed  ",
-		"a.c:9: GGML_ASSERT(nrc_x%4 == 0) failed":                                "crashed  ",
-		"quantized V cache requires flash_attn to be enabled":                    refused,
-		"K cache type q8_0 with block size 32 does not divide n_embd_head_k=80":  refused,
-		"ggml-vulkan.cpp:9276: Requested preallocation size is too large":        oom,
-		"a.c:9: fatal error":                                                     "crashed  ",
+		"unknown model architecture: 'new'":                                      "crashed unreadable_model ",
+		"gguf_init_from_file_impl: tensor 'a' has invalid ggml type 139 (NONE)|error loading model: failed to load model from m": "crashed unreadable_model ",
+		"error loading model: LLAMA_SPLIT_MODE_TENSOR not implemented for architecture 'a'":                                      "unsupported  ",
+		"CUDA error: operation not supported": "crashed  ",
+		"ValueError: 16 GiB KV cache is needed, which is larger than the available KV cache memory (5 GiB).":        oom,
+		"ValueError: No available memory for the cache blocks.":                                                     oom,
+		"ValueError: Free memory on device (9/79 GiB) on startup is less than desired GPU memory utilization (0.9)": oom,
+		"RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.":                            oom,
+		"backend is in error state from a previous command buffer failure":                                          "crashed  ",
+		"a.c:9: GGML_ASSERT(nrc_x%4 == 0) failed":                                                                   "crashed  ",
+		"quantized V cache requires flash_attn to be enabled":                                                       refused,
+		"K cache type q8_0 with block size 32 does not divide n_embd_head_k=80":                                     refused,
+		"ggml-vulkan.cpp:9276: Requested preallocation size is too large":                                           oom,
 	} {
 		evidence := strings.Split(lines, "|")
 		// The general lines come before and after, as they do in real logs.
@@ -67,6 +74,39 @@ func TestFaults(t *testing.T) {
 		fault := read(slices.Concat([]string{"ggml-cuda.cu:106: CUDA error"}, evidence, []string{general, "libggml.so(+0x16)[0x7f]"})...).Fault()
 		if got := fmt.Sprint(fault.Outcome, " ", fault.Cause, " ", fault.Device); got != want || fault.Line != evidence[0] {
 			t.Errorf("%s: %q, from the line %q", lines, got, fault.Line)
+		}
+	}
+}
+
+func TestTheFirstErrorOfTheFinalBurstDecides(t *testing.T) {
+	// An error that the server got past, and ordinary lines after it.
+	before := "common_init: failed to read a hint|load: a|load: b|load: c|load: d|W load: this is not supported, and is left out|"
+	debugger := strings.Repeat("|warning: could not find a file", 9) + "|#1 0x7f in ggml_abort ()|ptrace: Operation not permitted|[Inferior 1 detached]"
+	for lines, want := range map[string]receipts.Outcome{
+		"/src/ggml-rpc.cpp:700: Remote RPC server crashed" + debugger:                                              receipts.Crashed,
+		"/src/meta.cpp:900: ggml op not implemented: OP" + debugger:                                                receipts.Unsupported,
+		"Unsupported KV type combination for head_size 64|fattn.cu:9: fatal error" + debugger:                      receipts.Unsupported,
+		"rocBLAS error: Cannot read a.dat|List of files :" + strings.Repeat(`|"b.dat"`, 20):                        receipts.Crashed,
+		"0.00.1 E init: the adapter is for another model|srv main: cleaning up|E main: failed to load model":       receipts.Crashed,
+		"gguf_init: tensor 'a' is odd, error|error loading model: llama_model_loader: failed to load model from m": receipts.Crashed,
+		"KeyError: 'rope'|Traceback:|raise RuntimeError(|RuntimeError: Engine core initialization failed.":         receipts.Crashed,
+	} {
+		l := read(strings.Split(before+lines, "|")...)
+		first, _, _ := strings.Cut(lines, "|")
+		if fault := cmp.Or(l.Fault(), l.LastError()); fault == nil || fault.Line != first || fault.Outcome != want {
+			t.Errorf("%s: got %+v", first, fault)
+		}
+	}
+	if fault := read(strings.Split(before+"main: exiting due to model loading error", "|")...).LastError(); fault != nil {
+		t.Errorf("a log that lost its cause gives %+v", fault)
+	}
+}
+
+func TestLatentCacheTypes(t *testing.T) {
+	for rest, want := range map[string]string{"kv^T: not used": "q8_0 ", "kv^T (f16): 9.00 MiB": "q8_0 f16"} {
+		got := read("llama_init_from_model: KV self size  = 18.00 MiB, c^KV (q8_0): 9.00 MiB, " + rest).Loaded().Settings
+		if got.KType+" "+got.VType != want {
+			t.Errorf("%s: got %+v", rest, got)
 		}
 	}
 }

@@ -34,6 +34,8 @@ func (w weights) isTrial() bool { return w.buffers > 0 && w.totalMiB == 0 }
 var (
 	contextValue = regexp.MustCompile(`: +(n_ctx|n_batch|n_ubatch|flash_attn) += (\w+)`)
 	kvTypes      = regexp.MustCompile(`\bK \((\w+)\):.* V \((\w+)\):`)
+	// latentTypes is ik_llama.cpp's line for a model with MLA, whose second cache may be "not used".
+	latentTypes  = regexp.MustCompile(`\bc\^KV \((\w+)\):(?:.* kv\^T \((\w+)\):)?`)
 	weightBuffer = regexp.MustCompile(`load_tensors: +(\S+) +(?:model )?buffer size = +([\d.]+)`)
 	stateBuffer  = regexp.MustCompile(`(KV|RS|state) buffer size = +([\d.]+)`)
 	offloading   = regexp.MustCompile(`offloaded (\d+)/(\d+) layers`)
@@ -138,8 +140,10 @@ func isHostBuffer(name string) bool {
 
 func (s *settings) readContext(line string) {
 	set := &s.Settings
-	if match := kvTypes.FindStringSubmatch(line); match != nil && set.KType == "" {
-		set.KType, set.VType = match[1], match[2]
+	for _, types := range []*regexp.Regexp{kvTypes, latentTypes} {
+		if match := types.FindStringSubmatch(line); match != nil && set.KType == "" {
+			set.KType, set.VType = match[1], match[2]
+		}
 	}
 	if match := stateBuffer.FindStringSubmatch(line); match != nil {
 		size, _ := strconv.ParseFloat(match[2], 64)
