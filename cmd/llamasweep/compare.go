@@ -11,6 +11,9 @@ import (
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/export"
+	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/public"
+	"llamasweep/receipts/views/report"
 	"llamasweep/receipts/views/terminal"
 )
 
@@ -20,6 +23,7 @@ func compareCommand() *cobra.Command {
 		Short: "Say which engine, setting, host or build is faster, if the launches prove it",
 		Example: `  llamasweep compare sweep.yaml
   llamasweep compare sweep.yaml --by kv
+  llamasweep compare sweep.yaml --format md
   llamasweep compare before.results after.results --check --tolerance 3%`,
 		Args: cobra.RangeArgs(1, 2),
 	}
@@ -28,7 +32,12 @@ func compareCommand() *cobra.Command {
 	tolerance := cmd.Flags().String("tolerance", "2%", "the `share` within which sides are the same")
 	check := cmd.Flags().Bool("check", false, "exit 1 on a failed gate, or unless the rounds rule out a regression beyond the tolerance")
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each figure and score")
+	format := cmd.Flags().String("format", "text", "text, or md for a pull request, without folders, host names or log text")
+	cmd.MarkFlagsMutuallyExclusive("json", "format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *format != "text" && *format != "md" {
+			return usageError{fmt.Errorf("no format %q; choose text or md, or use --json", *format)}
+		}
 		if len(args) == 2 && cmd.Flags().Changed("by") {
 			return usageError{errors.New("--by compares within one results folder; merge the two first, or leave it out")}
 		}
@@ -36,21 +45,38 @@ func compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		comparison, err := compareResults(cmd, args, *where, compare.Options{By: *by, Tolerance: share})
+		sides := make([]*results.Results, len(args))
+		for i, arg := range args {
+			if sides[i], err = loadResults(cmd, arg); err != nil {
+				return err
+			}
+		}
+		options := compare.Options{By: *by, Tolerance: share}
+		if *format == "md" {
+			options.Public = public.NewFilter(sides...)
+		}
+		comparison, err := compareResults(sides, *where, options)
 		if err != nil {
 			return err
 		}
-		write := terminal.WriteComparison
-		if *asJSON {
-			write = export.WriteComparison
+		switch out := cmd.OutOrStdout(); {
+		case *asJSON:
+			if len(comparison.LeftOut) > 0 {
+				cmd.PrintErrln(plaintext.Printable(comparison.Summary()[0]))
+			}
+			err = export.WriteComparison(out, comparison)
+		case *format == "md":
+			err = report.Comparison(out, comparison, sides...)
+		default:
+			err = terminal.WriteComparison(out, comparison)
 		}
-		if err := write(cmd.OutOrStdout(), comparison); err != nil {
+		if err != nil {
 			return err
 		}
 		if *check {
 			return comparison.Check() // it gives the advice, if it needs more rounds
 		}
-		if comparison.Advice != "" && !*asJSON {
+		if comparison.Advice != "" && !*asJSON && *format == "text" {
 			fmt.Fprintf(cmd.OutOrStdout(), "To settle what is open, %s.\n", comparison.Advice)
 		}
 		return nil
@@ -71,13 +97,7 @@ func parseTolerance(text string) (float64, error) {
 	return share, nil
 }
 
-func compareResults(cmd *cobra.Command, args []string, where string, options compare.Options) (c *compare.Comparison, err error) {
-	sides := make([]*results.Results, len(args))
-	for i, arg := range args {
-		if sides[i], err = loadResults(cmd, arg); err != nil {
-			return nil, err
-		}
-	}
+func compareResults(sides []*results.Results, where string, options compare.Options) (c *compare.Comparison, err error) {
 	if options.Filter, err = compileWhere(where, sides...); err != nil {
 		return nil, err
 	}

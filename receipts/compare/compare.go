@@ -8,6 +8,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/public"
 )
 
 // What cases can be compared by, besides an axis.
@@ -27,6 +28,8 @@ type Options struct {
 	Tolerance float64
 	// Filter picks the cases that take part.
 	Filter results.Filter
+	// Public withholds what is private from titles, notes and reasons.
+	Public public.Filter
 }
 
 // Comparison is a family of verdicts. All its intervals hold together with 95%
@@ -38,8 +41,11 @@ type Comparison struct {
 	Scores    []*Score
 	// Advice says how to settle what is still open, or is "" if nothing is.
 	Advice string
+	// LeftOut are the cases that nothing could be paired with.
+	LeftOut []*results.Case
 
 	filter        results.Filter
+	public        public.Filter
 	mixedHardware bool
 }
 
@@ -62,6 +68,7 @@ type Pair struct {
 	Notes []string
 
 	objective  results.Objective
+	public     public.Filter
 	failedRows []string // of an outside benchmark, where the baseline passed
 	goal       *Row     // nil if the goal was not measured on both sides
 }
@@ -84,6 +91,9 @@ func Within(r *results.Results, options Options) (*Comparison, error) {
 			return nil, err
 		}
 	}
+	if c.By != BySolution {
+		c.LeftOut = unpaired(r.Where(options.Filter), c.Pairs)
+	}
 	c.judge(r)
 	return c, nil
 }
@@ -93,12 +103,13 @@ func Within(r *results.Results, options Options) (*Comparison, error) {
 func Across(before, after *results.Results, options Options) *Comparison {
 	c := newComparison(byFolder, options)
 	c.Pairs = acrossFolders(before, after, before.Where(options.Filter), after.Where(options.Filter))
+	c.LeftOut = unpaired(append(before.Where(options.Filter), after.Where(options.Filter)...), c.Pairs)
 	c.judge(after)
 	return c
 }
 
 func newComparison(by string, options Options) *Comparison {
-	return &Comparison{By: by, Tolerance: options.Tolerance, filter: options.Filter}
+	return &Comparison{By: by, Tolerance: options.Tolerance, filter: options.Filter, public: options.Public}
 }
 
 // judge fills in the pairs and scores, for the goal and the builds of r.
@@ -107,7 +118,9 @@ func (c *Comparison) judge(r *results.Results) {
 	if c.By != BySolution {
 		setObjectives(c.Pairs, r.Plan.Goal)
 		for _, p := range c.Pairs {
+			p.public = c.public
 			p.addRows()
+			p.addOutcomes(c.sideName)
 			p.addNotes(c.By)
 		}
 	}

@@ -12,16 +12,20 @@ import (
 	"llamasweep/receipts/settings"
 )
 
+// addOutcomes names each side that did not end well.
+func (p *Pair) addOutcomes(name func(string) string) {
+	for _, side := range []Side{p.Baseline, p.Candidate} {
+		if outcome, detail := side.Case.Status(); outcome != receipts.OK {
+			p.note("%s is %s%s", name(side.Name), outcome, prefixed(": ", p.public.Private(detail)))
+		}
+	}
+}
+
 // addNotes names what differs between the sides, other than what they are
 // compared by, and what else qualifies their verdicts.
 func (p *Pair) addNotes(by string) {
 	base, candidate := p.Baseline.Case, p.Candidate.Case
-	for _, side := range []Side{p.Baseline, p.Candidate} {
-		if outcome, detail := side.Case.Status(); outcome != receipts.OK {
-			p.note("%s is %s%s", side.Name, outcome, prefixed(": ", detail))
-		}
-	}
-	p.failedRows = failedOutside(base, candidate)
+	p.failedRows = p.failedOutside()
 	if len(p.Rows) == 0 {
 		return
 	}
@@ -32,7 +36,7 @@ func (p *Pair) addNotes(by string) {
 		p.differ("engine build", shortHash(base.EngineSHA256), shortHash(candidate.EngineSHA256))
 	}
 	if by != ByHost {
-		p.differ("host", distinctValues(base, hostOf), distinctValues(candidate, hostOf))
+		p.differ("host", distinctValues(base, p.hostOf), distinctValues(candidate, p.hostOf))
 		p.differ("hardware", base.Kind, candidate.Kind)
 	}
 	p.differ("driver", distinctValues(base, driverOf), distinctValues(candidate, driverOf))
@@ -55,8 +59,12 @@ func (p *Pair) note(format string, args ...any) {
 
 func (p *Pair) differ(what, ours, theirs string) {
 	if ours != theirs {
-		p.note("%s differs: %s against the baseline's %s", what, cmp.Or(theirs, "none"), cmp.Or(ours, "none"))
+		p.noteDifference(what, ours, theirs)
 	}
+}
+
+func (p *Pair) noteDifference(what, ours, theirs string) {
+	p.note("%s differs: %s against the baseline's %s", what, cmp.Or(theirs, "none"), cmp.Or(ours, "none"))
 }
 
 func shortHash(hash string) string { return hash[:min(len(hash), 12)] }
@@ -71,7 +79,7 @@ func distinctValues(c *results.Case, value func(*results.Measurement) string) st
 	return strings.Join(slices.Sorted(maps.Keys(values)), " and ")
 }
 
-func hostOf(m *results.Measurement) string { return m.From.Run.Machine.Host }
+func (p *Pair) hostOf(m *results.Measurement) string { return p.public.Host(m.From.Run.Machine.Host) }
 
 func driverOf(m *results.Measurement) string {
 	if gpus := m.From.Run.Machine.GPUs; len(gpus) > 0 {
@@ -83,48 +91,34 @@ func driverOf(m *results.Measurement) string {
 // noteCommands names the axes, flags and variables that only one side has.
 func (p *Pair) noteCommands() {
 	for _, part := range []struct {
-		what string
-		of   func(*results.Case) []string
-	}{{"axes", axisWords}, {"command line", flagWords}, {"environment", envWords}} {
-		ours, theirs := part.of(p.Baseline.Case), part.of(p.Candidate.Case)
-		p.differ(part.what, without(ours, theirs), without(theirs, ours))
-	}
-}
-
-func without(words, others []string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(others, word) }), " ")
-}
-
-func axisWords(c *results.Case) (words []string) {
-	for _, axis := range c.Axes {
-		if axis.Name != ByEngine {
-			words = append(words, axis.Name+"="+axis.Value)
+		what, prefix, separator string
+		of                      func(*results.Case) receipts.Axes
+	}{{"axes", "", "=", ownAxes}, {"command line", "", " ", (*results.Case).Flags}, {"environment", "env.", "=", variables}} {
+		only := func(own, other *results.Case) string {
+			var words []string
+			others := part.of(other)
+			for _, a := range part.of(own) {
+				if !slices.Contains(others, a) {
+					words = append(words, strings.TrimSpace(a.Name+part.separator+p.public.Axis(part.prefix+a.Name, a.Value)))
+				}
+			}
+			return strings.Join(words, " ")
+		}
+		if ours, theirs := only(p.Baseline.Case, p.Candidate.Case), only(p.Candidate.Case, p.Baseline.Case); ours+theirs != "" {
+			p.noteDifference(part.what, ours, theirs)
 		}
 	}
-	return words
 }
 
-// flagWords gives each flag with its values. The program and the model are left
-// out, since their paths say nothing of their content.
-func flagWords(c *results.Case) (words []string) {
-	for _, word := range c.Serve {
-		if settings.IsFlag(word) {
-			words = append(words, word)
-		} else if len(words) > 0 {
-			words[len(words)-1] += " " + word
-		}
-	}
-	return slices.DeleteFunc(words, func(word string) bool {
-		flag, _, _ := strings.Cut(word, " ")
-		return settings.Model.Is(flag)
-	})
+func ownAxes(c *results.Case) receipts.Axes {
+	return slices.DeleteFunc(slices.Clone(c.Axes), func(axis receipts.Axis) bool { return axis.Name == ByEngine })
 }
 
-func envWords(c *results.Case) (words []string) {
+func variables(c *results.Case) (all receipts.Axes) {
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		words = append(words, name+"="+c.Env[name])
+		all = append(all, receipts.Axis{Name: name, Value: c.Env[name]})
 	}
-	return words
+	return all
 }
 
 // noteSettings names the settings that both servers reported, and differently,
@@ -136,6 +130,10 @@ func (p *Pair) noteSettings(by string) {
 	askedOurs, askedTheirs := results.SettingsByName(base.Asked), results.SettingsByName(candidate.Asked)
 	if base.ModelSHA256 != candidate.ModelSHA256 || isAxis && (by == settings.GPULayers.Axis || by == settings.CPUMoE.Axis) {
 		delete(ours, "gpu_weights_mib") // these move weights by design
+	}
+	if added := "wrapper_added"; p.public.Public() && theirs[added] != "" && ours[added] != "" && ours[added] != theirs[added] {
+		p.note("what the wrappers added differs")
+		delete(ours, added)
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
 		if theirs[name] != "" && (!isAxis || askedOurs[name] == askedTheirs[name]) {
@@ -228,7 +226,8 @@ func (p *Pair) noteRequests() {
 }
 
 // failedOutside lists an outside benchmark's rows that only the candidate failed.
-func failedOutside(base, candidate *results.Case) (failed []string) {
+func (p *Pair) failedOutside() (failed []string) {
+	base, candidate := p.Baseline.Case, p.Candidate.Case
 	passed := map[[2]string]bool{}
 	for _, m := range base.Measurements() {
 		if o := m.Outside; o != nil && o.Value != nil {
@@ -242,7 +241,7 @@ func failedOutside(base, candidate *results.Case) (failed []string) {
 	}
 	for _, m := range candidate.Measurements() {
 		if o := m.Outside; o != nil && o.Value == nil && passed[[2]string{o.Workload, o.Solution}] {
-			failed = append(failed, fmt.Sprintf("failed on %s: %s", o.Workload, o.Error))
+			failed = append(failed, "failed on "+o.Workload+prefixed(": ", p.public.Private(o.Error)))
 		}
 	}
 	return failed

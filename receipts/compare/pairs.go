@@ -47,14 +47,39 @@ func byEngine(r *results.Results, cases []*results.Case) []*Pair {
 			if !slices.ContainsFunc(candidates, func(c *results.Case) bool { return ofFirst[allAxes(c)] }) {
 				pairs = append(pairs, asPackages(engines[0], candidates)...)
 			}
+			// Each package may run its tasks with drafting of its own, which no other shares.
+			pairs = append(pairs, asPackages(withoutSpeed(engines[0]), withoutSpeed(unpaired(candidates, named(r, pairs, engineOf))))...)
 		}
 	}
 	return named(r, pairs, engineOf)
 }
 
+// withoutSpeed returns the cases that run some probes, but not speed.
+func withoutSpeed(cases []*results.Case) []*results.Case {
+	return slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return len(c.Work) == 0 || len(c.Depths(results.Speed)) > 0 })
+}
+
+// unpaired returns the cases that are in no pair, whole or in part.
+func unpaired(cases []*results.Case, pairs []*Pair) []*results.Case {
+	type key struct {
+		definition *receipts.Case
+		kind       string
+	}
+	paired := map[key]bool{}
+	for _, p := range pairs {
+		for _, c := range []*results.Case{p.Baseline.Case, p.Candidate.Case} {
+			paired[key{c.Case, c.Kind}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return paired[key{c.Case, c.Kind}] })
+}
+
 // asPackages pairs engines that each have a matrix of their own. An axis that
 // either holds fixed is part of its package, and only the others must agree.
 func asPackages(baselines, candidates []*results.Case) []results.Pair {
+	if len(baselines) == 0 {
+		return nil
+	}
 	ours, theirs := varying(baselines), varying(candidates)
 	key := func(c *results.Case) string {
 		fixed := func(axis receipts.Axis) bool { return !ours[axis.Name] || !theirs[axis.Name] }

@@ -64,13 +64,13 @@ func (c *Comparison) scores() []*Score {
 func failedGate(pairs []*Pair) string {
 	for _, p := range pairs {
 		candidate := p.Candidate.Case
-		where := prefixed(" at ", p.Axes.String())
+		where := prefixed(" at ", p.public.Axes(p.Axes).String())
 		outcome, detail := candidate.Status()
 		if failed := candidate.Failure(); failed != nil && outcome == receipts.OK {
 			outcome, detail = failed.End.Outcome, fmt.Sprint("in round ", failed.Round)
 		}
 		if outcome != receipts.OK && outcome != receipts.Pending && p.Baseline.Case.Sound() {
-			return fmt.Sprintf("it is %s%s, where the baseline ran%s", outcome, where, prefixed(": ", detail))
+			return fmt.Sprintf("it is %s%s, where the baseline ran%s", outcome, where, prefixed(": ", p.public.Private(detail)))
 		}
 		if noRoom := p.objective.NoRoom(candidate); noRoom != "" && p.objective.NoRoom(p.Baseline.Case) == "" {
 			return noRoom + where
@@ -210,7 +210,7 @@ func (c *Comparison) addFailedBuilds(r *results.Results) {
 		c.Scores = slices.DeleteFunc(c.Scores, func(s *Score) bool { return len(s.Pairs) > 0 && s.Pairs[0].Candidate.Case.Engine == engine })
 		c.Scores = append(c.Scores, &Score{
 			Baseline: r.Plan.Engines[0].Name, Candidate: engine, GateFailed: true,
-			Reason: fmt.Sprintf("its %s stage failed%s", stage.Name, prefixed(": ", stage.Detail)),
+			Reason: fmt.Sprintf("its %s stage failed%s", stage.Name, prefixed(": ", c.public.Private(stage.Detail))),
 		})
 	}
 }

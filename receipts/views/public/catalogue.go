@@ -162,7 +162,7 @@ func (b *builder) addCase(c *results.Case, hardwareID string) {
 	entry := configuration{
 		ID: fmt.Sprintf("C%03d", len(b.Configurations)+1), Case: c.ID, Name: b.Label(c.Name), Hardware: hardwareID,
 		Engine: b.Label(c.Engine), EngineSHA256: c.EngineSHA256, ModelSHA256: c.ModelSHA256,
-		Axes: b.axes(c.Axes), Argv: b.Argv(c.Argv), Environment: b.Env(c.Env), Outcome: c.Outcome(),
+		Axes: b.Axes(c.Axes), Argv: b.Argv(c.Argv), Environment: b.Env(c.Env), Outcome: c.Outcome(),
 	}
 	for _, engine := range b.plan.Engines {
 		if engine.SHA256 == c.EngineSHA256 {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
@@ -19,31 +20,42 @@ const Withheld = "[withheld]"
 // a gap in a word that everyone knows would give the name away.
 const serverName = "llama-server"
 
-// Filter decides what of a sweep's text may be published.
+// Filter decides what of a sweep's text may be published. The zero Filter is for
+// the user's own eyes, and withholds nothing.
 type Filter struct {
 	// private matches the names of the hosts and users, and the GPUs' UUIDs.
 	private *regexp.Regexp
+	hosts   []string
 }
+
+// Public reports whether the filter withholds anything.
+func (f Filter) Public() bool { return f.private != nil }
 
 var homeFolder = regexp.MustCompile(`/(?:home\d*|Users)/([^/\s,:]+)`)
 
 // NewFilter learns from results which names are private.
-func NewFilter(r *results.Results) Filter {
-	machines := slices.Clone(r.Machines)
-	for _, l := range r.Launches {
-		machines = append(machines, l.Run.Machine)
+func NewFilter(all ...*results.Results) Filter {
+	var machines []receipts.Machine
+	var paths, hosts []string
+	for _, r := range all {
+		machines, paths = append(machines, r.Machines...), append(paths, r.Plan.Dir)
+		for _, w := range r.Workers {
+			machines = append(machines, w.Run.Machine)
+		}
+		for _, l := range r.Launches {
+			machines = append(machines, l.Run.Machine)
+		}
+		for _, c := range r.Cases() {
+			paths = append(paths, c.Argv...)
+		}
 	}
 	names := []string{serverName} // a longer name that starts with it must match first
 	for _, m := range machines {
 		short, _, _ := strings.Cut(m.Host, ".")
-		names = append(names, m.Host, short)
+		names, hosts = append(names, m.Host, short), append(hosts, m.Host)
 		for _, gpu := range m.GPUs {
 			names = append(names, gpu.UUID)
 		}
-	}
-	paths := []string{r.Plan.Dir}
-	for _, c := range r.Cases() {
-		paths = append(paths, c.Argv...)
 	}
 	for _, path := range paths {
 		if home := homeFolder.FindStringSubmatch(path); home != nil {
@@ -59,18 +71,19 @@ func NewFilter(r *results.Results) Filter {
 			patterns = append(patterns, `\b`+pattern+`\b`) // inside a word, so short a name is chance
 		}
 	}
-	return Filter{regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))}
+	return Filter{regexp.MustCompile("(?i)" + strings.Join(patterns, "|")), results.Distinct(hosts)}
 }
 
 var (
 	address = regexp.MustCompile(`\w+://\S+|\b\d{1,3}(\.\d{1,3}){3}\b`)
 	// folders matches up to the last slash, as a folder's name may hold spaces.
-	folders = regexp.MustCompile(`(^|[\s=,:("'])(?:~|\.\.?)?/(?:[^=]*/)?`)
+	folders = regexp.MustCompile(`(^|[\s=,:("'])(?:~|\.\.?)?/(?:[^=\s][^=]*/|\b)`)
+	oneWord = regexp.MustCompile(`\S+`)
 )
 
 // Label returns a name that the user chose, without folders, addresses and private names.
 func (f Filter) Label(text string) string {
-	if plainValue.MatchString(text) {
+	if !f.Public() || plainValue.MatchString(text) {
 		return text
 	}
 	text = folders.ReplaceAllString(address.ReplaceAllString(text, Withheld), "$1")
@@ -80,6 +93,26 @@ func (f Filter) Label(text string) string {
 		}
 		return Withheld
 	})
+}
+
+// Prose is Label for sentences. It takes each word alone, so that a path does not take
+// with it all that follows up to the next slash.
+func (f Filter) Prose(text string) string { return oneWord.ReplaceAllStringFunc(text, f.Label) }
+
+// Host numbers the hosts in place of their names, so that a reader can tell them apart.
+func (f Filter) Host(name string) string {
+	if !f.Public() {
+		return name
+	}
+	return "host " + strconv.Itoa(slices.Index(f.hosts, name)+1)
+}
+
+// Private returns text that may hold anything, such as a line of a log, or "" in public.
+func (f Filter) Private(text string) string {
+	if f.Public() {
+		return ""
+	}
+	return text
 }
 
 func (f Filter) file(path string) string { return f.Label(filepath.Base(path)) }
@@ -112,6 +145,9 @@ func (f Filter) value(owner, value string) string {
 
 // Argv returns a command with its flags, its settings and its files' own names.
 func (f Filter) Argv(argv []string) []string {
+	if !f.Public() {
+		return argv
+	}
 	shown := make([]string, len(argv))
 	for i, word := range argv {
 		flag, value, joined := strings.Cut(word, "=")
@@ -133,8 +169,8 @@ func (f Filter) Argv(argv []string) []string {
 func (f Filter) Env(env map[string]string) map[string]string {
 	shown := map[string]string{}
 	for name, value := range env {
-		if settings.OfEngine.Match(name) {
-			shown[f.Label(name)] = f.value(name, value)
+		if !f.Public() || settings.OfEngine.Match(name) {
+			shown[f.Label(name)] = f.Axis("env."+name, value)
 		}
 	}
 	return shown
@@ -144,6 +180,8 @@ func (f Filter) Env(env map[string]string) map[string]string {
 // would, and any other as a label.
 func (f Filter) Axis(name, value string) string {
 	switch {
+	case !f.Public():
+		return value
 	case strings.HasPrefix(name, "-") || strings.HasPrefix(name, "env."):
 		return f.value(name, value)
 	case strings.HasSuffix(name, "model"):
@@ -152,7 +190,8 @@ func (f Filter) Axis(name, value string) string {
 	return f.Label(value)
 }
 
-func (f Filter) axes(axes receipts.Axes) receipts.Axes {
+// Axes applies Axis to each of a case's axes.
+func (f Filter) Axes(axes receipts.Axes) receipts.Axes {
 	shown := make(receipts.Axes, len(axes))
 	for i, axis := range axes {
 		shown[i] = receipts.Axis{Name: f.Label(axis.Name), Value: f.Axis(axis.Name, axis.Value)}

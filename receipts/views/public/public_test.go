@@ -10,6 +10,7 @@ import (
 
 	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
+	"llamasweep/receipts/compare"
 	"llamasweep/receipts/views/public"
 	"llamasweep/receipts/views/report"
 )
@@ -57,7 +58,7 @@ func planted[T any](value T) *T {
 func privateNight() *resultstest.Ledger {
 	l := resultstest.New()
 	l.Worker = host
-	l.Record(receipts.Row{Run: planted(receipts.Run{Command: "run", Machine: receipts.Machine{Host: host + ".example.org", Kind: "gpu", OS: known, Kernel: "6.1-" + user,
+	l.Record(receipts.Row{Run: planted(receipts.Run{Command: "run", Version: known, Machine: receipts.Machine{Host: host + ".example.org", Kind: "gpu", OS: known, Kernel: "6.1-" + user,
 		CPU: "Ryzen", GPUs: []receipts.GPU{{Name: "RTX 3090", Driver: "595", UUID: uuid}}}})})
 	files := []receipts.File{{Path: home + "/" + user + "-tune.gguf", SHA256: "f00d"}}
 	good, bad := resultstest.Case("good", known, "", 512), resultstest.Case("bad", known, "", 512)
@@ -70,37 +71,83 @@ func privateNight() *resultstest.Ledger {
 	good.Serve = good.Argv
 	good.Env = map[string]string{"GGML_CUDA_NO_PINNED": "1", "CUDA_VISIBLE_DEVICES": uuid, "LLAMA_CACHE": home, "PIN": secret, "HOME_OF_" + user: "1"}
 	l.Record(receipts.Row{Stage: planted(receipts.Stage{})})
-	l.Planned(receipts.Plan{Name: known, Dir: home, Models: []receipts.Model{*planted(receipts.Model{SHA256: "sha-model", Files: files})},
+	l.Planned(receipts.Plan{Name: known, Dir: home, Models: []receipts.Model{*planted(receipts.Model{SHA256: "sha-model", Architecture: known, Files: files})},
 		Engines: []receipts.Engine{{Name: known, Version: "9222 built by " + user, SHA256: "e", Files: files}}}, good, bad)
 	speeds := l.Speeds("good", 100, 10)
 	speeds[0].Flags = []string{known + secret}
 	l.Launch("good", 1, receipts.End{Outcome: receipts.OK, Files: *planted([]receipts.File{})}, speeds...)
 	invalid := planted(l.Speeds("bad", 100, 10)[0])
-	invalid.Item = known
+	invalid.Item, invalid.Outside.Workload, invalid.Outside.Solution, invalid.Outside.Metric = known, known, known, known
 	l.Launch("bad", 1, *planted(receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Cause: receipts.Killed}}), *invalid)
-	l.Record(receipts.Row{Correction: planted(receipts.Correction{})}, receipts.Row{Hook: planted(receipts.Hook{})})
+	l.Record(receipts.Row{Correction: planted(receipts.Correction{Reason: user + " " + host + " /home/" + user + "/game ran"})}, receipts.Row{Hook: planted(receipts.Hook{})})
 	return l
 }
 
 func TestNothingPrivateIsPublished(t *testing.T) {
 	l := privateNight()
-	var catalogue, post strings.Builder
+	var catalogue, post, page strings.Builder
 	if err := public.Write(&catalogue, l.Results, l.Cases()); err != nil {
 		t.Fatal(err)
 	}
 	if err := report.Markdown(&post, l.Results, l.Cases(), ""); err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{catalogue.String(), post.String()} {
-		for _, private := range []string{user, host, "5e1f0c2a", "home", "tax", "papers", secret, "192.0.2", "example"} {
-			if at := strings.Index(text, private); at >= 0 {
-				t.Errorf("%q is published in: %s", private, text[max(at-80, 0):min(at+80, len(text))])
-			}
-		}
-		if !strings.Contains(text, "-ctk") {
-			t.Errorf("the command is missing from:\n%s", text)
+	if err := report.PublicHTML(&page, l.Results, l.Cases(), ""); err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{catalogue.String(), post.String(), page.String()} {
+		expectPublic(t, text, "-ctk")
+	}
+}
+
+func expectPublic(t *testing.T, text string, kept ...string) {
+	t.Helper()
+	for _, private := range []string{user, host, "5e1f0c2a", "home", "tax", "papers", secret, "192.0.2", "example"} {
+		if at := strings.Index(text, private); at >= 0 {
+			t.Errorf("%q is published in: %s", private, text[max(at-80, 0):min(at+80, len(text))])
 		}
 	}
+	for _, phrase := range kept {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("%q is missing from:\n%s", phrase, text)
+		}
+	}
+}
+
+func TestAPostedComparisonSaysWhatDiffersAndNothingPrivate(t *testing.T) {
+	l := resultstest.New()
+	var cases []receipts.Case
+	for i, engine := range []string{"old", "new", "broken", "new"} {
+		c := resultstest.Case(fmt.Sprint("case", i), engine, fmt.Sprint("--pin=", secret, i/3), 512)
+		c.Serve = append(c.Serve, "--system-prompt", "I am "+secret+engine, "-ub", fmt.Sprint(64<<i), "--key="+secret+engine)
+		c.Argv, c.Env, c.Asked.Added = []string{home}, map[string]string{"PIN": secret + engine}, secret+engine
+		cases = append(cases, c)
+	}
+	for _, name := range []string{host, host + "2"} {
+		l.RunOn(name, "kind")
+		l.Planned(receipts.Plan{}, cases...)
+		for _, id := range []string{"case0", "case1", "case3"} {
+			l.Measure(id, len(l.Workers)-1, 100, 10)
+		}
+	}
+	l.Launch("case2", 1, *planted(receipts.End{Outcome: receipts.Crashed}))
+	for by, kept := range map[string][]string{
+		"engine": {"-ub 128", "environment differs: PIN=", "what the wrappers added differs", "broken is crashed", "Left out"},
+		"host":   {"host 3 against host 2"},
+		"--pin":  {"--pin="},
+	} {
+		c, err := compare.Within(l.Results, compare.Options{By: by, Public: public.NewFilter(l.Results)})
+		var post strings.Builder
+		if err != nil || report.Comparison(&post, c, l.Results) != nil {
+			t.Fatal(err)
+		}
+		expectPublic(t, post.String(), kept...)
+	}
+	var page strings.Builder
+	if err := report.PublicHTML(&page, l.Results, l.Cases(), ""); err != nil {
+		t.Fatal(err)
+	}
+	expectPublic(t, page.String(), "-ub 128")
 }
 
 func TestTheCatalogueKeepsWhatReproducesAResult(t *testing.T) {

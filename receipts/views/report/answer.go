@@ -13,16 +13,24 @@ import (
 	"llamasweep/receipts/views/serving"
 )
 
-// shortlist is how many places of the ranking open the report.
-const shortlist = 6
+// How many places of the ranking open the HTML report, and how many a table of the top holds.
+const shortlist, topPlaces = 6, 20
 
 func (g *hardwareGroup) answer() []block {
-	places := g.places(shortlist)
+	limit := shortlist
+	if g.post {
+		limit = topPlaces
+	}
+	places := g.places(limit)
 	leader := g.goal.Leader()
 	if leader == nil {
 		return []block{places}
 	}
 	service := results.ServiceOf(leader.Case)
+	if g.filter.Public() {
+		service = results.Service{Plan: &receipts.Plan{}, Notes: service.Notes,
+			Case: receipts.Case{Serve: g.filter.Argv(service.Serve), Env: g.filter.Env(service.Env)}}
+	}
 	b := block{
 		Intro:   "Ranked by " + g.goal.Objective.String() + ".",
 		Command: serving.Shell(service),
@@ -123,6 +131,9 @@ func (g *hardwareGroup) places(limit int) block {
 	}
 
 	var notes []string
+	if g.post && ranked.More > 0 {
+		notes = append(notes, plaintext.Plural(ranked.More, "more case")+" ranked lower.")
+	}
 	if g.goal.Leader() != nil {
 		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is shown to be within "+
 			plaintext.Percent(results.Tolerance)+" of it, and undecided is shown to be neither tied nor slower.")

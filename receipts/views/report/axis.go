@@ -7,21 +7,22 @@ import (
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/public"
 )
 
 // An axis lists its values in rising order if they are numbers, else as first seen.
 type axis struct {
 	name   string
 	values []string
-	place  map[string]int            // of each of values
-	mask   func(value string) string // if set, it hides what is private in a value
+	place  map[string]int // of each of values
+	filter public.Filter
 }
 
 // varying lists the axes, the engine first, on which some cases differ.
-func varying(cases []*results.Case) []axis {
+func varying(cases []*results.Case, filter public.Filter) []axis {
 	var axes []axis
 	for _, name := range results.AxisNames(cases, results.EngineAxis) {
-		a := axis{name: name, place: map[string]int{}}
+		a := axis{name: name, place: map[string]int{}, filter: filter}
 		for _, c := range cases {
 			a.values = append(a.values, a.of(c))
 		}
@@ -51,10 +52,10 @@ func (a axis) show(value string) string {
 	if n, err := strconv.Atoi(value); err == nil && a.name == "context" {
 		return plaintext.Tokens(n)
 	}
-	if a.mask != nil {
-		return a.mask(value)
+	if value == "" {
+		return ""
 	}
-	return value
+	return a.filter.Axis(a.name, value)
 }
 
 // setting spells a value with its axis.

@@ -29,11 +29,11 @@ func (g *hardwareGroup) failures() []block {
 		if slices.Contains([]receipts.Outcome{receipts.OK, receipts.Pending, receipts.Pruned}, outcome) {
 			continue
 		}
-		line := code(cmp.Or(failure.Line, detail))
-		line.Sub = log
+		line := code(g.filter.Private(cmp.Or(failure.Line, detail)))
 		if failure.Line != "" && !strings.Contains(detail, failure.Line) {
-			line.Sub = join(" · ", detail, log)
+			log = join(" · ", detail, log)
 		}
+		line.Sub = g.filter.Private(log)
 		t, way := rest, string(outcome)+string(failure.Cause)+failure.Device+c.Engine
 		seen[way]++
 		if seen[way] <= 3 && len(first.Rows) < openFailures {
@@ -91,13 +91,13 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 	cells := []cell{place, text(c.Name)}
 	for _, a := range g.axes {
 		value := text(a.show(a.of(c)))
-		if value.Text != a.of(c) {
+		if a.name == "context" {
 			value.Sort = a.of(c)
 		}
 		cells = append(cells, value)
 	}
 	outcome, detail := c.Status()
-	notes := []string{remark, detail}
+	notes := []string{detail}
 	for _, l := range c.Launches {
 		if l.Ready != nil && !l.Superseded && !l.Imported() {
 			notes = append(notes, l.Ready.Notes...)
@@ -114,7 +114,7 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 		cells = append(cells, number(usage.Of(c), plaintext.Whole))
 	}
 	load := number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure)
-	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", results.Distinct(notes)...)))}
+	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", remark, g.filter.Private(join("; ", results.Distinct(notes)...)))))}
 }
 
 // hosts sets the kinds of hardware side by side, in the sweep file's order.

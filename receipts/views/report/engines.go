@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
@@ -16,7 +17,7 @@ func (s *sweep) compared() *compare.Comparison {
 	for _, c := range s.cases {
 		picked[c] = true
 	}
-	options := compare.Options{Tolerance: results.Tolerance, Filter: func(c *results.Case) bool { return picked[c] }}
+	options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: func(c *results.Case) bool { return picked[c] }}
 	comparison, _ := compare.Within(s.Results, options) // only an unknown axis can fail it
 	return comparison
 }
@@ -33,13 +34,19 @@ func (s *sweep) engines() []block {
 	for _, p := range comparison.Pairs {
 		i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
 		if i < 0 {
+			i = slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Probe == results.Tasks && r.Definition.Timed })
+		}
+		if i < 0 {
 			continue
 		}
 		at := p.Rows[i]
-		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), verdict(at)}
-		cells[3].Tip = at.Metric + " at depth " + plaintext.Tokens(at.Depth)
+		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), {Text: "tasks only", Class: "n idle"}}
+		if at.Goal {
+			cells[3] = verdict(at)
+			cells[3].Tip = at.Metric + " at depth " + plaintext.Tokens(at.Depth)
+		}
 		for _, speed := range speeds {
-			wanted := results.Figure{Probe: results.Speed, Metric: speed.metric, Depth: at.Depth}
+			wanted := results.Figure{Probe: at.Probe, Metric: speed.metric, Depth: at.Depth}
 			if i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Figure == wanted }); i >= 0 {
 				cells = append(cells, verdict(p.Rows[i]))
 			} else {
@@ -51,7 +58,45 @@ func (s *sweep) engines() []block {
 			pairs.Notes = []string{"Undecided: " + comparison.Advice + "."}
 		}
 	}
-	return []block{s.scores(comparison), pairs.listing(t, "pair")}
+	return []block{s.setups(), s.scores(comparison), pairs.listing(t, "pair")}
+}
+
+// setups says what each engine ran: its build, its model, the values of its axes and the
+// flags that all those cases share.
+func (s *sweep) setups() block {
+	t := &table{Head: labels("engine", "on", "model")}
+	for _, a := range s.without(results.EngineAxis, "model") {
+		t.Head = append(t.Head, column{Name: a.name})
+	}
+	t.Head = append(t.Head, column{Name: "flags in common"})
+	launched := slices.DeleteFunc(slices.Clone(s.cases), func(c *results.Case) bool { return len(c.Launches) == 0 })
+	for _, cases := range results.Groups(launched, func(c *results.Case) [3]string { return [3]string{c.Engine, c.Kind, c.ModelSHA256} }) {
+		first := cases[0]
+		engine := cell{Text: first.Engine, Class: "key"}
+		if i := slices.IndexFunc(s.Plan.Engines, func(e receipts.Engine) bool { return e.SHA256 == first.EngineSHA256 }); i >= 0 {
+			engine.Sub = s.Plan.Engines[i].Version
+		}
+		cells := []cell{engine, s.hostOf(first), text(modelName(first.Model()))}
+		for _, a := range s.without(results.EngineAxis, "model") {
+			var values []string
+			for _, c := range sortedBy([]axis{a}, cases) {
+				values = append(values, a.show(a.of(c)))
+			}
+			cells = append(cells, text(join(", ", results.Distinct(values)...)))
+		}
+		t.add(append(cells, code(s.sharedFlags(cases)))...)
+	}
+	return block{}.listing(t, "setup")
+}
+
+func (s *sweep) sharedFlags(cases []*results.Case) string {
+	var words []string
+	for _, flag := range cases[0].Flags() {
+		if !slices.ContainsFunc(cases, func(c *results.Case) bool { return !slices.Contains(c.Flags(), flag) }) {
+			words = append(words, flag.Name, s.filter.Axis(flag.Name, flag.Value))
+		}
+	}
+	return join(" ", words...)
 }
 
 // hostOf names a case's host where there is a choice of hardware.
@@ -59,7 +104,7 @@ func (s *sweep) hostOf(c *results.Case) cell {
 	if len(s.groups) < 2 {
 		return cell{}
 	}
-	return text(c.Host())
+	return text(s.filter.Host(c.Host()))
 }
 
 var verdictClasses = map[compare.Verdict]string{
@@ -104,8 +149,8 @@ func (s *sweep) builds() []block {
 	t := &table{Class: stacked, Head: append(labels("engine", "stage", "state"), figures("time", "s"), column{Name: "detail"})}
 	previous := ""
 	for _, stage := range stages.Of(s.Results) {
-		engine, detail := cell{Class: "key"}, code(stage.Detail)
-		detail.Sub = stage.Log
+		engine, detail := cell{Class: "key"}, code(s.filter.Private(stage.Detail))
+		detail.Sub = s.filter.Private(stage.Log)
 		if stage.Engine != previous {
 			engine.Text, previous = stage.Engine, stage.Engine
 		}

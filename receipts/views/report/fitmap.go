@@ -75,5 +75,5 @@ func (g *hardwareGroup) tile(c *results.Case) cell {
 	if mib := g.memory.Of(c); c.Sound() && mib != nil {
 		tile.Class, short = "good", plaintext.Figure(*mib/g.memory.perUnit)
 	}
-	return cell{Text: short, Sub: c.Name, Class: "n " + tile.Class, Link: g.anchor(c), Tip: join("\n", g.label(c), join(": ", string(outcome), detail))}
+	return cell{Text: short, Sub: c.Name, Class: "n " + tile.Class, Link: g.anchor(c), Tip: join("\n", g.label(c), join(": ", string(outcome), g.filter.Private(detail)))}
 }

@@ -2,85 +2,77 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
-	"llamasweep/receipts/views/ranking"
-	"llamasweep/receipts/views/serving"
 )
 
-// markdownPlaces is how much of a ranking a post holds.
-const markdownPlaces = 20
+// postedRows is the most rows of a table in Markdown, since forums limit a post's length.
+const postedRows = 100
 
-type post struct {
-	strings.Builder
-	filter public.Filter
-}
-
-// Markdown writes the ranking of some cases for a post. As that is public, it
+// Markdown writes the report of some cases for a post. As that is public, it
 // holds no folder, host name or log text.
 func Markdown(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
-	s := newSweep(r, cases, where)
-	p := &post{filter: public.NewFilter(r)}
-	for i, a := range s.axes {
-		s.axes[i].mask = func(value string) string { return p.filter.Axis(a.name, value) }
+	s := newSweep(r, cases, where, public.NewFilter(r))
+	s.post = true
+	return s.page().writeMarkdown(w)
+}
+
+type post struct{ strings.Builder }
+
+// writeMarkdown leaves out the charts, and the blocks and sections that hold nothing else.
+func (p *page) writeMarkdown(w io.Writer) error {
+	var out post
+	out.paragraph("### ", p.Title)
+	out.paragraph("", strings.Join(p.Facts, " · "))
+	for _, notice := range p.Notices {
+		out.paragraph("> ", notice)
 	}
-	p.paragraph("### ", cmp.Or(r.Plan.Name, "Sweep"))
-	p.paragraph("", s.facts()...)
-	for _, notice := range s.notices() {
-		p.paragraph("> ", notice)
-	}
-	for _, g := range s.groups {
-		if len(s.groups) > 1 {
-			p.paragraph("#### ", hardware(g.machine))
+	for _, part := range p.Parts {
+		title, heading := part.Title, ""
+		for _, b := range part.Blocks {
+			// A heading may name the hardware of the blocks that follow.
+			heading = cmp.Or(b.Heading, heading)
+			if b.Charts = nil; !b.empty() {
+				out.paragraph("#### ", title)
+				out.paragraph("##### ", heading)
+				out.block(b)
+				title, heading = "", ""
+			}
 		}
-		p.ranking(g)
 	}
-	var heads []string
-	for _, worker := range r.Workers {
-		heads = append(heads, fmt.Sprintf("`%s` (%s)", worker.Head.Hash, plaintext.Plural(worker.Head.Count, "row")))
-	}
-	fmt.Fprintf(p, "Measured with llamasweep. Chain head: %s.\n", strings.Join(heads, ", "))
-	_, err := io.WriteString(w, p.String())
+	_, err := io.WriteString(w, out.String()+"Measured with llamasweep.\n")
 	return err
 }
 
-func (p *post) ranking(g *hardwareGroup) {
-	places := g.places(markdownPlaces)
-	t := places.Table
-	if t == nil {
-		return
+func (p *post) block(b block) {
+	p.paragraph("", b.Intro)
+	for _, c := range b.Cards {
+		p.paragraph("- ", join(" ", slices.Concat([]string{c.Title + ":", c.Figure, c.Unit + ",", c.Case.Text + ".", c.Gain}, c.Lines)...))
 	}
-	p.paragraph("", "Ranked by "+g.goal.Objective.String()+".")
-	p.table(t)
-	if more := len(g.goal.Entries) - len(t.Rows); more > 0 {
-		p.paragraph("", plaintext.Plural(more, "more case")+" ranked lower.")
-	}
-	if leader := g.goal.Leader(); leader != nil {
-		service := results.ServiceOf(leader.Case)
-		shown := results.Service{Plan: &receipts.Plan{}, Case: receipts.Case{Serve: p.filter.Argv(service.Serve), Env: p.filter.Env(service.Env)}}
-		p.paragraph("", join(" ", plaintext.Capital(g.goal.Title())+": "+g.label(leader.Case)+".", ranking.Gain(g.goal)))
+	if b.Command != "" {
 		// An indented block has no fence that its text could close.
-		for line := range strings.SplitSeq(serving.Shell(shown), "\n") {
+		p.paragraph("", "To serve it:")
+		for line := range strings.SplitSeq(b.Command, "\n") {
 			p.WriteString("    " + plaintext.Printable(line) + "\n")
 		}
 		p.WriteString("\n")
-		p.paragraph("", strings.Join(service.Notes, " "))
 	}
-	p.paragraph("", strings.Join(places.Notes, " "))
+	if b.Table != nil {
+		p.table(b.Table)
+	}
+	for _, note := range b.Notes {
+		p.paragraph("", note)
+	}
 }
 
-func (p *post) paragraph(prefix string, parts ...string) {
-	for i, part := range parts {
-		parts[i] = p.text(part)
-	}
-	if text := join(" · ", parts...); text != "" {
+func (p *post) paragraph(prefix, text string) {
+	if text = escape(text); text != "" {
 		p.WriteString(prefix + text + "\n\n")
 	}
 }
@@ -92,29 +84,44 @@ func (p *post) table(t *table) {
 		if column.Number {
 			rule += ":"
 		}
-		names, rules = append(names, join(" ", column.Name, column.Unit)), append(rules, rule)
+		names, rules = append(names, escapeInline(join(" ", column.Name, column.Unit))), append(rules, rule)
 	}
 	line := func(cells []string) { p.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+	if names[0] == escapeInline("#") {
+		names[0] = "#" // with no number after it, it refers to nothing
+	}
 	line(names)
 	line(rules)
-	for _, r := range t.Rows {
+	for _, r := range t.Rows[:min(len(t.Rows), postedRows)] {
 		cells := make([]string, len(r.Cells))
 		for i, c := range r.Cells {
-			cells[i] = p.text(c.Text)
+			if cells[i] = escapeInline(c.Text); c.Sub != "" {
+				cells[i] += " (" + escapeInline(c.Sub) + ")"
+			}
 		}
 		line(cells)
 	}
 	p.WriteString("\n")
+	if more := len(t.Rows) - postedRows; more > 0 {
+		p.paragraph("", "The table leaves out "+plaintext.Plural(more, "more row")+"; --where picks fewer cases.")
+	}
 }
 
 var (
 	// markup matches what Markdown would act on. An underscore inside a word is text.
-	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_|_\\b|^[-+]")
+	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_|_\\b")
+	// listMark matches what would make a paragraph a list or a rule.
+	listMark = regexp.MustCompile(`^()([-+])|^(\d+)([.)](?: |$))`)
 	// GitHub finds mentions and issue numbers after it has read escapes; a word
 	// joiner keeps them text.
 	references = strings.NewReplacer("@", "@&#8288;", `\#`, `\#&#8288;`)
 )
 
-func (p *post) text(s string) string {
-	return references.Replace(markup.ReplaceAllString(plaintext.Printable(p.filter.Label(s)), `\$0`))
+// escape keeps text from being read as Markdown at the start of a line.
+func escape(text string) string {
+	return listMark.ReplaceAllString(escapeInline(text), `$1$3\$2$4`)
+}
+
+func escapeInline(text string) string {
+	return references.Replace(markup.ReplaceAllString(strings.TrimSpace(plaintext.Printable(text)), `\$0`))
 }

@@ -3,11 +3,13 @@ package report
 import (
 	"embed"
 	"html/template"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync"
 
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/public"
 )
 
 // A page is a report before it is written as HTML or Markdown. Its strings are
@@ -161,6 +163,35 @@ func (b *block) drawn(legend []series) []series {
 			return slices.ContainsFunc(c.Series, func(s series) bool { return s.Name == entry.Name && len(s.Points) > 0 })
 		})
 	})
+}
+
+// publish passes all the page's text through a filter, wherever it stands.
+func (p *page) publish(filter public.Filter) {
+	if filter.Public() {
+		rewriteText(reflect.ValueOf(p), filter.Label)
+	}
+}
+
+// notLabels names the fields that hold no words, and the command, which is filtered by its flags.
+var notLabels = []string{"ID", "Class", "Link", "Command"}
+
+func rewriteText(v reflect.Value, rewrite func(string) string) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(rewrite(v.String()))
+	case reflect.Pointer:
+		rewriteText(v.Elem(), rewrite)
+	case reflect.Slice:
+		for i := range v.Len() {
+			rewriteText(v.Index(i), rewrite)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && !slices.Contains(notLabels, field.Name) {
+				rewriteText(value, rewrite)
+			}
+		}
+	}
 }
 
 //go:embed page.html page.css page.js

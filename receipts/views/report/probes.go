@@ -28,8 +28,28 @@ func (g *hardwareGroup) quality() []block {
 	blocks := []block{block{Heading: "Failed checks", Intro: "A case that fails a check cannot lead."}.listing(failed, "failed check")}
 	for _, probe := range probes {
 		blocks = append(blocks, block{Heading: plaintext.Capital(probe), Notes: g.references(probe)}.listing(g.figureTable(probe), "row"))
+		if probe == results.Tasks {
+			blocks = append(blocks, block{Heading: "One round of the tasks, in all"}.listing(g.taskTotals(), "row"))
+		}
 	}
 	return blocks
+}
+
+func (g *hardwareGroup) taskTotals() *table {
+	t := &table{Head: labels("case")}
+	for _, total := range results.TaskTotals {
+		t.Head = append(t.Head, figures(total.Name, total.Unit))
+	}
+	for _, c := range g.cases {
+		cells := []cell{g.link(c)}
+		for _, total := range results.TaskTotals {
+			cells = append(cells, number(receipts.Known(c.TaskTotal(total)), exact))
+		}
+		if cells[1].Text != "" {
+			t.add(cells...)
+		}
+	}
+	return t
 }
 
 // references say what fidelity was measured against, or why it was not.
@@ -119,7 +139,7 @@ func (g *hardwareGroup) printedRows() *table {
 				}
 			}
 			if reason := cmp.Or(o.Error, join("; ", c.Problems(m)...)); reason != "" {
-				rows[m.Item][5] = cell{Text: reason, Class: "code bad"}
+				rows[m.Item][5] = cell{Text: cmp.Or(g.filter.Private(reason), "failed"), Class: "code bad"}
 			}
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 const stamp = "2006-01-02 15:04 UTC"
 
+func (s *sweep) title() string { return cmp.Or(s.Plan.Name, "Sweep") }
+
 // facts say what was measured, on what and when.
 func (s *sweep) facts() []string {
 	var facts []string
@@ -63,7 +65,7 @@ func (s *sweep) notices() []string {
 func (s *sweep) corrections() []block {
 	t := &table{Head: append(labels("when", "cases", "reason"), figures("launches superseded", ""))}
 	for _, c := range s.Corrections {
-		t.add(text(c.Time.UTC().Format(stamp)), code(c.Selector), text(c.Reason), count(len(c.Launches)))
+		t.add(text(c.Time.UTC().Format(stamp)), code(s.filter.Private(c.Selector)), text(s.filter.Prose(c.Reason)), count(len(c.Launches)))
 	}
 	return []block{{Table: t.trimmed(), Intro: "Superseded launches stay in the ledger, and count for nothing in this report."}}
 }
@@ -75,8 +77,8 @@ func (s *sweep) provenance() []block {
 	}
 	for _, w := range s.Workers {
 		run := w.Run
-		add("chain head", w.Name+", "+plaintext.Plural(w.Head.Count, "row"),
-			join(", ", "llamasweep "+run.Version+" "+run.Command, run.Shard, run.Job, w.Last.UTC().Format(stamp)), w.Head.Hash)
+		add("chain head", join(", ", s.filter.Private(w.Name), plaintext.Plural(w.Head.Count, "row")),
+			join(", ", "llamasweep "+run.Version+" "+run.Command, s.filter.Private(join(", ", run.Shard, run.Job)), w.Last.UTC().Format(stamp)), w.Head.Hash)
 	}
 	for _, g := range s.groups {
 		system := []string{g.machine.OS, g.machine.Kernel}

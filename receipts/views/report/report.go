@@ -1,11 +1,10 @@
 // Package report writes results for people: as one self-contained HTML page, or
-// as a compact table in Markdown. The figures and rankings are those of package
+// as a post in Markdown. Both draw the same sections. The figures and rankings are those of package
 // results; this package chooses, labels and draws them.
 package report
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/public"
 )
 
 // FileName is the report's name in a results folder.
@@ -36,8 +36,18 @@ func Save(dir string) (string, error) {
 // HTML writes the report of some cases. where is the expression that picked
 // them, if any did.
 func HTML(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
-	s := newSweep(r, cases, where)
-	p := page{Title: cmp.Or(r.Plan.Name, "Sweep"), Facts: s.facts(), Notices: s.notices()}
+	return pageTemplate().Execute(w, newSweep(r, cases, where, public.Filter{}).page())
+}
+
+// PublicHTML is HTML without folders, host names and log text.
+func PublicHTML(w io.Writer, r *results.Results, cases []*results.Case, where string) error {
+	return pageTemplate().Execute(w, newSweep(r, cases, where, public.NewFilter(r)).page())
+}
+
+// page gathers the sections. Whatever puts a log line, a host's name or a flag's value into
+// one must pass it through s.filter; all other text is filtered here, as a label.
+func (s *sweep) page() *page {
+	p := &page{Title: s.title(), Facts: s.facts(), Notices: s.notices()}
 	p.add("answer", "Answer", s.each((*hardwareGroup).answer))
 	p.add("hosts", "Hosts", s.hosts())
 	p.add("depth", "Speed by depth", s.each((*hardwareGroup).depths))
@@ -49,12 +59,15 @@ func HTML(w io.Writer, r *results.Results, cases []*results.Case, where string) 
 	p.add("drafting", "Drafting", s.each((*hardwareGroup).drafting))
 	p.add("quality", "Quality", s.each((*hardwareGroup).quality))
 	p.add("outside", "Outside benchmarks", s.each((*hardwareGroup).outside))
-	p.add("timelines", "Memory over time", s.each((*hardwareGroup).timelines))
-	p.add("failures", "Failures", s.each((*hardwareGroup).failures))
-	p.add("cases", "All cases", s.each((*hardwareGroup).table))
+	if !s.post {
+		p.add("timelines", "Memory over time", s.each((*hardwareGroup).timelines))
+		p.add("failures", "Failures", s.each((*hardwareGroup).failures))
+		p.add("cases", "All cases", s.each((*hardwareGroup).table))
+	}
 	p.add("corrections", "Corrections", s.corrections())
 	p.add("provenance", "Provenance", s.provenance())
-	return pageTemplate().Execute(w, p)
+	p.publish(s.filter)
+	return p
 }
 
 // add appends a section, unless none of its blocks has data.

@@ -282,10 +282,14 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	must(t, report.Markdown(&post, l.Results, l.Cases(), ""))
 	says(t, post.String(), "### a\\|b \\`c\\` \\<i\\>\\*d\\*\\</i\\> \\[e\\](f) @&#8288;g \\#&#8288;1 \\#&#8288; h\n",
 		"| # | case | request s | prefill tokens/s | decode tokens/s | launches | note |", "| 56.3 | 100 | 10.0 | 1 | leader, unconfirmed |")
+	says(t, post.String(), "#### Outside benchmarks", "| tg55 | 55 |", "#### Corrections", "| a game was running | 1 |")
+	above := 0
 	for line := range strings.Lines(post.String()) {
-		if bars := strings.Count(line, "|") - strings.Count(line, `\|`); line[0] == '|' && bars != 8 {
-			t.Errorf("a row has %d cells: %s", bars-1, line)
+		bars := strings.Count(line, "|") - strings.Count(line, `\|`)
+		if above > 0 && line[0] == '|' && bars != above {
+			t.Errorf("a row has %d cells, and the one above it %d: %s", bars-1, above-1, line)
 		}
+		above = bars
 	}
 }
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
 
 // maxGreyLines is how many cases beyond the coloured ones a chart of lines holds.
@@ -78,7 +80,46 @@ func (g *hardwareGroup) depths() []block {
 		}
 		b.plot(c)
 	}
-	return []block{b}
+	return append([]block{b}, g.depthTables()...)
+}
+
+// depthTables give the figures of the top of the ranking, with a table for each set of depths.
+func (g *hardwareGroup) depthTables() (blocks []block) {
+	var top []*results.Case
+	for _, row := range ranking.New(g.goal, topPlaces, "").Rows {
+		top = append(top, row.Case)
+	}
+	for _, cases := range results.Groups(top, func(c *results.Case) string { return fmt.Sprint(c.Depths(results.Speed)) }) {
+		depths := cases[0].Depths(results.Speed)
+		if len(depths) == 0 {
+			continue
+		}
+		t := &table{Head: labels("at depth", "case")}
+		for _, depth := range depths {
+			t.Head = append(t.Head, figures(plaintext.Tokens(depth), ""))
+		}
+		addRows := func(name string, value func(*results.Case, int) *float64) {
+			for _, c := range cases {
+				cells := []cell{{Text: name, Class: "key"}, g.link(c)}
+				for _, depth := range depths {
+					cells = append(cells, number(value(c, depth), plaintext.Figure))
+				}
+				if slices.ContainsFunc(cells[2:], func(c cell) bool { return c.Text != "" }) {
+					t.add(cells...)
+					name = ""
+				}
+			}
+		}
+		for _, figure := range [][2]string{{"prefill tokens/s", results.PrefillTPS}, {"decode tokens/s", results.DecodeTPS}, {"TTFT s", results.TTFT}} {
+			addRows(figure[0], func(c *results.Case, depth int) *float64 {
+				return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: figure[1], Depth: depth}))
+			})
+		}
+		addRows(g.memory.Label+" MiB", g.memory.At)
+		blocks = append(blocks, block{Folded: fmt.Sprintf("The figures of %s, to depth %s",
+			plaintext.Plural(len(cases), "case"), plaintext.Tokens(slices.Max(depths))), Table: t.trimmed()})
+	}
+	return blocks
 }
 
 var speeds = []struct{ title, metric string }{{"Prefill", results.PrefillTPS}, {"Decode", results.DecodeTPS}}

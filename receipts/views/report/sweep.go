@@ -7,6 +7,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/public"
 )
 
 // A sweep is the cases that a report is about.
@@ -16,6 +17,8 @@ type sweep struct {
 	where  string
 	axes   []axis // those on which the cases differ
 	groups []*hardwareGroup
+	filter public.Filter
+	post   bool // it is written as Markdown, which has no table of all cases
 }
 
 // A hardwareGroup is the cases of one kind of hardware. Nothing is ranked across groups.
@@ -28,8 +31,8 @@ type hardwareGroup struct {
 	goal, prefill, decode results.Ranking
 }
 
-func newSweep(r *results.Results, cases []*results.Case, where string) *sweep {
-	s := &sweep{Results: r, cases: cases, where: where, axes: varying(cases)}
+func newSweep(r *results.Results, cases []*results.Case, where string, filter public.Filter) *sweep {
+	s := &sweep{Results: r, cases: cases, where: where, axes: varying(cases, filter), filter: filter}
 	for _, machine := range r.Machines {
 		g := &hardwareGroup{sweep: s, machine: machine}
 		for _, c := range cases {
@@ -79,10 +82,10 @@ func (s *sweep) anchor(c *results.Case) string {
 
 // hostNames lists the hosts of this kind of hardware.
 func (g *hardwareGroup) hostNames() []string {
-	names := []string{g.machine.Host}
+	names := []string{g.filter.Host(g.machine.Host)}
 	for _, w := range g.Workers {
 		if m := w.Run.Machine; m.Kind == g.machine.Kind {
-			names = append(names, m.Host)
+			names = append(names, g.filter.Host(m.Host))
 		}
 	}
 	return results.Distinct(names)

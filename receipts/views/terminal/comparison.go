@@ -30,8 +30,8 @@ func WriteComparison(w io.Writer, c *compare.Comparison) error {
 		}
 		say("")
 	}
-	for _, s := range c.Scores {
-		say("%s", describeScore(c, s))
+	for _, sentence := range c.Summary() {
+		say("%s", sentence)
 	}
 	return out.Flush()
 }
@@ -51,26 +51,5 @@ func comparisonCells(r *compare.Row) []string {
 		ratio = fmt.Sprintf("%.3f", *r.Ratio)
 	}
 	return []string{probe, depth, r.Item, metric, plaintext.Number(&r.Baseline), plaintext.Number(&r.Candidate),
-		ratio, span(r.Low, r.High), strconv.Itoa(r.Rounds), string(r.Verdict)}
-}
-
-func span(low, high *float64) string {
-	if low == nil {
-		return ""
-	}
-	return fmt.Sprintf("%.3f to %.3f", *low, *high)
-}
-
-func describeScore(c *compare.Comparison, s *compare.Score) string {
-	sides := c.Sides(s.Baseline, s.Candidate, s.Pairs)
-	if s.Value == nil {
-		return fmt.Sprintf("No score for %s: %s.", sides, s.Reason)
-	}
-	interval := span(s.Low, s.High)
-	if interval != "" {
-		interval = ", 95% interval " + interval
-	}
-	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. It takes %s s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
-		sides, *s.Value, s.Time.Verdict, interval, s.Objective(),
-		plaintext.Number(&s.Time.Candidate), plaintext.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
+		ratio, compare.Span(r.Low, r.High), strconv.Itoa(r.Rounds), string(r.Verdict)}
 }

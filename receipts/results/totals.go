@@ -1,0 +1,39 @@
+package results
+
+import "llamasweep/receipts"
+
+// TaskTotals are sums over one round of the tasks probe. They describe the work that
+// was done, so they are no figures to compare or to export for each request.
+var TaskTotals = []Metric{
+	{Name: "requests", Pool: total(func(*receipts.Request) float64 { return 1 })},
+	{Name: "prompt", Unit: "tokens", Pool: total(func(r *receipts.Request) float64 { return float64(r.PromptTokens) })},
+	{Name: "generated", Unit: "tokens", Pool: total(func(r *receipts.Request) float64 { return float64(r.GeneratedTokens) })},
+	{Name: "wall time", Unit: "s", Pool: total(func(r *receipts.Request) float64 { return r.LastTokenMS / 1000 })},
+	{Name: "drafted", Unit: "tokens", Pool: total(func(r *receipts.Request) float64 { return float64(receipts.Or(r.Draft, receipts.Draft{}).Tokens) })},
+	{Name: "accepted", Unit: "tokens", Pool: total(func(r *receipts.Request) float64 { return float64(receipts.Or(r.Draft, receipts.Draft{}).Accepted) })},
+}
+
+func total(of func(*receipts.Request) float64) Pool {
+	return func(measurements []*Measurement) (sum float64, ok bool) {
+		for _, m := range measurements {
+			if m.Request != nil {
+				sum += of(m.Request)
+			}
+		}
+		return sum, sum > 0
+	}
+}
+
+// TaskTotal returns the Estimate of one of TaskTotals over the case's rounds.
+func (c *Case) TaskTotal(m Metric) (float64, bool) { return Estimate(perRound(c, m.Pool, Tasks)) }
+
+// At returns the figure's worst value during the speed probe's requests at one depth.
+func (f UsageFigure) At(c *Case, depth int) *float64 {
+	var taken []*Measurement
+	for _, m := range validMeasurements(c, Speed) {
+		if m.Depth == depth {
+			taken = append(taken, m)
+		}
+	}
+	return f.worst(&derived{}, taken)
+}
