@@ -129,3 +129,45 @@ func TestTransportTellsAnEndpointsFailureFromTheServers(t *testing.T) {
 		t.Errorf("a wedged server: %v", err)
 	}
 }
+
+func TestASecondTurnFollowsTheModelsOwnAnswerEvenWhenResumed(t *testing.T) {
+	target := realTarget(t, enginetest.Newest, slim(synth.Plain()), "-c", "1024")
+	workload := receipts.Workload{Probes: taskFile(t, `{"question_id": 1, "turns": ["Name a port.", "Why?"]}`)}
+	whole := measureWorkload(t, target, workload, &memoryRecorder{})
+	first, second := whole[0].Request, whole[1].Request
+	if second.PromptTokens < first.PromptTokens+first.GeneratedTokens || *second.CachedTokens < first.PromptTokens {
+		t.Errorf("the second turn lacks the first answer: %s", jsonOf(whole))
+	}
+	resumed := measureWorkload(t, target, workload, &memoryRecorder{need: func(u receipts.Unit) bool { return u.Item == whole[1].Item }})
+	if len(resumed) != 1 || resumed[0].Request.PromptSHA256 != second.PromptSHA256 {
+		t.Errorf("resumed: %s", jsonOf(resumed))
+	}
+}
+
+func TestReuseKeepsTheMethodOfStoredResults(t *testing.T) {
+	probe, err := newReuse(receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := probe.Work(nil, receipts.Settings{}); got.Method != "{4 1024 32}" || len(got.Items) != 5 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRetakenTurnOfAGoalFindsOnlyTheTurnsBeforeIt(t *testing.T) {
+	target := realTarget(t, enginetest.Newest, slim(synth.Plain()), "-c", "4096", "-np", "2")
+	recorder := &memoryRecorder{}
+	recorder.again = func(receipts.Measurement) bool { return len(recorder.taken) == 2 }
+	talk := &receipts.Conversation{Start: 300, Turn: 200, Generate: 4, Turns: 2, Streams: 2}
+	taken := measureWorkload(t, target, receipts.Workload{Probes: receipts.Probes{Reuse: &receipts.ReuseProbe{Timed: talk}}}, recorder)
+	if len(taken) != 4 || !taken[0].Reuse.Start || taken[2].Item != "turn-1" {
+		t.Fatalf("%s", jsonOf(taken))
+	}
+	for _, m := range taken[1:] {
+		for _, r := range m.Load.Streams {
+			if fresh := r.PromptTokens - *r.CachedTokens; len(m.Load.Streams) != 2 || fresh < 170 || fresh > 280 || r.GeneratedTokens != 4 {
+				t.Errorf("%s prefilled %d tokens: %s", m.Item, fresh, jsonOf(r))
+			}
+		}
+	}
+}

@@ -53,14 +53,10 @@ func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	}
 	thinks = p.thinking || thinks && !s.Thinking // the template was read with the sweep's setting
 	request := client.Chat{Options: client.Options{Generate: p.budget.of(thinks), Sampling: s.Sampling}, Thinking: p.thinking}
-	for _, message := range task.Messages {
-		encoded, _ := json.Marshal(message) // it was decoded from JSON
-		request.Messages = append(request.Messages, encoded)
-	}
 	if len(task.Tools) > 0 {
 		request.Tools, _ = json.Marshal(task.Tools)
 	}
-	reply, err := s.Chat(ctx, request)
+	reply, err := converse(ctx, s, request, task)
 	if refusesTask(err) {
 		return receipts.Measurement{Findings: receipts.Findings{Task: &receipts.Task{Checked: true, Refusal: describe(err)}}}, nil
 	} else if err != nil {
@@ -75,6 +71,41 @@ func (p tasks) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rec
 	m.Task = &receipts.Task{Answer: answer, Checked: task.Checked(), ToolCalls: len(calls)}
 	m.Task.Passed = task.Checked() && !answer.OutOfBudget && task.Passes(text, calls)
 	return m, nil
+}
+
+// lastAnswers holds the model's answers in the latest conversation, by the hash of the
+// messages that each followed.
+type lastAnswers map[string]string
+
+// converse adds a task's messages to a request, and sends it. Each earlier turn is
+// followed by the model's own answer, which is asked for if this launch has not heard it.
+func converse(ctx context.Context, s *Session, request client.Chat, task taskfile.Task) (*client.Reply, error) {
+	heard := stateOf[lastAnswers](s)
+	if *heard == nil || len(task.Earlier) == 0 {
+		*heard = lastAnswers{}
+	}
+	ask := func() (*client.Reply, error) {
+		reply, err := s.Chat(ctx, request)
+		if err == nil {
+			(*heard)[client.HashJSON(request.Messages)], _ = splitAnswer(reply, false)
+		}
+		return reply, err
+	}
+	for _, turn := range task.Earlier {
+		request.Messages = append(request.Messages, client.Message("user", turn))
+		key := client.HashJSON(request.Messages)
+		if _, known := (*heard)[key]; !known {
+			if _, err := ask(); err != nil {
+				return nil, err
+			}
+		}
+		request.Messages = append(request.Messages, client.Message("assistant", (*heard)[key]))
+	}
+	for _, message := range task.Messages {
+		encoded, _ := json.Marshal(message) // it was decoded from JSON
+		request.Messages = append(request.Messages, encoded)
+	}
+	return ask()
 }
 
 var aboutTheTask = regexp.MustCompile(`(?i)jinja|template|tool|context size|context length`)

@@ -24,7 +24,8 @@ const (
 //go:embed panel.jsonl
 var panel []byte
 
-// Read returns the first limit tasks of a file, or all of them if limit is 0.
+// Read returns the first limit tasks of a file, or all of them if limit is 0. The
+// turns of a conversation count as one towards limit.
 // With no path, they are those of the built-in panel.
 func Read(path string, limit int) ([]Task, error) {
 	if path == "" {
@@ -75,17 +76,22 @@ func decode(name string, data []byte, limit int) ([]Task, error) {
 	}
 	var tasks []Task
 	seen := map[string]bool{}
-	for decoder.More() {
+	for n := 1; decoder.More(); n++ {
 		offset := decoder.InputOffset()
-		task, err := next(decoder, len(tasks)+1)
+		turns, err := next(decoder, n)
 		if err != nil {
 			return nil, at(offset, err)
 		}
-		if seen[task.ID] {
-			return nil, at(offset, fmt.Errorf("an earlier task has the id %q too", task.ID))
+		for _, task := range turns {
+			if seen[task.ID] {
+				return nil, at(offset, fmt.Errorf("an earlier task has the id %q too", task.ID))
+			}
+			seen[task.ID] = true
 		}
-		seen[task.ID] = true
-		if tasks = append(tasks, task); len(tasks) == limit {
+		if tasks = append(tasks, turns...); len(tasks) > maxTasks {
+			return nil, at(offset, fmt.Errorf("more than %d tasks; set limit to %d or less", maxTasks, n-1))
+		}
+		if n == limit {
 			return tasks, nil
 		}
 	}
@@ -98,13 +104,10 @@ func decode(name string, data []byte, limit int) ([]Task, error) {
 	return tasks, nil
 }
 
-func next(decoder *json.Decoder, n int) (Task, error) {
-	if n > maxTasks {
-		return Task{}, fmt.Errorf("more than %d tasks; set limit to that or less", maxTasks)
-	}
+func next(decoder *json.Decoder, n int) ([]Task, error) {
 	var object json.RawMessage
 	if err := decoder.Decode(&object); err != nil {
-		return Task{}, fmt.Errorf("not valid JSON (%w); write one object a line", err)
+		return nil, fmt.Errorf("not valid JSON (%w); write one object a line", err)
 	}
 	return parse(object, n)
 }

@@ -27,22 +27,35 @@ type Task struct {
 	// Number is set where Text is a number, which may not be part of another. It
 	// is left out of the hash of every other task.
 	Number *regexp.Regexp `json:",omitempty"`
+	// Result, if set, is the number that the answer must end on.
+	Result *float64 `json:",omitempty"`
+	// Earlier are the user's turns before Messages. The model's own answer follows each.
+	Earlier []string `json:",omitempty"`
 }
 
 // Object is the user's own JSON, which goes to the server as it is.
 type Object = map[string]any
 
+// User is a conversation of one question.
+func User(content string) []Object { return []Object{{"role": "user", "content": content}} }
+
 // Call is a tool call in an answer.
 type Call struct{ Name, Arguments string }
 
 // Checked reports whether the task says what to expect.
-func (t Task) Checked() bool { return t.Text != "" || t.Pattern != nil || t.Tool != "" }
+func (t Task) Checked() bool {
+	return t.Text != "" || t.Pattern != nil || t.Tool != "" || t.Result != nil
+}
 
 // Passes grades an answer, without its thinking. When a tool is expected, the
 // text and the pattern apply to the arguments of its call.
 func (t Task) Passes(answer string, calls []Call) bool {
 	matches := func(text string) bool {
 		contains := strings.Contains(text, t.Text) && (t.Number == nil || t.Number.MatchString(text))
+		if t.Result != nil {
+			result, given := resultOf(text)
+			contains = contains && given && result == *t.Result
+		}
 		return contains && (t.Pattern == nil || t.Pattern.MatchString(strings.TrimSpace(text)))
 	}
 	if t.Tool == "" {
@@ -57,7 +70,7 @@ func (t Task) Passes(answer string, calls []Call) bool {
 type record struct {
 	ID          scalar   `json:"id"`
 	TaskID      scalar   `json:"task_id"`
-	Prompt      string   `json:"prompt"`
+	Prompt      any      `json:"prompt"`
 	Messages    []Object `json:"messages"`
 	Tools       []Object `json:"tools"`
 	Expect      scalar   `json:"expect"`
@@ -65,6 +78,13 @@ type record struct {
 	ExpectTool  string   `json:"expect_tool"`
 	// EntryPoint marks HumanEval, whose prompts are bare code.
 	EntryPoint string `json:"entry_point"`
+	// The keys of GSM8K and MT-Bench count only where there is no prompt and there are
+	// no messages. Elsewhere they may hold anything.
+	Question   any `json:"question"`
+	Answer     any `json:"answer"`
+	Turns      any `json:"turns"`
+	QuestionID any `json:"question_id"`
+	PromptID   any `json:"prompt_id"`
 }
 
 // scalar is text that may be written as a number.
@@ -81,10 +101,10 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// parse reads the task that is a file's nth.
-func parse(data []byte, n int) (Task, error) {
+// parse reads a file's nth object, which gives a task for each of its turns.
+func parse(data []byte, n int) ([]Task, error) {
 	if err := checkKeys(data); err != nil {
-		return Task{}, err
+		return nil, err
 	}
 	var r record
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -93,16 +113,28 @@ func parse(data []byte, n int) (Task, error) {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("%s cannot hold a JSON %s; messages and tools are lists of objects, and the rest is text", wrong.Field, wrong.Value)
 		}
-		return Task{}, err
+		return nil, err
 	}
-	task := Task{
-		ID:    cmp.Or(string(r.ID), string(r.TaskID), fmt.Sprint("task-", n)),
-		Tools: r.Tools, Text: string(r.Expect), Tool: r.ExpectTool, Number: wholeNumber(string(r.Expect)),
+	task, err := r.expectation()
+	if err != nil {
+		return nil, err
 	}
-	var err error
-	if task.Messages, err = r.conversation(); err != nil {
-		return Task{}, err
+	task.ID = cmp.Or(string(r.ID), string(r.TaskID), fmt.Sprint("task-", n))
+	_, listsTurns := r.Prompt.([]any)
+	switch bare := r.Prompt == nil && len(r.Messages) == 0; {
+	case bare && r.Turns != nil, listsTurns && len(r.Messages) == 0:
+		return r.turns(task)
+	case bare && r.Question != nil:
+		err = r.problem(&task)
+	default:
+		task.Messages, err = r.conversation()
 	}
+	return []Task{task}, err
+}
+
+// expectation returns a task with the record's tools and checks.
+func (r record) expectation() (task Task, err error) {
+	task = Task{Tools: r.Tools, Text: string(r.Expect), Tool: r.ExpectTool, Number: wholeNumber(string(r.Expect))}
 	if r.ExpectTool != "" && len(r.Tools) == 0 {
 		return Task{}, errors.New("expect_tool needs tools")
 	}
@@ -155,14 +187,18 @@ func checkKeys(data []byte) error {
 var roles = []string{"system", "developer", "user", "assistant", "tool"}
 
 func (r record) conversation() ([]Object, error) {
-	if (strings.TrimSpace(r.Prompt) == "") == (len(r.Messages) == 0) {
-		return nil, errors.New("a task needs either prompt or messages")
+	prompt, isText := r.Prompt.(string)
+	if r.Prompt != nil && !isText {
+		return nil, errors.New("prompt must be text")
 	}
-	if r.EntryPoint != "" && r.Prompt != "" {
-		r.Prompt = "Complete this Python function. Reply with the whole function.\n\n```python\n" + r.Prompt + "```"
+	if (strings.TrimSpace(prompt) == "") == (len(r.Messages) == 0) {
+		return nil, errors.New("a task needs either prompt or messages, or else the keys of GSM8K or MT-Bench")
+	}
+	if r.EntryPoint != "" && prompt != "" {
+		prompt = "Complete this Python function. Reply with the whole function.\n\n```python\n" + prompt + "```"
 	}
 	if len(r.Messages) == 0 {
-		return []Object{{"role": "user", "content": r.Prompt}}, nil
+		return User(prompt), nil
 	}
 	for i, message := range r.Messages {
 		if role, _ := message["role"].(string); !slices.Contains(roles, role) || message["content"] == nil && message["tool_calls"] == nil {
