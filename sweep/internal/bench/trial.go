@@ -35,6 +35,9 @@ func (b *bench) cases() (all []point) {
 
 // spread picks up to n cases that lie evenly along both axes.
 func (b *bench) spread(n int) (picked []point) {
+	if all := b.cases(); n >= len(all) {
+		return all
+	}
 	for i := range n {
 		middle := func(values []int) int { return values[(2*i+1)*len(values)/(2*n)] }
 		picked = append(picked, point{middle(b.cpuMoE), middle(b.ubatches)})
