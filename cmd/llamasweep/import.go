@@ -14,7 +14,7 @@ import (
 func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import [LABEL=]FILE...",
-		Short: "Read llama-bench's JSON or JSONL into a results folder",
+		Short: "Read the output of llama-bench, llama-sweep-bench or llama-benchy into a results folder",
 		Example: `  llama-bench -m model.gguf -ub 512,2048 -o json > bench.json
   llamasweep import bench.json
   llamasweep compare bench.results --by ubatch
@@ -22,6 +22,7 @@ func importCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 	}
 	out := cmd.Flags().String("out", "", "the results `folder`, which may exist (default: NAME.results beside the first file)")
+	host := cmd.Flags().String("machine", "", "the `name` of the one machine that ran all the files, whatever they say of its hardware")
 	_ = cmd.MarkFlagDirname("out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var files []*importer.File
@@ -33,7 +34,7 @@ func importCommand() *cobra.Command {
 			files = append(files, file)
 		}
 		dir := cmp.Or(*out, plan.ResultsDir(files[0].Path))
-		added, err := importer.Import(dir, programVersion(), files)
+		added, err := importer.Import(dir, programVersion(), *host, files)
 		if err != nil {
 			return err
 		}

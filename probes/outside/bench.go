@@ -21,18 +21,18 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// Test is one test that llama-bench printed.
+// Test is one test that llama-bench printed, or a program like it.
 type Test struct {
 	Commit  string  `json:"build_commit"`
 	CPU     string  `json:"cpu_info"`
 	GPU     string  `json:"gpu_info"`
-	Model   string  `json:"model_filename"`
 	Prompt  int     `json:"n_prompt"`
 	Gen     int     `json:"n_gen"`
 	Depth   int     `json:"n_depth"`
 	Label   string  `json:"test"` // ik_llama.cpp only
 	Samples []int64 `json:"samples_ns"`
 
+	name   string // where it is not llama-bench's for these counts
 	fields object
 }
 
@@ -85,11 +85,15 @@ func parseTest(data []byte) (test Test, err error) {
 	if strings.Contains(test.Label, "@") { // its prompt is only there to generate after
 		test.Depth, test.Prompt = test.Prompt, 0
 	}
-	if min(test.Prompt, test.Gen, test.Depth) < 0 || max(test.Prompt, test.Gen, test.Depth) > math.MaxInt32 ||
-		test.Prompt+test.Gen == 0 || len(test.Samples) == 0 || slices.Min(test.Samples) <= 0 {
-		return test, errors.New("not a result of llama-bench, which has token counts in n_prompt or n_gen and times in samples_ns")
+	return test, test.check()
+}
+
+func (t Test) check() error {
+	if min(t.Prompt, t.Gen, t.Depth) < 0 || max(t.Prompt, t.Gen, t.Depth) > math.MaxInt32 ||
+		t.Prompt+t.Gen == 0 || len(t.Samples) == 0 || slices.Min(t.Samples) <= 0 {
+		return errors.New("not a result of llama-bench, which has a count of tokens and the times that they took")
 	}
-	return test, nil
+	return nil
 }
 
 // item names a test as llama-bench does.
@@ -107,7 +111,7 @@ func item(prompt, gen int) string {
 func (t Test) Measurements() []receipts.Measurement {
 	measurements := make([]receipts.Measurement, len(t.Samples))
 	for i, ns := range t.Samples {
-		measurements[i].Unit = receipts.Unit{Probe: Bench, Depth: t.Depth, Item: item(t.Prompt, t.Gen), Repeat: i + 1}
+		measurements[i].Unit = receipts.Unit{Probe: Bench, Depth: t.Depth, Item: cmp.Or(t.name, item(t.Prompt, t.Gen)), Repeat: i + 1}
 		measurements[i].Bench = &receipts.Bench{PromptTokens: t.Prompt, GeneratedTokens: t.Gen, Nanoseconds: ns}
 	}
 	return measurements
@@ -134,11 +138,16 @@ func (t Test) Axes() (axes receipts.Axes) {
 		defer delete(rest, field)
 		return rest.text(field)
 	}
-	kv := strings.Join(slices.Compact([]string{take("type_k"), take("type_v")}), "/")
+	k, v := take("type_k"), take("type_v")
+	if k+v != "" { // Markdown leaves out a type that was not changed
+		k, v = cmp.Or(k, "f16"), cmp.Or(v, "f16")
+	}
+	kv := strings.Join(slices.Compact([]string{k, v}), "/")
+	_, file := path.Split(strings.ReplaceAll(take("model_filename"), `\`, "/"))
 	flash := take("flash_attn")
 	flash = cmp.Or(map[string]string{"true": "on", "1": "on", "false": "off", "0": "off", "-1": "auto"}[flash], flash)
 	axes = receipts.Axes{
-		{Name: settings.Model.Axis, Value: path.Base(strings.ReplaceAll(t.Model, `\`, "/"))},
+		{Name: settings.Model.Axis, Value: cmp.Or(file, take("model_name"))},
 		{Name: settings.KV.Axis, Value: kv},
 		{Name: settings.FlashAttn.Axis, Value: flash},
 	}

@@ -1,4 +1,4 @@
-// Package importer turns llama-bench's output into receipts.
+// Package importer turns the output of llama-bench and its like into receipts.
 package importer
 
 import (
@@ -18,7 +18,7 @@ import (
 // importMethod keeps imported figures apart from those that a sweep measured.
 const importMethod = "imported"
 
-// File is the tests that llama-bench wrote to one file.
+// File is the tests that one file holds.
 type File struct {
 	Path string
 	// Label names the engine of the file's cases. Only files with equal labels share
@@ -41,13 +41,7 @@ func Read(arg string) (*File, error) {
 		return nil, err
 	}
 	defer input.Close()
-	err = outside.ReadTests(input, func(test outside.Test) error {
-		f.Tests = append(f.Tests, test)
-		return nil
-	})
-	if err == nil && len(f.Tests) == 0 {
-		err = errors.New("it holds no test; run llama-bench with -o json or -o jsonl")
-	}
+	f.Tests, err = outside.ReadSaved(input)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
@@ -56,8 +50,8 @@ func Read(arg string) (*File, error) {
 
 // Import adds the files' tests to a results folder, and returns how many of them it
 // did not already hold. A test that was run again under the same label becomes a
-// further round of its case.
-func Import(dir, version string, files []*File) (added int, err error) {
+// further round of its case. host names the machine that ran them all, or is "".
+func Import(dir, version, host string, files []*File) (added int, err error) {
 	first := files[0].Tests[0]
 	writer, chains, err := ledger.OpenWriter(dir, ledger.Worker{Name: "import-" + digest(first.Settings(), first.Samples)[:8]})
 	if err != nil {
@@ -65,7 +59,8 @@ func Import(dir, version string, files []*File) (added int, err error) {
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 
-	held := newIndex(results.From(dir, chains))
+	stored := results.From(dir, chains)
+	held, known := newIndex(stored), stored.Machines
 	var machines []*importedMachine
 	for _, file := range files {
 		if file.Label == "" {
@@ -78,10 +73,10 @@ func Import(dir, version string, files []*File) (added int, err error) {
 				continue
 			}
 			added++
-			machine := machineOf(test)
+			machine := machineOf(test, host, known)
 			at := slices.IndexFunc(machines, func(m *importedMachine) bool { return m.run.Machine.Kind == machine.Kind })
 			if at < 0 {
-				at = len(machines)
+				at, known = len(machines), append(known, machine)
 				machines = append(machines, &importedMachine{
 					run:    receipts.Run{Command: "import", Version: version, Machine: machine},
 					plan:   receipts.Plan{Name: filepath.Base(files[0].Path), Rounds: 1},
@@ -99,14 +94,6 @@ func Import(dir, version string, files []*File) (added int, err error) {
 		rows = append(rows, machine.rows()...)
 	}
 	return added, writer.Append(rows...)
-}
-
-func machineOf(test outside.Test) receipts.Machine {
-	machine := receipts.Machine{Host: "imported", Kind: "imported-" + digest(test.CPU, test.GPU)[:8], CPU: test.CPU}
-	if test.GPU != "" {
-		machine.GPUs = []receipts.GPU{{Name: test.GPU}}
-	}
-	return machine
 }
 
 // digest is the SHA-256 of some values, in hex.

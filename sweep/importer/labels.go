@@ -16,8 +16,8 @@ import (
 type index struct {
 	// commits holds the commit of each engine, by its name.
 	commits map[string]string
-	// rounds holds the first time that a test took in each of its rounds. To the
-	// nanosecond, that tells one run from another.
+	// rounds holds the first time that a test took in each of its rounds, which tells
+	// one run from another.
 	rounds map[testKey][]int64
 }
 
@@ -59,9 +59,8 @@ func (x index) holds(caseID string, m *receipts.Measurement) bool {
 // may have grown since, keeps its label. Any other gets its own name, with a number
 // if the results or another of the files use that.
 func (x index) chooseLabel(file *File, files []*File) string {
-	first := file.Tests[0]
 	for _, label := range slices.Sorted(maps.Keys(x.commits)) {
-		if x.holds(caseID(label, first), &first.Measurements()[0]) {
+		if x.holdsFile(label, file) {
 			return label
 		}
 	}
@@ -74,6 +73,21 @@ func (x index) chooseLabel(file *File, files []*File) string {
 		}
 		label = fmt.Sprintf("%s-%d", name, n)
 	}
+}
+
+// holdsFile reports whether a label has a file's first test, and no other run in place of
+// any of its tests. A table's figures are so short that one of them may agree by chance.
+func (x index) holdsFile(label string, file *File) bool {
+	seen := map[testKey]bool{}
+	for i, test := range file.Tests {
+		id, m := caseID(label, test), &test.Measurements()[0]
+		key := testKey{id, m.Item, m.Depth}
+		if (i == 0 || !seen[key] && x.rounds[key] != nil) && !x.holds(id, m) {
+			return false
+		}
+		seen[key] = true
+	}
+	return true
 }
 
 // engine names a test's engine: its label, followed by its commit if the label
