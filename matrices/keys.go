@@ -42,6 +42,7 @@ var keyRules = map[reflect.Type]map[string]keyRule{
 		"goal":        {doc: "What the best case is best at."},
 		"hooks":       {doc: "Shell text to run around the sweep and around each launch."},
 		"alongside":   {doc: "Shell text of a co-tenant that runs during the probes."},
+		"from":        {doc: "The script or config that the sweep was written around, for export --format patch."},
 		"slurm":       {doc: "Options for sbatch."},
 	},
 	reflect.TypeFor[Engine](): {

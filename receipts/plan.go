@@ -16,6 +16,7 @@ type Plan struct {
 	NoPrune    bool      `json:"no_prune,omitempty"`
 	Reference  Reference `json:"reference,omitzero"`
 	Shell      Shell     `json:"shell,omitzero"`
+	From       Origin    `json:"from,omitzero"`
 }
 
 // Shell is what an exported command must know of the environment in which the

@@ -12,8 +12,6 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"llamasweep/receipts/settings"
 )
 
 // lastFolder is where a script was before its last cd or pushd.
@@ -31,6 +29,10 @@ func (s *script) builtin(name string, args []string, line uint) bool {
 	case (name == "cd" || name == "pushd") && len(args) > 0:
 		s.variables[lastFolder] = s.variables[folder]
 		s.variables[folder] = textVariable(within(s.variables[folder].Str, args[len(args)-1]))
+	case name == "cd":
+		s.variables[lastFolder], s.variables[folder] = s.variables[folder], s.Get("HOME")
+	case name == "exit" && s.conditions == 0, name == "set" && slices.Contains(args, "--"):
+		s.mayHaveArguments = true
 	case name == "set" && allExport.MatchString(joined):
 		s.exportAll, s.exportAllLine = joined[0] == '-', 0
 	case name == "shift":
@@ -80,7 +82,7 @@ func (s *script) source(path string) (complete bool) {
 	complete = true
 	for _, name := range s.exported {
 		value := s.variables[name].Str
-		if value == before[name].Str || !strings.Contains(value, Mark) || (settings.OfEngine | settings.ChangesSpeed).Match(name) {
+		if value == before[name].Str || !strings.Contains(value, Mark) || forEngine(name) {
 			continue
 		}
 		delete(s.variables, name)
@@ -95,7 +97,8 @@ func (s *script) source(path string) (complete bool) {
 var errCommand = errors.New("uses the output of a command, and nothing is ever run")
 
 // substitute answers the commands with which scripts find their own folder:
-// dirname, realpath, readlink -f, and pwd after a cd. It follows no links.
+// dirname, realpath, readlink -f, and pwd after a cd. It follows no links. It also
+// answers nproc.
 func (s *script) substitute(output io.Writer, substitution *syntax.CmdSubst) error {
 	dir, answer := s.variables[folder].Str, ""
 	for _, statement := range substitution.Stmts {
@@ -112,6 +115,15 @@ func (s *script) substitute(output io.Writer, substitution *syntax.CmdSubst) err
 			switch call.Args[0].Lit() {
 			case "cd":
 				dir = within(dir, path)
+			case "nproc": // which obeys OpenMP's variables
+				if len(call.Args) > 1 && path != "--all" || s.Processors == 0 || s.Get("OMP_THREAD_LIMIT").IsSet() {
+					return errCommand
+				}
+				answer = strconv.Itoa(s.Processors)
+				if threads := s.Get("OMP_NUM_THREADS"); threads.IsSet() && path != "--all" && slices.Contains(s.exported, "OMP_NUM_THREADS") {
+					answer = threads.Str
+				}
+				s.shared.note("$(nproc) was taken to be %s, as on this machine.", answer)
 			case "pwd":
 				answer = dir
 			case "dirname":

@@ -1,11 +1,13 @@
 package pasted
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
 	"llamasweep/internal/docker"
+	"llamasweep/receipts/settings"
 )
 
 // containerName is different for each launch.
@@ -13,6 +15,8 @@ const containerName = "llamasweep-{port}"
 
 // containerDropped matches the options that llamasweep must choose itself.
 var containerDropped = regexp.MustCompile(`^(?:-[ditP]+|-p.*|--(?:rm|detach|interactive|tty|publish|publish-all|name|restart))(?:=.*)?$`)
+
+var shellName = regexp.MustCompile(`^(?:/.*/)?(?:ba|da|a)?sh$`)
 
 // containerRunAt returns the index after "docker run", or 0.
 func containerRunAt(words []string) int {
@@ -42,10 +46,32 @@ func imageAt(words []string, from int) int {
 	return -1
 }
 
+// containerArgsAt returns where the server's flags begin, after the image and any
+// program in it, or 0. llama.cpp's full image picks its program by --server.
+func containerArgsAt(words []string, run int) int {
+	at := imageAt(words, run) + 1
+	for at > 0 && at < len(words) && (!settings.IsFlag(words[at]) || words[at] == "--server") {
+		at++
+	}
+	return at
+}
+
+// containerCommand returns the last words of docker run.
+func containerCommand(entrypoint []string, image string, command []string) []string {
+	if len(entrypoint) == 0 {
+		return append([]string{image}, command...)
+	}
+	return slices.Concat([]string{"--entrypoint", entrypoint[0], image}, entrypoint[1:], command)
+}
+
 // contain rewrites "docker run" to stay in the foreground on a port of our choice.
 // The server's own variables move to Env, where axes can override them.
-func (c *Command) contain(run int) {
-	options, image := c.Program[run:len(c.Program)-1], c.Program[len(c.Program)-1]
+func (c *Command) contain(run int) error {
+	if len(c.Args) > 0 && c.Args[0] == "-c" && slices.ContainsFunc(c.Program[run:], shellName.MatchString) {
+		return errors.New("its container starts the server through a shell; give the server's flags directly after the image")
+	}
+	image := imageAt(c.Program, run)
+	options := c.Program[run:image]
 	program := slices.Concat(c.Program[:run], []string{"--rm", "--name", containerName})
 	hostNetwork := false
 	for len(options) > 0 {
@@ -53,7 +79,7 @@ func (c *Command) contain(run int) {
 		options = options[len(option):]
 		last := &option[len(option)-1]
 		hostNetwork = hostNetwork || slices.Contains([]string{"--network=host", "--net=host"}, strings.Join(option, "="))
-		if strings.HasPrefix(*last, "./") {
+		if strings.HasPrefix(*last, "./") || strings.HasPrefix(*last, "../") {
 			*last = within(c.Dir, *last)
 		}
 		if strings.HasPrefix(*last, "LLAMA_ARG_") && assignment.MatchString(*last) {
@@ -66,6 +92,7 @@ func (c *Command) contain(run int) {
 		program = append(program, "-p", "{port}:8080")
 	}
 	c.Stop = slices.Concat(c.Program[:run-1], []string{"stop", containerName})
-	c.Program = append(program, image)
+	c.Program = append(program, c.Program[image:]...)
 	c.note("The container runs in the foreground, under its own name, on a fresh loopback port.")
+	return nil
 }

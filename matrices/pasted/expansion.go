@@ -26,7 +26,7 @@ func (s *script) Get(name string) expand.Variable {
 	variable, ok := s.variables[name]
 	if name == "@" || name == "*" {
 		if s.arguments == nil {
-			s.shared.note("The script's own arguments ($@) were taken to be none.")
+			s.shared.note(noArguments)
 		}
 		variable, ok = expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, s.arguments...)}, true
 	} else if n, _ := strconv.Atoi(name); n > 0 && n <= len(s.arguments) {
@@ -84,6 +84,7 @@ func (s *script) expand(word *syntax.Word, how func(*expand.Config) ([]string, e
 	if why := s.unknowable(word); why != "" {
 		return unknown(why)
 	}
+	defer s.emptyAbsent(word)()
 	config := &expand.Config{Env: s, NoUnset: true, CmdSubst: s.substitute}
 	var unsetNames []string
 	defer func() {
@@ -121,15 +122,21 @@ func (s *script) unknowable(word *syntax.Word) (why string) {
 			}
 		case *syntax.ArithmExp: // where an unset name would count as 0
 			syntax.Walk(node.X, func(node syntax.Node) bool {
-				if name, ok := node.(*syntax.Lit); ok && syntax.ValidName(name.Value) {
-					if v := s.Get(name.Value); !v.IsSet() || strings.Contains(v.Str, Mark) {
-						why = "calculates with $" + name.Value + ", whose value is not known"
+				switch node := node.(type) {
+				case *syntax.Lit:
+					if v := s.Get(node.Value); syntax.ValidName(node.Value) && (!v.IsSet() || strings.Contains(v.Str, Mark)) {
+						why = "calculates with $" + node.Value + ", whose value is not known"
 					}
-				} else if _, ok := node.(*syntax.CmdSubst); ok {
-					why = errCommand.Error()
+				case *syntax.ParamExp, *syntax.CmdSubst:
+					part := &syntax.Word{Parts: []syntax.WordPart{node.(syntax.WordPart)}}
+					if _, err := strconv.Atoi(s.literal(part)); err != nil {
+						why = "calculates with a value that is not a known number"
+					}
+					return false
 				}
 				return true
 			})
+			return false
 		}
 		return why == ""
 	})

@@ -1,6 +1,7 @@
 // Package pasted finds the llama-server command in what people already run: a
-// shell command or script, a Windows command, a llama-swap config, a systemd unit
-// or a router preset. It never executes any of it.
+// shell command or script, a Windows command, a llama-swap config, a systemd unit,
+// a router preset, a Compose file or a Quadlet. It never executes any of it. It also
+// rewrites such a text so that one of its commands has other flags.
 package pasted
 
 import (
@@ -15,6 +16,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"llamasweep/matrices"
+	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
 // Input is a text and its surroundings.
@@ -27,6 +31,8 @@ type Input struct {
 	// Dir is where a command starts unless it says otherwise.
 	Dir       string
 	LookupEnv func(string) (string, bool)
+	// Processors is what nproc prints.
+	Processors int
 	// ReadFile reads the files of variables that a unit or a script names.
 	ReadFile func(string) ([]byte, error)
 	// Option looks a preset's key up among the flags of the server.
@@ -55,6 +61,8 @@ type Command struct {
 	// Unit is the systemd service that runs the command, with --user if it needs it.
 	Unit    []string
 	Unknown map[string]string
+	// Origin says where the command was read, and what its entry is called.
+	Origin receipts.Origin
 	// Notes tell the user what was left out or changed.
 	Notes []string
 }
@@ -73,38 +81,6 @@ var (
 	lineEnds    = regexp.MustCompile(`(?m)[ \t\r]+$`)
 	typographic = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'")
 )
-
-// formats are tried in order on the tidied text.
-var formats = []struct {
-	sign *regexp.Regexp
-	read func(Input, string) (*Command, error)
-}{
-	{regexp.MustCompile(`\A#!`), readShell},
-	{regexp.MustCompile(`(?m)^\s*ExecStart\s*=`), readUnit},
-	{regexp.MustCompile(`(?m)^"?models"?:`), readSwap},
-	{regexp.MustCompile(`(?m)^services:`), refuseCompose},
-	{regexp.MustCompile(`(?m)^\[[^ \]][^\]]*\] *(?:[;#].*)?$`), readPreset},
-	{regexp.MustCompile("(?im)^@echo |^\\$env:| [\\^`]$|(?:^|[ \"])(?:[a-z]:|\\.)\\\\\\w|llama-server\\.exe"), readWindows},
-	{regexp.MustCompile(``), readShell},
-}
-
-// Read finds the command. Its errors name what could not be read, and why.
-func Read(in Input) (*Command, error) {
-	if len(in.Data) > matrices.MaxFileBytes {
-		return nil, errors.New("it is over the limit of 1 MiB; give only the command that starts the server")
-	}
-	text, err := decode(in.Data)
-	if err != nil || strings.ContainsAny(text, "\x00"+Mark) {
-		return nil, errors.New("it is not UTF-8 text; give a command, a script or a config file")
-	}
-	text = tidy(text)
-	for _, format := range formats {
-		if format.sign.MatchString(text) {
-			return format.read(in, text)
-		}
-	}
-	panic("the last format matches every text")
-}
 
 // decode turns a file's bytes into text, as its byte order mark says.
 func decode(data []byte) (string, error) {
@@ -136,24 +112,29 @@ func tidy(text string) string {
 	return prompt.ReplaceAllString(text, "")
 }
 
-func refuseCompose(Input, string) (*Command, error) {
-	return nil, errors.New("a Compose file cannot be read; give the same service as a \"docker run\" command")
+// folder is where the text's own relative paths start, for the formats that say so.
+func (in Input) folder() string {
+	if in.Path == "" {
+		return in.Dir
+	}
+	return filepath.Dir(in.Path)
 }
 
-// pick returns the entry that name chooses, or the only one.
-func pick(kind, name string, names []string) (int, error) {
-	switch i := slices.Index(names, name); {
-	case len(names) == 0:
-		return 0, fmt.Errorf("it has no %s", kind)
-	case i >= 0:
-		return i, nil
-	case name != "":
-		return 0, fmt.Errorf("it has no %s %q%s", kind, name, matrices.Suggest(name, names))
-	case len(names) > 1:
-		return 0, fmt.Errorf("it has more than one %s; pick one with --name: %s", kind, strings.Join(names, ", "))
+// digest changes when the command does. It leaves out secrets, and the variables that
+// no engine reads, since those may differ from one shell to the next.
+func (c *Command) digest() string {
+	env := slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool { return !forEngine(entry) })
+	words := slices.Concat(env, c.Program, c.Args)
+	for i, word := range words {
+		if len(secrets.InWords(secrets.FlagBefore(words, i), word)) > 0 {
+			words[i] = receipts.Redacted
+		}
 	}
-	return 0, nil
+	return receipts.Hash(fmt.Appendf(nil, "%q", words))[:16]
 }
+
+// forEngine reports whether a variable, or an entry that sets it, bears on a server.
+func forEngine(name string) bool { return (settings.OfEngine | settings.ChangesSpeed).Match(name) }
 
 // lookup returns a variable that the command sets, or else inherits.
 func (c *Command) lookup(in Input, name string) (string, bool) {
@@ -222,6 +203,13 @@ func split(line, quotes string, escapes func(quote, next byte) bool) ([]string, 
 		words = append(words, string(word))
 	}
 	return words, nil
+}
+
+// splitPOSIX splits a line by a shell's rules for quotes, and expands nothing.
+func splitPOSIX(line string) ([]string, error) {
+	return split(line, `"'`, func(quote, next byte) bool {
+		return quote == 0 || quote == '"' && strings.IndexByte("\"\\$`", next) >= 0
+	})
 }
 
 var errTooLong = errors.New("its variables expand beyond the limit of 1 MiB")

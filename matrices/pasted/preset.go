@@ -22,28 +22,33 @@ type presetLine struct {
 	key, value string
 }
 
-func readPreset(in Input, text string) (*Command, error) {
+const sectionEntry = "section"
+
+func listPreset(in Input, text string) (entries []entry, _ error) {
 	sections, current := map[string][]presetLine{}, "*"
-	var names []string
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(presetComment.ReplaceAllString(line, ""))
 		key, value, isSetting := strings.Cut(line, "=")
 		if section := presetSection.FindStringSubmatch(line); section != nil {
 			if current = section[1]; current != "*" {
-				names = append(names, current)
+				name := current
+				entries = append(entries, entry{name: name, first: i + 1, last: i + 1, read: func() (*Command, error) { return readPreset(in, name, sections) }})
 			}
 		} else if isSetting {
 			sections[current] = append(sections[current], presetLine{i + 1, strings.TrimSpace(key), strings.TrimSpace(value)})
+			if current != "*" {
+				entries[len(entries)-1].last = i + 1
+			}
 		} else if line != "" {
 			return nil, fmt.Errorf("line %d of the preset is neither [NAME] nor KEY = VALUE", i+1)
 		}
 	}
-	i, err := pick("section", in.Name, names)
-	if err != nil {
-		return nil, err
-	}
-	c, own := &Command{Dir: in.Dir}, sections[names[i]]
-	shared := slices.DeleteFunc(sections["*"], func(s presetLine) bool {
+	return entries, nil
+}
+
+func readPreset(in Input, name string, sections map[string][]presetLine) (*Command, error) {
+	c, own := &Command{Dir: in.Dir}, sections[name]
+	shared := slices.DeleteFunc(slices.Clone(sections["*"]), func(s presetLine) bool {
 		return slices.ContainsFunc(own, func(other presetLine) bool { return other.key == s.key })
 	})
 	for _, s := range append(shared, own...) {
@@ -52,8 +57,8 @@ func readPreset(in Input, text string) (*Command, error) {
 		}
 	}
 	// A section without a model is named after one that the server downloads.
-	if !matrices.NamesModel(c.Args, c.Env) && strings.Contains(names[i], "/") {
-		c.Args = append([]string{"-hf", names[i]}, c.Args...)
+	if !matrices.NamesModel(c.Args, c.Env) && strings.Contains(name, "/") {
+		c.Args = append([]string{"-hf", name}, c.Args...)
 	}
 	return c, nil
 }

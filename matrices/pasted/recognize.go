@@ -25,8 +25,6 @@ var (
 	// sessionValue those of them that take a value.
 	sessionOption = regexp.MustCompile(`^(?:-|new(?:-session|-window)?$)`)
 	sessionValue  = regexp.MustCompile(`^-(?:\w*[Sscnt]|Logfile)$`)
-
-	errNoServer = errors.New("no command in it starts llama-server; if a script or another file does, give that one")
 )
 
 // serverAt returns where a server's own arguments begin among a command's words,
@@ -36,7 +34,7 @@ func serverAt(words []string) int {
 		return 0
 	}
 	if run := containerRunAt(words); run > 0 {
-		return imageAt(words, run) + 1
+		return containerArgsAt(words, run)
 	}
 	for i, word := range words {
 		// In "systemd-run --unit llama-server", the name is a flag's value.
@@ -114,7 +112,7 @@ func (c *Command) start(in Input, words []string) (*Command, error) {
 	shell := in
 	shell.Name, shell.Path, shell.Dir, shell.nesting = "", "", c.Dir, in.nesting+1
 	shell.LookupEnv = func(name string) (string, bool) { return c.lookup(in, name) }
-	inner, err := readShell(shell, text)
+	inner, err := readNested(shell, text)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +126,22 @@ func (c *Command) start(in Input, words []string) (*Command, error) {
 	return inner, nil
 }
 
+func readNested(in Input, text string) (*Command, error) {
+	entries, err := listShell(in, text)
+	if err != nil {
+		return nil, err
+	}
+	e, err := listing{format{entry: scriptEntry}, entries}.pick("")
+	if err != nil {
+		return nil, err
+	}
+	return e.read()
+}
+
 func (c *Command) fill(words []string) error {
 	at := serverAt(words)
 	if at == 0 {
-		return errNoServer
+		return ErrNoServer
 	}
 	if path.Base(words[0]) == "ssh" {
 		return errors.New("it starts the server over ssh; run llamasweep on the machine that has the server")
@@ -143,7 +153,7 @@ func (c *Command) fill(words []string) error {
 		}
 	}
 	if run := containerRunAt(words); run > 0 {
-		c.contain(run)
+		return c.contain(run)
 	}
 	return nil
 }

@@ -38,6 +38,10 @@ type script struct {
 	uncalled  []*syntax.Stmt
 	// arguments are those of the function being followed, and nil outside one.
 	arguments []string
+	// mayHaveArguments is set where the script cannot have been started without any.
+	mayHaveArguments bool
+	// emptyCopies names the variables that were assigned ${1:-} or the like.
+	emptyCopies map[string]bool
 	// shadowed holds the outer values of that function's local variables.
 	shadowed map[string]expand.Variable
 	// conditions counts those around the statement being followed.
@@ -52,22 +56,24 @@ type script struct {
 
 // call is a command that starts a server.
 type call struct {
-	line  uint
-	dir   string
-	words []string
-	env   []string // NAME=value
+	// line is where it starts, and last where it ends.
+	line, last uint
+	dir        string
+	words      []string
+	env        []string // NAME=value
 }
 
-func readShell(in Input, text string) (*Command, error) {
+func listShell(in Input, text string) ([]entry, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return nil, fmt.Errorf("it is not a valid shell command (line %w)", err)
 	}
 	s := &script{
-		Input:     in,
-		variables: map[string]expand.Variable{folder: textVariable(in.Dir)},
-		functions: map[string][]*syntax.Stmt{},
-		bytesLeft: len(text) + matrices.MaxFileBytes,
+		Input:       in,
+		variables:   map[string]expand.Variable{folder: textVariable(in.Dir)},
+		emptyCopies: map[string]bool{},
+		functions:   map[string][]*syntax.Stmt{},
+		bytesLeft:   len(text) + matrices.MaxFileBytes,
 	}
 	if in.Path != "" {
 		s.variables["0"], s.variables["BASH_SOURCE"] = textVariable(in.Path), textVariable(in.Path)
@@ -80,29 +86,29 @@ func readShell(in Input, text string) (*Command, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	found, err := s.choose()
-	if err != nil {
-		return nil, err
+	if len(s.found) == 0 {
+		return nil, ErrNoServer
 	}
-	s.shared.Dir = found.dir
-	for _, entry := range found.env {
-		s.shared.setenv(entry)
-	}
-	return s.shared.start(in, found.words)
+	slices.SortStableFunc(s.found, func(a, b call) int { return int(a.line) - int(b.line) })
+	return s.entries(), nil
 }
 
-// choose picks among the commands found. Where some name a model, the others only
-// mention a server, as "pidof llama-server" does.
-func (s *script) choose() (call, error) {
-	if len(s.found) == 0 {
-		return call{}, errNoServer
+func (s *script) read(found call) (*Command, error) {
+	c := &Command{Dir: found.dir, Unknown: maps.Clone(s.shared.Unknown), Notes: slices.Clone(s.shared.Notes)}
+	for _, entry := range found.env {
+		c.setenv(entry)
 	}
+	return c.start(s.Input, slices.Clone(found.words))
+}
+
+// entries lists the commands found. Where some name a model, the others only
+// mention a server, as "pidof llama-server" does.
+func (s *script) entries() (entries []entry) {
 	calls := slices.DeleteFunc(slices.Clone(s.found), func(c call) bool { return !matrices.NamesModel(roughWords(c.words), c.env) })
 	if len(calls) == 0 {
 		calls = s.found
 	}
 	// A function's line starts another server for each set of values that it is called with.
-	var names []string
 	seen, times := map[string]bool{}, map[uint]int{}
 	calls = slices.DeleteFunc(calls, func(c call) bool {
 		key := fmt.Sprintf("%s %q %q", c.dir, c.env, c.words)
@@ -116,10 +122,9 @@ func (s *script) choose() (call, error) {
 		if times[c.line] > 1 {
 			name += "." + strconv.Itoa(times[c.line])
 		}
-		names = append(names, name)
+		entries = append(entries, entry{name: name, first: int(c.line), last: int(c.last), read: func() (*Command, error) { return s.read(c) }})
 	}
-	i, err := pick("line that starts a server", s.Name, names)
-	return calls[i], err
+	return entries
 }
 
 // run follows statements in order. Those after a return may or may not run.
@@ -152,10 +157,17 @@ func (s *script) run(statements ...*syntax.Stmt) {
 			first, plain := command.X.Cmd.(*syntax.CallExpr)
 			s.afterServer = afterServer
 			s.run(command.X)
-			if command.Op == syntax.AndStmt && plain && (len(first.Args) == 0 || first.Args[0].Lit() == "cd") {
-				s.run(command.Y)
-			} else {
+			holds, known := s.decide(command.X)
+			if plain && command.Op == syntax.AndStmt && (len(first.Args) == 0 || first.Args[0].Lit() == "cd") {
+				holds, known = true, true
+			}
+			switch {
+			case !known || command.Op != syntax.AndStmt && command.Op != syntax.OrStmt:
 				s.maybe(command.Y)
+			case holds == (command.Op == syntax.AndStmt):
+				s.run(command.Y)
+			default:
+				s.skip(func() { s.run(command.Y) })
 			}
 		case nil:
 		default:
@@ -168,12 +180,7 @@ func (s *script) run(statements ...*syntax.Stmt) {
 func (s *script) branches(command syntax.Command) {
 	switch command := command.(type) {
 	case *syntax.IfClause:
-		var bodies [][]*syntax.Stmt
-		for clause := command; clause != nil; clause = clause.Else {
-			s.forgetAssignedIn(clause.Cond)
-			bodies = append(bodies, clause.Then)
-		}
-		s.oneOf(bodies...)
+		s.ifClause(command)
 	case *syntax.CaseClause:
 		var bodies [][]*syntax.Stmt
 		for _, item := range command.Items {
@@ -188,6 +195,10 @@ func (s *script) branches(command syntax.Command) {
 	case *syntax.ArithmCmd, *syntax.LetClause:
 		s.forgetAssignedIn([]*syntax.Stmt{{Cmd: command}})
 	case *syntax.WhileClause:
+		if holds, known := s.decide(command.Cond...); known && holds == command.Until {
+			s.skip(func() { s.maybe(command.Do...) })
+			return
+		}
 		s.forgetAssignedIn(command.Cond)
 		s.maybe(command.Do...)
 	case *syntax.FuncDecl:
@@ -198,6 +209,27 @@ func (s *script) branches(command syntax.Command) {
 		if command.Stmt != nil {
 			s.run(command.Stmt)
 		}
+	}
+}
+
+func (s *script) ifClause(clause *syntax.IfClause) {
+	if clause == nil {
+		return
+	}
+	switch holds, known := s.decide(clause.Cond...); {
+	case len(clause.Cond) == 0 || known && holds: // an else has no condition
+		s.skip(func() { s.ifClause(clause.Else) })
+		s.run(clause.Then...)
+	case known:
+		s.skip(func() { s.run(clause.Then...) })
+		s.ifClause(clause.Else)
+	default:
+		var bodies [][]*syntax.Stmt
+		for ; clause != nil; clause = clause.Else {
+			s.forgetAssignedIn(clause.Cond)
+			bodies = append(bodies, clause.Then)
+		}
+		s.oneOf(bodies...)
 	}
 }
 
@@ -263,7 +295,7 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 		s.callFunction(s.functions[words[0]], words[1:])
 	case s.builtin(words[0], words[1:], line):
 	case serverAt(roughWords(words)) > 0:
-		s.found = append(s.found, call{line, s.variables[folder].Str, words, s.environment(command)})
+		s.found = append(s.found, call{line, command.End().Line(), s.variables[folder].Str, words, s.environment(command)})
 		s.afterServer = true
 	case words[0] == "eval":
 		if file, err := syntax.NewParser().Parse(strings.NewReader(shellText(words)), ""); err == nil {

@@ -2,22 +2,17 @@ package pasted
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
-// swapConfig is the part of a llama-swap config that decides a command.
-type swapConfig struct {
-	Macros map[string]string
-	Models map[string]struct {
-		Cmd    string
-		Env    []string
-		Macros map[string]string
-	}
+// swapModel is the part of a llama-swap entry that decides a command.
+type swapModel struct {
+	Cmd          string
+	Env, Aliases []string
+	Macros       map[string]string
 }
 
 const maxMacroDepth = 10
@@ -27,21 +22,53 @@ var (
 	swapNoise = regexp.MustCompile(`(?m)^\s*#.*$|\\$`)
 )
 
-func readSwap(in Input, text string) (*Command, error) {
-	var config swapConfig
+func listSwap(in Input, text string) ([]entry, error) {
+	var config struct {
+		Macros map[string]string
+		Models yaml.Node
+	}
 	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
 		return nil, fmt.Errorf("it is not a valid llama-swap config: %w", err)
 	}
-	names := slices.Sorted(maps.Keys(config.Models))
-	i, err := pick("model", in.Name, names)
-	if err != nil {
+	return yamlEntries(&config.Models, text, func(e *entry, model swapModel) {
+		// The port is llamasweep's to choose, so any will do.
+		e.aliases, e.macros = model.Aliases, []map[string]string{model.Macros, config.Macros, {"PORT": "8080", "MODEL_ID": e.name}}
+		e.read = func() (*Command, error) { return readSwap(in, model, e.macros) }
+	})
+}
+
+// yamlEntries lists the members of a mapping. Fill completes each from its value.
+func yamlEntries[T any](mapping *yaml.Node, text string, fill func(*entry, T)) (entries []entry, _ error) {
+	var values map[string]T
+	if err := mapping.Decode(&values); err != nil {
 		return nil, err
 	}
-	c, model := &Command{Dir: in.Dir}, config.Models[names[i]]
-	// The port is llamasweep's to choose, so any will do.
-	macros := map[string]string{"PORT": "8080", "MODEL_ID": names[i]}
-	maps.Copy(macros, config.Macros)
-	maps.Copy(macros, model.Macros)
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key := mapping.Content[i]
+		e := &entry{name: key.Value, first: key.Line, last: len(text)}
+		if i+2 < len(mapping.Content) {
+			e.last = max(mapping.Content[i+2].Line-1, key.Line)
+		}
+		fill(e, values[key.Value])
+		entries = append(entries, *e)
+	}
+	return entries, nil
+}
+
+// macros are those of an entry, by name; an earlier map overrides a later one.
+type macros []map[string]string
+
+func (m macros) lookup(name string) (string, bool) {
+	for _, values := range m {
+		if value, ok := values[name]; ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func readSwap(in Input, model swapModel, macros macros) (_ *Command, err error) {
+	c := &Command{Dir: in.Dir}
 	for _, entry := range model.Env {
 		if entry, err = c.expandMacros(in, entry, macros); err != nil {
 			return nil, err
@@ -52,22 +79,20 @@ func readSwap(in Input, text string) (*Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	words, err := split(line, `"'`, func(quote, next byte) bool {
-		return quote == 0 || quote == '"' && strings.IndexByte("\"\\$`", next) >= 0
-	})
+	words, err := splitPOSIX(line)
 	if err != nil {
-		return nil, fmt.Errorf("in the cmd of %s: %w", names[i], err)
+		return nil, fmt.Errorf("in its cmd: %w", err)
 	}
 	return c.start(in, words)
 }
 
-func (c *Command) expandMacros(in Input, text string, macros map[string]string) (_ string, err error) {
+func (c *Command) expandMacros(in Input, text string, macros macros) (_ string, err error) {
 	for range maxMacroDepth {
 		if text = swapNoise.ReplaceAllString(text, " "); !swapMacro.MatchString(text) {
 			return text, nil
 		}
 		text, err = substitute(text, swapMacro, func(groups []string) string {
-			if value, ok := macros[groups[1]]; ok {
+			if value, ok := macros.lookup(groups[1]); ok {
 				return value
 			}
 			name, fromEnv := strings.CutPrefix(groups[1], "env.")

@@ -14,6 +14,7 @@ var (
 	unitSpecifier = regexp.MustCompile(`%(.)`)
 	unitVariable  = regexp.MustCompile(`\$\$|\$\{(\w+)\}`)
 	unitWord      = regexp.MustCompile(`^\$(\w+)$`)
+	userUnit      = regexp.MustCompile(`/systemd/users?/|/\.config/containers/`)
 	// unitIgnored matches the settings that change a server's speed or memory but
 	// have no place in a sweep file.
 	unitIgnored = regexp.MustCompile(`^(?:CPUAffinity|AllowedCPUs|CPUQuota|Nice|NUMAPolicy|Memory(?:Max|High)|LimitMEMLOCK)$`)
@@ -27,42 +28,85 @@ type unit struct {
 	unread string
 }
 
-func readUnit(in Input, text string) (*Command, error) {
-	u := &unit{Input: in, Command: Command{Dir: in.Dir}}
-	var start string
-	var files []string
+// unitLine is a setting of a unit, with its specifiers replaced.
+type unitLine struct{ section, key, value string }
+
+// onlyUnit returns the one entry of a unit's text, which read makes of its lines.
+func onlyUnit(in Input, text string, read func(*unit, []unitLine) (*Command, error)) []entry {
+	name, service := "", "YOUR.service"
+	if extension := filepath.Ext(in.Path); extension == ".service" || extension == ".container" {
+		name = strings.TrimSuffix(filepath.Base(in.Path), extension)
+		service = name + ".service"
+	}
+	return []entry{{name: name, first: 1, last: len(text), read: func() (*Command, error) {
+		u := &unit{Input: in, Command: Command{Dir: in.Dir, Unit: []string{service}}}
+		if userUnit.MatchString(in.Path) {
+			u.Unit = []string{"--user", service}
+		}
+		return read(u, u.lines(text))
+	}}}
+}
+
+func (u *unit) lines(text string) (lines []unitLine) {
+	section := ""
 	for line := range strings.Lines(strings.ReplaceAll(iniComment.ReplaceAllString(text, ""), "\\\n", " ")) {
-		key, value, _ := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), u.specifiers(strings.TrimSpace(value))
-		switch key {
-		case "ExecStart":
-			start = strings.TrimLeft(value, "-+!:")
-		case "WorkingDirectory":
-			u.Command.Dir = u.specifiers(strings.Replace(strings.TrimPrefix(value, "-"), "~", "%h", 1))
-		case "EnvironmentFile":
-			files = append(files, strings.TrimPrefix(value, "-"))
-		case "Environment":
-			entries, err := splitUnit(value)
-			if err != nil {
-				return nil, fmt.Errorf("in Environment: %w", err)
-			}
-			for _, entry := range entries {
-				u.setenv(entry)
-			}
+		key, value, isSetting := strings.Cut(line, "=")
+		if key = strings.TrimSpace(key); isSetting {
+			lines = append(lines, unitLine{section, key, u.specifiers(strings.TrimSpace(value))})
+		} else if key != "" {
+			section = key
 		}
 		if unitIgnored.MatchString(key) {
 			u.note("%s= is not applied; put a wrapper such as taskset or systemd-run before the command if it matters.", key)
 		}
 	}
+	return lines
+}
+
+func listUnit(in Input, text string) ([]entry, error) {
+	return onlyUnit(in, text, func(u *unit, lines []unitLine) (*Command, error) {
+		var start string
+		for _, line := range lines {
+			switch line.key {
+			case "ExecStart":
+				start = strings.TrimLeft(line.value, "-+!:")
+			case "WorkingDirectory":
+				u.Command.Dir = u.specifiers(strings.Replace(strings.TrimPrefix(line.value, "-"), "~", "%h", 1))
+			}
+		}
+		if err := u.readEnvironment(lines); err != nil {
+			return nil, err
+		}
+		words, err := u.words(start)
+		if err != nil {
+			return nil, fmt.Errorf("in ExecStart: %w", err)
+		}
+		return u.start(in, words)
+	}), nil
+}
+
+func (u *unit) readEnvironment(lines []unitLine) error {
+	var files []string
+	for _, line := range lines {
+		switch line.key {
+		case "EnvironmentFile":
+			files = append(files, within(u.folder(), strings.TrimPrefix(line.value, "-")))
+		case "Environment":
+			entries, err := splitUnit(line.value)
+			if err != nil {
+				return fmt.Errorf("in Environment: %w", err)
+			}
+			for _, entry := range entries {
+				u.setenv(entry)
+			}
+		}
+	}
 	for _, file := range files { // they override Environment=, wherever they stand
-		u.readVariables(file)
+		if !u.readVariablesOrNote(u.Input, file) {
+			u.unread = strings.ReplaceAll(file, Mark, "")
+		}
 	}
-	u.identify()
-	words, err := u.words(start)
-	if err != nil {
-		return nil, fmt.Errorf("in ExecStart: %w", err)
-	}
-	return u.start(in, words)
+	return nil
 }
 
 func splitUnit(line string) ([]string, error) {
@@ -81,32 +125,28 @@ func (u *unit) specifiers(text string) string {
 	})
 }
 
-func (u *unit) readVariables(file string) {
-	text, err := u.readText(file)
+// readVariablesOrNote reports whether it could read a file of variables.
+func (c *Command) readVariablesOrNote(in Input, file string) bool {
+	err := c.readVariables(in, file)
 	if err != nil {
-		u.unread = strings.ReplaceAll(file, Mark, "")
-		u.note("%s could not be read; add any variables it sets to env.", u.unread)
-		return
+		c.note("%s could not be read; add any variables it sets to env.", strings.ReplaceAll(file, Mark, ""))
 	}
+	return err == nil
+}
+
+// readVariables sets the variables of a file with lines of NAME=value.
+func (c *Command) readVariables(in Input, file string) error {
+	text, err := in.readText(file)
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); assignment.MatchString(line) {
 			name, value, _ := strings.Cut(line, "=")
-			if words, err := splitUnit(value); err == nil && len(words) == 1 {
+			if words, err := splitUnit(value); err == nil && (len(words) == 1 || len(words) > 1 && strings.HasPrefix(words[1], "#")) {
 				value = words[0]
 			}
-			u.setenv(name + "=" + value)
+			c.setenv(name + "=" + value)
 		}
 	}
-}
-
-func (u *unit) identify() {
-	u.Unit = []string{"YOUR.service"}
-	if filepath.Ext(u.Path) == ".service" {
-		u.Unit = []string{filepath.Base(u.Path)}
-	}
-	if strings.Contains(u.Path, "/systemd/user/") {
-		u.Unit = append([]string{"--user"}, u.Unit...)
-	}
+	return err
 }
 
 // words splits a command as systemd does: ${NAME} stays within its word, and

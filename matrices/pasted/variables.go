@@ -108,6 +108,7 @@ func (s *script) assign(assign *syntax.Assign) {
 	if _, inherited := s.LookupEnv(name); inherited || s.exportAll && s.exportAllLine == 0 {
 		s.export(name)
 	}
+	s.emptyCopies[name] = assign.Value != nil && s.isAbsent(onlyVariable(assign.Value.Parts))
 	old := s.variables[name]
 	if !assign.Append {
 		old = expand.Variable{}

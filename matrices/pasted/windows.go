@@ -2,15 +2,13 @@ package pasted
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-
-	"llamasweep/matrices"
-	"llamasweep/receipts/settings"
 )
 
 // Windows scripts are not interpreted. A plain assignment that is sure to run gives a
@@ -21,15 +19,14 @@ var (
 	// The plain assignments: set NAME=text, set "NAME=text", and $NAME = a string, a
 	// number or another variable.
 	cmdAssignment        = regexp.MustCompile(`(?i)^set +(?:"(\w+)=([^"]*(?:"[^"&|]*"[^"]*)*)"|(\w+)=((?:"[^"]*"|[^"&|<>^])*))$`)
-	powerShellAssignment = regexp.MustCompile(`(?i)^\$(env:)?(\w+) *= *(?:'([^']*)'|"([^"` + "`" + `]*)"|(-?[\d.]+|\$[\w:]+)) *;? *(?:#.*)?$`)
+	powerShellAssignment = regexp.MustCompile(`(?i)^\$(env:)?(\w+) *= *(?:'([^']*)'|"([^"` + "`" + `]*)"|(-?[\d.]+|\$[\w:]+(?:\[\d\])?)) *;? *(?:#.*)?$`)
 
 	// cmdVariable and powerShellVariable have the name of a plain variable as a group.
 	// Their other matches, such as %1, !NAME! and $(command), have no known value.
 	cmdVariable        = regexp.MustCompile(`%%[A-Za-z]\b|%~\w*?\d|%(\w+)%|%\w+:[^%]*%|%[\d*]|!\w+!`)
-	powerShellVariable = regexp.MustCompile(`(?i)\$\{(?:env:)?(\w+)\}|\$(?:env:)?(\w+)|\$\(|^@\w+$|^\(\$`)
+	powerShellVariable = regexp.MustCompile(`(?i)\$\w+\[|\$\{(?:env:)?(\w+)\}|\$(?:env:)?(\w+)|\$\(|^@\w+$|^\(\$`)
 
-	windowsStart = regexp.MustCompile(`(?i)^(?:start +(?:"[^"]*" +)?(?:/\w+ +)*|call +|& +)`)
-	windowsPath  = regexp.MustCompile(`^(?:([A-Za-z]):|\.\.?)\\|\\.*\.(?:gguf|exe)$`)
+	windowsSign = regexp.MustCompile("(?im)^@echo |^\\$env:| [\\^`]$|(?:^|[ \"])(?:[a-z]:|\\.)\\\\\\w|llama-server\\.exe|Join-Path ")
 )
 
 // windowsScript follows a cmd.exe or PowerShell script's assignments in order.
@@ -39,21 +36,22 @@ type windowsScript struct {
 	lines []windowsLine
 	// variables are keyed in upper case, since Windows ignores the case of a name.
 	variables map[string]*windowsVariable
-	// serverLine is 0 until a line starts a server.
-	serverLine int
+	entries   []entry
 }
 
 type windowsVariable struct {
 	name, value string
 	// exported is set if programs get the variable, and read if cmd.exe uses it itself.
 	exported, read bool
+	// absent is set while it holds nothing but an argument, and unset until a line changes it.
+	absent, unset bool
 	// inFunction is set if a function changes it, which may happen at any later line.
 	inFunction bool
 }
 
-// readWindows reads cmd.exe and PowerShell, for running under WSL.
-func readWindows(in Input, text string) (*Command, error) {
-	s := &windowsScript{Input: in, Command: Command{Dir: in.Dir}, lines: windowsLines(text), variables: map[string]*windowsVariable{}}
+// listWindows reads cmd.exe and PowerShell, for running under WSL.
+func listWindows(in Input, text string) ([]entry, error) {
+	s := &windowsScript{Input: in, Command: Command{Dir: in.Dir}, lines: windowsLines(withJoinedPaths(text)), variables: map[string]*windowsVariable{}}
 	statements := 0
 	for _, line := range s.lines {
 		statements += max(len(line.changes), 1)
@@ -61,25 +59,40 @@ func readWindows(in Input, text string) (*Command, error) {
 	if statements > maxStatements {
 		return nil, errTooManyStatements
 	}
-	for _, line := range s.lines {
-		if err := s.follow(line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", line.number, err)
-		}
-	}
-	if s.serverLine == 0 {
-		return nil, errNoServer
+	if in.Path != "" {
+		*s.variable("PSScriptRoot") = windowsVariable{value: in.folder()}
 	}
 	s.note("This is a Windows command, and llamasweep runs under WSL: drives became /mnt/c and so on, and a Linux llama-server replaces the .exe.")
-	return &s.Command, nil
+	for rest := s.lines; len(rest) > 0; {
+		count, err := s.followDefaults(rest)
+		if count == 0 && err == nil {
+			count, err = 1, s.follow(rest[0])
+		}
+		switch {
+		case errors.Is(err, errOtherScript) && len(s.entries) > 0 && !slices.ContainsFunc(rest, givesModel):
+			return s.entries, nil
+		case err != nil:
+			return nil, fmt.Errorf("line %d: %w", rest[0].number, err)
+		}
+		rest = rest[count:]
+	}
+	if len(s.entries) == 0 {
+		return nil, ErrNoServer
+	}
+	return s.entries, nil
 }
 
+func givesModel(line windowsLine) bool { return hasModelFlag([]string{line.text}) }
+
+var errOtherScript = errNotFollowed("it runs another script, which may set any variable")
+
 func (s *windowsScript) follow(line windowsLine) error {
-	if s.serverLine > 0 { // only a second server still matters
-		return s.findServer(line)
-	}
 	for _, other := range s.linesInDoubtAt(line) {
 		if len(other.changes) > 0 {
 			s.forgetChanges(other, fmt.Sprintf("may or may not have its value from line %d, because of line %d", other.number, line.number))
+		}
+		if other.changesFolder {
+			s.Command.Dir = s.unknownFolder(other)
 		}
 	}
 	isPlain, err := s.assign(line)
@@ -93,7 +106,7 @@ func (s *windowsScript) follow(line windowsLine) error {
 		return err
 	}
 	if otherScript.MatchString(line.text) {
-		return errNotFollowed("it runs another script, which may set any variable")
+		return errOtherScript
 	}
 	return s.findServer(line)
 }
@@ -104,14 +117,14 @@ func errNotFollowed(what string) error {
 
 // assign follows a plain assignment, and reports whether the line is one.
 func (s *windowsScript) assign(line windowsLine) (isPlain bool, err error) {
-	var name, value string
+	var name, value, written string
 	exported := true
 	if match := cmdAssignment.FindStringSubmatch(line.text); match != nil {
-		name = cmp.Or(match[1], match[3])
-		value, err = s.expand(cmp.Or(match[2], match[4]), cmdVariable, line)
+		name, written = cmp.Or(match[1], match[3]), cmp.Or(match[2], match[4])
+		value, err = s.expand(written, cmdVariable, line)
 	} else if match := powerShellAssignment.FindStringSubmatch(line.text); match != nil {
-		name, exported = match[2], match[1] != ""
-		value, err = s.expand(cmp.Or(match[4], match[5]), powerShellVariable, line)
+		name, written, exported = match[2], cmp.Or(match[4], match[5]), match[1] != ""
+		value, err = s.expand(written, powerShellVariable, line)
 		value += match[3] // nothing is expanded between single quotes
 	} else {
 		return false, nil
@@ -119,7 +132,7 @@ func (s *windowsScript) assign(line windowsLine) (isPlain bool, err error) {
 	variable := s.variable(name)
 	variable.exported = variable.exported || exported
 	if !variable.inFunction {
-		variable.value = value
+		variable.value, variable.absent, variable.unset = value, windowsArgument.MatchString(written), false
 	}
 	return true, err
 }
@@ -128,7 +141,7 @@ func (s *windowsScript) assign(line windowsLine) (isPlain bool, err error) {
 func (s *windowsScript) variable(name string) *windowsVariable {
 	key := strings.ToUpper(name)
 	if s.variables[key] == nil {
-		s.variables[key] = &windowsVariable{name: name, value: s.unknown(name, "is not set")}
+		s.variables[key] = &windowsVariable{name: name, unset: true, value: s.unknown(name, "is not set")}
 	}
 	return s.variables[key]
 }
@@ -137,7 +150,7 @@ func (s *windowsScript) variable(name string) *windowsVariable {
 func (s *windowsScript) forgetChanges(line windowsLine, why string) {
 	for _, change := range line.changes {
 		variable := s.variable(change.name)
-		variable.value = s.unknown(variable.name, why)
+		variable.value, variable.absent, variable.unset = s.unknown(variable.name, why), false, false
 		variable.exported = variable.exported || change.exported
 		variable.inFunction = variable.inFunction || line.inFunction
 	}
@@ -157,7 +170,7 @@ func (s *windowsScript) expand(text string, pattern *regexp.Regexp, line windows
 			s.note("The script's own arguments (%%*) were taken to be none.")
 			return ""
 		case groups[0] == "%~dp0" && s.Path != "": // the script's folder
-			return filepath.Dir(s.Path) + "/"
+			return s.folder() + "/"
 		case groups[0] == "%~dp0":
 			return unknown + "/"
 		}
@@ -165,74 +178,50 @@ func (s *windowsScript) expand(text string, pattern *regexp.Regexp, line windows
 	})
 }
 
-// words splits a command. cmd.exe expands its variables before it splits, and
-// PowerShell afterwards.
-func (s *windowsScript) words(line windowsLine) ([]string, error) {
-	text, err := s.expand(windowsStart.ReplaceAllString(line.text, ""), cmdVariable, line)
-	if err != nil {
-		return nil, err
-	}
-	words, err := split(text, `"'`, func(_, next byte) bool { return next == '"' })
-	if err != nil && strings.Contains(text, "llama") { // elsewhere a lone quote is only prose
-		return nil, err
-	}
-	size := 0
-	for i, word := range words {
-		word, err := s.expand(word, powerShellVariable, line)
-		size += len(word)
-		if err != nil || size > matrices.MaxFileBytes {
-			return nil, errTooLong
-		}
-		words[i] = wslPath(word)
-	}
-	return words, nil
+func (s *windowsScript) unknownFolder(line windowsLine) string {
+	return s.unknown(folder, fmt.Sprintf("may or may not be changed by line %d", line.number))
 }
 
 // findServer takes the command from a line that starts a server.
 func (s *windowsScript) findServer(line windowsLine) error {
-	words, err := s.words(line)
-	at := serverAt(words)
-	switch compound := windowsControl.MatchString(line.text) || len(line.changes) > 0; {
-	case err != nil || at == 0:
-		return err
-	case compound && !matrices.NamesModel(words, nil): // it only mentions the program
+	words, dir, err := s.command(line)
+	if windowsMentions.MatchString(line.text) {
 		return nil
+	}
+	compound := windowsControl.MatchString(line.text) || len(line.changes) > 0
+	switch starts := !compound && startsServer(untilEnd(words)); {
+	case err != nil || !starts && !(hasModelFlag(words) && llamaService.MatchString(strings.Join(words, " "))):
+		return err
 	case compound:
 		return errNotFollowed("the server shares its line with a condition, a loop or an assignment")
+	case !starts:
+		return errNotFollowed("it starts the server in a way that is not followed")
 	case line.inFunction:
 		return errNotFollowed("the server is started inside a function")
-	case s.serverLine > 0:
-		return fmt.Errorf("it starts a server, and so does line %d; give only the command that you want", s.serverLine)
 	}
-	s.serverLine, s.Args = line.number, words[at:]
-	s.exportVariables()
+	words = untilEnd(words)
+	c := &Command{Args: words[serverAt(words):], Dir: dir, Unknown: maps.Clone(s.Unknown), Notes: slices.Clone(s.Notes)}
+	s.exportVariables(c)
+	s.entries = append(s.entries, entry{name: strconv.Itoa(line.number), first: line.number, last: line.last, read: func() (*Command, error) {
+		own := *c
+		own.Args, own.Env = slices.Clone(c.Args), slices.Clone(c.Env)
+		return &own, nil
+	}})
 	return nil
 }
 
 // exportVariables gives the command the variables that Windows would pass to it now.
 // In cmd.exe that is all of them, so one that only serves the script may be unknown.
-func (s *windowsScript) exportVariables() {
+func (s *windowsScript) exportVariables(c *Command) {
 	for _, key := range slices.Sorted(maps.Keys(s.variables)) {
 		variable := s.variables[key]
-		forEngine := (settings.OfEngine | settings.ChangesSpeed).Match(key)
 		switch {
 		case !variable.exported || variable.value == "": // Windows has no empty variables
 		case key == "PATH": // it lists Windows programs, and would hide those of Linux
-		case forEngine: // Linux minds the case of a name
-			s.setenv(key + "=" + wslPath(variable.value))
+		case forEngine(key): // Linux minds the case of a name
+			c.setenv(key + "=" + wslPath(variable.value))
 		case !variable.read || !strings.Contains(variable.value, Mark):
-			s.setenv(variable.name + "=" + wslPath(variable.value))
+			c.setenv(variable.name + "=" + wslPath(variable.value))
 		}
 	}
-}
-
-func wslPath(word string) string {
-	match := windowsPath.FindStringSubmatch(word)
-	if match == nil {
-		return word
-	}
-	if match[1] != "" {
-		word = "/mnt/" + strings.ToLower(match[1]) + word[2:]
-	}
-	return strings.ReplaceAll(word, `\`, "/")
 }

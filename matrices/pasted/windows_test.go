@@ -77,7 +77,7 @@ func TestWindowsRefusalsNameTheLine(t *testing.T) {
 		". .\\settings.ps1\nllama-server.exe -m a":                                 "line 1: it runs another script",
 		"if x==y (llama-server.exe -m a.gguf -c 1) else (llama-server.exe -m b)":   "line 1: the server shares its line",
 		"$c = 1\nfunction up {\nllama-server.exe -m a -c $c\n}\n$c = 2\nup":        "line 3: the server is started inside a function",
-		"if x==y (\nllama-server.exe ^\n -m a\n) else (\nllama-server.exe -m b\n)": "line 5: it starts a server, and so does line 2",
+		"if x==y (\nllama-server.exe ^\n -m a\n) else (\nllama-server.exe -m b\n)": "--name: 2, 5",
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -30,12 +30,13 @@ var (
 
 // windowsLine is a command of a Windows script, with the lines that continue it.
 type windowsLine struct {
-	number int
-	text   string
+	// number is where it starts, and last where it ends.
+	number, last int
+	text         string
 	// inBlock is set between the brackets of a condition, a loop or a function.
-	inBlock, inFunction bool
-	isJump              bool
-	changes             []variableChange
+	inBlock, inFunction   bool
+	isJump, changesFolder bool
+	changes               []variableChange
 }
 
 // variableChange names a variable that a line may change.
@@ -56,6 +57,7 @@ func windowsLines(text string) []windowsLine {
 		inFunction = inFunction || windowsFunction.MatchString(line.text)
 		line.inBlock, line.inFunction = len(closers) > 0, inFunction
 		line.isJump, line.changes = windowsJump.MatchString(line.text), changesIn(line.text)
+		line.changesFolder = changesFolder.MatchString(windowsText.ReplaceAllString(line.text, `""`))
 		for _, c := range windowsText.ReplaceAllString(line.text, "") {
 			switch last := len(closers) - 1; {
 			case c == '(':
@@ -89,7 +91,7 @@ func joinWindowsLines(text string) (lines []windowsLine) {
 			lines, parts = append(lines, windowsLine{number: i + 1}), append(parts, nil)
 		}
 		part := strings.TrimRight(line, "^`")
-		continued = part != line
+		continued, lines[len(lines)-1].last = part != line, i+1
 		parts[len(parts)-1] = append(parts[len(parts)-1], strings.TrimSpace(part))
 	}
 	for i := range lines {
