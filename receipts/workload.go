@@ -81,6 +81,9 @@ type FidelityProbe struct {
 	MaxKL float64 `json:"max_kl,omitempty"`
 	// MinTop1 is the least agreement with the reference's likeliest token.
 	MinTop1 Share `json:"min_top1,omitempty"`
+	// KeepKV lets a smaller KV cache than the baseline's lead only under one of those
+	// limits. The other cases need not run the probe.
+	KeepKV bool `json:"keep_kv,omitempty"`
 }
 
 // TasksProbe sends real prompts through the chat template.

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"llamasweep/matrices"
 	"llamasweep/sweep"
 	"llamasweep/sweep/tune"
 )
@@ -22,11 +24,14 @@ func tuneCommand() *cobra.Command {
 	options := sweepFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print the verdict as one JSON object")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		summary, err := options.runFile(cmd, args[0], sweep.Tune)
-		if summary == nil || len(summary.Cases) == 0 {
+		var verdict *tune.Verdict
+		summary, err := options.runFile(cmd, args[0], func(ctx context.Context, s *matrices.Sweep, o sweep.Options) (summary *sweep.Summary, err error) {
+			summary, verdict, err = sweep.Tune(ctx, s, o)
+			return summary, err
+		})
+		if verdict == nil {
 			return err
 		}
-		verdict := tune.New(summary.Results, summary.Cases[0].Kind, summary.Cases).Verdict()
 		if verdict.Best == nil {
 			err = cmp.Or(err, errors.New("no case met the goal"))
 		}

@@ -42,7 +42,7 @@ func TestEveryViewGivesTheSameFigureAndGain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	verdict := tune.New(l.Results, "kind-box", l.On("kind-box")).Verdict()
+	verdict := tune.New(l.Results, l.On("kind-box"), tune.Estimates{}).Verdict()
 	var ran, tuned bytes.Buffer
 	terminal.WriteRankings(&ran, l.Results, l.Cases())
 	verdict.Write(&tuned)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Sound reports whether a case has finished all its work at least once, and
@@ -13,6 +14,22 @@ import (
 func (c *Case) Sound() bool {
 	outcome := c.derive().outcome
 	return outcome == receipts.OK || outcome == receipts.Pending && len(c.derived.live) > 0 && c.Finished(1)
+}
+
+// TradesQuality reports whether keep_kv stops a case from leading: its KV cache is smaller
+// than the baseline's, and it is held to no limit on fidelity.
+func (c *Case) TradesQuality() bool {
+	probes := c.results.Plan.Workload.Probes
+	if probes.Fidelity == nil || !probes.Fidelity.KeepKV || len(fidelityProbe.limits(probes)) > 0 && runs(c.Case, Fidelity) {
+		return false
+	}
+	smaller := func(own, theirs string) bool { return settings.KVBits(own) < settings.KVBits(theirs) }
+	for _, id := range slices.Backward(c.results.Plan.Cases) { // the include entries come last
+		if today := c.results.definitions[id]; today != nil && today.Baseline {
+			return smaller(c.Asked.KType, today.Asked.KType) || smaller(c.Asked.VType, today.Asked.VType)
+		}
+	}
+	return smaller(c.Asked.KType, "") || smaller(c.Asked.VType, "")
 }
 
 // whyBarred says why an entry cannot lead, or is "".
@@ -30,6 +47,9 @@ func (o Objective) whyBarred(e Entry) string {
 	}
 	if gates := e.Case.FailedGates(); len(gates) > 0 {
 		return gates[0]
+	}
+	if e.Case.TradesQuality() {
+		return "has a smaller KV cache than the baseline, and no limit on fidelity allows that"
 	}
 	if outcome := e.Case.Outcome(); outcome == receipts.Pending && !e.Case.Sound() {
 		return "has yet to pass all its depths and probes"

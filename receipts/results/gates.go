@@ -53,6 +53,9 @@ func Unproved(plan *receipts.Plan, c *receipts.Case) (unproved []string) {
 		if probe.limits == nil || !ranked || runs(c, probe.name) {
 			continue
 		}
+		if probe.name == Fidelity && probes.Fidelity != nil && probes.Fidelity.KeepKV {
+			continue // TradesQuality sees to the cases that need it
+		}
 		for _, key := range probe.limits(probes) {
 			unproved = append(unproved, fmt.Sprintf("it does not run %s, so %s is not proved", probe.name, key))
 		}

@@ -44,12 +44,12 @@ type Setting struct {
 	// Memory is what a larger value does to memory. Any effect but Unknown and None
 	// needs a field in the record.
 	Memory Memory
-	// Steady is set if its effect on speed changes little with the depth of the prompt.
-	Steady bool
-	// PrefillTrend and DecodeTrend are how the logarithm of a token's time usually
-	// moves from an axis's smallest value to its largest. They steer only the first
-	// few launches of a search.
-	PrefillTrend, DecodeTrend float64
+
+	// Tries are the values that are worth trying, or CoreShares the shares of the machine's
+	// cores. Usual is the number that is most often the best, or 0. A search tries it first.
+	Tries      []string
+	CoreShares []float64
+	Usual      int
 
 	// BenchFlag is llama-bench's flag for it, and BenchField is its name in
 	// llama-bench's output. Without a BenchFlag, the server's spelling is tried.

@@ -29,48 +29,49 @@ var (
 		Axis: "context", Nicknames: list("ctx c ctx_size n_ctx"), Type: Tokens, Doc: "Tokens of context over all slots; 0 is the model's own.",
 		Flags: list("--ctx-size -c"), Variables: list("LLAMA_ARG_CTX_SIZE"),
 		Number: func(s *receipts.Settings) **int { return &s.Context },
-		Memory: Grows, Steady: true,
+		Memory: Grows,
 	})
 	// KV sets KType and VType.
 	KV = row(Setting{
 		Axis: "kv", Nicknames: list("ctk ctv cache_type cache_type_k cache_type_v"), Type: CacheTypes,
 		Doc:    "The type of the KV cache, such as q8_0, or two as K/V.",
-		Memory: GrowsByBits,
+		Memory: GrowsByBits, Tries: list("q8_0"),
 	})
 	FlashAttn = row(Setting{
 		Axis: "flash_attn", Nicknames: list("fa"), Type: Choice, Words: list("on off auto"), Doc: "Flash attention.",
 		Flags: list("--flash-attn -fa --no-flash-attn -no-fa"), Variables: list("LLAMA_ARG_FLASH_ATTN"),
-		Text: func(s *receipts.Settings) *string { return &s.FlashAttn },
+		Text:  func(s *receipts.Settings) *string { return &s.FlashAttn },
+		Tries: list("on off"),
 	})
 	Batch = row(Setting{
 		Axis: "batch", Nicknames: list("b"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt handed over at a time.",
 		Flags: list("--batch-size -b"), Variables: list("LLAMA_ARG_BATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Batch }, Default: new(DefaultBatch),
-		Memory: Grows, Steady: true, BenchFlag: "-b", BenchField: "n_batch",
+		Memory: Grows, BenchFlag: "-b", BenchField: "n_batch",
 	})
 	Ubatch = row(Setting{
 		Axis: "ubatch", Nicknames: list("ub"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt computed at a time.",
 		Flags: list("--ubatch-size -ub"), Variables: list("LLAMA_ARG_UBATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Ubatch }, Default: new(DefaultUbatch),
-		Memory: Grows, Steady: true, PrefillTrend: -0.4, BenchFlag: "-ub", BenchField: "n_ubatch",
+		Memory: Grows, Tries: list("512 1024 2048 4096 8192"), Usual: 2048, BenchFlag: "-ub", BenchField: "n_ubatch",
 	})
 	Threads = row(Setting{
 		Axis: "threads", Nicknames: list("t"), Type: Count, Least: -1, Doc: "CPU threads.",
 		Flags: list("--threads -t"), Variables: list("LLAMA_ARG_THREADS"),
 		Number: func(s *receipts.Settings) **int { return &s.Threads },
-		Memory: None, Steady: true, BenchFlag: "-t", BenchField: "n_threads",
+		Memory: None, CoreShares: []float64{0.5, 0.75, 1}, BenchFlag: "-t", BenchField: "n_threads",
 	})
 	GPULayers = row(Setting{
 		Axis: "gpu_layers", Nicknames: list("ngl"), Type: Count, Least: -1, Words: list("all auto"), Doc: "Layers on the GPU.",
 		Flags: list("--gpu-layers --n-gpu-layers -ngl"), Variables: list("LLAMA_ARG_N_GPU_LAYERS"),
 		Number: func(s *receipts.Settings) **int { return &s.GPULayers },
-		Memory: MovesToGPU, PrefillTrend: -0.3, DecodeTrend: -0.4, BenchFlag: "-ngl", BenchField: "n_gpu_layers",
+		Memory: MovesToGPU, BenchFlag: "-ngl", BenchField: "n_gpu_layers",
 	})
 	CPUMoE = row(Setting{
 		Axis: "n_cpu_moe", Nicknames: list("ncmoe"), Type: Count, Doc: "Layers whose experts stay on the CPU.",
 		Flags: list("--n-cpu-moe -ncmoe"), Variables: list("LLAMA_ARG_N_CPU_MOE"),
 		Number: func(s *receipts.Settings) **int { return &s.CPUMoE }, Default: new(0),
-		Memory: MovesToCPU, Steady: true, PrefillTrend: 0.15, DecodeTrend: 0.2, BenchFlag: "--n-cpu-moe", BenchField: "n_cpu_moe",
+		Memory: MovesToCPU, BenchFlag: "--n-cpu-moe", BenchField: "n_cpu_moe",
 	})
 	Parallel = row(Setting{
 		Axis: "parallel", Nicknames: list("np slots"), Type: Count, Least: 1, Doc: "Slots, which share the context.",
@@ -81,12 +82,12 @@ var (
 	LoadMode = row(Setting{
 		Axis: "load_mode", Type: Choice, Words: list("auto none mmap mlock mmap+mlock dio"), Doc: "How the weights are read.",
 		Flags: list("--load-mode -lm"), Variables: list("LLAMA_ARG_LOAD_MODE"),
-		Text:   func(s *receipts.Settings) *string { return &s.LoadMode },
-		Steady: true,
+		Text:  func(s *receipts.Settings) *string { return &s.LoadMode },
+		Tries: list("auto none"), // weights that are not mapped can be pinned, and reach the GPU sooner
 	})
 	// MTP and Draft set SpecType and DraftMax.
-	MTP   = row(Setting{Axis: "mtp", Type: DraftDepth, Doc: "Tokens drafted at a time by the model's MTP head; 0 is off."})
-	Draft = row(Setting{Axis: "draft", Type: DraftDepth, Doc: "Tokens drafted at a time by the draft model; 0 is off."})
+	MTP   = row(Setting{Axis: "mtp", Type: DraftDepth, Doc: "Tokens drafted at a time by the model's MTP head; 0 is off.", Tries: list("0 1 2 3 4 6"), Usual: 2})
+	Draft = row(Setting{Axis: "draft", Type: DraftDepth, Doc: "Tokens drafted at a time by the draft model; 0 is off.", Tries: list("0 2 4 8 16"), Usual: 4})
 )
 
 // The settings that say where a model comes from, in place of a file.
@@ -129,6 +130,13 @@ var (
 	DirectIO = row(Setting{Flags: list("--direct-io -dio --no-direct-io -ndio"), Variables: list("LLAMA_ARG_DIO")})
 )
 
+// The settings that a search varies under their flags.
+var (
+	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1}})
+	SplitMode    = row(Setting{Flags: list("--split-mode -sm"), Tries: list("layer row")})
+	TensorSplit  = row(Setting{Flags: list("--tensor-split -ts")})
+)
+
 // The settings of drafting.
 var (
 	SpecType    = row(Setting{Flags: list("--spec-type"), Variables: list("LLAMA_ARG_SPEC_TYPE")})
@@ -148,6 +156,7 @@ var (
 	DraftPMin = row(Setting{
 		Flags:     list("--spec-draft-p-min --draft-p-min"),
 		Variables: list("LLAMA_ARG_SPEC_DRAFT_P_MIN LLAMA_ARG_DRAFT_P_MIN"),
+		Tries:     list("0 0.5 0.75"),
 	})
 )
 

@@ -2,117 +2,105 @@ package tune
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"llamasweep/receipts/results"
 )
 
 const (
-	maxFinalists = 3
-	// Every finalist runs minRounds, and up to maxRounds while the order is in doubt.
-	minRounds = 2
-	maxRounds = 6
-	// floorRounds confirm a leader that is close to a minimum speed.
-	floorRounds = 3
-	// contender is the least chance of being faster than the leader that keeps a case a finalist.
-	contender = 0.03
-	// doubt is the chance of being clearly faster that earns a finalist more rounds.
-	doubt = 0.02
-	// confirmShare is the most of a budget that is set aside for more than the leader's first round.
-	confirmShare = 0.3
+	// A winner has run minRounds. A case runs up to maxRounds while its place is in doubt.
+	minRounds, maxRounds = 2, 6
+	// maxRivals bounds the cases that take turns with the leader, besides the references.
+	maxRivals = 2
+	// confirmShare is the most of a budget that is set aside for rounds after the first.
+	confirmShare = 0.4
 )
 
-// finalists returns the leader and the measured cases most likely to beat it,
-// and whether one of those may well do so by a margin that matters.
-func (s *Search) finalists() (finalists []*candidate, inDoubt bool) {
-	leader := s.leader()
-	if leader == nil {
-		return nil, false
+// mayLead reports whether a measured case is one that the goal could choose.
+func (s *Search) mayLead(c *results.Case) bool {
+	return !c.TradesQuality() && s.objective.Shortfall(c) == ""
+}
+
+// confirmations lists the launches that would settle the verdict. Cases with the fewest
+// rounds go first, so that they take turns.
+func (s *Search) confirmations() (trials []*Trial) {
+	ranked := s.ranked(s.mayLead)
+	if len(ranked) > 0 && !ranked[0].Sound() && !ranked[0].Finished(1) {
+		trials = append(trials, &Trial{"checking all its work", ranked[0], 1, allWork})
 	}
-	inDoubt = s.keepsFloors(leader.estimate) < 1-doubt && leader.rounds < floorRounds
-	chances := map[*candidate]float64{}
-	for _, x := range s.candidates {
-		if x == leader || x.tier != leader.tier || x.rounds == 0 && !s.screened(x) {
-			continue
+	finalists := s.finalists(ranked)
+	slices.SortStableFunc(finalists, func(a, b *results.Case) int { return cmp.Compare(s.rounds(a), s.rounds(b)) })
+	for _, c := range finalists {
+		// A round is passed over if it was taken but does not count, as when the server ran other settings.
+		for round := 1; round <= maxRounds; round++ {
+			if work := s.goalWork(c); len(c.MissingOf(work, round, false)) > 0 {
+				trials = append(trials, &Trial{"confirming", c, round, s.goalWork})
+				break
+			}
 		}
-		versus := s.contrast(x.estimate, leader.estimate)
-		if chances[x] = x.chance * versus.Below(0); chances[x] >= contender {
-			finalists = append(finalists, x)
-			inDoubt = inDoubt || x.chance*versus.Below(-results.Tolerance/2) >= doubt
+	}
+	return trials
+}
+
+// finalists returns the cases that need another round, given those that may lead, the best first.
+func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
+	// A case within noise of a minimum speed of the goal may be on the wrong side of it.
+	if c := s.nearMiss(results.Tolerance); c != nil {
+		finalists = append(finalists, c)
+	}
+	if len(ranked) == 0 {
+		return finalists
+	}
+	leader, ranking := ranked[0], s.ranking()
+	wanted := minRounds // of the leader
+	if listed := ranking.Leader(); listed != nil && listed.Case != leader && s.rounds(listed.Case) < minRounds {
+		finalists = append(finalists, listed.Case)
+	}
+	against := func(c *results.Case) {
+		if s.rounds(c) <= s.rounds(leader) || s.rounds(c) < minRounds {
+			finalists = append(finalists, c)
 		}
+		wanted = max(wanted, s.rounds(c))
 	}
-	slices.SortStableFunc(finalists, func(a, b *candidate) int { return cmp.Compare(chances[b], chances[a]) })
-	return append([]*candidate{leader}, finalists[:min(len(finalists), maxFinalists-1)]...), inDoubt
-}
-
-// round returns a finalist's next trial. Its first round is all of its work,
-// which shows that it survives its deepest prompt and passes its checks.
-func (s *Search) round(x *candidate) *Trial {
-	round := 1
-	for x.Finished(round) || round > x.Rounds() && slices.Contains(roundsTaken(x.Case, x.target), round) {
-		round++
-	}
-	if round <= x.Rounds() {
-		return &Trial{Confirm, x.Case, round, x.Work}
-	}
-	return s.climb(Confirm, x, round, x.target)
-}
-
-// done counts a finalist's rounds, from the time that it has finished its first.
-func (x *candidate) done() int {
-	if !x.Sound() {
-		return 0
-	}
-	return x.rounds
-}
-
-// reserve returns the seconds to keep for confirming the two best cases.
-func (s *Search) reserve(budget float64) float64 {
-	if math.IsInf(budget, 1) {
-		return 0
-	}
-	finalists, _ := s.finalists()
-	var proof, rounds float64
-	for place, x := range finalists[:min(len(finalists), 2)] {
-		seconds := s.seconds(s.round(x))
-		if place == 0 && x.done() == 0 {
-			proof = seconds
-		}
-		rounds += seconds * float64(max(minRounds-x.done(), 0))
-	}
-	return max(1.1*proof, min(1.05*rounds, confirmShare*budget))
-}
-
-// confirm returns the next trial of the finalists that fits the time, or nil.
-// Those with the fewest rounds go first, and every other round runs backwards so
-// that drift favours none.
-func (s *Search) confirm(left float64) *Trial {
-	finalists, inDoubt := s.finalists()
-	// A lucky launch that leads the ranking must hold its place, or lose it.
-	if best := s.best(); best != nil && best.rounds < minRounds && !slices.Contains(finalists, best) {
-		finalists = append(finalists, best)
-	}
-	wanted := minRounds
-	if inDoubt {
-		wanted = maxRounds
-	}
-	order := func(x *candidate) int {
+	rivals := 0
+	for _, c := range ranked[1:] {
+		behind := s.losses[c] - s.losses[leader]
 		switch {
-		case x.done() < minRounds: // short of time, the leader must come first
-			return 0
-		case x.done()%2 == 1:
-			return -x.index
-		}
-		return x.index
-	}
-	slices.SortStableFunc(finalists, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(a.done(), b.done()), cmp.Compare(order(a), order(b)))
-	})
-	for _, x := range finalists {
-		if t := s.round(x); x.done() < wanted && len(roundsTaken(x.Case, x.target)) < maxRounds && s.seconds(t) <= left {
-			return t
+		case isReference(c) && (s.rounds(c) < minRounds || behind > results.Tolerance && isUndecided(ranking, c)):
+			against(c)
+		case rivals < maxRivals && s.rounds(c) < maxRounds && s.mayGain(behind, s.rounds(c), s.rounds(leader)):
+			against(c)
+			rivals++
 		}
 	}
-	return nil
+	if s.rounds(leader) < wanted {
+		finalists = slices.Insert(finalists, 0, leader)
+	}
+	return finalists
+}
+
+// ranking is the one that the report and the exports use too.
+func (s *Search) ranking() results.Ranking { return s.results.RankBy(s.objective, s.cases) }
+
+func isUndecided(ranking results.Ranking, c *results.Case) bool {
+	return slices.ContainsFunc(ranking.Entries, func(e results.Entry) bool { return e.Case == c && e.Standing == results.Undecided })
+}
+
+// reserve returns the seconds to keep for the leader's remaining work, and for the rounds
+// that usually prove its gain.
+func (s *Search) reserve(budget float64) float64 {
+	ranked := s.ranked(s.mayLead)
+	if len(ranked) == 0 || ranked[0].Baseline {
+		return 0
+	}
+	var rest, rounds float64
+	if !ranked[0].Sound() {
+		rest = s.seconds(&Trial{Case: ranked[0], Work: allWork})
+	}
+	for i, c := range ranked {
+		if i == 0 || isReference(c) {
+			rounds += float64(max(minRounds+1-s.rounds(c), 0)) * s.seconds(&Trial{Case: c, Work: s.goalWork})
+		}
+	}
+	return rest + min(rounds, confirmShare*budget)
 }

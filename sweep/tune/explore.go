@@ -5,176 +5,199 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
-	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
-const (
-	// worthwhile is the least expected gain, as a share of the goal's time, for
-	// which another case is tried.
-	worthwhile = 0.0005
-	// margin is the gain that does not count as one.
-	margin = 0.005
-	// extra is how much longer a launch may take to do more of its case's work.
-	extra = 1.6
-	// maxChallengers bounds the cases that are weighed in full for one launch.
-	maxChallengers = 1000
-	// longShot is the least chance at which a larger context is tried.
-	longShot = 0.02
-)
+// moves lists the cases that are worth a first launch now, the most promising first.
+func (s *Search) moves() (trials []*Trial) {
+	leader := s.leadingPoint(func(*point) bool { return true })
+	if leader == nil {
+		return s.opening(s.origin, func(*point) bool { return true })
+	}
+	context := s.index(settings.Context)
+	if context < 0 || !s.objective.ByContext() {
+		return s.around(leader, -1)
+	}
+	// The goal is context. While the leader keeps the minimum speeds, the next larger context is
+	// searched for a case that does so too. While none does, the leader's context and the next smaller.
+	next := leader.levels[context] + 1
+	if s.objective.Shortfall(s.best(leader)) != "" {
+		next -= 2
+	}
+	atNext := func(p *point) bool { return p.levels[context] == next }
+	if closest := s.leadingPoint(atNext); closest != nil {
+		trials = s.around(closest, context)
+	} else {
+		trials = s.opening(leader.levels, atNext)
+	}
+	return append(trials, s.around(leader, context)...)
+}
 
-// leader returns the most promising case that has been measured, or nil.
-func (s *Search) leader() *candidate {
-	for _, x := range s.candidates {
-		// Speeds on a shallow prompt say too little about reaching a context.
-		if x.rounds > 0 && !x.short || x.rounds == 0 && x.tier == 0 && x.chance > 0.5 && s.screened(x) {
-			return x
+// best returns a point's best measured case, or nil.
+func (s *Search) best(p *point) (best *results.Case) {
+	for _, c := range p.cases {
+		if loss, ok := s.losses[c]; ok && (best == nil || loss < s.losses[best]) {
+			best = c
+		}
+	}
+	return best
+}
+
+// leadingPoint returns the best of the measured points that pass a test, or nil.
+func (s *Search) leadingPoint(test func(*point) bool) (leader *point) {
+	for _, p := range s.points {
+		if c := s.best(p); c != nil && test(p) && !c.TradesQuality() && (leader == nil || s.losses[c] < s.losses[s.best(leader)]) {
+			leader = p
+		}
+	}
+	return leader
+}
+
+// broken reports whether a point failed in a way that another placement would not mend.
+func (s *Search) broken(p *point) bool {
+	return s.best(p) == nil && slices.ContainsFunc(p.cases, func(c *results.Case) bool {
+		return len(c.Launches) > 0 && s.ruledOut(c) != "" && c.Shortage() == nil
+	})
+}
+
+// untried returns the case of a point with the most on the GPU that should fit, or nil if that
+// is measured or there is none. Daring takes one that only may fit.
+func (s *Search) untried(p *point, daring bool) *results.Case {
+	if s.broken(p) {
+		return nil
+	}
+	for _, c := range p.cases {
+		if _, measured := s.losses[c]; measured {
+			return nil
+		}
+		if s.ruledOut(c) != "" || c.Finished(1) {
+			continue
+		}
+		if expected, possible := s.estimates.Fits(c); expected || daring && possible {
+			return c
 		}
 	}
 	return nil
 }
 
-func (s *Search) screened(x *candidate) bool {
-	return len(s.rounds(x.Case, s.screenDepth(x.Case))) > 0
-}
-
-// explore returns the trial of at most so many seconds that promises the most
-// for its time, or nil. Open counts the cases still worth trying, in any time.
-func (s *Search) explore(seconds float64) (best *Trial, open int) {
-	leader := s.leader()
-	if leader == nil || leader.tier > 0 {
-		if best, open = s.findWorking(leader, seconds); leader == nil || best != nil {
-			return best, open
-		}
-	}
-	// No launch is much quicker than the leader's loading.
-	bestRate, quickest := 0.0, s.seconds(&Trial{Case: leader.Case})/2
-	for _, x := range s.challengers(leader) {
-		versus := s.contrast(x.estimate, leader.estimate)
-		gain := x.chance * versus.improvement()
-		if gain < worthwhile {
-			continue
-		}
-		if open++; gain <= bestRate*quickest {
-			continue
-		}
-		// A launch is worth the gain that it could reveal. One that leaves most of
-		// the doubt, as yet another screen does, seldom changes the order.
-		offer := func(t *Trial, revealed contrast) {
-			cost := s.seconds(t)
-			if rate := x.chance * revealed.improvement() / max(cost, 1e-3); cost <= seconds && rate > bestRate {
-				best, bestRate = t, rate
+// opening returns a launch of one of the points that pass a test, none of which is measured. It
+// prefers those least like any that broke, and then those nearest to some levels.
+func (s *Search) opening(near []int, test func(*point) bool) []*Trial {
+	points := slices.DeleteFunc(slices.Clone(s.points), func(p *point) bool { return !test(p) || p.cases[0].TradesQuality() })
+	broken := slices.DeleteFunc(slices.Clone(points), func(p *point) bool { return !s.broken(p) })
+	order := map[*point][2]int{}
+	for _, p := range points {
+		shared := 0
+		for _, other := range broken {
+			for i, level := range other.levels {
+				if level == p.levels[i] {
+					shared++
+				}
 			}
 		}
-		offer(s.measure(x), versus.revealed(x.estimate, 2))
-		if screen := s.screen(x); screen != nil {
-			offer(screen, versus.revealed(s.estimate(x, s.screenDepth(x.Case)), 1))
-		}
-		if leader.rounds == 0 {
-			offer(s.measure(leader), versus.revealed(leader.estimate, 2))
-		}
+		order[p] = [2]int{shared, s.distance(p.levels, near)}
 	}
-	return best, open
-}
-
-// challengers returns the cases not yet measured at the goal's depth that could
-// beat the leader. Of too many, it keeps the most promising and a sample of the rest.
-func (s *Search) challengers(leader *candidate) []*candidate {
-	all := slices.DeleteFunc(slices.Clone(s.candidates), func(x *candidate) bool {
-		return x == leader || x.rounds > 0 || x.tier != leader.tier || x.chance < worthwhile
+	slices.SortStableFunc(points, func(a, b *point) int {
+		return cmp.Or(cmp.Compare(order[a][0], order[b][0]), cmp.Compare(order[a][1], order[b][1]))
 	})
-	if len(all) <= maxChallengers {
-		return all
-	}
-	half := maxChallengers / 2
-	rest := all[half:]
-	for i := range half {
-		rest[i] = rest[i*len(rest)/half]
-	}
-	return all[:maxChallengers]
-}
-
-// improvement is the gain beyond the margin that a contrast leads one to expect.
-func (c contrast) improvement() float64 {
-	deviation := math.Sqrt(c.Variance)
-	z := -(c.Mean + margin) / deviation
-	return deviation * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z))
-}
-
-// findWorking looks for a case that works at all or, given a leader, at a larger
-// context. It takes the most promising of those whose odds are at least half the best.
-func (s *Search) findWorking(leader *candidate, seconds float64) (trial *Trial, open int) {
-	var beyond []*candidate
-	floor, bestOdds := s.lowestTier()-1, 0.0
-	if leader != nil {
-		floor = leader.tier
-	}
-	odds := func(x *candidate) float64 { return x.chance * (x.tier - floor) }
-	for _, x := range s.candidates {
-		if x.tier > floor && (x.chance >= longShot || leader == nil && s.keepsFloors(x.estimate) >= worthwhile) {
-			open++
-			if s.seconds(s.measure(x)) <= seconds {
-				beyond, bestOdds = append(beyond, x), max(bestOdds, odds(x))
+	for _, daring := range []bool{false, true} {
+		for _, p := range points {
+			if c := s.untried(p, daring); c != nil {
+				return []*Trial{s.first(c, "starting")}
 			}
 		}
 	}
-	i := slices.IndexFunc(beyond, func(x *candidate) bool { return odds(x) >= bestOdds/2 })
-	if i < 0 {
-		return nil, open
-	}
-	if beyond[i].short {
-		return s.round(beyond[i]), open
-	}
-	return cmp.Or(s.screen(beyond[i]), s.measure(beyond[i])), open
+	return nil
 }
 
-func (s *Search) lowestTier() float64 {
-	if len(s.candidates) == 0 {
-		return 0
+// around lists the launches that may improve on a point: one step in any dimension but the
+// fixed one, and then a step in placement.
+func (s *Search) around(from *point, fixed int) (trials []*Trial) {
+	add := func(c *results.Case, name string) {
+		if c != nil && !c.TradesQuality() {
+			trials = append(trials, s.first(c, "trying another "+name))
+		}
 	}
-	return s.candidates[len(s.candidates)-1].tier
+	add(s.untried(from, false), s.placement)
+	for i, d := range s.dimensions {
+		for _, level := range d.steps(from.levels[i]) {
+			if to := s.step(from, i, level); i != fixed && to != nil && s.promising(from, i, level) {
+				add(s.untried(to, false), d.name)
+			}
+		}
+	}
+	add(s.untried(from, true), s.placement)
+	// With unified memory, or a card that is nearly full, less on the GPU may be faster.
+	if at := slices.Index(from.cases, s.best(from)); at+1 < len(from.cases) && !slices.ContainsFunc(from.cases[at+1:], func(c *results.Case) bool { return len(c.Launches) > 0 }) {
+		add(s.untried(&point{cases: from.cases[at+1:]}, false), s.placement)
+	}
+	return trials
 }
 
-// screen returns a trial on a shallow prompt, or nil if that was done or would
-// save next to nothing.
-func (s *Search) screen(x *candidate) *Trial {
-	depth := s.screenDepth(x.Case)
-	if depth == x.target || s.screened(x) {
-		return nil
+// step returns the point that has a level in one dimension and is otherwise the nearest to
+// another. That is seldom more than a step away: where the matrix has gaps, or nothing fits.
+func (s *Search) step(from *point, dimension, level int) (to *point) {
+	wanted := with(from.levels, dimension, level)
+	usable := func(p *point) bool { return s.best(p) != nil || s.broken(p) || s.untried(p, false) != nil }
+	if p := s.at(wanted); p != nil && usable(p) {
+		return p
 	}
-	t := s.climb(Screen, x, 1, depth)
-	if deep := s.seconds(s.climb(Measure, x, 1, x.target)); deep > 0 && deep <= extra*s.seconds(t) {
-		return nil
+	context := s.index(settings.Context)
+	for _, p := range s.points {
+		sameContext := context < 0 || p.levels[context] == wanted[context]
+		if p.levels[dimension] == level && sameContext && (to == nil || s.distance(p.levels, wanted) < s.distance(to.levels, wanted)) && usable(p) {
+			to = p
+		}
 	}
-	return t
+	return to
 }
 
-// measure returns a trial at the goal's depth. If all of the case's work costs
-// little more, it does that, and so spares a finalist a launch.
-func (s *Search) measure(x *candidate) *Trial {
-	part := s.climb(Measure, x, 1, x.target)
-	if seconds := s.seconds(part); seconds > 0 && s.seconds(whole(part)) <= extra*seconds {
-		return whole(part)
+// effect returns how the loss changed from one level of a dimension to another, for each pair of
+// measured points that differ in nothing else, and in how many more the second point broke. If
+// the goal is context, only the pairs at the context of some levels count.
+func (s *Search) effect(levels []int, dimension, to int) (changes []float64, broke int) {
+	context := s.index(settings.Context)
+	for _, p := range s.points {
+		otherContext := context >= 0 && s.objective.ByContext() && p.levels[context] != levels[context]
+		if p.levels[dimension] != levels[dimension] || otherContext || s.best(p) == nil {
+			continue
+		}
+		switch other := s.at(with(p.levels, dimension, to)); {
+		case other == nil:
+		case s.best(other) != nil:
+			changes = append(changes, s.losses[s.best(other)]-s.losses[s.best(p)])
+		case s.broken(other):
+			broke++
+		}
 	}
-	return part
+	return changes, broke
 }
 
-// climb returns a trial of the speed probe up to a depth, with its repeats if
-// they cost little. It leaves out no step below that depth: a figure depends on
-// the requests before it, and must compare with those of a whole launch.
-func (s *Search) climb(stage Stage, x *candidate, round, depth int) *Trial {
-	work := x.Work[slices.IndexFunc(x.Work, func(w receipts.Work) bool { return w.Probe == results.Speed })]
-	work.Depths = work.Depths[:slices.Index(work.Depths, depth)+1]
-	repeated := &Trial{stage, x.Case, round, []receipts.Work{work}}
-	if stage == Confirm || work.Repeats == 1 {
-		return repeated
+// promising reports whether a step is new, or did well enough with other settings to be tried
+// again. One that only broke gets a second chance, as the fault may have been another setting's.
+func (s *Search) promising(from *point, dimension, level int) bool {
+	changes, broke := s.effect(from.levels, dimension, level)
+	if len(changes) == 0 {
+		return broke < 2
 	}
-	work.Repeats = 1
-	once := &Trial{stage, x.Case, round, []receipts.Work{work}}
-	if seconds := s.seconds(once); seconds > 0 && s.seconds(repeated) <= extra*seconds {
-		return repeated
+	return s.mayGain(slices.Min(changes), 1, 1)
+}
+
+// mayGain reports whether a case that measured worse than another by a loss, over so many
+// launches of each, may in truth be better by an amount that matters.
+func (s *Search) mayGain(loss float64, launches, others int) bool {
+	const deviations = 2
+	return loss-deviations*s.noise*math.Sqrt(1/float64(launches)+1/float64(others)) < -results.Tolerance/2
+}
+
+// first returns a case's first launch. Only a case that has done all its work can be the
+// answer, so it does all unless there is an answer already and the rest would take long.
+func (s *Search) first(c *results.Case, purpose string) *Trial {
+	const littleLonger = 1.5
+	part, whole := &Trial{purpose, c, 1, s.goalWork}, &Trial{purpose, c, 1, allWork}
+	if len(s.ranked((*results.Case).Sound)) > 0 && s.seconds(whole) > littleLonger*s.seconds(part) {
+		return part
 	}
-	return once
+	return whole
 }

@@ -1,25 +1,46 @@
 package tune
 
 import (
-	"cmp"
 	"slices"
 
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
-// required returns the launch of a case that others are judged against: the
-// reference for fidelity, or what the user runs today. It does all of its work, so
-// that it can be the answer if the time allows no other.
-func (s *Search) required() *Trial {
-	if c := s.missingReference(); c != nil {
-		return &Trial{Measure, c, 1, c.Work}
-	}
-	for _, x := range s.candidates {
-		if x.Baseline && !x.Sound() {
-			return &Trial{Measure, x.Case, 1, x.Work}
+// required lists the launches of cases that others are judged against: what the user runs
+// today, and the reference for fidelity. They do all their work, so that they can be the
+// answer if the time allows no other.
+func (s *Search) required() (trials []*Trial) {
+	for _, c := range []*results.Case{s.baseline, s.missingReference()} {
+		if s.isUnfinished(c) {
+			trials = append(trials, &Trial{"measuring a reference", c, 1, allWork})
 		}
 	}
-	return nil
+	return trials
+}
+
+func (s *Search) isUnfinished(c *results.Case) bool {
+	return c != nil && !hasFailed(c) && s.objective.NoRoom(c) == "" && !c.Sound() && !c.Finished(1)
+}
+
+// comparisons lists the launches that the verdict shows beside the leader: the server's own
+// fitting, and the leader's settings with a smaller cache that may not win.
+func (s *Search) comparisons() (trials []*Trial) {
+	if s.isUnfinished(s.automatic) {
+		trials = append(trials, &Trial{"measuring the server's own fitting", s.automatic, 1, allWork})
+	}
+	kv, leader := s.index(settings.KV), s.leadingPoint(func(*point) bool { return true })
+	if kv < 0 || leader == nil || len(s.ranked((*results.Case).TradesQuality)) > 0 {
+		return trials
+	}
+	for _, level := range s.dimensions[kv].steps(leader.levels[kv]) {
+		if to := s.step(leader, kv, level); to != nil {
+			if c := s.untried(to, false); c != nil && c.TradesQuality() {
+				trials = append(trials, &Trial{"measuring a smaller cache", c, 1, allWork})
+			}
+		}
+	}
+	return trials
 }
 
 // missingReference returns a case to launch so that every fidelity measurement
@@ -47,7 +68,10 @@ func (s *Search) missingReference() *results.Case {
 			return c.ModelSHA256 != able[0].ModelSHA256 || c.Asked.KType != able[0].Asked.KType || c.Asked.VType != able[0].Asked.VType
 		})
 		if len(equals) > 0 && !slices.ContainsFunc(equals, (*results.Case).Sound) {
-			return slices.MaxFunc(equals, func(a, b *results.Case) int { return cmp.Compare(s.forecast.Fits(a), s.forecast.Fits(b)) })
+			return equals[max(slices.IndexFunc(equals, func(c *results.Case) bool {
+				expected, _ := s.estimates.Fits(c)
+				return expected
+			}), 0)]
 		}
 	}
 	return nil

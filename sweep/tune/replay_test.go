@@ -11,6 +11,7 @@ import (
 	"github.com/c-bata/goptuna/tpe"
 
 	"llamasweep/receipts/results"
+	"llamasweep/sweep/forecast"
 	"llamasweep/sweep/internal/replay"
 	"llamasweep/sweep/tune"
 )
@@ -56,15 +57,19 @@ func (g *game) loss(c *results.Case, leeway float64) float64 {
 
 func (g *game) hit(c *results.Case) bool { return g.loss(c, 0.98) <= 1.02*g.best }
 
+func (g *game) search() *tune.Search {
+	return tune.New(g.Results, g.All, tune.Estimates{Fits: g.Fits, Seconds: forecast.New(g.Results, replay.Kind).Seconds})
+}
+
 // tune plays the search until it ends or the budget does.
 func (g *game) tune(budget float64) tune.Verdict {
 	for {
-		search := tune.New(g.Results, replay.Kind, g.All)
+		search := g.search()
 		trial := search.Next(budget-g.Seconds, budget)
-		if trial == nil || g.Seconds+g.Cost(trial.Case, trial.Work[0]) > budget {
+		if trial == nil || g.Seconds+g.Cost(trial.Case, trial.Work(trial.Case)[0]) > budget {
 			return search.Verdict() // a launch that the budget cuts off gives nothing
 		}
-		g.Run(trial.Case, trial.Round, trial.Work[0])
+		g.Run(trial.Case, trial.Round, trial.Work(trial.Case)[0])
 	}
 }
 
@@ -79,6 +84,9 @@ type rival struct {
 
 // try launches a case and returns its measured loss, or false when the time is over.
 func (r *rival) try(c *results.Case) (float64, bool) {
+	if expected, _ := r.Fits(c); !expected { // rivals get the same estimate of memory
+		return 1e9, true
+	}
 	for after := r.Seconds + r.Cost(c, c.Work[0]); after > budgets[len(r.hits)]*r.grid; {
 		var pick *results.Case
 		for _, ranking := range r.Rank(r.tried, r.Goal) {
@@ -108,6 +116,7 @@ func (r *rival) random(seed int) {
 			return
 		}
 	}
+	r.random(seed + 1<<20) // all that fit are measured, and there is time to repeat them
 }
 
 // tpe uses the library's defaults, with numeric axes as ordered integers.

@@ -2,123 +2,143 @@
 // a function of the results and the time left, so it keeps no state: it resumes
 // anywhere, and uses what any run measured.
 //
-// A model of speed over the axes and depth, with the forecast of what fits,
-// picks the launch that should teach the most for its time. When nothing
-// untried is likely to be better, or time runs short, the finalists are
-// confirmed. The verdict rests on measurements alone.
+// The search is the one that people do by hand. It starts from what the user runs
+// today, changes one setting at a time with as much on the GPU as fits, and keeps
+// what is faster. Then the leader takes turns with the baseline until the gain is
+// proved. The verdict rests on measurements alone.
 package tune
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
 )
 
-// Stage is the purpose of a trial.
-type Stage string
-
-// The stages.
-const (
-	Screen  Stage = "screening"  // a shallow prompt
-	Measure Stage = "measuring"  // at the goal's depth
-	Confirm Stage = "confirming" // a finalist's round
-)
-
-// Trial is a launch to make. Of Work, only the units that the round lacks are due.
-type Trial struct {
-	Stage Stage
-	Case  *results.Case
-	Round int
-	Work  []receipts.Work
+// Estimates say what a case should do before it is launched. With the zero value
+// every case is expected to fit, and to take no time.
+type Estimates struct {
+	// Fits reports whether a case is expected to fit, and whether it possibly may.
+	Fits func(*results.Case) (expected, possible bool)
+	// Seconds is the time of a launch that does some work, or nil if that is unknown.
+	Seconds func(*results.Case, []receipts.Work) *float64
 }
 
-func (t *Trial) String() string {
-	return fmt.Sprintf("%s to depth %d", t.Stage, results.Deepest(t.Work...))
+// Trial is a launch to make.
+type Trial struct {
+	// Purpose is a few words for the log.
+	Purpose string
+	Case    *results.Case
+	Round   int
+	// Work picks what to do of a case's work. Only the units that the round lacks are due.
+	Work func(*results.Case) []receipts.Work
 }
 
 // Search is where the tuning stands. Make a new one after each launch.
 type Search struct {
+	*space
 	results   *results.Results
 	objective results.Objective
-	forecast  *forecast.Forecast
+	estimates Estimates
 	cases     []*results.Case
-	// candidates are the cases that nothing rules out, the most promising first.
-	candidates      []*candidate
-	prefill, decode *surface
-	// deepest is the greatest depth at which the goal reads a speed, and
-	// shallowest the least that says anything about it.
-	deepest, shallowest int
-}
-
-// candidate is a case that may yet win.
-type candidate struct {
-	*results.Case
-	index int
-	// target is the depth at which the goal reads its speeds.
-	target int
-	// tier is the logarithm of its context if that is the goal. A higher tier
-	// beats any speed.
-	tier float64
-	// rounds counts those in which it was measured at its target.
-	rounds int
-	// chance is that of its fitting, passing every check and keeping the goal's
-	// minimum speeds.
-	chance float64
-	// short is set while its launches fall just below a minimum speed of the goal.
-	short bool
-	estimate
+	// baseline and automatic are nil if the sweep has none.
+	baseline, automatic *results.Case
+	// losses holds the cases that have the goal's figure and that nothing rules out.
+	losses map[*results.Case]float64
+	// noise is the standard deviation of a loss between launches of one case, or 0 until one is repeated.
+	noise float64
+	// origin holds the levels at which the search starts.
+	origin []int
 }
 
 // New studies the results for the best of some planned cases, all on one kind of hardware.
-func New(r *results.Results, kind string, cases []*results.Case) *Search {
-	s := &Search{results: r, forecast: forecast.New(r, kind), cases: cases}
-	runnable := slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool {
-		outcome := c.Outcome()
-		return outcome != receipts.OK && outcome != receipts.Pending
-	})
-	s.objective = results.NewObjective(r.Plan.Goal, runnable)
+func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search {
+	if estimates.Fits == nil {
+		estimates.Fits = func(*results.Case) (bool, bool) { return true, true }
+		estimates.Seconds = func(*results.Case, []receipts.Work) *float64 { return nil }
+	}
+	s := &Search{results: r, estimates: estimates, cases: cases, losses: map[*results.Case]float64{}}
+	s.space = newSpace(slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Skip != "" }))
+	s.objective = results.NewObjective(r.Plan.Goal, slices.DeleteFunc(slices.Clone(cases), hasFailed))
+	var squares, freedom float64
+	cores := 0
 	for _, c := range cases {
-		s.deepest = max(s.deepest, s.target(c))
-		if c.Asked.Ubatch != nil {
-			s.shallowest = max(s.shallowest, *c.Asked.Ubatch) // a shorter prompt hides what ubatch does
+		if c.Baseline {
+			s.baseline = c
+		}
+		if c.Name == results.AutomaticName {
+			s.automatic = c
+		}
+		if value, ok := results.Estimate(s.values(c)); ok && s.ruledOut(c) == "" {
+			s.losses[c], freedom = s.loss(c, value), freedom-1
+			for _, v := range s.values(c) {
+				squares, freedom = squares+math.Pow(logarithm(v.Value)-logarithm(value), 2), freedom+1
+			}
 		}
 	}
-	s.fit()
-	works := s.chanceOfWorking()
-	for _, c := range runnable {
-		if s.ruledOut(c) == "" {
-			s.consider(c, works)
-		}
+	if len(cases) > 0 {
+		cores = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{}).Cores
 	}
-	slices.SortStableFunc(s.candidates, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(b.tier, a.tier), cmp.Compare(a.loss, b.loss))
-	})
+	s.noise, s.origin = math.Sqrt(squares/max(freedom, 1)), s.start(s.baseline, cores)
 	return s
 }
 
-// target returns the depth at which the goal reads a case's speeds, or 0 if the
-// case does not have it.
-func (s *Search) target(c *results.Case) int {
-	if at := s.objective.For(c).At; slices.Contains(c.Depths(results.Speed), at) {
-		return at
-	}
-	return 0
+func hasFailed(c *results.Case) bool {
+	outcome := c.Outcome()
+	return outcome != receipts.OK && outcome != receipts.Pending
 }
+
+func logarithm(value float64) float64 { return math.Log(max(value, math.SmallestNonzeroFloat32)) }
+
+// tier outweighs any difference in the logarithm of a figure.
+const tier = 1000
+
+// loss orders cases, the best lowest. A difference of 0.01 is about 1% of the goal's figure.
+// A case under the goal's minimum speeds comes after all others, by how far it is under.
+func (s *Search) loss(c *results.Case, value float64) float64 {
+	if s.objective.Shortfall(c) != "" {
+		return tier*tier + s.underFloors(c)
+	}
+	loss := -float64(s.objective.Metric().Better) * logarithm(value)
+	if context, ok := s.objective.Value(c); ok && s.objective.ByContext() {
+		loss -= tier * math.Log(context)
+	}
+	return loss
+}
+
+// underFloors is the logarithm of the factor by which a case misses the goal's minimum
+// speeds. It is negative if it keeps them.
+func (s *Search) underFloors(c *results.Case) float64 {
+	under := math.Inf(-1)
+	for metric, floor := range map[string]float64{results.DecodeTPS: s.objective.MinDecodeTPS, results.PrefillTPS: s.objective.MinPrefillTPS} {
+		if speed, ok := s.objective.Speed(c, metric); ok && floor > 0 {
+			under = max(under, math.Log(floor/speed))
+		}
+	}
+	return under
+}
+
+// values are the goal's figure for each of a case's launches.
+func (s *Search) values(c *results.Case) []results.Value {
+	if len(c.Launches) == 0 {
+		return nil
+	}
+	return s.objective.For(c).Values(c)
+}
+
+// rounds counts those in which a case measured the goal's figure.
+func (s *Search) rounds(c *results.Case) int { return len(results.ByRound(s.values(c))) }
 
 // ruledOut says why a case cannot win, in words that follow a count, or is "".
 func (s *Search) ruledOut(c *results.Case) string {
-	outcome := c.Outcome()
 	switch {
-	case outcome != receipts.OK && outcome != receipts.Pending:
-		return string(outcome)
+	case hasFailed(c):
+		return string(c.Outcome())
 	case s.objective.NoRoom(c) != "":
 		return "without room for the goal"
-	case s.target(c) == 0:
+	case len(s.goalWork(c)) == 0:
 		return "without the goal's depth"
 	case !c.Baseline && len(c.Unproved()) > 0:
 		return "without a probe that has a limit"
@@ -128,124 +148,60 @@ func (s *Search) ruledOut(c *results.Case) string {
 		return string(c.Failure().End.Outcome)
 	case len(c.FailedGates()) > 0:
 		return "failed a quality check"
-	case s.tooSlow(c):
-		return "below the goal's minimum speed"
 	}
 	return ""
 }
 
-// tooSlow reports whether a case misses a minimum speed of the goal. A miss that
-// noise could explain counts once it has lasted several rounds.
-func (s *Search) tooSlow(c *results.Case) bool {
-	return s.objective.Shortfall(c) != "" && (!s.nearFloors(c) || len(roundsTaken(c, s.target(c))) >= maxRounds)
+func allWork(c *results.Case) []receipts.Work { return c.Work }
+
+// goalWork is the work that gives the goal's figure, or none if the case lacks it. No step below
+// the goal's depth is left out, since a figure depends on the requests before it.
+func (s *Search) goalWork(c *results.Case) []receipts.Work {
+	work := s.objective.Work(c)
+	if len(work) == 1 && work[0].Probe == results.Speed {
+		depths := c.Depths(results.Speed)
+		work[0].Depths = depths[:slices.Index(depths, results.Deepest(work...))+1]
+	}
+	return work
 }
 
-// nearFloors reports whether a case keeps the goal's minimum speeds, give or take noise.
-func (s *Search) nearFloors(c *results.Case) bool {
-	lenient := s.objective
-	lenient.MinDecodeTPS *= 1 - 2*results.Tolerance
-	lenient.MinPrefillTPS *= 1 - 2*results.Tolerance
-	return lenient.Shortfall(c) == ""
-}
-
-func (s *Search) consider(c *results.Case, works func(index int) float64) {
-	x := &candidate{Case: c, index: s.forecast.Index(c), target: s.target(c), chance: 1}
-	x.rounds = len(s.rounds(c, x.target))
-	if context, ok := s.objective.Value(c); ok && s.objective.ByContext() {
-		x.tier = math.Log(context)
-	}
-	if !c.Sound() {
-		x.chance = s.forecast.Fits(c) * works(x.index)
-	}
-	// Hopeless cases stay, for when nothing else is left.
-	x.chance = max(x.chance, 1e-9)
-	x.estimate = s.estimate(x, x.target)
-	if x.short = x.rounds > 0 && s.objective.Shortfall(c) != ""; x.rounds == 0 || x.short {
-		x.chance *= s.keepsFloors(x.estimate) / float64(max(x.rounds, 1)) // each launch moves its figure less
-	}
-	s.candidates = append(s.candidates, x)
-}
-
-func speeds(c *results.Case, metric string, depth int) []results.Value {
-	if len(c.Launches) == 0 {
-		return nil
-	}
-	return c.Values(results.Figure{Probe: results.Speed, Metric: metric, Depth: depth})
-}
-
-// rounds lists those in which a case was measured at a depth.
-func (s *Search) rounds(c *results.Case, depth int) (rounds []int) {
-	metric := results.DecodeTPS
-	if !s.objective.Kind().Answer {
-		metric = results.PrefillTPS
-	}
-	for _, v := range speeds(c, metric, depth) {
-		if !slices.Contains(rounds, v.Launch.Round) {
-			rounds = append(rounds, v.Launch.Round)
-		}
-	}
-	return rounds
-}
-
-// roundsTaken lists those in which a case's speed was taken at a depth. Unlike rounds, it
-// includes launches that do not count, as the server ran them with other settings.
-func roundsTaken(c *results.Case, depth int) (rounds []int) {
-	work := c.Work[slices.IndexFunc(c.Work, func(w receipts.Work) bool { return w.Probe == results.Speed })]
-	for _, l := range c.Launches {
-		stands := func(m *results.Measurement) bool {
-			return m.Method == work.Method && m.Depth == depth && c.Measurement(l.Round, m.Unit) == m
-		}
-		if !slices.Contains(rounds, l.Round) && slices.ContainsFunc(l.Measurements, stands) {
-			rounds = append(rounds, l.Round)
-		}
-	}
-	return rounds
+// ranked returns the measured cases that pass a test, the best first.
+func (s *Search) ranked(test func(*results.Case) bool) []*results.Case {
+	ranked := slices.DeleteFunc(slices.Clone(s.cases), func(c *results.Case) bool {
+		_, measured := s.losses[c]
+		return !measured || !test(c)
+	})
+	slices.SortStableFunc(ranked, func(a, b *results.Case) int { return cmp.Compare(s.losses[a], s.losses[b]) })
+	return ranked
 }
 
 // Next returns the launch to make with so many seconds left of a budget, both
 // of which may be infinite. It is nil when the work or the time is over.
 func (s *Search) Next(left, budget float64) *Trial {
-	if left <= 0 {
+	within := func(seconds float64, trials ...*Trial) *Trial {
+		if i := slices.IndexFunc(trials, func(t *Trial) bool { return s.seconds(t) < seconds }); i >= 0 {
+			return trials[i]
+		}
 		return nil
 	}
-	if trial := s.required(); trial != nil && s.seconds(trial) <= left {
-		return trial
-	}
-	trial, _ := s.explore(left - s.reserve(budget))
-	if trial == nil && s.unopposed() {
-		// More rounds of the only case teach less than one of another.
-		if trial, _ = s.explore(left); trial != nil && s.seconds(whole(trial)) > left {
-			trial = nil
-		}
-	}
-	if trial == nil {
-		return s.confirm(left)
-	}
-	// Only a case that has done all its work can be the answer. So with a deadline
-	// the first one does, and so does one that there is no time to come back to.
-	all := whole(trial)
-	first := !math.IsInf(left, 1) && !slices.ContainsFunc(s.candidates, func(x *candidate) bool { return x.Sound() })
-	last := s.seconds(trial)+s.seconds(all) > left
-	if trial.Stage != Confirm && (first || last) && s.seconds(all) <= left {
-		return all
-	}
-	return trial
+	moves := s.moves()
+	return cmp.Or(
+		within(left, s.required()...),
+		within(left-s.reserve(budget), slices.Concat(moves, s.comparisons())...),
+		within(left, s.confirmations()...),
+		within(left, s.inFull(moves)...),
+	)
 }
 
-// whole returns the trial of all the work of a trial's case.
-func whole(t *Trial) *Trial { return &Trial{Measure, t.Case, 1, t.Case.Work} }
-
-// unopposed reports whether one case has done all its work, and no other has been
-// measured at the goal's depth.
-func (s *Search) unopposed() bool {
-	measured := slices.DeleteFunc(slices.Clone(s.candidates), func(x *candidate) bool { return x.rounds == 0 })
-	return len(measured) == 1 && measured[0].Sound()
+// inFull makes trials do all their work, for when there is no time to come back to them.
+func (s *Search) inFull(trials []*Trial) (full []*Trial) {
+	for _, t := range trials {
+		full = append(full, &Trial{t.Purpose, t.Case, t.Round, allWork})
+	}
+	return full
 }
 
 // seconds is a trial's expected time, or 0 while nothing is known.
 func (s *Search) seconds(t *Trial) float64 {
-	if seconds := s.forecast.Seconds(t.Case, t.Work); seconds != nil {
-		return *seconds
-	}
-	return 0
+	return receipts.Or(s.estimates.Seconds(t.Case, t.Work(t.Case)), 0)
 }

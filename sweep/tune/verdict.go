@@ -2,18 +2,11 @@ package tune
 
 import (
 	"cmp"
-	"fmt"
-	"io"
-	"maps"
-	"math"
 	"slices"
-	"strings"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/serving"
-	"llamasweep/receipts/views/terminal"
 )
 
 // Verdict is what the measurements say, and what they leave open.
@@ -26,26 +19,47 @@ type Verdict struct {
 	// Command serves Best. Notes go with it.
 	Command string   `json:"command,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
-	// Winner is set once Best has held its place over more than one round.
+	// Winner is set once Best has held its place over more than one round, unless Keep is.
 	Winner bool `json:"winner"`
+	// Keep is set if the baseline works, and nothing is proved better.
+	Keep bool `json:"keep"`
 	// Tied are the cases shown to be within the tolerance of Best. Undecided are the
 	// others that did all their work, and are not shown to be slower.
 	Tied      []Entry `json:"tied"`
 	Undecided []Entry `json:"undecided"`
 	Baseline  *Entry  `json:"baseline"`
-	// Gain is Best's speed or context over the baseline's, with its 95% interval.
-	// Each is nil if it cannot be had.
-	Gain     *float64 `json:"gain"`
-	GainLow  *float64 `json:"gain_low"`
-	GainHigh *float64 `json:"gain_high"`
+	// Ratio is Best's speed or context over the baseline's.
+	Ratio
+	// Automatic is the server's own fitting, with Best's gain over it.
+	Automatic *Beside `json:"automatic"`
+	// SmallerCache is the best case that may not win because of its KV type, with its gain over Best.
+	SmallerCache *Beside  `json:"smaller_cache"`
+	Changes      []Change `json:"changes"`
+	// Edges name the axes on which a better value may lie outside the matrix.
+	Edges []string `json:"edges"`
 	// NearMiss would beat Best, but is under a minimum speed by no more than noise could explain.
 	NearMiss *Entry `json:"near_miss"`
 	// Counts says how many cases stand where, those never launched among them.
 	Counts map[string]int `json:"counts"`
-	// Open counts the cases that the search would still try, given time.
+	// Open counts the launches that the search would make next, given time.
 	Open int `json:"open"`
 	// Ranking is the one that Best leads.
 	Ranking results.Ranking `json:"-"`
+}
+
+// Ratio is a gain in speed or context, with its 95% interval. Each is nil if it cannot be had.
+type Ratio struct {
+	Gain     *float64 `json:"gain"`
+	GainLow  *float64 `json:"gain_low"`
+	GainHigh *float64 `json:"gain_high"`
+}
+
+// Beside is a case that is shown beside the best.
+type Beside struct {
+	Entry
+	Ratio
+	// KL is the largest mean divergence from the reference that it measured at any depth, in nats.
+	KL *float64 `json:"kl,omitempty"`
 }
 
 // Entry is a case that was measured at the goal's depth.
@@ -60,6 +74,8 @@ type Entry struct {
 	// The speeds are those at the depth where the goal reads them.
 	PrefillTPS *float64 `json:"prefill_tps"`
 	DecodeTPS  *float64 `json:"decode_tps"`
+	// FreeVRAMMiB is the least that was left on the fullest GPU.
+	FreeVRAMMiB *float64 `json:"free_vram_mib"`
 	// Survived is set if it has been through its deepest prompt and all its probes.
 	Survived bool `json:"survived"`
 	// Shortfall says which of the goal's minimum speeds it misses.
@@ -70,22 +86,27 @@ type Entry struct {
 func (s *Search) Verdict() Verdict {
 	v := Verdict{
 		Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Undecided: []Entry{},
-		Counts: s.counts(), Ranking: s.results.RankBy(s.objective, s.cases),
+		Baseline: s.entry(s.baseline), Counts: s.counts(), Ranking: s.ranking(),
+		Open: len(s.required()) + len(s.moves()) + len(s.comparisons()) + len(s.confirmations()),
 	}
-	_, v.Open = s.explore(math.Inf(1))
-	if i := slices.IndexFunc(s.cases, func(c *results.Case) bool { return c.Baseline }); i >= 0 {
-		v.Baseline = s.entry(s.cases[i])
-	}
-	best := s.best()
-	if v.NearMiss = s.nearMiss(best); best == nil {
+	leader := v.Ranking.Leader()
+	if v.NearMiss = s.entry(s.nearMiss(2 * results.Tolerance)); leader == nil {
 		return v
 	}
-	service := results.ServiceOf(best.Case)
-	v.Best, v.Command, v.Notes = s.entry(best.Case), serving.Shell(service), service.Notes
-	v.Winner = best.rounds >= minRounds && !s.challenged(best) && s.missingReference() == nil
+	best := leader.Case
+	service := results.ServiceOf(best)
+	v.Best, v.Command, v.Notes = s.entry(best), serving.Shell(service), service.Notes
+	v.Changes, v.Edges = s.changes(best), s.edges(best)
 	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
-		v.Baseline = s.entry(gain.Baseline.Case)
-		v.Gain, v.GainLow, v.GainHigh = &gain.Ratio, gain.Low, gain.High
+		v.Baseline, v.Ratio = s.entry(gain.Baseline.Case), ratioOf(gain)
+		v.Keep = gain.Baseline.Case.Baseline && gain.Baseline.Barred == "" && !gain.Proved()
+	}
+	v.Winner = !v.Keep && leader.Rounds >= minRounds && !s.challenged(best) && s.missingReference() == nil
+	if gain := overAutomatic(v.Ranking).Gain(); gain.Baseline != nil {
+		v.Automatic = &Beside{Entry: *s.entry(gain.Baseline.Case), Ratio: ratioOf(gain)}
+	}
+	if shown := s.ranked((*results.Case).TradesQuality); len(shown) > 0 {
+		v.SmallerCache = s.beside(shown[0], v.Best)
 	}
 	for _, e := range v.Ranking.Entries {
 		if entry := s.entry(e.Case); entry != nil && e.Standing == results.Tied {
@@ -97,68 +118,71 @@ func (s *Search) Verdict() Verdict {
 	return v
 }
 
-// challenged reports whether the time ended on a case that looks better than the
-// best by more than the tolerance, but has not done all its work.
-func (s *Search) challenged(best *candidate) bool {
-	rival := s.leader()
-	if rival.tier > best.tier || rival.rounds == 0 {
-		return true
-	}
-	seconds := func(x *candidate) float64 { return s.objective.For(x.Case).Seconds(s.entry(x.Case).Value) }
-	return seconds(best) > (1+results.Tolerance)*seconds(rival)
+func ratioOf(gain *results.Gain) Ratio { return Ratio{&gain.Ratio, gain.Low, gain.High} }
+
+func overAutomatic(r results.Ranking) results.Ranking {
+	return r.Against("the server's own fitting", func(c *results.Case) bool { return c.Name == results.AutomaticName })
 }
 
-// entry returns nil for a case without a figure.
+// beside sets a case that cannot win against the best.
+func (s *Search) beside(c *results.Case, best *Entry) *Beside {
+	b := &Beside{Entry: *s.entry(c)}
+	own, _ := s.objective.Value(c)
+	theirs, _ := s.objective.Value(best.Case)
+	if b.Gain = new(own / theirs); s.objective.Better() == results.Lower {
+		b.Gain = new(theirs / own)
+	}
+	for _, depth := range c.Depths(results.Fidelity) {
+		if kl, ok := c.Value(results.Figure{Probe: results.Fidelity, Metric: "kl_mean", Depth: depth}); ok {
+			b.KL = new(max(kl, receipts.Or(b.KL, 0)))
+		}
+	}
+	return b
+}
+
+// challenged reports whether the time ended on a case that looks better than the
+// best by more than the tolerance, but has not done all its work.
+func (s *Search) challenged(best *results.Case) bool {
+	ranked := s.ranked(s.mayLead)
+	return len(ranked) > 0 && s.losses[best]-s.losses[ranked[0]] > results.Tolerance
+}
+
+// entry returns nil for no case, and for one without a figure.
 func (s *Search) entry(c *results.Case) *Entry {
-	value, ok := results.Estimate(s.objective.For(c).Values(c))
+	if c == nil {
+		return nil
+	}
+	value, ok := results.Estimate(s.values(c))
 	if !ok {
 		return nil
 	}
 	return &Entry{
-		Case: c, ID: c.ID, Engine: c.Engine, Axes: c.Axes, Value: value, Rounds: len(s.rounds(c, s.target(c))),
+		Case: c, ID: c.ID, Engine: c.Engine, Axes: c.Axes, Value: value, Rounds: s.rounds(c),
 		PrefillTPS: receipts.Known(s.objective.Speed(c, results.PrefillTPS)), DecodeTPS: receipts.Known(s.objective.Speed(c, results.DecodeTPS)),
-		Survived: c.Sound(), Shortfall: s.objective.Shortfall(c),
+		FreeVRAMMiB: c.Usage().MinFreeVRAMMiB, Survived: c.Sound(), Shortfall: s.objective.Shortfall(c),
 	}
 }
 
-// nearMiss returns the case that would lead if the goal's minimum speeds were a
-// little lower, or nil if that is best still.
-func (s *Search) nearMiss(best *candidate) *Entry {
-	relaxed := s.objective
-	relaxed.MinDecodeTPS, relaxed.MinPrefillTPS = 0, 0
-	var bestValue float64
-	if best != nil {
-		bestValue, _ = s.objective.Value(best.Case)
+// nearMiss returns the case that would lead if the goal's minimum speeds were lower by a share,
+// or nil if the leader would stay.
+func (s *Search) nearMiss(share float64) *results.Case {
+	context := func(c *results.Case) float64 {
+		tokens, _ := s.objective.Value(c)
+		return tokens
 	}
-	for _, e := range s.results.RankBy(relaxed, s.cases).Entries {
-		if e.Barred != "" || *e.Value == bestValue {
-			break
-		}
-		if s.objective.Shortfall(e.Case) != "" && s.nearFloors(e.Case) {
-			return s.entry(e.Case)
-		}
-	}
-	return nil
-}
-
-// best returns the case that leads the ranking, so that the report and the
-// exports name the same one; or nil.
-func (s *Search) best() *candidate {
-	leader := s.results.RankBy(s.objective, s.cases).Leader()
-	if leader == nil {
+	leaders := s.ranked(s.mayLead)
+	misses := s.ranked(func(c *results.Case) bool {
+		return !c.TradesQuality() && s.objective.Shortfall(c) != "" && s.underFloors(c) < share && (len(leaders) == 0 || context(c) > context(leaders[0]))
+	})
+	if len(misses) == 0 {
 		return nil
 	}
-	i := slices.IndexFunc(s.candidates, func(x *candidate) bool { return x.Case == leader.Case && x.rounds > 0 })
-	if i < 0 {
-		return nil
-	}
-	return s.candidates[i]
+	return slices.MaxFunc(misses, func(a, b *results.Case) int { return cmp.Compare(context(a), context(b)) })
 }
 
 // Where a case stands, if nothing rules it out.
 const (
-	measured    = "measured at the goal's depth"
-	screened    = "only screened"
+	measured    = "measured"
 	notMeasured = "not measured"
 )
 
@@ -166,42 +190,13 @@ func (s *Search) counts() map[string]int {
 	counts := map[string]int{}
 	for _, c := range s.cases {
 		stands := notMeasured
-		if len(s.rounds(c, s.target(c))) > 0 {
+		if s.rounds(c) > 0 {
 			stands = measured
-		} else if len(c.Measurements()) > 0 {
-			stands = screened
+		}
+		if stands == measured && s.objective.Shortfall(c) != "" {
+			stands = "below the goal's minimum speed"
 		}
 		counts[cmp.Or(s.ruledOut(c), stands)]++
 	}
 	return counts
-}
-
-// Write prints the verdict for people.
-func (v Verdict) Write(w io.Writer) {
-	if v.Best == nil {
-		fmt.Fprintf(w, "No case has both met the goal and survived its deepest prompt. The goal is %s.\n", v.Goal)
-	} else {
-		title := "leader, unconfirmed"
-		if v.Winner {
-			title = "winner"
-		}
-		fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
-		terminal.WriteRanking(w, v.Ranking, title)
-	}
-	if e := v.NearMiss; e != nil {
-		fmt.Fprintf(w, "\nCase %s (%s) would lead with a slightly lower minimum speed: %s.\n", e.ID, plaintext.Printable(e.Case.Label()), e.Shortfall)
-	}
-	var parts []string
-	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", v.Counts[stands], stands))
-	}
-	fmt.Fprintf(w, "\nCases: %s.\n", strings.Join(parts, ", "))
-	switch {
-	case v.Open > 0:
-		fmt.Fprintf(w, "The search stopped early: %d more may be worth trying. Run tune again to go on.\n", v.Open)
-	case v.Best != nil && !v.Winner:
-		fmt.Fprintln(w, "Run tune again to confirm the leader.")
-	case v.Counts[notMeasured]+v.Counts[screened] > 0:
-		fmt.Fprintln(w, "Those not measured at the goal's depth are expected, not proved, to be no better or not to fit. `run` measures them all.")
-	}
 }

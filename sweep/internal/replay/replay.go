@@ -30,6 +30,9 @@ const (
 	driftMemory  = 0.9 // from one launch to the next
 )
 
+// estimateErrorMiB is the standard deviation of an estimate of memory.
+const estimateErrorMiB = 20
+
 // Point is a case's axes by name, its engine among them.
 type Point map[string]string
 
@@ -87,13 +90,15 @@ type Machine struct {
 
 	points map[string]Point
 	quirks map[string][2]float64
-	random *rand.Rand
-	drift  float64
+	// misjudged is the error of each case's estimate of memory, in MiB.
+	misjudged map[string]float64
+	random    *rand.Rand
+	drift     float64
 }
 
 // Start plans the landscape's sweep on a new machine.
 func (l *Landscape) Start(seed uint64) *Machine {
-	m := &Machine{Ledger: resultstest.New(), Landscape: l, points: map[string]Point{}, quirks: map[string][2]float64{}, random: rand.New(rand.NewPCG(seed, 1))}
+	m := &Machine{Ledger: resultstest.New(), Landscape: l, points: map[string]Point{}, quirks: map[string][2]float64{}, misjudged: map[string]float64{}, random: rand.New(rand.NewPCG(seed, 1))}
 	m.Record(receipts.Row{Run: &receipts.Run{Command: "tune", Machine: receipts.Machine{Host: "box", Kind: Kind, GPUs: []receipts.GPU{{Name: "GPU"}}}}})
 	names, values := l.Axes()
 	combinations := []receipts.Axes{nil}
@@ -124,6 +129,7 @@ func (m *Machine) newCase(id string, axes receipts.Axes) receipts.Case {
 	}
 	m.points[id] = p
 	m.quirks[id] = [2]float64{m.vary(m.Quirk), m.vary(m.Quirk)}
+	m.misjudged[id] = estimateErrorMiB * m.random.NormFloat64()
 	count := func(name string) *int { return new(int(p.Number(name))) }
 	c := resultstest.Case(id, cmp.Or(p["engine"], "default"), "", m.Depths(*count("context"))...)
 	c.Axes = slices.DeleteFunc(axes, func(a receipts.Axis) bool { return a.Name == "engine" })
@@ -165,6 +171,13 @@ func (m *Machine) failure(c *results.Case, depth int) *receipts.End {
 
 // Works reports whether a case would survive its deepest prompt.
 func (m *Machine) Works(c *results.Case) bool { return m.failure(c, c.Deepest()) == nil }
+
+// Fits stands in for the estimate of memory, which is off by a fixed amount for each case.
+// It reports whether a case is expected to fit, and whether it possibly may.
+func (m *Machine) Fits(c *results.Case) (expected, possible bool) {
+	spare := m.FreeMiB - float64(m.Guards.MinFreeVRAM) - m.At(c, c.Deepest()).VRAM + m.misjudged[c.ID]
+	return spare > 0, spare > -3*estimateErrorMiB
+}
 
 // Cost returns the seconds of a launch that does the work, up to where it fails.
 func (m *Machine) Cost(c *results.Case, work receipts.Work) float64 {

@@ -1,0 +1,15 @@
+package results
+
+// AutomaticName is the name of the case that leaves placement to the server's own
+// fitting, so that gains can be given over it.
+const AutomaticName = "automatic"
+
+// Against returns the ranking with its Gain taken over the cases that a test picks,
+// which name describes. With an empty name there is no gain.
+func (r Ranking) Against(name string, is func(*Case) bool) Ranking {
+	r.gainOver, r.isBaseline = name, is
+	return r
+}
+
+// Proved reports whether the launches show the leader to be better than the baseline.
+func (g *Gain) Proved() bool { return g.Standing == Slower || g.Standing == LessContext }

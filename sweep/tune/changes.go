@@ -1,0 +1,91 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
+)
+
+// Change is a setting in which the best case differs from the baseline.
+type Change struct {
+	// Axis names it as the sweep file does. From or To is "" where the setting is left to the server.
+	Axis string `json:"axis"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Gain is the speed with the change over the speed without it, between launches that differ in
+	// nothing else but the placement that it needs. It is nil if there were none.
+	Gain *float64 `json:"gain"`
+}
+
+// changes lists what a case does otherwise than the baseline.
+func (s *Search) changes(best *results.Case) []Change {
+	changes := []Change{}
+	if s.baseline == nil || best == s.baseline {
+		return changes
+	}
+	for _, name := range results.AxisNames([]*results.Case{best, s.baseline}, results.EngineAxis) {
+		d := newDimension(name, nil)
+		if change := (Change{Axis: name, From: d.today(s.baseline), To: d.today(best)}); change.From != change.To && name != "args" ||
+			name == "args" && change.To != "" && change.From != change.To {
+			change.Gain = s.contribution(best, name)
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// contribution returns the gain from giving an axis its value in a case, or nil.
+func (s *Search) contribution(best *results.Case, name string) *float64 {
+	var losses []float64
+	i, levels := slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.name == name }), s.levelsOf(best)
+	today, measured := s.losses[s.baseline]
+	switch start := s.at(s.origin); {
+	case s.objective.ByContext() || best == s.automatic:
+	case i >= 0 && levels[i] != s.origin[i]:
+		losses, _ = s.effect(s.origin, i, levels[i])
+	case name == s.placement && measured && start != nil && s.best(start) != nil && s.best(start) != s.baseline:
+		losses = []float64{s.losses[s.best(start)] - today}
+	}
+	if len(losses) == 0 {
+		return nil
+	}
+	return new(math.Exp(-stat.Mean(losses, nil)))
+}
+
+// edges says, for each axis of numbers on which a case has the first or the last, what lies beyond.
+func (s *Search) edges(best *results.Case) []string {
+	edges := []string{}
+	for _, axis := range best.Axes {
+		d := newDimension(axis.Name, slices.DeleteFunc(slices.Clone(s.cases), isReference))
+		numbers, own := d.values[d.firstNumber:], number(axis.Value)
+		if len(numbers) < 2 || axis.Name == fitAxis(best) || d.setting == settings.Context && !s.objective.ByContext() {
+			continue
+		}
+		least, most := s.sensible(d.setting, best)
+		switch {
+		case axis.Value == numbers[0] && own > least:
+			edges = append(edges, fmt.Sprintf("%s is the lowest %s in the matrix", axis.Value, axis.Name))
+		case axis.Value == numbers[len(numbers)-1] && own < most:
+			edges = append(edges, fmt.Sprintf("%s is the highest %s in the matrix", axis.Value, axis.Name))
+		}
+	}
+	return edges
+}
+
+// sensible returns the range of a setting's numbers beyond which nothing is worth trying.
+func (s *Search) sensible(setting *settings.Setting, c *results.Case) (least, most float64) {
+	least, most = float64(max(setting.Least, 0)), math.Inf(1)
+	if n := len(setting.Tries); n > 0 {
+		most = number(setting.Tries[n-1])
+	}
+	if machine := s.results.Machine(c.Kind); setting.CoreShares != nil && machine != nil {
+		least, most = 1, cmp.Or(float64(machine.Cores), most)
+	}
+	return least, most
+}

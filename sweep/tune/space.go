@@ -1,0 +1,236 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
+)
+
+// space arranges a sweep's cases as points on a grid.
+type space struct {
+	// placement is the axis that says how much is on the GPU, or "". More is nearly always
+	// faster, so it is no dimension: each point takes the most that fits.
+	placement  string
+	dimensions []dimension
+	points     []*point
+	byLevels   map[string]*point
+}
+
+// dimension is the engine, or an axis, in which cases differ.
+type dimension struct {
+	name    string
+	setting *settings.Setting // never nil
+	// values are the words in the sweep file's order, and then the numbers, rising.
+	values      []string
+	firstNumber int
+}
+
+// point is one choice of a value in every dimension.
+type point struct {
+	// levels are indexes into each dimension's values.
+	levels []int
+	// cases differ in placement alone, and have the most on the GPU first.
+	cases []*results.Case
+}
+
+// isReference reports whether a case is there for others to be judged against.
+func isReference(c *results.Case) bool { return c.Baseline || c.Name == results.AutomaticName }
+
+// newSpace takes its dimensions from the cases other than the references, which are
+// on the grid only if they happen to have its values.
+func newSpace(cases []*results.Case) *space {
+	s := &space{byLevels: map[string]*point{}}
+	ordinary := slices.DeleteFunc(slices.Clone(cases), isReference)
+	for _, name := range results.AxisNames(ordinary, results.EngineAxis) {
+		switch d := newDimension(name, ordinary); {
+		case slices.ContainsFunc(ordinary, func(c *results.Case) bool { return fitAxis(c) == name }):
+			s.placement = name
+		case len(d.values) > 1:
+			s.dimensions = append(s.dimensions, d)
+		}
+	}
+	for _, placing := range []*settings.Setting{settings.CPUMoE, settings.GPULayers} {
+		if i := s.index(placing); i >= 0 && s.placement == "" {
+			s.placement, s.dimensions = placing.Axis, slices.Delete(s.dimensions, i, i+1)
+		}
+	}
+	for _, c := range cases {
+		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && c.Name != results.AutomaticName {
+			if s.at(levels) == nil {
+				s.points = append(s.points, &point{levels: levels})
+				s.byLevels[fmt.Sprint(levels)] = s.points[len(s.points)-1]
+			}
+			p := s.at(levels)
+			p.cases = append(p.cases, c)
+		}
+	}
+	for _, p := range s.points {
+		slices.SortStableFunc(p.cases, func(a, b *results.Case) int { return cmp.Compare(s.onGPU(b), s.onGPU(a)) })
+	}
+	return s
+}
+
+func newDimension(name string, cases []*results.Case) dimension {
+	d := dimension{name: name, setting: cmp.Or(settings.ByAxis(name), settings.Spelled(name), &settings.Setting{})}
+	var numbers []string
+	seen := map[string]bool{}
+	for _, c := range cases {
+		switch value := valueOf(c, name); {
+		case seen[value]:
+		case name == results.EngineAxis || math.IsNaN(number(value)) || value == "0" && d.setting.Type == settings.DraftDepth:
+			d.values, seen[value] = append(d.values, value), true // drafting off is no small depth
+		default:
+			numbers, seen[value] = append(numbers, value), true
+		}
+	}
+	slices.SortFunc(numbers, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+	d.firstNumber, d.values = len(d.values), append(d.values, numbers...)
+	return d
+}
+
+// number returns NaN for a word.
+func number(value string) float64 {
+	if n, err := strconv.ParseFloat(value, 64); err == nil {
+		return n
+	}
+	return math.NaN()
+}
+
+// valueOf returns a case's engine or its value on an axis, or "".
+func valueOf(c *results.Case, name string) string {
+	if name == results.EngineAxis {
+		return c.Engine
+	}
+	value, _ := c.Axes.Get(name)
+	return value
+}
+
+func fitAxis(*results.Case) string { return "" }
+
+// index returns the place of a setting's dimension, or -1.
+func (s *space) index(setting *settings.Setting) int {
+	return slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.setting == setting })
+}
+
+// levelsOf gives -1 for a value that is not on the grid.
+func (s *space) levelsOf(c *results.Case) []int {
+	levels := make([]int, len(s.dimensions))
+	for i, d := range s.dimensions {
+		levels[i] = slices.Index(d.values, valueOf(c, d.name))
+	}
+	return levels
+}
+
+// at returns the point with some levels, or nil.
+func (s *space) at(levels []int) *point { return s.byLevels[fmt.Sprint(levels)] }
+
+// with returns a copy of some levels with one of them changed.
+func with(levels []int, dimension, level int) []int {
+	levels = slices.Clone(levels)
+	levels[dimension] = level
+	return levels
+}
+
+// onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
+func (s *space) onGPU(c *results.Case) float64 {
+	n := number(valueOf(c, s.placement))
+	switch {
+	case math.IsNaN(n) || n < 0:
+		return math.Inf(1)
+	case s.placement == settings.CPUMoE.Axis:
+		return -n
+	}
+	return n
+}
+
+// distance counts the steps between two choices of levels.
+func (s *space) distance(a, b []int) (steps int) {
+	for i, d := range s.dimensions {
+		apart := max(a[i]-b[i], b[i]-a[i])
+		if min(a[i], b[i]) < d.firstNumber {
+			apart = min(apart, 1)
+		}
+		steps += apart
+	}
+	return steps
+}
+
+// nearest returns the level of the number that is closest to n, or -1 if there are none.
+func (d dimension) nearest(n float64) int {
+	level := -1
+	for i := d.firstNumber; i < len(d.values); i++ {
+		if level < 0 || math.Abs(number(d.values[i])-n) < math.Abs(number(d.values[level])-n) {
+			level = i
+		}
+	}
+	return level
+}
+
+// usual returns the level nearest to the value that is most often the best, or -1.
+func (d dimension) usual() int {
+	if d.setting.Usual == 0 {
+		return -1
+	}
+	return d.nearest(float64(d.setting.Usual))
+}
+
+// steps lists the levels to try from one: the usual best, the numbers on either side,
+// and every word. From a word, the middle number stands for them all.
+func (d dimension) steps(from int) (levels []int) {
+	numbers := []int{d.usual(), from + 1, from - 1}
+	if from < d.firstNumber && d.usual() < 0 {
+		numbers = []int{(d.firstNumber + len(d.values)) / 2}
+	} else if from < d.firstNumber {
+		numbers = numbers[:1]
+	}
+	for _, level := range numbers {
+		if level >= d.firstNumber && level < len(d.values) && !slices.Contains(levels, level) {
+			levels = append(levels, level)
+		}
+	}
+	for level := range d.firstNumber {
+		levels = append(levels, level)
+	}
+	return slices.DeleteFunc(levels, func(level int) bool { return level == from })
+}
+
+// start returns the levels at which a search begins. They are the baseline's, which may be
+// nil, or what the server does without the flag; failing that, a guess.
+func (s *space) start(baseline *results.Case, cores int) []int {
+	levels := make([]int, len(s.dimensions))
+	for i, d := range s.dimensions {
+		today := ""
+		if baseline != nil {
+			today = d.today(baseline)
+		}
+		level := slices.Index(d.values, today)
+		switch {
+		case level >= 0:
+		case !math.IsNaN(number(today)):
+			level = d.nearest(number(today))
+		case d.setting.CoreShares != nil && cores > 0:
+			level = d.nearest(float64(cores))
+		case d.usual() >= 0:
+			level = d.usual()
+		case d.firstNumber == 0 && d.setting != settings.Context:
+			level = len(d.values) / 2
+		}
+		levels[i] = max(level, 0)
+	}
+	return levels
+}
+
+// today returns a case's value in the dimension, from its axes, its command line or the
+// server's default; or "".
+func (d dimension) today(c *results.Case) string {
+	value := cmp.Or(valueOf(c, d.name), d.setting.TextIn(&c.Asked))
+	if value == "" && d.setting.Default != nil {
+		return strconv.Itoa(*d.setting.Default)
+	}
+	return value
+}
