@@ -19,23 +19,31 @@ func (r *reader) applyGoal(s *Sweep) {
 	if !r.check(r.lines["goal"], "goal", goals.Check(*goal)) || *goal == (receipts.Goal{}) {
 		return
 	}
-	probes, path := reflect.ValueOf(&s.Probes).Elem(), "probes."+kind.Probe
-	fields, keys := fieldsOf(probes.Type())
-	if probe := probes.FieldByIndex(fields[slices.Index(keys, kind.Probe)].Index); probe.IsNil() {
-		if r.lines[path] > 0 {
-			r.fail(r.lines[path], "%s is off, but the goal is judged by it; remove one of the two", path)
-		}
-		r.decode(constant("on"), probe, path)
+	r.turnOn(s, kind.Probe)
+	if kind.ByQuality {
+		r.turnOn(s, "fidelity")
 	}
 	if load := s.Probes.Load; kind.TakesStreams {
 		goal.Streams = cmp.Or(goal.Streams, defaultStreams)
 		load.Streams = append(load.Streams, goal.Streams)
 		load.P99TTFT, load.P99Gap = cmp.Or(goal.P99TTFT, load.P99TTFT), cmp.Or(goal.P99Gap, load.P99Gap)
 	}
-	if reuse := s.Probes.Reuse; goal.Conversation != nil {
+	if reuse, path := s.Probes.Reuse, "probes.reuse"; goal.Conversation != nil {
 		if reuse.Turns > 0 || reuse.TurnTokens+reuse.Generate > 0 {
 			r.fail(r.lines[path], "%s: the goal's conversation gives the turns and their sizes; remove them here", path)
 		}
 		reuse.Timed = goal.Conversation
+	}
+}
+
+// turnOn switches on a probe that the goal is judged by.
+func (r *reader) turnOn(s *Sweep, name string) {
+	probes, path := reflect.ValueOf(&s.Probes).Elem(), "probes."+name
+	fields, keys := fieldsOf(probes.Type())
+	if probe := probes.FieldByIndex(fields[slices.Index(keys, name)].Index); probe.IsNil() {
+		if r.lines[path] > 0 {
+			r.fail(r.lines[path], "%s is off, but the goal is judged by it; remove one of the two", path)
+		}
+		r.decode(constant("on"), probe, path)
 	}
 }

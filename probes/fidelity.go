@@ -37,7 +37,7 @@ func newFidelity(w receipts.Workload) (Probe, error) {
 	case p.Reference != "" && p.ReferenceFile != "":
 		return nil, errors.New("give reference or reference_file, not both")
 	}
-	return fidelity{cmp.Or(p.Positions, 64), cmp.Or(p.Top, 32)}, nil
+	return fidelity{cmp.Or(p.Positions, 64), cmp.Or(p.Top, 128)}, nil
 }
 
 func (p fidelity) Work(depths []int, _ receipts.Settings) receipts.Work {

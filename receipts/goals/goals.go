@@ -36,6 +36,9 @@ type Kind struct {
 	// ByContext puts a larger context before any figure. The figure then orders
 	// equal contexts, and is read at each case's own deepest depth.
 	ByContext bool
+	// ByQuality puts a lower KL divergence before any figure. The figure then orders
+	// the cases whose quality is as good as the best.
+	ByQuality bool
 	// TakesRequest allows the sweep file to give prompt and generate, TakesFloors
 	// the speeds that a case must keep to be eligible, and TakesStreams a number of
 	// streams with their ceilings.
@@ -47,6 +50,7 @@ var kinds = []Kind{
 	{Maximize: "prefill", Name: "prefill", Label: "prefill speed", Probe: "speed", Metric: "prefill_tps", Prompt: true},
 	{Maximize: "decode", Name: "decode", Label: "decode speed", Probe: "speed", Metric: "decode_tps", Answer: true},
 	{Maximize: "context", Name: "context", Label: "context", Probe: "speed", Metric: RequestSeconds, Prompt: true, Answer: true, ByContext: true, TakesFloors: true},
+	{Maximize: "quality", Name: "request", Label: "quality", Probe: "speed", Metric: RequestSeconds, Prompt: true, Answer: true, ByQuality: true, TakesFloors: true},
 	{
 		Maximize: "throughput", Name: "throughput", Label: "the output of all streams", Probe: "load", Metric: "total_tps",
 		NoDepth: true, Beside: []string{"stream_tps", "ttft_p99_s", "gap_p99_ms"}, TakesStreams: true,
@@ -103,7 +107,7 @@ func Check(goal receipts.Goal) error {
 	case !kind.TakesRequest && goal.Prompt+goal.Generate > 0:
 		return errors.New("give either a request (prompt, generate) or maximize, not both")
 	case !kind.TakesFloors && goal.MinDecodeTPS+goal.MinPrefillTPS > 0:
-		return errors.New(`a minimum speed goes with "maximize: context"; to end slow cases early, put it under guards`)
+		return errors.New(`a minimum speed goes with "maximize: context" or "maximize: quality"; to end slow cases early, put it under guards`)
 	}
 	return nil
 }

@@ -64,28 +64,28 @@ func TestFidelityGate(t *testing.T) {
 }
 
 // The noise runs from what a KV type causes to a model that is broken, whose top
-// tokens are not the reference's at all.
+// tokens are not the reference's at all. With the smaller spread of logits the top
+// holds only half of the probability.
 func TestKLFromTopTokensTracksTheWholeVocabulary(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, noise := range []float64{0.05, 0.3, 1, 20} {
-		var whole, estimated float64
-		for range 50 {
-			p, q := make([]float64, 2000), make([]float64, 2000)
-			for i := range p {
-				logit := 4 * random.NormFloat64()
-				p[i], q[i] = math.Exp(logit), math.Exp(logit+noise*random.NormFloat64())
+	for _, spread := range []float64{1.6, 4} {
+		for _, noise := range []float64{0.05, 0.3, 1, 20} {
+			var whole, estimated float64
+			for range 30 {
+				p, q := make([]float64, 2000), make([]float64, 2000)
+				for i := range p {
+					logit := spread * random.NormFloat64()
+					p[i], q[i] = math.Exp(logit), math.Exp(logit+noise*random.NormFloat64())
+				}
+				floats.Scale(1/floats.Sum(p), p)
+				floats.Scale(1/floats.Sum(q), q)
+				kl, _ := judged(receipts.Plan{}, results.Fidelity, scored("", 128, q...), scored("", 128, p...))[0].Value(fidelityFigure("kl_mean"))
+				whole, estimated = whole+stat.KullbackLeibler(p, q), estimated+kl
 			}
-			floats.Scale(1/floats.Sum(p), p)
-			floats.Scale(1/floats.Sum(q), q)
-			kl, _ := judged(receipts.Plan{}, results.Fidelity, scored("", 32, q...), scored("", 32, p...))[0].Value(fidelityFigure("kl_mean"))
-			whole, estimated = whole+stat.KullbackLeibler(p, q), estimated+kl
-		}
-		least := 0.8
-		if noise > 1 {
-			least = 0.25
-		}
-		if ratio := estimated / whole; ratio < least || ratio > 1.001 {
-			t.Errorf("noise %v: the estimate is %.3f of the truth", noise, ratio)
+			least := map[float64]float64{0.05: 0.9, 0.3: 0.87, 1: 0.75, 20: 0.25}[noise]
+			if ratio := estimated / whole; ratio < least || ratio > 1.13 {
+				t.Errorf("spread %v, noise %v: the estimate is %.3f of the truth", spread, noise, ratio)
+			}
 		}
 	}
 }

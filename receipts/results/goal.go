@@ -19,6 +19,9 @@ type Objective struct {
 	// then they are read at each case's deepest. If the goal's own figure has no
 	// depth, At serves only for the speeds beside it, and is 0 without any.
 	At int
+	// QualityAt is the depth at which fidelity is read, picked in the same way. It is 0
+	// if no case runs that probe.
+	QualityAt int
 }
 
 // NewObjective picks the ranking depth for cases: the deepest that they share,
@@ -26,11 +29,15 @@ type Objective struct {
 // it is one that most of them have. A goal that gives only the answer's length
 // gets a depth that leaves room for that answer, if any does.
 func NewObjective(goal receipts.Goal, cases []*Case) Objective {
-	counts, withRoom, deepest := map[int]int{}, map[int]int{}, 0
 	probe := goals.Of(goal).Probe
 	if goals.Of(goal).NoDepth {
 		probe = Speed
 	}
+	return Objective{goal, rankingDepth(goal, cases, probe), rankingDepth(goal, cases, Fidelity)}
+}
+
+func rankingDepth(goal receipts.Goal, cases []*Case, probe string) int {
+	counts, withRoom, deepest := map[int]int{}, map[int]int{}, 0
 	for _, c := range cases {
 		context, known := slotContext(c)
 		for _, depth := range c.Depths(probe) {
@@ -55,7 +62,7 @@ func NewObjective(goal receipts.Goal, cases []*Case) Objective {
 			at = depth
 		}
 	}
-	return Objective{goal, at}
+	return at
 }
 
 // Kind returns the goal's row in the table of goals.
@@ -238,6 +245,8 @@ func (o Objective) String() string {
 	switch talk := o.Conversation; {
 	case kind.ByContext:
 		return text + ", with speeds at each case's deepest depth"
+	case kind.ByQuality:
+		text += fmt.Sprintf(" (KL at depth %d), and then by the time of a request", o.QualityAt)
 	case talk != nil:
 		text += fmt.Sprintf(" (%d tokens in, %d out) over %d turns from %d tokens, %d at a time", talk.Turn, talk.Generate, talk.Turns, talk.Start, talk.Streams)
 	case kind.TakesStreams:

@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -35,6 +36,8 @@ const (
 	Undecided Standing = "undecided"
 	// LessContext is behind the leader when the goal is context.
 	LessContext Standing = "less context"
+	// LowerQuality is behind it when the goal is quality.
+	LowerQuality Standing = "lower quality"
 )
 
 // Entry is a case's place in a ranking.
@@ -42,6 +45,8 @@ type Entry struct {
 	Case *Case
 	// Value is the goal's value; nil if the case did not measure it.
 	Value *float64
+	// KL is its mean divergence from the reference at the objective's QualityAt, or nil.
+	KL *float64
 	// Launches holds the goal's metric for each launch, and Rounds counts their rounds.
 	Launches []Value
 	Rounds   int
@@ -89,13 +94,18 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 		if e.Rounds = len(ByRound(e.Launches)); e.Rounds == 0 && !c.Sound() {
 			continue
 		}
-		if e.Barred = o.whyBarred(e); e.Barred == "" {
+		e.KL, e.Barred = o.Quality(c, MeanKL), o.whyBarred(e)
+		if e.Barred == "" && e.KL == nil && o.Kind().ByQuality {
+			e.Barred = fmt.Sprintf("it has no KL at depth %d", o.QualityAt)
+		}
+		if e.Barred == "" {
 			ranked = append(ranked, e)
 		} else {
 			barred = append(barred, e)
 		}
 	}
-	ranking.Entries = append(o.order(ranked), barred...)
+	best, lower := o.splitByQuality(ranked)
+	ranking.Entries = slices.Concat(o.order(best), lower, barred)
 	if ranking.Leader() != nil {
 		ranking.setStandings()
 	}
@@ -155,7 +165,7 @@ func (r Ranking) setStandings() {
 		tested[i].Bound(interval)
 	}
 	for i := range others {
-		if e := &others[i]; e.Barred == "" {
+		if e := &others[i]; e.Barred == "" && e.Standing == "" {
 			e.Standing = r.standing(*e)
 		}
 	}

@@ -29,6 +29,9 @@ type Column struct {
 	value      func(results.Entry) *float64
 }
 
+// Of returns an entry's figure in the column, or nil.
+func (c Column) Of(e results.Entry) *float64 { return c.value(e) }
+
 // Row is one entry.
 type Row struct {
 	Case *results.Case
@@ -61,6 +64,7 @@ func New(r results.Ranking, places int, leader string) Table {
 	for _, w := range r.Warnings(shown) {
 		t.Warnings = append(t.Warnings, plaintext.Capital(w.Label)+": "+w.Meaning)
 	}
+	t.Warnings = append(t.Warnings, qualityNotes(r)...)
 	return t
 }
 
@@ -91,6 +95,12 @@ func columns(r results.Ranking) []Column {
 	cases := make([]*results.Case, len(r.Entries))
 	for i, e := range r.Entries {
 		cases[i] = e.Case
+	}
+	if HasQuality(r) {
+		all = append(all, klColumn)
+	}
+	if slices.ContainsFunc(cases, func(c *results.Case) bool { return c.ModelSHA256 != cases[0].ModelSHA256 }) {
+		all = append(all, SizeColumn(cases))
 	}
 	usage := results.UsageFigures(results.Everywhere)
 	if scarce := results.ScarceMemory(cases); scarce.Shown != results.Everywhere {

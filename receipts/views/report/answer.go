@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/ranking"
@@ -38,6 +39,9 @@ func (g *hardwareGroup) answer() []block {
 	}
 	goal := g.card("Best for the goal", g.goal)
 	goal.Main = true
+	if leader.KL != nil {
+		goal.Lines = append(goal.Lines, "KL "+ranking.KL(*leader.KL)+": a "+ranking.Loss(*leader.KL)+" loss of quality.")
+	}
 	b.Cards = []card{goal}
 	for _, speed := range []results.Ranking{g.prefill, g.decode} {
 		if name := speed.Objective.Name(); speed.Leader() != nil && name != g.goal.Objective.Name() {
@@ -79,7 +83,7 @@ func speedCells(o results.Objective, c *results.Case) []cell {
 func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	leader := r.Leader()
 	goal := ranking.Goal(r.Objective)
-	if r.Objective.Kind().TakesRequest {
+	if r.Objective.Kind().Metric == goals.RequestSeconds && !r.Objective.ByContext() {
 		goal.Unit += " per " + goal.Name
 	}
 	c := card{Title: title, Figure: goal.Format(*leader.Value), Unit: goal.Unit, Case: g.link(leader.Case), Gain: ranking.Gain(r)}

@@ -40,6 +40,9 @@ type point struct {
 	X, Y      float64
 	Low, High float64
 	Tip       string
+	// Radius is in pixels, and 0 for the usual one. A Hollow mark is only an outline.
+	Radius int
+	Hollow bool
 }
 
 // A rule is a labelled horizontal line.
@@ -55,6 +58,8 @@ type scale struct {
 	Tokens, Whole bool
 	// Tight lets the scale start above zero.
 	Tight bool
+	// Log spaces the powers of ten evenly. All values must be above zero.
+	Log bool
 
 	low, high, step float64
 }
@@ -90,6 +95,10 @@ func (c chart) fitted() *chart {
 // fit picks a round step that covers the values in about so many intervals.
 func (s *scale) fit(values []float64, intervals float64) {
 	low, high := slices.Min(values), slices.Max(values)
+	if s.Log {
+		s.low, s.high, s.step = math.Floor(math.Log10(low)), math.Floor(math.Log10(high))+1, 1
+		return
+	}
 	if !s.Tight || low == high {
 		low, high = min(low, 0), max(high, 0)
 	}
@@ -116,7 +125,12 @@ func (s *scale) round(step float64) float64 {
 	return 10 * power
 }
 
-func (s scale) percent(value float64) float64 { return 100 * (value - s.low) / (s.high - s.low) }
+func (s scale) percent(value float64) float64 {
+	if s.Log {
+		value = math.Log10(value)
+	}
+	return 100 * (value - s.low) / (s.high - s.low)
+}
 
 func (s scale) ticks(place func(float64) string) []tick {
 	var ticks []tick
@@ -126,6 +140,9 @@ func (s scale) ticks(place func(float64) string) []tick {
 		label := strconv.FormatFloat(value, 'f', decimals, 64)
 		if s.Tokens {
 			label = plaintext.Tokens(int(value))
+		} else if s.Log {
+			value = math.Pow10(int(value))
+			label = strconv.FormatFloat(value, 'f', -1, 64)
 		}
 		ticks = append(ticks, tick{place(value), label})
 	}

@@ -50,6 +50,7 @@ func (s *sweep) page() *page {
 	p := &page{Title: s.title(), Facts: s.facts(), Notices: s.notices()}
 	p.add("answer", "Answer", s.each((*hardwareGroup).answer))
 	p.add("hosts", "Hosts", s.hosts())
+	p.add("tradeoff", "Size, speed and quality", s.each((*hardwareGroup).tradeoff))
 	p.add("depth", "Speed by depth", s.each((*hardwareGroup).depths))
 	p.add("memory", "Speed for memory", s.each((*hardwareGroup).pareto))
 	p.add("fit", "What fitted", s.each((*hardwareGroup).fitMap))

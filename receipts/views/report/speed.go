@@ -157,7 +157,8 @@ func (g *hardwareGroup) pareto() []block {
 	for _, speed := range speeds {
 		c := chart{Title: speed.title + " at " + plaintext.Tokens(g.goal.Objective.At), Series: slices.Clone(groups),
 			X: scale{Label: "peak " + g.memory.Label + ", " + g.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
-		var all []point
+		var all, unbeaten []point
+		onFront := g.goal.SpeedFront(g.memory.UsageFigure, speed.metric)
 		for _, e := range g.goal.Entries {
 			mib, value := g.memory.Of(e.Case), g.speed(e.Case, speed.metric)
 			if mib == nil || value == nil || e.Barred != "" {
@@ -166,10 +167,13 @@ func (g *hardwareGroup) pareto() []block {
 			p := point{X: *mib / g.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", g.label(e.Case), plaintext.Figure(*value), size(*mib))}
 			group := &c.Series[by.place[by.of(e.Case)]]
 			group.Points, all = append(group.Points, p), append(all, p)
+			if onFront.Holds(e.Case) {
+				unbeaten = append(unbeaten, p)
+			}
 		}
 		if len(all) > 0 { // the leader comes first
 			ring := leader.through([]point{all[0]})
-			c.Series = append(c.Series, front.through(paretoFront(all)), ring)
+			c.Series = append(c.Series, front.through(steps(unbeaten, slices.MaxFunc(all, byX).X)), ring)
 		}
 		b.plot(c)
 	}
@@ -194,16 +198,14 @@ func (g *hardwareGroup) colouring() (axis, []series) {
 	return g.axes[i], groups
 }
 
-// paretoFront traces the points that no other beats with a smaller X and a larger Y.
-func paretoFront(points []point) []point {
-	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(b.Y, a.Y)) })
-	var front []point
-	for _, p := range points {
-		if len(front) == 0 {
-			front = append(front, p)
-		} else if best := front[len(front)-1].Y; p.Y > best {
-			front = append(front, point{X: p.X, Y: best}, p)
-		}
+func byX(a, b point) int { return cmp.Compare(a.X, b.X) }
+
+// steps joins points as a staircase that goes on level to the right, as far as end.
+func steps(points []point, end float64) []point {
+	slices.SortFunc(points, byX)
+	stairs := []point{points[0]}
+	for i, p := range points[1:] {
+		stairs = append(stairs, point{X: p.X, Y: points[i].Y}, p)
 	}
-	return append(front, point{X: points[len(points)-1].X, Y: front[len(front)-1].Y})
+	return append(stairs, point{X: end, Y: points[len(points)-1].Y})
 }
