@@ -88,7 +88,8 @@ func visible(cards []*card, env map[string]string) (seen []*card, unmapped []str
 			}
 		}
 		// Unless told otherwise CUDA numbers cards by speed, which we cannot know.
-		numbered := name != "CUDA_VISIBLE_DEVICES" || env["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID" || alike(governed)
+		numbered := name != "CUDA_VISIBLE_DEVICES" ||
+			(env["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID" || alike(governed)) && !slices.ContainsFunc(governed, (*card).isInstance)
 		if chosen, ok := choose(governed, value, numbered); ok && len(governed) > 0 {
 			seen = append(chosen, rest...)
 		} else if !alike(seen) {
@@ -97,6 +98,9 @@ func visible(cards []*card, env map[string]string) (seen []*card, unmapped []str
 	}
 	return seen, unmapped
 }
+
+// isInstance reports whether the card is a part of one that MIG has divided.
+func (c *card) isInstance() bool { return strings.HasPrefix(c.UUID, "MIG-") }
 
 func alike(cards []*card) bool {
 	return !slices.ContainsFunc(cards, func(c *card) bool { return c.Name != cards[0].Name })
@@ -109,10 +113,13 @@ func choose(cards []*card, list string, numbered bool) (chosen []*card, ok bool)
 		entry = strings.TrimSpace(entry)
 		index, err := strconv.Atoi(entry)
 		switch {
-		case strings.HasPrefix(entry, "MIG-"), err == nil && index >= 0 && !numbered:
+		case err == nil && index >= 0 && !numbered:
 			return nil, false
-		case strings.HasPrefix(entry, "GPU-"):
+		case strings.HasPrefix(entry, "GPU-"), strings.HasPrefix(entry, "MIG-"):
 			index = slices.IndexFunc(cards, func(c *card) bool { return strings.HasPrefix(c.UUID, entry) })
+			if index < 0 && (strings.HasPrefix(entry, "MIG-") || slices.ContainsFunc(cards, (*card).isInstance)) {
+				return nil, false // a MIG instance can also be named by its card
+			}
 		case err != nil:
 			index = -1
 		}

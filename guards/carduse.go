@@ -1,6 +1,9 @@
 package guards
 
 import (
+	"maps"
+	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,6 +31,9 @@ type cardUse struct {
 	held   *float64
 	shrank time.Time
 	meter  meter
+	// clients reads what the processes in members hold of an AMD or Intel card.
+	clients sensor[drmUse]
+	members atomic.Pointer[[]int]
 }
 
 // lookUpHolders looks up the processes that are new on the card. In a container the driver
@@ -45,6 +51,27 @@ func (s *cardUse) lookUpHolders(now memory, t *tree) {
 		s.lookedUp[pid] = true
 		s.isOthers[pid] = pid > 1 && t.others[pid] && (wasThere || !t.inUnseenContainer())
 	}
+}
+
+// readClients returns what the kernel says that the launch holds, with the pool that
+// models are loaded into as its VRAM. That is nil if the card's growth must tell it: the
+// kernel is old, the server is out of sight, or it shows next to nothing.
+func (s *cardUse) readClients(now memory, t *tree) drmUse {
+	if s.node == "" {
+		return drmUse{}
+	}
+	if s.members.Swap(new(slices.Collect(maps.Keys(t.members)))) == nil {
+		s.clients.read = func() drmUse { return t.host.readDRM(*s.members.Load(), s.node) }
+	}
+	use := s.clients.fresh(sampleTimeout)
+	if now.inRAM {
+		use.vram = use.host
+	}
+	if !above(use.vram, enumeratedMiB) && (now.used != nil || use.vram == nil) {
+		return drmUse{}
+	}
+	s.inUse = s.inUse || above(use.vram, enumeratedMiB)
+	return use
 }
 
 // own returns the launch's VRAM: by the driver's list where that names our

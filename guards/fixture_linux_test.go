@@ -140,6 +140,12 @@ func settle(w *Watch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tree.scan()
+	for _, s := range w.cardUses {
+		if s.readClients(memory{}, w.tree); s.node != "" {
+			s.clients.poll(time.Minute)
+			s.clients.poll(time.Minute)
+		}
+	}
 	w.sample()
 }
 

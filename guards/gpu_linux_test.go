@@ -240,6 +240,58 @@ func TestAnAMDCard(t *testing.T) {
 	}), true, spilledGTT, throttled)
 }
 
+// client gives a process a descriptor of renderD128, with these lines in its fdinfo.
+func (f fixture) client(pid, fd int, lines string) {
+	f.write(fmt.Sprint("proc/", pid), fmt.Sprint("fdinfo/", fd), "pos:\t0\n"+lines, "fd/0", "")
+	if err := os.Symlink("/dev/dri/renderD128", fmt.Sprint(f.root, "/proc/", pid, "/fd/", fd)); err != nil && !os.IsExist(err) {
+		f.Fatal(err)
+	}
+}
+
+func TestAnAMDCardByProcess(t *testing.T) {
+	f := newFixture(t)
+	use := f.amd(128, 24000, 32000, 1, false)
+	w := f.watch(f.open(nil), receipts.Guards{}, nil)
+	const held = "drm-client-id:\t7\ndrm-memory-vram:\t8192000 KiB\ndrm-memory-gtt: \t3072000 KiB\namd-evicted-vram:\t"
+	f.client(serverPID, 3, held+"0 KiB")
+	f.client(101, 3, held+"0 KiB") // the wrapper has the same client open
+	f.client(strangerPID, 3, "drm-client-id:\t8\ndrm-resident-vram:\t5000 MiB")
+	use(13300, 3100)
+	v := measure(w, func() {})
+	want(t, "8000 3000 13300", v.Usage.PeakVRAMMiB, v.Usage.PeakGTTMiB, v.Usage.PeakBoardMiB)
+	wantFlags(t, v, false) // pinned buffers are no spill
+	wantFlags(t, measure(w, func() {
+		f.client(serverPID, 3, held+"1024000 KiB")
+		f.client(101, 3, held+"1024000 KiB")
+	}), false, spilledGTT)
+}
+
+func TestIntelGPUs(t *testing.T) {
+	for name, test := range map[string]struct{ uevent, held string }{
+		"xe":         {"DRIVER=xe\nPCI_SLOT_NAME=0000:03:00.0", "drm-resident-gtt:\t900 MiB\ndrm-total-vram0:\t7000 MiB\ndrm-resident-vram0:\t6144000 KiB"},
+		"i915":       {"DRIVER=i915\nPCI_SLOT_NAME=0000:03:00.0", "drm-resident-system0:\t0\ndrm-resident-local0:\t6000 MiB"},
+		"integrated": {"DRIVER=i915\nPCI_SLOT_NAME=0000:00:02.0", "drm-resident-system0:\t6291456000"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.write("sys/class/drm/renderD128/device", "device", "0x56a0")
+			unread := f.open(nil).Machine().Kind
+			f.write("sys/class/drm/renderD128/device", "uevent", test.uevent)
+			m := f.open(nil)
+			w := f.watch(m, receipts.Guards{MaxVRAM: 5000}, nil)
+			f.client(serverPID, 3, "drm-client-id:\t7\n"+test.held)
+			v := measure(w, func() {})
+			want(t, "6000 unknown", v.Usage.PeakVRAMMiB, v.Usage.MinFreeVRAMMiB)
+			if wantFlags(t, v, false); breach(w).Guard != maxVRAM || m.Enforceable(receipts.Guards{MaxVRAM: 1}) != nil || m.Enforceable(receipts.Guards{MinFreeVRAM: 1}) == nil {
+				t.Error("max_vram must hold, and min_free_vram be refused")
+			}
+			if m.Machine().Kind != unread || len(f.open([]*fakeGPU{gpu("A", "GPU-a")}).Machine().GPUs) != 1 {
+				t.Error("it must change no machine's kind, and give way to another make's card")
+			}
+		})
+	}
+}
+
 func TestAnAPUsPoolsAreNeverAdded(t *testing.T) {
 	for name, test := range map[string]struct {
 		vram, gtt int

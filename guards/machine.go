@@ -33,9 +33,11 @@ func (m *Monitor) Machine() receipts.Machine {
 	cards, gpus := visible(m.cards, m.env)
 	for _, c := range cards {
 		machine.GPUs = append(machine.GPUs, c.GPU)
-		gpus = append(gpus, fmt.Sprint(c.Name, nominal(receipts.Or(c.VRAMMiB, 0))))
+		if !c.isIntel() {
+			gpus = append(gpus, fmt.Sprint(c.Name, nominal(receipts.Or(c.VRAMMiB, 0))))
+		}
 	}
-	if len(m.cards) == 0 { // GPUs that we cannot measure still tell machines apart
+	if len(m.cards) == 0 || m.cards[0].isIntel() { // GPUs whose size we cannot read still tell machines apart
 		ids, _ := filepath.Glob(m.host.root + "/sys/class/drm/renderD*/device/device")
 		for _, id := range ids {
 			gpus = append(gpus, readText(id))

@@ -66,8 +66,9 @@ func open(root string, environ []string, findNVIDIA func() ([]*card, error)) *Mo
 	if nvidia.cards == nil && nvidia.err == nil {
 		nvidia.err = errors.New("the NVIDIA driver does not answer")
 	}
+	cards := append(nvidia.cards, amdCards(root)...)
 	return &Monitor{
-		env: env, host: openHost(root, env), cards: append(nvidia.cards, amdCards(root)...), noNVIDIA: nvidia.err,
+		env: env, host: openHost(root, env), cards: append(cards, intelCards(root, cards)...), noNVIDIA: nvidia.err,
 		alwaysBusy: map[*card]bool{}, disturbedRuns: map[string]*disturbedRun{},
 	}
 }
@@ -95,9 +96,9 @@ func (m *Monitor) Free() (free receipts.Free) {
 func (m *Monitor) Unmeasured() string {
 	switch {
 	case len(m.cards) == 0:
-		return fmt.Sprintf("%v, and there is no AMD GPU", m.noNVIDIA)
+		return fmt.Sprintf("%v, and there is no AMD or Intel GPU", m.noNVIDIA)
 	case m.noNVIDIA != nil && readText(m.host.root+"/proc/driver/nvidia/version") != "":
-		return m.noNVIDIA.Error() // the AMD GPU is likely the processor's own, and not the one in use
+		return m.noNVIDIA.Error() // the other GPU is likely the processor's own, and not the one in use
 	case !slices.ContainsFunc(m.cards, func(c *card) bool { return c.memory.fresh(betweenLaunchesTimeout).answered() }):
 		return "the GPU's driver does not report its memory"
 	}

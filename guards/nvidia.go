@@ -35,6 +35,7 @@ func openNVML(library nvml.Interface) ([]*card, error) {
 		"GetClockInfo", "GetUtilizationRates", "GetPowerUsage",
 		"GetCurrentClocksEventReasons", "GetCurrentClocksThrottleReasons",
 		"GetComputeRunningProcesses", "GetGraphicsRunningProcesses",
+		"GetMigDeviceHandleByIndex",
 	} {
 		has[name] = library.Extensions().LookupSymbol("nvmlDevice"+name) == nil
 		if strings.HasSuffix(name, "Processes") { // go-nvml calls the newest version that there is
@@ -46,7 +47,7 @@ func openNVML(library nvml.Interface) ([]*card, error) {
 	var cards []*card
 	for index := range count {
 		if device, status := library.DeviceGetHandleByIndex(index); status == nvml.SUCCESS {
-			cards = append(cards, (&nvidia{device: device, has: has}).card(driver))
+			cards = append(cards, (&nvidia{device: device, has: has}).cards(driver)...)
 		}
 	}
 	if len(cards) == 0 {
@@ -59,6 +60,31 @@ type nvidia struct {
 	device nvml.Device
 	has    map[string]bool
 	shared atomic.Bool // more than one process is on the card
+}
+
+// cards returns the card, or its instances if MIG has divided it. Each has memory of its
+// own, while the whole card's totals need privileges and describe no server's room.
+func (n *nvidia) cards(driver string) (cards []*card) {
+	count := 0
+	if n.has["GetMigDeviceHandleByIndex"] { // it came with the other calls for MIG
+		if mode, _, status := n.device.GetMigMode(); status == nvml.SUCCESS && mode == nvml.DEVICE_MIG_ENABLE {
+			count, _ = n.device.GetMaxMigDeviceCount()
+		}
+	}
+	for index := range count {
+		if instance, status := n.device.GetMigDeviceHandleByIndex(index); status == nvml.SUCCESS {
+			c := (&nvidia{device: instance, has: n.has}).card(driver)
+			c.telemetry.read = func() telemetry {
+				whole := n.telemetry() // its power and its load are those of all instances
+				return telemetry{celsius: whole.celsius, clockMHz: whole.clockMHz, throttling: whole.throttling}
+			}
+			cards = append(cards, c)
+		}
+	}
+	if cards == nil {
+		return []*card{n.card(driver)}
+	}
+	return cards
 }
 
 func (n *nvidia) card(driver string) *card {

@@ -106,3 +106,40 @@ func TestMemoryNotSupported(t *testing.T) {
 		t.Error("want a unified GPU where max_vram holds and min_free_vram is refused")
 	}
 }
+
+// dividedDevice is a card with MIG on, whose second and third places hold instances.
+type dividedDevice struct{ newDevice }
+
+type instanceDevice struct {
+	newDevice
+	index int
+}
+
+func (d instanceDevice) GetUUID() (string, nvml.Return) {
+	return fmt.Sprint("MIG-", d.index), nvml.SUCCESS
+}
+
+func (dividedDevice) GetMigMode() (int, int, nvml.Return) {
+	return nvml.DEVICE_MIG_ENABLE, 0, nvml.SUCCESS
+}
+func (dividedDevice) GetMaxMigDeviceCount() (int, nvml.Return) { return 3, nvml.SUCCESS }
+
+func (dividedDevice) GetMigDeviceHandleByIndex(index int) (nvml.Device, nvml.Return) {
+	if index == 0 {
+		return nil, nvml.ERROR_NOT_FOUND
+	}
+	return instanceDevice{index: index}, nvml.SUCCESS
+}
+
+func TestMIGInstancesStandForTheirCard(t *testing.T) {
+	n := &nvidia{device: dividedDevice{newDevice{memoryStatus: nvml.ERROR_NO_PERMISSION}}, has: map[string]bool{
+		"GetMigDeviceHandleByIndex": true, "GetClockInfo": true, "GetTotalEnergyConsumption": true,
+	}}
+	cards := n.cards("580")
+	m := open(newFixture(t).root, []string{"CUDA_VISIBLE_DEVICES=MIG-2"}, func() ([]*card, error) { return cards, nil })
+	if gpus := m.Machine().GPUs; len(cards) != 2 || len(gpus) != 1 || gpus[0].UUID != "MIG-2" {
+		t.Fatalf("got %+v of %d", gpus, len(cards))
+	}
+	v := cards[1].telemetry.read()
+	want(t, "14500 1900 unknown", m.Free().VRAMMiB[0], v.clockMHz, v.joules)
+}

@@ -81,7 +81,13 @@ func (w *Watch) sample() {
 
 func (w *Watch) readMemory(s *cardUse, now *fullSample) {
 	card := s.memory.fresh(sampleTimeout)
-	own := s.own(card, w.tree)
+	clients := s.readClients(card, w.tree)
+	own := clients.vram
+	if own == nil {
+		own = s.own(card, w.tree)
+	} else if s.held == nil || *s.held != *own { // it was read a moment after the card's total
+		card.moving = true
+	}
 	now.VRAMMiB = sum(now.VRAMMiB, own)
 	if !s.inUse {
 		now.expectedCardSilent = now.expectedCardSilent || s.expected && own == nil
@@ -90,10 +96,10 @@ func (w *Watch) readMemory(s *cardUse, now *fullSample) {
 	now.silent = now.silent || !card.answered()
 	now.BoardMiB = sum(now.BoardMiB, card.used)
 	now.FreeVRAMMiB = lowest(now.FreeVRAMMiB, card.freeVRAM(now.FreeRAMMiB))
-	gtt := minus(card.gtt, s.before.gtt)
+	gtt := cmp.Or(clients.host, minus(card.gtt, s.before.gtt))
 	now.GTTMiB = sum(now.GTTMiB, gtt)
-	if !s.Unified {
-		now.spilledMiB = sum(now.spilledMiB, gtt)
+	if !s.Unified && card.gtt != nil { // pinned buffers are in GTT by choice, and so never evicted
+		now.spilledMiB = sum(now.spilledMiB, cmp.Or(clients.evicted, gtt))
 	}
 	// The driver takes a moment to count memory as free that has left our hands.
 	if !above(own, 0) || above(minus(s.held, own), 0) {

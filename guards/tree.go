@@ -3,9 +3,7 @@ package guards
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	gopsutil "github.com/shirou/gopsutil/v3/process"
@@ -135,12 +133,7 @@ func (t *tree) mayHaveOpen(device string) bool {
 		return true
 	}
 	for pid := range t.members {
-		dir := filepath.Join(t.host.root+"/proc", strconv.Itoa(pid), "fd")
-		files, err := os.ReadDir(dir)
-		if os.IsPermission(err) || slices.ContainsFunc(files, func(file os.DirEntry) bool {
-			target, _ := os.Readlink(filepath.Join(dir, file.Name()))
-			return target == device
-		}) {
+		if open, err := t.host.deviceFiles(pid, device); len(open) > 0 || os.IsPermission(err) {
 			return true
 		}
 	}
