@@ -3,6 +3,7 @@ package outside
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -26,8 +27,12 @@ type benchyReport struct {
 // readBenchy names its tests unlike llama-bench's, so that the two are never paired.
 func readBenchy(data []byte) (tests []Test, err error) {
 	var report benchyReport
-	if err := json.Unmarshal(data[max(bytes.IndexByte(data, '{'), 0):], &report); err != nil {
+	data = data[max(bytes.IndexByte(data, '{'), 0):] // what it printed may have text around it
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&report); err != nil {
 		return nil, fmt.Errorf("it is not the whole of one report by llama-benchy: %w", err)
+	} else if bytes.Contains(data[decoder.InputOffset():], []byte(`"benchmarks"`)) {
+		return nil, errors.New("it holds several reports by llama-benchy; give each a file of its own")
 	}
 	fields := object{"model_name": report.Model, "latency_mode": report.LatencyMode}
 	for i, b := range report.Benchmarks {

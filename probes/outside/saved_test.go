@@ -80,6 +80,8 @@ func TestSavedFilesThatAreRefused(t *testing.T) {
 		`line 2: "1,234" is not a rate`: "| test | t/s |\n| pp512 | 1,234 |",
 		"0 a second is no measurement":  "| test | t/s |\n| pp512 | 0.00 ± 0.00 |",
 		"the row is cut off":            "| test | t/s |\n| pp512 | 12",
+		"names no model":                "model_filename,n_prompt,avg_ns\n,1024,9000",
+		"several reports":               sample(t, "benchy.json") + sample(t, "benchy.json"),
 		"llama-batched-bench":           "| PP | TG | B | N_KV | T_PP s | S_PP t/s |",
 		"--format json":                 "| model | test | t/s | ttfr (ms) |",
 	} {

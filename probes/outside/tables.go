@@ -33,6 +33,7 @@ var (
 	buildLine     = regexp.MustCompile(`^\W*build: (\w+) \(\d+\)`)
 	sweepSettings = regexp.MustCompile(`\b(n_batch|n_ubatch|flash_attn|n_gpu_layers|n_threads) = (-?\d+)`)
 	sweepModel    = regexp.MustCompile(`loaded meta data .* from (.+) \(version GGUF`)
+	colours       = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	ruleLine      = regexp.MustCompile(`^[-|: \t]*$`)
 )
 
@@ -41,7 +42,7 @@ func readTables(text string) ([]Test, error) {
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "").Replace(text)) {
 		number++
-		if err := r.read(strings.TrimSpace(line)); err != nil {
+		if err := r.read(strings.TrimSpace(colours.ReplaceAllString(line, ""))); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		if len(r.tests) > maxRows {
@@ -126,6 +127,8 @@ func typed(field, cell string) any {
 	switch {
 	case slices.Contains(switches, field) && (cell == "0" || cell == "1"):
 		return cell == "1"
+	case field == "tensor_split" && strings.Trim(cell, "0.,Ee+") == "": // as a spreadsheet wrote it
+		return "0.00"
 	case wholeNumber.MatchString(cell) && field != "build_commit" && field != "model_filename":
 		return json.Number(cell)
 	}
@@ -142,6 +145,9 @@ func (r *tableReader) addRecord(columns, cells []string) error {
 		if column != "" {
 			fields[column] = typed(column, cells[i])
 		}
+	}
+	if fields["model_filename"] == "" {
+		return errors.New("the row names no model, so it is no test; remove it")
 	}
 	ns, err := strconv.ParseFloat(fields.text("avg_ns"), 64) // a spreadsheet writes 1.5E+11
 	if err != nil {
