@@ -1,7 +1,8 @@
-# Pinned tools. internal/enginetest lists the same builds and model, and finds them in CACHE.
-BUILDS       := 6441 7700 8646 9222
-LINT_VERSION := 2.12.2
-MODEL        := HuggingFaceTB/SmolLM2-135M-Instruct
+# Pinned tools. internal/enginetest lists the same engines and model, and finds them in CACHE.
+BUILDS         := 6441 7700 8646 9222
+LINT_VERSION   := 2.12.2
+OLLAMA_VERSION := 0.24.0
+MODEL          := HuggingFaceTB/SmolLM2-135M-Instruct
 
 OS         := $(shell go env GOOS)
 USER_CACHE := $(if $(filter darwin,$(OS)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
@@ -9,6 +10,7 @@ CACHE      := $(abspath $(or $(LLAMASWEEP_ENGINES),$(USER_CACHE)/llamasweep-dev)
 ENGINES    := $(BUILDS:%=$(CACHE)/b%/bin/llama-server)
 TRAINED    := $(CACHE)/models/$(notdir $(MODEL))-F16.gguf
 LINT       := $(CACHE)/lint-$(LINT_VERSION)/bin/golangci-lint
+OLLAMA     := $(CACHE)/ollama-$(OLLAMA_VERSION)/bin/ollama
 CONDA      := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))) $(MAMBA_EXE) $(CONDA_EXE))
 VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
@@ -38,7 +40,7 @@ lint: $(LINT)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	$(LINT) run
 
-tools: $(ENGINES) $(LINT) browser model
+tools: $(ENGINES) $(OLLAMA) $(LINT) browser model
 
 # $(call install,PACKAGE,ADVICE) makes the conda environment whose bin folder holds the target.
 define install
@@ -49,6 +51,9 @@ endef
 
 $(ENGINES): $(CACHE)/b%/bin/llama-server:
 	$(call install,llama.cpp=$*=cpu*, For the demo any llama-server on PATH will do: build llama.cpp or run 'brew install llama.cpp'.)
+
+$(OLLAMA):
+	$(call install,ollama=$(OLLAMA_VERSION)=cpu*)
 
 $(LINT):
 	$(call install,golangci-lint=$(LINT_VERSION))

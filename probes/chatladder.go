@@ -110,8 +110,19 @@ func (l *chatLadder) climb(_ context.Context, depth int) error {
 	return nil
 }
 
-// ask takes up to four tries to hit a new depth.
-func (l *chatLadder) ask(ctx context.Context, ending string, options client.Options, fresh bool) (reply *client.Reply, err error) {
+// ask presses a model for a longer answer, where the server lets it end too soon to be timed.
+func (l *chatLadder) ask(ctx context.Context, ending string, options client.Options, fresh bool) (*client.Reply, error) {
+	reply, err := l.askAtDepth(ctx, ending, options, fresh)
+	for _, plea := range []string{" Answer at length, in many paragraphs.", " Then write a long story about a lighthouse."} {
+		if err == nil && reply.EndedEarly {
+			reply, err = l.askAtDepth(ctx, ending+plea, options, fresh)
+		}
+	}
+	return reply, err
+}
+
+// askAtDepth takes up to four tries to hit a new depth.
+func (l *chatLadder) askAtDepth(ctx context.Context, ending string, options client.Options, fresh bool) (reply *client.Reply, err error) {
 	if l.bytes > 0 {
 		return l.askWith(ctx, l.bytes, ending, options, fresh)
 	}

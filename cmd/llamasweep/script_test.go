@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	testdata, _ := filepath.Abs("../../testdata")
-	paths := map[string]string{}
+	paths := map[string]string{"OLLAMA": enginetest.Ollama(t)}
 	for _, build := range enginetest.Builds {
 		paths["B"+strconv.Itoa(build)] = enginetest.Server(t, build)
 	}

@@ -43,6 +43,16 @@ func Server(t testing.TB, build int) string {
 	return path
 }
 
+// Ollama returns the path of the pinned CPU build of Ollama.
+func Ollama(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(root, "ollama-0.24.0", "bin", "ollama")
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("Ollama is not installed; run make test: %v", err)
+	}
+	return path
+}
+
 // Model writes a model, such as synth.Plain(), that lasts as long as the test.
 func Model(t testing.TB, spec synth.Spec) string {
 	t.Helper()

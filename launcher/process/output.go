@@ -3,6 +3,7 @@ package process
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,14 +39,15 @@ type Log struct {
 	watch   Observer
 	secrets secrets.Known
 
-	mu      sync.Mutex
-	file    *os.File // nil if the output is not kept
-	out     *bufio.Writer
-	pending []byte // the unfinished line
-	last    string
-	written int
-	tail    []byte // the latest output beyond the cap
-	dropped int
+	mu        sync.Mutex
+	file      *os.File // nil if the output is not kept
+	out       *bufio.Writer
+	pending   []byte // the unfinished line
+	last      string
+	written   int
+	tail      []byte // the latest output beyond the cap
+	dropped   int
+	inRefusal bool // the line in hand began with one
 }
 
 // OpenLog appends to the file at path, or keeps nothing if that is empty. Watch may be nil.
@@ -99,9 +101,10 @@ func (l *Log) Take(chunk []byte) {
 func (l *Log) emit(line string) {
 	keep := false
 	if text := strings.TrimSpace(line); text != "" {
-		l.last = text
 		keep = l.watch != nil && l.watch.Line(text)
 	}
+	line = l.withoutRefusal(line)
+	l.last = cmp.Or(strings.TrimSpace(line), l.last)
 	if redacted := l.secrets.Text(line); redacted != line {
 		l.secrets, line = l.secrets.Learn(line), redacted
 	}
@@ -116,6 +119,24 @@ func (l *Log) emit(line string) {
 		l.dropped += cut
 		l.tail = append(l.tail[:0], l.tail[cut:]...)
 	}
+}
+
+// refusal finds where llama-server logs the answer to a request that it refused, from the first
+// place at which that may quote the request or the model's output.
+var refusal = regexp.MustCompile(`(got exception: .*?"message":"|send_error: .*?error: )[^:{\[\r\n]*[:{\[]`)
+
+// withoutRefusal keeps prompts out of the log. A long line comes in several pieces.
+func (l *Log) withoutRefusal(piece string) string {
+	kept, ending := "", piece[len(strings.TrimRight(piece, "\r\n")):]
+	if !l.inRefusal {
+		at := refusal.FindStringIndex(piece)
+		if at == nil {
+			return piece
+		}
+		kept = piece[:at[1]] + " [llamasweep: the rest may quote a prompt]"
+	}
+	l.inRefusal = ending == ""
+	return kept + ending
 }
 
 // inspect runs look while no line is being observed, once the output so far has been.

@@ -21,6 +21,8 @@ type Backend interface {
 	// extendChat adds the API's own members to a chat request. With fresh, the
 	// server should reuse no cached prefix.
 	extendChat(request *chatRequest, fresh bool)
+	// holdsLength reports whether the server can keep a model from ending its answer.
+	holdsLength() bool
 	// timesItself reports whether figures come from the server's timings, and not
 	// from our clock.
 	timesItself() bool

@@ -52,6 +52,7 @@ type chatRequest struct {
 	LogitBias     map[int]int `json:"logit_bias"` // never left out: see completionRequest
 	Cache         *bool       `json:"cache_prompt,omitempty"`
 	Slot          *int        `json:"id_slot,omitempty"`
+	Effort        string      `json:"reasoning_effort,omitempty"`
 	anySlot       bool
 	StreamOptions struct {
 		Usage bool `json:"include_usage"`

@@ -148,6 +148,8 @@ func (c *Client) awaitLoad(ctx context.Context) error {
 	})
 	if Status(err) == http.StatusNotFound && c.Alias != "" {
 		return fmt.Errorf("%w: %w", ErrNotOurs, err)
+	} else if Status(err) == http.StatusNotFound && c.TakesTokens() {
+		return fmt.Errorf("%w; Ollama, and any other server that is no llama-server, needs api: openai", err)
 	}
 	return err
 }

@@ -51,10 +51,9 @@ func broken(ctx context.Context, path string, err error) error {
 
 // exchange sends a request under the stall watchdog and has read consume the
 // answer. A nil request is a GET.
-func (c *Client) exchange(ctx context.Context, path string, request any, read func(io.Reader, *watchdog) error) error {
+func (c *Client) exchange(ctx context.Context, path string, request any, read func(io.Reader, *watchdog) error) (err error) {
 	var body []byte
 	if request != nil {
-		var err error
 		if body, err = c.encode(request); err != nil {
 			return fmt.Errorf("encoding a request to %s: %w", path, err)
 		}
@@ -62,6 +61,9 @@ func (c *Client) exchange(ctx context.Context, path string, request any, read fu
 	ctx, watch := c.startWatchdog(ctx, path, len(body))
 	defer func() {
 		watch.stop()
+		if refusal, ok := errors.AsType[*ServerError](err); ok {
+			refusal.Message = withoutPrompt(refusal.Message, body)
+		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.waited += time.Since(watch.start)

@@ -7,6 +7,7 @@ type llama struct{}
 
 func (llama) TakesTokens() bool { return true }
 func (llama) readyPath() string { return "/health" }
+func (llama) holdsLength() bool { return true }
 func (llama) timesItself() bool { return true }
 
 // extendChat keeps a chat in the first slot. Slots may share one cache, where prompts

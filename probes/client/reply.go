@@ -64,6 +64,8 @@ type Reply struct {
 	ToolCalls []ToolCall
 	// Limited is set when the output budget ended the answer, and not the model.
 	Limited bool
+	// EndedEarly is set if the model stopped too soon for an Exact answer to be timed.
+	EndedEarly bool
 	// Problems and Flags are as in receipts.Measurement.
 	Problems, Flags []string
 	// Mistimed says why the reply's rates cannot be believed, or is "".
@@ -171,8 +173,8 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 	if options.ASCII {
 		r.Flags = append(r.Flags, receipts.FlagASCII)
 	}
-	if options.Exact && r.GeneratedTokens != options.Generate {
-		r.AddProblem("generated %d tokens, not %d", r.GeneratedTokens, options.Generate)
+	if options.Exact {
+		r.checkLength(options.Generate, c.holdsLength())
 	}
 
 	r.Mistimed = r.mistiming(options, took)
@@ -235,3 +237,17 @@ func HashJSON(value any) string {
 func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
+
+// fewestTimed is the shortest answer whose speed counts, where a server lets the model stop.
+const fewestTimed = 16
+
+// checkLength judges an answer that was to have exactly so many tokens.
+func (r *Reply) checkLength(tokens int, held bool) {
+	switch short := !held && r.GeneratedTokens < tokens; {
+	case short && r.GeneratedTokens >= fewestTimed:
+		r.Flags = append(r.Flags, "the model ended its answer early, which this server cannot prevent")
+	case r.GeneratedTokens != tokens:
+		r.AddProblem("generated %d tokens, not %d", r.GeneratedTokens, tokens)
+		r.EndedEarly = short
+	}
+}

@@ -39,6 +39,10 @@ func Serving(ctx context.Context, url, apiKey string, wanted []string) (string, 
 	if len(list.Models) == 0 {
 		return "", errors.New("it lists no model; does it need an api_key?")
 	}
+	version, ollama, err := c.readOllama(ctx)
+	if err != nil {
+		return "", err
+	}
 	var names, facts []string
 	for _, name := range wanted {
 		model, err := list.find(name, p.ModelPath)
@@ -48,6 +52,9 @@ func Serving(ctx context.Context, url, apiKey string, wanted []string) (string, 
 		if model.Router != nil { // its other facts come and go as the model is loaded
 			names, facts = append(names, model.ID), append(facts, model.ID+model.Router.Preset)
 			continue
+		}
+		if version != "" { // a name may come to stand for other weights or parameters
+			model.Root = ollama.named(model.ID).Digest + version
 		}
 		names = append(names, path.Base(cmp.Or(p.ModelPath, model.ID)))
 		facts = append(facts, fmt.Sprintf("{%s %s %d %v}", model.ID, model.Root, model.Context, model.Meta))

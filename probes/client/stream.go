@@ -98,7 +98,7 @@ func readStream(body io.Reader, path string, start time.Time, read frameReader) 
 		}
 		s, err := read(data, at)
 		if err != nil {
-			return silence, fmt.Errorf("frame %q: %w", excerpt(string(data)), err)
+			return silence, fmt.Errorf("a frame of %d bytes: %w", len(data), err) // its text may repeat the prompt
 		}
 		whole = whole || s == finished
 	}

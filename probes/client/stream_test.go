@@ -37,7 +37,7 @@ data: [DONE]
 var brokenStreams = map[string]string{
 	tokenFrame:                                                        "ended before its last frame",
 	tokenFrame + "data: [DONE]\n":                                     "ended before its last frame",
-	tokenFrame + `data: {"stop":tr`:                                   `frame "{`,
+	tokenFrame + `data: {"stop":tr`:                                   "a frame of 10 bytes",
 	tokenFrame + `data: {"stop":true}`:                                "no timings",
 	`error: {"code":400,"message":"too long"}`:                        "answered 400: too long",
 	tokenFrame + `data: {"error":{"code":500,"message":"a\n  b"}}`:    "answered 500: a b",

@@ -1,0 +1,30 @@
+package process
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"llamasweep/receipts/secrets"
+)
+
+func TestALoggedRefusalLosesThePrompt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	log, err := OpenLog(path, secrets.Known{}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log.Take([]byte(`W srv operator(): got exception: {"error":{"code":500,"message":"Failed to parse messages: {\"content\":\"`))
+	for range 3 {
+		log.Take([]byte(strings.Repeat("private ", maxLineBytes/8)))
+	}
+	log.Take([]byte("\"}\nE srv send_error: task id = 3, error: Failed to parse input at pos 1: private\nthe next line\n"))
+	if err := log.Close(); err != nil {
+		t.Fatal(err)
+	}
+	text, _ := os.ReadFile(path)
+	if got := string(text); strings.Contains(got, "private") || strings.Count(got, "Failed to parse") != 2 || !strings.HasSuffix(got, "]\nthe next line\n") {
+		t.Errorf("got %.400s", got)
+	}
+}
