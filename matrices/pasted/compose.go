@@ -69,7 +69,7 @@ type composeReader struct {
 	file *composeFile
 	// dotEnv holds the variables of the .env beside the file.
 	dotEnv Command
-	words  []string
+	run    []string // docker run and its options
 	err    error
 }
 
@@ -89,7 +89,7 @@ func listCompose(in Input, text string) ([]entry, error) {
 }
 
 func (r *composeReader) read(service composeService) (*Command, error) {
-	r.words = []string{"docker", "run"}
+	r.run = []string{"docker", "run"}
 	r.addEnvironment(service)
 	r.addResources(service)
 	for _, volume := range service.Volumes {
@@ -111,17 +111,18 @@ func (r *composeReader) read(service composeService) (*Command, error) {
 	case extends:
 		return nil, errors.New("the service extends another; give the output of \"docker compose config\" with --from -")
 	case !llamaService.MatchString(strings.Join(slices.Concat(r.Env, command), " ")) || !matrices.NamesModel(roughWords(command), r.Env):
-		return nil, ErrNoServer
+		r.words = slices.Concat(r.run, r.Env, command)
+		return &r.Command, ErrNoServer
 	case image == "":
 		return nil, errors.New("the service names no image; add image: with the name of the one that it builds")
 	}
-	return r.start(r.Input, append(r.words, command...))
+	return r.start(r.Input, append(r.run, command...))
 }
 
 func (r *composeReader) add(option string, values ...string) {
 	for _, value := range values {
 		if value != "" {
-			r.words = append(r.words, option, value)
+			r.run = append(r.run, option, value)
 		}
 	}
 }
@@ -152,7 +153,7 @@ func (r *composeReader) addEnvironment(service composeService) {
 
 func (r *composeReader) addResources(service composeService) {
 	if service.Privileged {
-		r.words = append(r.words, "--privileged")
+		r.run = append(r.run, "--privileged")
 	}
 	resources := service.Deploy.Resources
 	r.add("--cpus", r.interpolate(resources.Limits.CPUs))

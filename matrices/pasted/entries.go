@@ -23,8 +23,11 @@ type entry struct {
 	aliases []string
 	// first and last are the lines of the text that are the entry's alone.
 	first, last int
-	macros      macros
-	read        func() (*Command, error)
+	// macros are what the references in its text stand for.
+	macros macros
+	// otherCommands are the words of a script's commands that start no server and print nothing.
+	otherCommands [][]string
+	read          func() (*Command, error)
 }
 
 // format is a kind of text.
@@ -79,6 +82,10 @@ func Read(in Input) (*Command, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.command(in, e)
+}
+
+func (l listing) command(in Input, e entry) (*Command, error) {
 	c, err := e.command()
 	if err != nil {
 		return nil, err
@@ -88,6 +95,17 @@ func Read(in Input) (*Command, error) {
 		c.Origin.Name = e.name
 	}
 	return c, nil
+}
+
+// ReadAll returns the command of each entry, in the text's order, or nil for one
+// that Read would refuse.
+func ReadAll(in Input) ([]*Command, error) {
+	l, err := list(in)
+	commands := make([]*Command, len(l.entries))
+	for i, e := range l.entries {
+		commands[i], _ = l.command(in, e)
+	}
+	return commands, err
 }
 
 // Names lists the entries that may start a server which generates text. Each is a

@@ -65,6 +65,8 @@ type Command struct {
 	Origin receipts.Origin
 	// Notes tell the user what was left out or changed.
 	Notes []string
+
+	words []string // as the text gives them, whatever program they start
 }
 
 // Mark encloses the name of a variable in a word. It is a noncharacter, which no

@@ -10,7 +10,8 @@ import (
 func input(text, name string) Input {
 	return Input{
 		Data: []byte(text), Name: name, Dir: "/cwd", Path: "/home/u/.config/systemd/user/llm.service",
-		LookupEnv: func(name string) (string, bool) { return "/home/u", name == "HOME" },
+		LookupEnv:  func(name string) (string, bool) { return "/home/u", name == "HOME" },
+		Processors: 12,
 		ReadFile: func(path string) ([]byte, error) {
 			if path == "/cwd/venv" {
 				return []byte("hash -r\nexport OMP_Z=2\r\nif x; then export PS1=a; fi\n"), nil
@@ -25,7 +26,7 @@ func input(text, name string) Input {
 		},
 		Option: func(key string) (Option, error) {
 			return map[string]Option{"c": {"-c", true}, "fa": {"-fa", true}, "model": {"--model", true},
-				"kvu": {"-kvu", false}, "mmap": {"--mmap", false}, "no-mmap": {"--no-mmap", false}}[key], nil
+				"n-cpu-moe": {"--n-cpu-moe", true}, "kvu": {"-kvu", false}, "mmap": {"--mmap", false}, "no-mmap": {"--no-mmap", false}}[key], nil
 		},
 	}
 }
@@ -55,7 +56,7 @@ STAMP=$(date); : "${CTX:=2048}"
 ARGS=(-m "my model.gguf"); ARGS+=(-c "${1:-$CTX}")
 if [ -z "$QUIET" ]; then LOG=1; fi
 exec ./llama-server "${ARGS[@]}" --api-key "$KEY" -lv $LOG -t $(nproc) "$@"`,
-		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|<line:7>"},
+		want: "/home/u/.config/systemd: GPU=1 ; ./llama-server ; -m|my model.gguf|-c|2048|--api-key|<KEY>|-lv|<LOG>|-t|12"},
 	{text: "llama-server -m a -c $((N*2))", want: "/cwd:  ; llama-server ; -m|a|-c|<line:1>"},
 	{text: "case $1 in\n a) C=1; llama-server -m a -c $C;;\n b) C=2; llama-server -m b -c $C;;\nesac", name: "3", want: "/cwd:  ; llama-server ; -m|b|-c|2"},
 	{text: `D="$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" &>/dev/null && pwd)"; E=$(dirname "$(readlink -f "$0")"); F=$(ls)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"llamasweep/matrices"
+	"llamasweep/receipts/settings"
 )
 
 var (
@@ -49,7 +50,7 @@ func listPreset(in Input, text string) (entries []entry, _ error) {
 func readPreset(in Input, name string, sections map[string][]presetLine) (*Command, error) {
 	c, own := &Command{Dir: in.Dir}, sections[name]
 	shared := slices.DeleteFunc(slices.Clone(sections["*"]), func(s presetLine) bool {
-		return slices.ContainsFunc(own, func(other presetLine) bool { return other.key == s.key })
+		return slices.ContainsFunc(own, func(other presetLine) bool { return presetKey(other.key) == presetKey(s.key) })
 	})
 	for _, s := range append(shared, own...) {
 		if err := c.apply(in, s); err != nil {
@@ -61,6 +62,16 @@ func readPreset(in Input, name string, sections map[string][]presetLine) (*Comma
 		c.Args = append([]string{"-hf", name}, c.Args...)
 	}
 	return c, nil
+}
+
+// presetKey is the same for all the spellings of a key.
+func presetKey(key string) string {
+	for _, name := range []string{key, "--" + key, "-" + key} {
+		if s := settings.Spelled(name); s != nil {
+			return s.Flags[0]
+		}
+	}
+	return key
 }
 
 func (c *Command) apply(in Input, s presetLine) error {

@@ -50,7 +50,7 @@ func (u *unit) podmanRun(lines []unitLine) ([]string, error) {
 	var image string
 	var entrypoint, command []string
 	for _, line := range lines {
-		words, err := u.words(line.value)
+		words, err := u.split(line.value)
 		if err != nil {
 			return nil, fmt.Errorf("in %s: %w", line.key, err)
 		}

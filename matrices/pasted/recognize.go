@@ -98,7 +98,9 @@ func roughWords(words []string) []string {
 }
 
 // start takes the program, its variables and its arguments from a command's words.
+// With an error, the command holds only the words.
 func (c *Command) start(in Input, words []string) (*Command, error) {
+	c.words = slices.Clone(words)
 	env, words := unwrap(words)
 	for _, entry := range env {
 		c.setenv(entry)
@@ -114,7 +116,7 @@ func (c *Command) start(in Input, words []string) (*Command, error) {
 	shell.LookupEnv = func(name string) (string, bool) { return c.lookup(in, name) }
 	inner, err := readNested(shell, text)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	for _, entry := range inner.Env {
 		c.setenv(entry)

@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"llamasweep/matrices"
+	"llamasweep/receipts/views/plaintext"
 )
 
 const (
@@ -47,6 +48,7 @@ type script struct {
 	// conditions counts those around the statement being followed.
 	conditions int
 	found      []call
+	others     [][]string
 	// afterServer is set while a line that starts with a flag would continue the last call.
 	afterServer bool
 	// statements and bytesLeft bound the work that a script can cause.
@@ -60,7 +62,8 @@ type call struct {
 	line, last uint
 	dir        string
 	words      []string
-	env        []string // NAME=value
+	env        []string          // NAME=value
+	variables  map[string]string // as each would be written out
 }
 
 func listShell(in Input, text string) ([]entry, error) {
@@ -122,7 +125,10 @@ func (s *script) entries() (entries []entry) {
 		if times[c.line] > 1 {
 			name += "." + strconv.Itoa(times[c.line])
 		}
-		entries = append(entries, entry{name: name, first: int(c.line), last: int(c.last), read: func() (*Command, error) { return s.read(c) }})
+		entries = append(entries, entry{
+			name: name, first: int(c.line), last: int(c.last), macros: macros{c.variables}, otherCommands: s.others,
+			read: func() (*Command, error) { return s.read(c) },
+		})
 	}
 	return entries
 }
@@ -295,13 +301,30 @@ func (s *script) call(command *syntax.CallExpr, continues bool) {
 		s.callFunction(s.functions[words[0]], words[1:])
 	case s.builtin(words[0], words[1:], line):
 	case serverAt(roughWords(words)) > 0:
-		s.found = append(s.found, call{line, command.End().Line(), s.variables[folder].Str, words, s.environment(command)})
+		s.found = append(s.found, call{line, command.End().Line(), s.variables[folder].Str, words, s.environment(command), s.writtenOut()})
 		s.afterServer = true
 	case words[0] == "eval":
 		if file, err := syntax.NewParser().Parse(strings.NewReader(shellText(words)), ""); err == nil {
 			s.run(file.Stmts...)
 		}
+	case words[0] != "echo" && words[0] != "printf":
+		s.others = append(s.others, words)
 	}
+}
+
+// writtenOut returns the variables that hold flags, as the words that would replace them.
+func (s *script) writtenOut() map[string]string {
+	texts := map[string]string{}
+	for name, variable := range s.variables {
+		words := slices.Clone(variable.List)
+		for i, word := range words {
+			words[i] = plaintext.Quote(word)
+		}
+		if text := variable.Str + strings.Join(words, " "); strings.Contains(text, "-") && s.countBytes(len(text)-len(variable.Str)) {
+			texts[name] = text
+		}
+	}
+	return texts
 }
 
 // define records a function. One that is defined under a condition may or may not

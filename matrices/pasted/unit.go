@@ -77,7 +77,7 @@ func listUnit(in Input, text string) ([]entry, error) {
 		if err := u.readEnvironment(lines); err != nil {
 			return nil, err
 		}
-		words, err := u.words(start)
+		words, err := u.split(start)
 		if err != nil {
 			return nil, fmt.Errorf("in ExecStart: %w", err)
 		}
@@ -149,9 +149,9 @@ func (c *Command) readVariables(in Input, file string) error {
 	return err
 }
 
-// words splits a command as systemd does: ${NAME} stays within its word, and
+// split divides a command as systemd does: ${NAME} stays within its word, and
 // $NAME alone becomes any number of words.
-func (u *unit) words(line string) (words []string, err error) {
+func (u *unit) split(line string) (words []string, err error) {
 	raw, err := splitUnit(line)
 	size := 0
 	for _, word := range raw {

@@ -37,6 +37,7 @@ type windowsScript struct {
 	// variables are keyed in upper case, since Windows ignores the case of a name.
 	variables map[string]*windowsVariable
 	entries   []entry
+	others    [][]string
 }
 
 type windowsVariable struct {
@@ -70,7 +71,7 @@ func listWindows(in Input, text string) ([]entry, error) {
 		}
 		switch {
 		case errors.Is(err, errOtherScript) && len(s.entries) > 0 && !slices.ContainsFunc(rest, givesModel):
-			return s.entries, nil
+			count = len(rest)
 		case err != nil:
 			return nil, fmt.Errorf("line %d: %w", rest[0].number, err)
 		}
@@ -78,6 +79,9 @@ func listWindows(in Input, text string) ([]entry, error) {
 	}
 	if len(s.entries) == 0 {
 		return nil, ErrNoServer
+	}
+	for i := range s.entries {
+		s.entries[i].otherCommands = s.others
 	}
 	return s.entries, nil
 }
@@ -191,6 +195,9 @@ func (s *windowsScript) findServer(line windowsLine) error {
 	compound := windowsControl.MatchString(line.text) || len(line.changes) > 0
 	switch starts := !compound && startsServer(untilEnd(words)); {
 	case err != nil || !starts && !(hasModelFlag(words) && llamaService.MatchString(strings.Join(words, " "))):
+		if !compound {
+			s.others = append(s.others, words)
+		}
 		return err
 	case compound:
 		return errNotFollowed("the server shares its line with a condition, a loop or an assignment")
