@@ -80,6 +80,9 @@ func (m matrix) size() float64 {
 // fastest, then the include entries. It leaves out the points that exclude
 // removes by their axes alone; Check finds the rest.
 func (s *Sweep) Expand() []Point {
+	if s.points != nil {
+		return slices.Clone(s.points)
+	}
 	total := 0
 	for _, b := range s.blocks {
 		total += int(b.axes.size())

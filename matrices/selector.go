@@ -75,7 +75,7 @@ func (s *Selector) Match(c receipts.Case, outcome receipts.Outcome) bool {
 }
 
 func (s *Selector) matchPoint(p Point, asked receipts.Settings) bool {
-	return s.Match(receipts.Case{Name: p.Name, Engine: p.Engine.Name, Axes: p.Axes, Baseline: p.Baseline, Asked: asked}, receipts.Pending)
+	return s.Match(receipts.Case{Name: p.Name, Engine: p.block.engine.Name, Axes: p.Axes, Baseline: p.Baseline, Asked: asked}, receipts.Pending)
 }
 
 func (s *Selector) uses(name string) bool {

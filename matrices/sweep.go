@@ -49,6 +49,7 @@ type Sweep struct {
 	blocks   []block
 	excludes []*Selector
 	probes   []probe
+	points   []Point // if set, they take the place of the blocks
 }
 
 // Engines are in the file's order, and never empty after Parse.
@@ -95,6 +96,8 @@ type Source struct {
 	Build      string        `json:"build"`
 	Binary     string        `json:"binary"`
 	Digest     string        `json:"digest"`
+	// Beside is set in a step of a bisection, to the commit of its other engine.
+	Beside string `json:"-"`
 }
 
 // Env holds environment variables, with ~ and $NAME already expanded.

@@ -17,6 +17,14 @@ type Machine struct {
 	GPUs        []GPU    `json:"gpus,omitempty"`
 }
 
+// Driver is that of the machine's first GPU, or "" if there is none or it is unknown.
+func (m Machine) Driver() string {
+	if len(m.GPUs) == 0 {
+		return ""
+	}
+	return m.GPUs[0].Driver
+}
+
 // GPU is one card that servers can see.
 type GPU struct {
 	Name    string   `json:"name"`

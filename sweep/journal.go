@@ -62,7 +62,7 @@ func (j *journal) adopt(p *plan.Plan, run receipts.Run) error {
 		}
 	}
 	ranHere := slices.ContainsFunc(j.Workers, func(w *results.Worker) bool {
-		return w.Name == j.worker && w.Run.Machine.Kind == run.Machine.Kind
+		return w.Name == j.worker && w.Run.Machine.Kind == run.Machine.Kind && w.Run.Machine.Driver() == run.Machine.Driver()
 	})
 	if len(rows) == 0 && ranHere && sameRecord(&j.Plan, &p.Record) {
 		return nil

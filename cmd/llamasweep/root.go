@@ -31,6 +31,7 @@ func commands() []*cobra.Command {
 		statusCommand(),
 		reportCommand(),
 		compareCommand(),
+		bisectCommand(),
 		exportCommand(),
 		verifyCommand(),
 		mergeCommand(),

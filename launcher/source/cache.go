@@ -1,12 +1,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -20,8 +22,8 @@ const (
 	treeDir    = "tree"
 	logFile    = "build.log"
 	digestFile = "digest"
-	// startedMark says that the checkout is whole and that the build command has
-	// not failed in it; builtMark, that the command succeeded.
+	// startedMark says that the checkout is whole and fit to build in; builtMark, that
+	// the command succeeded. Each holds the commit and the key of its build.
 	startedMark = "started"
 	builtMark   = "built"
 )
@@ -32,7 +34,25 @@ func (b *build) key() string {
 }
 
 func (b *build) path(names ...string) string {
-	return filepath.Join(b.cache, "builds", b.key(), filepath.Join(names...))
+	return filepath.Join(b.cache, "builds", cmp.Or(b.shared, b.key()), filepath.Join(names...))
+}
+
+// chooseFolder gives an incremental build the shared folder that holds its commit, or
+// else one that is not needed. A finished build in a folder of its own is used as it is.
+func (b *build) chooseFolder() {
+	if b.Beside == "" || b.finished() {
+		return
+	}
+	free := ""
+	for _, number := range []string{"2", "1"} {
+		b.shared = "bisect-" + digestOf(b.results, b.mirror.dir, b.Build) + "-" + number
+		if b.marks(startedMark, b.Commit) {
+			return
+		} else if !b.marks(startedMark, b.Beside) {
+			free = b.shared
+		}
+	}
+	b.shared = free
 }
 
 func (b *build) has(names ...string) bool {
@@ -40,52 +60,77 @@ func (b *build) has(names ...string) bool {
 	return err == nil
 }
 
-func (b *build) mark(name string) error { return os.WriteFile(b.path(name), nil, 0o644) }
+func (b *build) mark(name string) error {
+	return os.WriteFile(b.path(name), []byte(b.Commit+" "+b.key()), 0o644)
+}
+
+// marks reports whether a mark names a commit or a key.
+func (b *build) marks(name, word string) bool {
+	text, _ := os.ReadFile(b.path(name)) // a missing mark names nothing
+	return slices.Contains(strings.Fields(string(text)), word)
+}
 
 func (b *build) finished() bool {
-	return b.has(builtMark) && b.has(treeDir, b.Spec.Binary) && (b.Spec.Digest == "" || b.has(digestFile))
+	ours := b.shared == "" || b.marks(builtMark, b.key())
+	return ours && b.has(builtMark) && b.has(treeDir, b.Spec.Binary) && (b.Spec.Digest == "" || b.has(digestFile))
 }
 
 func (b *build) apply(ctx context.Context) (string, error) {
 	if b.patchError != nil {
 		return "", b.patchError
 	}
+	b.chooseFolder()
 	unlock, err := lock(ctx, b.path())
 	if err != nil {
 		return "", err
 	}
 	b.unlock = unlock
-	b.resumed = b.has(startedMark) && b.has(treeDir) && !b.has(builtMark)
+	usable := b.has(startedMark) && b.has(treeDir)
+	if b.shared != "" && usable && !b.finished() {
+		if b.resumed = b.checkOut(ctx, b.mirror.moveTo) == nil; b.resumed {
+			return "moved the checkout in " + b.path(treeDir), nil
+		}
+		usable = false
+	}
+	b.resumed = usable && !b.has(builtMark)
 	if b.resumed || b.finished() {
 		return "cached in " + b.path(treeDir), nil
 	}
-	return "clean checkout in " + b.path(treeDir), b.checkOut(ctx)
+	return "clean checkout in " + b.path(treeDir), b.checkOut(ctx, b.mirror.checkOut)
 }
 
-func (b *build) checkOut(ctx context.Context) error {
-	for _, name := range []string{builtMark, startedMark, digestFile, logFile} {
+// checkOut brings the checkout to the build's commit and patch, in one of the mirror's ways.
+func (b *build) checkOut(ctx context.Context, way func(ctx context.Context, tree, commit string, patch []byte) error) error {
+	stale := []string{builtMark, startedMark, digestFile, logFile}
+	if b.Spec.Binary != "" { // another commit's must not pass for this one's
+		stale = append(stale, filepath.Join(treeDir, b.Spec.Binary))
+	}
+	for _, name := range stale {
 		if err := os.RemoveAll(b.path(name)); err != nil {
 			return err
 		}
 	}
-	if err := b.mirror.checkOut(ctx, b.path(treeDir), b.Commit, b.patch); err != nil {
+	if err := way(ctx, b.path(treeDir), b.Commit, b.patch); err != nil {
 		return err
 	}
 	return b.mark(startedMark)
 }
 
-// compile runs the build command. A build that was cut off goes on where it
-// stood, and starts again from a clean checkout if that fails.
+// compile runs the build command. A build that was cut off or is incremental goes on from
+// what is there, and starts again from a clean checkout if that fails. A clean one would
+// not mend an incremental build that the compiler refused.
 func (b *build) compile(ctx context.Context) (string, error) {
 	b.log = b.path(logFile)
 	if b.finished() {
 		return "cached: " + b.Build, nil
 	}
 	if b.resumed {
-		if _, err := process.Run(ctx, b.shell(b.Build)); err == nil || ctx.Err() != nil {
+		_, err := process.Run(ctx, b.shell(b.Build))
+		log, _ := os.ReadFile(b.log)
+		if err == nil || ctx.Err() != nil || b.shared != "" && sourceError.Match(log) {
 			return "resumed: " + b.Build, b.recordEnd(ctx, err)
 		}
-		if err := b.checkOut(ctx); err != nil {
+		if err := b.checkOut(ctx, b.mirror.checkOut); err != nil {
 			return "", err
 		}
 	}
@@ -105,10 +150,17 @@ func (b *build) recordEnd(ctx context.Context, failure error) error {
 	if log, _ := os.ReadFile(b.log); compilerError.Match(log) {
 		failure = fmt.Errorf("%.300s", compilerError.Find(log))
 	}
+	if b.shared != "" {
+		return failure
+	}
 	return errors.Join(failure, os.Remove(b.path(startedMark)))
 }
 
-var compilerError = regexp.MustCompile(`.*(\berror:|CMake Error).*`)
+var (
+	compilerError = regexp.MustCompile(`.*(\berror:|CMake Error).*`)
+	// sourceError is a compiler's complaint about a line of a file.
+	sourceError = regexp.MustCompile(`[:(]\d+\)?: (fatal )?error\b`)
+)
 
 // shell runs a command of the user's in the checkout. Its first failing line fails it.
 func (b *build) shell(command string) process.Job {

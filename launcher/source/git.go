@@ -151,10 +151,25 @@ func (m mirror) checkOut(ctx context.Context, tree, commit string, patch []byte)
 	if _, err := m.git(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", tree, commit); err != nil {
 		return err
 	}
+	return applyPatch(ctx, tree, patch)
+}
+
+// moveTo is checkOut for a tree that exists. It rewrites only the files that differ,
+// and leaves what a build has made.
+func (m mirror) moveTo(ctx context.Context, tree, commit string, patch []byte) error {
+	// Naming the git folder keeps a damaged checkout from reaching a repository around it.
+	call := gitCall{dir: tree, env: []string{"GIT_DIR=" + filepath.Join(tree, ".git")}}
+	if _, err := call.run(ctx, "reset", "--quiet", "--hard", commit); err != nil {
+		return err
+	}
+	return applyPatch(ctx, tree, patch)
+}
+
+func applyPatch(ctx context.Context, tree string, patch []byte) error {
 	if len(patch) == 0 {
 		return nil
 	}
-	_, err = gitCall{dir: tree, stdin: patch}.run(ctx, "apply", "--index")
+	_, err := gitCall{dir: tree, stdin: patch}.run(ctx, "apply", "--index")
 	return err
 }
 

@@ -32,6 +32,9 @@ type Spec struct {
 	// Build and Digest are shell commands that run in the checkout. Digest prints
 	// what identifies a container image; Binary is relative to the checkout.
 	Build, Binary, Digest string
+	// Beside, if set, makes the build incremental. It then takes one of two checkouts that
+	// the results folder uses for commit after commit, and spares one that holds this commit.
+	Beside string
 }
 
 // Built is a finished build.
@@ -76,7 +79,10 @@ func (e *StageError) Error() string { return "the " + e.Name + " stage failed: "
 type build struct {
 	Spec
 	Built
-	cache      string
+	cache   string
+	results string
+	// shared names the folder of an incremental build. It is "" for one with its own.
+	shared     string
 	mirror     mirror
 	patch      []byte
 	patchError error  // why the patch does not apply
@@ -96,7 +102,7 @@ func (b Builder) start(spec Spec) *build {
 	spec.Ref = cmp.Or(spec.Ref, "HEAD")
 	m := mirror{repo: spec.Repo}
 	m.dir = filepath.Join(b.Cache, "repos", digestOf(m.withoutCredentials(spec.Repo)))
-	return &build{Spec: spec, cache: b.Cache, mirror: m, unlock: func() {}}
+	return &build{Spec: spec, cache: b.Cache, results: b.Results, mirror: m, unlock: func() {}}
 }
 
 // Build takes an engine through all its stages. An error that is not a
@@ -181,7 +187,7 @@ func (b Builder) Cached(ctx context.Context, spec Spec) (Built, bool) {
 			return Built{}, false
 		}
 	}
-	if !job.finished() {
+	if job.chooseFolder(); !job.finished() {
 		return Built{}, false
 	}
 	if _, err := job.checkPaths(ctx); err != nil {

@@ -18,7 +18,7 @@ func (r *Results) addPlan(w *Worker, row *receipts.Plan) {
 	if !isImport(w.Run) {
 		r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.worker == w && !isImport(p.run) })
 	}
-	r.plans = append(r.plans, &plan{row, w, w.Run})
+	r.plans, r.PlanHistory = append(r.plans, &plan{row, w, w.Run}), append(r.PlanHistory, row)
 	for _, engine := range row.Engines {
 		if !engine.FromSource { // any stages are those of an earlier engine of this name
 			r.Stages = slices.DeleteFunc(r.Stages, func(s receipts.Stage) bool { return s.Engine == engine.Name })

@@ -17,8 +17,10 @@ type Results struct {
 	Dir string
 	// Plan is the latest plan, with the cases, engines and models of those that
 	// other workers made from the same file, and of imports.
-	Plan    receipts.Plan
-	Workers []*Worker
+	Plan receipts.Plan
+	// PlanHistory holds every plan that was ever recorded, the oldest first.
+	PlanHistory []*receipts.Plan
+	Workers     []*Worker
 	// Machines has one entry for each kind of hardware, the oldest first.
 	Machines []receipts.Machine
 	// Launches are all there ever were, the oldest first.
@@ -81,7 +83,8 @@ type Launch struct {
 	End   *receipts.End
 	// Measurements are all that it recorded. Case.Measurements has those that count.
 	Measurements []*Measurement
-	Superseded   bool
+	// Superseded is set by a correction, or once its machine has another GPU driver.
+	Superseded bool
 
 	of      *Case
 	guards  receipts.Guards // as they were then
@@ -198,6 +201,9 @@ func (r *Results) worker(name string) *Worker {
 
 func (r *Results) addRun(w *Worker, run *receipts.Run) {
 	w.Run = run
+	if !isImport(run) {
+		r.setDriver(run.Machine)
+	}
 	if r.Machine(run.Machine.Kind) == nil {
 		r.Machines = append(r.Machines, run.Machine)
 	}
@@ -257,8 +263,5 @@ func (r *Results) addCorrection(correction Correction) {
 			l.Superseded, touched[l.of] = true, true
 		}
 	}
-	for c := range touched {
-		c.latest = latestOf(c.Launches)
-		c.fitWork()
-	}
+	recount(touched)
 }

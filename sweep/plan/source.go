@@ -31,7 +31,7 @@ func sourceSpec(e *matrices.Engine) source.Spec {
 	s := e.Source
 	return source.Spec{
 		Engine: e.Name, Repo: s.Repo, Ref: s.Ref, Patch: string(s.Patch), AllowPaths: s.AllowPaths,
-		Build: s.Build, Binary: s.Binary, Digest: s.Digest,
+		Build: s.Build, Binary: s.Binary, Digest: s.Digest, Beside: s.Beside,
 	}
 }
 
@@ -43,6 +43,15 @@ func newBuilder() (source.Builder, error) {
 	return source.Builder{Cache: filepath.Join(cache, "llamasweep", "source")}, nil
 }
 
+// Commits lists the commits of an engine's source from one ref to a later one.
+func Commits(ctx context.Context, e *matrices.Engine, from, to string) ([]source.Commit, error) {
+	builder, err := newBuilder()
+	if err != nil {
+		return nil, err
+	}
+	return builder.History(ctx, sourceSpec(e), from, to)
+}
+
 // inspectSource inspects an engine from source if it is built. Otherwise the
 // engine stays in the plan, and its cases say why they have no command.
 func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine) {
@@ -50,7 +59,7 @@ func (p *planner) inspectSource(ctx context.Context, e *matrices.Engine) {
 	if builder, err := newBuilder(); err != nil {
 		p.fail(e.Line, err)
 	} else if !tried {
-		builder.Offline = true
+		builder.Offline, builder.Results = true, p.Dir
 		if built, ok := builder.Cached(ctx, sourceSpec(e)); ok {
 			b.Built = &built
 		}

@@ -65,6 +65,14 @@ func Change(ratio float64) string {
 	return fmt.Sprintf("%+.0f%%", 100*(ratio-1))
 }
 
+// ChangeWithin is Change, followed by its 95% interval unless that is nil.
+func ChangeWithin(ratio float64, low, high *float64) string {
+	if low == nil {
+		return Change(ratio)
+	}
+	return fmt.Sprintf("%s (95%% interval %s to %s)", Change(ratio), Change(*low), Change(*high))
+}
+
 // Plural counts a regular noun.
 func Plural(n int, noun string) string {
 	switch {

@@ -1,0 +1,119 @@
+package results
+
+import (
+	"slices"
+	"time"
+
+	"llamasweep/receipts"
+)
+
+// Build is one program and one GPU driver that an engine's name has stood for, on
+// one kind of hardware.
+type Build struct {
+	receipts.Engine
+	// Driver is "" without a GPU, or if it is unknown.
+	Driver string
+	// Last is when its latest launch began.
+	Last time.Time
+	// Current is set if it is the one that the sweep runs today.
+	Current bool
+	// Cases are those that it launched, the latest first. Those of an earlier driver
+	// hold only that driver's launches, and are not kept current.
+	Cases []*Case
+}
+
+// Builds returns the builds of each engine on each kind of hardware, in the order in
+// which they last ran. The current one, if it has run, comes last.
+func (r *Results) Builds() [][]*Build {
+	type identity struct {
+		sha256, oldDriver string
+	}
+	current := map[*Case]bool{}
+	for _, c := range r.Cases() {
+		current[c] = true
+	}
+	launches := slices.DeleteFunc(slices.Clone(r.Launches), func(l *Launch) bool { return l.Imported() || r.superseded[l.ID] })
+	slices.Reverse(launches)
+	var all [][]*Build
+	for _, ofEngine := range Groups(launches, func(l *Launch) [2]string { return [2]string{l.of.Engine, l.of.Kind} }) {
+		var today, earlier []*Build
+		for _, own := range Groups(ofEngine, func(l *Launch) identity {
+			if l.Superseded {
+				return identity{l.of.EngineSHA256, l.Run.Machine.Driver()}
+			}
+			return identity{sha256: l.of.EngineSHA256}
+		}) {
+			b := r.newBuild(own)
+			if planned := slices.DeleteFunc(slices.Clone(b.Cases), func(c *Case) bool { return !current[c] }); len(planned) > 0 {
+				b.Current, b.Cases, today = true, planned, append(today, b)
+			} else {
+				earlier = append(earlier, b)
+			}
+		}
+		slices.Reverse(earlier)
+		all = append(all, append(earlier, today...))
+	}
+	return all
+}
+
+// newBuild makes a build of its launches, which are the latest first.
+func (r *Results) newBuild(launches []*Launch) *Build {
+	latest := launches[0]
+	b := &Build{Engine: receipts.Engine{Name: latest.of.Engine, SHA256: latest.of.EngineSHA256}, Driver: latest.Run.Machine.Driver(), Last: latest.Time}
+	for _, p := range r.PlanHistory {
+		if i := slices.IndexFunc(p.Engines, func(e receipts.Engine) bool { return sameEngine(e, b.Engine) }); i >= 0 {
+			b.Engine = p.Engines[i]
+		}
+	}
+	for _, own := range Groups(launches, func(l *Launch) *Case { return l.of }) {
+		c := own[0].of
+		if latest.Superseded {
+			c = reinstated(own)
+		}
+		b.Cases = append(b.Cases, c)
+	}
+	return b
+}
+
+// reinstated makes a case of superseded launches, given the latest first, in which they count.
+func reinstated(launches []*Launch) *Case {
+	of := launches[0].of
+	c := &Case{Case: of.Case, Kind: of.Kind, results: of.results}
+	for _, l := range slices.Backward(launches) {
+		own := *l
+		own.of, own.Superseded, own.Measurements = c, false, nil
+		for _, m := range l.Measurements {
+			own.addMeasurement(m.Measurement)
+		}
+		c.Launches = append(c.Launches, &own)
+	}
+	return c
+}
+
+// setDriver supersedes what a machine measured under other drivers than the one that
+// it has now, so that the sweep is measured again and the two are never pooled.
+func (r *Results) setDriver(now receipts.Machine) {
+	driver := now.Driver()
+	if driver == "" {
+		return
+	}
+	touched := map[*Case]bool{}
+	for _, l := range r.Launches {
+		then := l.Run.Machine
+		if then.Host != now.Host || then.Kind != now.Kind || then.Driver() == "" || l.Imported() || r.superseded[l.ID] {
+			continue
+		}
+		if outdated := then.Driver() != driver; outdated != l.Superseded {
+			l.Superseded, touched[l.of] = outdated, true
+		}
+	}
+	recount(touched)
+}
+
+// recount brings up to date the cases in which other launches now count.
+func recount(cases map[*Case]bool) {
+	for c := range cases {
+		c.latest = latestOf(c.Launches)
+		c.fitWork()
+	}
+}
