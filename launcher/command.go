@@ -46,6 +46,9 @@ type Command struct {
 	// Slots is the number of slots that the server should have, whoever chose it;
 	// nil if the server decides.
 	Slots *int
+	// StateGroup is equal for cases whose servers cache the same state of a text. It is ""
+	// if the server cannot save one.
+	StateGroup string
 
 	engine *Engine
 	// argv and env hold the real secrets.
@@ -93,7 +96,11 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 		line.Skip = "a server at a url is probed as it runs: it takes no flags, and no axis but context"
 		c.Case.Skip = line.Skip
 	}
-	c.Case.ID, c.Case.Family, c.Case.Files, err = e.identity.IdentifyCase(identity.Case{Model: c.Model, Env: c.env, Prefix: prefix, Line: line})
+	decisive := identity.Case{Model: c.Model, Env: c.env, Prefix: prefix, Line: line}
+	c.Case.ID, c.Case.Family, c.Case.Files, err = e.identity.IdentifyCase(decisive)
+	if e.savesStates() {
+		c.StateGroup = e.identity.IdentifyState(decisive)
+	}
 	if !e.launchesLlama() || line.Fits { // what an engine chooses by itself proves nothing about its neighbours
 		c.Case.Family = ""
 	}

@@ -84,7 +84,7 @@ var keyRules = map[reflect.Type]map[string]keyRule{
 	reflect.TypeFor[receipts.SpeedProbe](): {
 		"generate": {byDefault: "128", least: 2},
 		"repeats":  {least: 1, most: 1000},
-		"prefill":  {oneOf: []string{"ladder", "fresh"}},
+		"prefill":  {oneOf: []string{"sampled", "ladder", "fresh"}},
 	},
 	reflect.TypeFor[receipts.CommandProbe](): {
 		"run":       {required: true, least: 1, doc: "The program and its arguments. {AXIS}, {model}, {engine_dir}, {url} and {artifacts} are filled in."},

@@ -6,51 +6,55 @@ import (
 	"slices"
 
 	"llamasweep/probes/client"
+	"llamasweep/probes/states"
 	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
 )
 
-// maxSumError is the largest estimated error of a summed prefill. A depth with
-// more is prefilled afresh.
-const maxSumError = 0.03
-
-// tokenLadder prefills one text once, and sums its steps to the cost of a fresh
-// prompt of each depth. docs/method.md gives the reasoning.
+// tokenLadder brings a server to each depth of one text, and works out what a fresh
+// prompt of that depth costs. docs/method.md gives the reasoning.
 //
-// A batch has a large fixed cost, so the steps must add up to the very batches
-// that a fresh prompt runs. The trunk therefore rises only in whole batches, and
-// the rest of a depth is a branch, which the next step discards.
+// It takes a sample at the start of the text and just below each depth. It gets from one
+// to the next by restoring another launch's state, or else by steps that it times too.
+// A batch has a large fixed cost, so only requests of whole batches are timed.
 //
-// Every step stops reach tokens short of its nominal height. That keeps the steps
-// whole, and leaves a hybrid model a checkpoint before the endings.
+// It stops reach tokens short of each depth, which leaves a hybrid model a checkpoint
+// before the endings.
 type tokenLadder struct {
 	*Session
-	depths []int
-	reach  int
-	stride int // the trunk's heights are multiples of it
+	depths    []int // that the launch will visit
+	qualityTo int   // the deepest of them at which a probe judges quality
+	reach     int
+	stride    int
 	// reuses is false if every request is to prefill its whole prompt, or must.
 	reuses bool
-	// tail is how many tokens at the end of every prompt the server runs as a batch
-	// of their own, to put a checkpoint before them. With recurrent, it cannot go
-	// back by less than that.
-	tail      int
-	recurrent bool
+	// tail is how many tokens at the end of every prompt the server runs as a batch of
+	// their own, to put a checkpoint before them. splits counts all such breaks in a prompt.
+	tail, splits int
 
-	trunk, before rung // before is the trunk before the last climb
-	height        int  // of the last climb
-	cost          *receipts.Prefill
-	rewinds       int
+	ascent
+	before ascent // as it was before the last climb
+	height int    // of the last climb
+	cost   *receipts.Prefill
+	// parts holds the time of a fresh prompt by its length, for each part of a batch with which a depth ends.
+	parts   map[int]float64
+	saved   []*states.State // by this launch
+	rewinds int
 }
 
-// rung is a nominal height, with the cost of a fresh prompt of its tokens.
-type rung struct {
-	height int
-	ms     float64
-	// doubt is the estimated error of ms, as a number of tokens.
-	doubt int
-	// seams adds up the heights at which one step ended and the next began.
-	seams int
-	step  *client.Reply // the request that got there
+// ascent is how far a launch has come.
+type ascent struct {
+	// at is the height of the text that the server has. With exact, it holds nothing else.
+	at    int
+	exact bool
+	// borrowed is set once a state has been restored.
+	borrowed bool
+	// estimated is the deepest depth whose cost is known.
+	estimated int
+	samples   []sample
+	steps     []receipts.Span
+	// sums are the costs that rest mostly on steps, and so can show samples to be wrong.
+	sums []*receipts.Prefill
 }
 
 // stride is the length after which the pattern of a server's batches repeats.
@@ -79,151 +83,195 @@ func (l *tokenLadder) endingLength(ctx context.Context, ending string) (int, err
 	return len(tokens) + 1, err // the marks that begin endings may differ by a token
 }
 
-func (l *tokenLadder) climb(ctx context.Context, depth int) (err error) {
-	if depth == l.height {
-		l.trunk = l.before
+// sampleSizes returns the lengths of a sample's two requests, at a depth or at 0.
+//
+// A GPU works on one batch while the CPU prepares the next, which the first batch of a
+// request cannot do, nor one that follows a checkpoint. So there the short request must have
+// those batches too. On a CPU it need only hold the tail.
+func (l *tokenLadder) sampleSizes(stride, depth int) (short, long int) {
+	short, least := max(l.tail, 1), 512
+	if receipts.Or(l.Settings.GPULayers, 1) != 0 {
+		short, least = max(l.splits, 1)*stride, 1024
 	}
-	l.before, l.height, l.cost = l.trunk, depth, nil
-	if !l.reuses || !l.summable(rung{height: depth}) {
+	batches := max((max(least, depth/48)+stride/2)/stride, 1)
+	return short, short + batches*stride
+}
+
+// sampleStart returns where the sample of a depth begins. It reports false for a depth so
+// shallow that a fresh prompt costs no more than sampling it, or is largely its ending.
+func (l *tokenLadder) sampleStart(stride, depth int) (int, bool) {
+	short, long := l.sampleSizes(stride, depth)
+	start := depth - l.reach - short - long
+	short, long = l.sampleSizes(stride, 0)
+	return start, start > short+long && l.reach <= depth/4
+}
+
+func (l *tokenLadder) climb(ctx context.Context, depth int) error {
+	if depth == l.height {
+		l.ascent = l.before
+	}
+	l.exact = false // the questions came since
+	l.before, l.height, l.cost = l.ascent, depth, nil
+	start, ok := l.sampleStart(l.stride, depth)
+	if !l.reuses || !ok {
 		return nil
 	}
-	// A resumed launch passes the trunk's rungs for the depths that it skips.
-	for _, passed := range l.depths[:slices.Index(l.depths, depth)+1] {
-		const shortest = 256 // tokens; servers put no checkpoint in a much shorter prompt
-		if height := passed / l.stride * l.stride; height > l.trunk.height && height-l.reach >= shortest {
-			next, err := l.rise(ctx, height)
-			if err != nil {
-				return err
-			}
-			l.trunk = next
-		}
-	}
-	top := l.trunk
-	if rest := depth - top.height; rest > 0 {
-		if top, err = l.rise(ctx, depth); err != nil {
+	if len(l.samples) == 0 {
+		if err := l.sampleFirstBatches(ctx); err != nil {
 			return err
 		}
-		if rest <= l.tail { // a fresh prompt's last batch would have taken these in
-			top.doubt += l.stride
+	}
+	if start <= l.at { // the last depth's sample is near enough
+		if err := l.walk(ctx, depth-l.reach); err != nil {
+			return err
 		}
+	} else if err := l.sampleFrom(ctx, start); err != nil {
+		return err
 	}
-	if l.summable(top) {
-		l.cost = l.sum(top)
-	}
+	l.cost = l.estimate(depth)
 	return nil
 }
 
-// summable reports whether a rung gives the cost of its height closely enough.
-// Its missing tokens are charged at the mean rate. Their own lies between nothing
-// (all cost is per batch) and twice that (all cost is attention).
-func (l *tokenLadder) summable(r rung) bool {
-	share := float64(r.doubt+l.reach*2/3) / float64(r.height)
-	if r.seams > 0 {
-		share += seamErrorMS(l.Settings, r.seams) / r.ms
+// sampleFirstBatches takes the timings that must begin with an empty cache.
+func (l *tokenLadder) sampleFirstBatches(ctx context.Context) error {
+	const negligible = 64 // of so many batches, how the last one is filled hardly counts
+	l.parts = map[int]float64{}
+	for _, depth := range l.depths {
+		part := depth % l.stride
+		if _, known := l.parts[part]; known || part == 0 || depth < l.height || depth > negligible*l.stride {
+			continue
+		}
+		l.at = 0
+		span, err := l.time(ctx, part)
+		if err != nil {
+			return err
+		}
+		if span != nil {
+			l.parts[part] = span.MS
+		}
 	}
-	return share <= maxSumError
+	l.at = 0
+	return l.sample(ctx, 0)
 }
 
-// seamErrorMS estimates how much too slow a sum is on a GPU. The likely cause is
-// that a batch's attention mask, of ubatch × height cells, is built while the GPU
-// works on the batch before, which a new request cannot do. The constants are a
-// fit to b7700 on an H200, with no experts on the CPU and with 60% or more of them.
-// A share in between was not measured, and is taken to be as bad as none.
-func seamErrorMS(asked receipts.Settings, seams int) float64 {
-	const fixedMS, cellMS, offloadedCellMS, offloaded = 10, 2e-6, 3e-7, 0.6
-	layers := receipts.Or(asked.GPULayers, 0) // negative if the engine chose, and did not say
-	if layers == 0 {
-		return 0
+// sampleFrom brings the server to the start of a depth's sample, and takes it. On its way
+// it saves the states that the group lacks.
+func (l *tokenLadder) sampleFrom(ctx context.Context, start int) error {
+	if err := l.borrow(ctx, start); err != nil {
+		return err
 	}
-	cells := float64(ubatch(asked)) * float64(seams)
-	if float64(receipts.Or(asked.CPUMoE, 0))/float64(layers) >= offloaded {
-		return fixedMS + offloadedCellMS*cells
+	for _, height := range l.wantedHeights(start) {
+		if err := l.walk(ctx, height); err != nil {
+			return err
+		}
+		if err := l.lend(ctx); err != nil {
+			return err
+		}
 	}
-	return fixedMS + cellMS*cells
+	if err := l.walk(ctx, start); err != nil {
+		return err
+	}
+	if err := l.sample(ctx, l.height); err != nil || !l.lends() || !l.cutsBack() {
+		return err
+	}
+	return l.lend(ctx)
 }
 
-func (l *tokenLadder) sum(top rung) *receipts.Prefill {
-	step := top.step
-	ms := top.ms * float64(top.height) / float64(top.height-l.reach)
-	return &receipts.Prefill{
-		Summed: true, Tokens: top.height, MS: &ms,
-		WallMS:     ms + step.FirstTokenMS - *step.PromptMS, // a prompt is sent and parsed once
-		StepTokens: step.PromptTokens - step.Cached(), StepMS: *step.PromptMS,
-	}
-}
-
-// rise prefills from the trunk up to a height.
-func (l *tokenLadder) rise(ctx context.Context, height int) (rung, error) {
-	prompt, err := l.prompts.prefix(ctx, height-l.reach)
+// sample times two requests from where the server stands.
+func (l *tokenLadder) sample(ctx context.Context, depth int) error {
+	shortSize, longSize := l.sampleSizes(l.stride, depth)
+	short, err := l.time(ctx, shortSize)
 	if err != nil {
-		return rung{}, err
+		return err
 	}
-	var base rung
-	kept := 0
-	if l.trunk.height > 0 {
-		if base, kept, err = l.rewind(ctx, prompt); err != nil {
-			return rung{}, err
+	long, err := l.time(ctx, longSize)
+	if short != nil && long != nil {
+		l.samples = append(l.samples, sample{*short, *long})
+	}
+	return err
+}
+
+// walk prefills up to a height: first whatever does not fill a batch, then the rest as one
+// timed step, which ends in the same way as a sample.
+func (l *tokenLadder) walk(ctx context.Context, height int) error {
+	short, _ := l.sampleSizes(l.stride, 0)
+	room, size := height-l.at-short, 0
+	if !l.exact {
+		room-- // only a request tells where the server stands
+	}
+	if room >= l.stride {
+		size = short + room/l.stride*l.stride
+	}
+	if height-size > l.at {
+		if _, err := l.extend(ctx, height-size); err != nil {
+			return err
 		}
 	}
-	step, err := l.send(ctx, prompt, l.trunk.height == 0)
+	if size == 0 {
+		return nil
+	}
+	step, err := l.time(ctx, size)
+	if step != nil {
+		l.steps = append(l.steps, *step)
+	}
+	return err
+}
+
+// time prefills so many more tokens. It returns nil if the server did anything else.
+func (l *tokenLadder) time(ctx context.Context, tokens int) (*receipts.Span, error) {
+	from := l.at
+	reply, err := l.extend(ctx, from+tokens)
+	if err != nil || reply.Cached() != from || len(reply.Problems) > 0 || reply.Mistimed != "" || *reply.PromptMS <= 0 {
+		return nil, err
+	}
+	return &receipts.Span{From: from, Tokens: tokens, MS: *reply.PromptMS, WallMS: reply.FirstTokenMS}, nil
+}
+
+// extend has the server hold exactly the text up to a height.
+func (l *tokenLadder) extend(ctx context.Context, height int) (*client.Reply, error) {
+	prompt, err := l.prompts.prefix(ctx, height)
 	if err != nil {
-		return rung{}, err
+		return nil, err
 	}
-	if step.Cached() == 0 {
-		base, kept = rung{}, 0
-	}
-	next := rung{height: height, ms: base.ms + *step.PromptMS, doubt: base.doubt, seams: base.seams + base.height, step: step}
-	if off := step.Cached() - kept; off != 0 {
-		next.doubt += max(off, -off) + l.stride
-	}
-	if len(step.Problems) > 0 || step.Mistimed != "" || next.ms <= 0 {
-		next.doubt += height
-	}
-	return next, nil
+	reply, err := l.send(ctx, prompt, l.at == 0)
+	l.at, l.exact = height, true
+	return reply, err
 }
 
-// rewind drops what the server holds beyond the trunk, by sending the trunk with
-// a wrong last token. It returns how many tokens the next step should reuse, and
-// their cost.
-//
-// A fresh prompt pays once for being a request, and for its tail if it has one.
-// This request does little else, so its time is the part of the trunk's cost to
-// take back. The next step runs the trunk's tail again, inside its first batch.
-func (l *tokenLadder) rewind(ctx context.Context, text []int) (base rung, kept int, err error) {
-	base, end := l.trunk, l.trunk.height-l.reach
-	if l.tail == 0 {
-		overhead, err := l.overhead(ctx, l.diverge(text, end, end+1))
-		base.ms -= overhead
-		return base, end, err
+// estimate returns the cost of a fresh prompt of a depth, or nil if the timings do not give it.
+func (l *tokenLadder) estimate(depth int) *receipts.Prefill {
+	curve, ok := fitCostCurve(l.samples)
+	if !ok || l.samples[0].short.From > 0 {
+		return nil
 	}
-	at := end - l.tail
-	if l.recurrent {
-		at = end - 1 // it goes back to the checkpoint that lies before a token, not at it
+	last := l.samples[len(l.samples)-1].long
+	if short, long := l.sampleSizes(l.stride, depth); last.From+last.Tokens < depth-l.reach-2*(short+long) {
+		return nil
 	}
-	var reply *client.Reply
-	for range 2 { // if the trunk's checkpoint has gone, the first request makes it anew
-		if reply, err = l.send(ctx, l.diverge(text, at, end), false); err != nil {
-			return base, 0, err
-		}
-		if reply.Cached() >= end-l.tail {
-			break
-		}
+	// A fresh prompt pays once for being a request, and for a last batch that is not full.
+	once := curve.overhead.start
+	if ms, ok := l.parts[depth%l.stride]; ok {
+		once = ms - curve.tokensMS(depth%l.stride)
 	}
-	base.ms -= *reply.PromptMS
-	if reply.Cached() < end-l.tail { // the step will not begin where a batch did
-		base.doubt += l.stride
+	cost := &receipts.Prefill{Tokens: depth, Noise: curve.noise, StepTokens: last.Tokens, StepMS: last.MS, Steps: l.steps}
+	var spans []receipts.Span
+	for _, s := range l.samples {
+		spans, cost.Samples = append(spans, s.long), append(cost.Samples, s.short, s.long)
 	}
-	return base, reply.Cached(), nil
-}
-
-// overhead times a prompt of which one token is new, less the work on that token,
-// which is one step of decoding. It grows with the whole prompt, cached or not.
-func (l *tokenLadder) overhead(ctx context.Context, prompt []int) (ms float64, err error) {
-	reply, err := l.Complete(ctx, client.Completion{Prompt: prompt, Force: &l.prompts.odd[0], Options: client.Options{Generate: 2}})
-	if err != nil || reply.Cached() != len(prompt)-1 || reply.GeneratedTokens != 2 {
-		return 0, err
+	sampled, ms := once+curve.promptMS(depth, spans), once+curve.promptMS(depth, append(spans, l.steps...))
+	if min(sampled, ms) <= 0 {
+		return nil
 	}
-	return max(*reply.PromptMS-*reply.DecodeMS, 0), nil
+	cost.MS, cost.WallMS = &ms, ms+last.WallMS-last.MS // a prompt is sent and parsed once
+	cost.Sampled, cost.Summed = l.borrowed, !l.borrowed
+	stepped := 0
+	for _, step := range l.steps {
+		stepped += step.Tokens
+	}
+	if l.estimated = depth; !l.borrowed || stepped > depth/2 {
+		cost.SampledMS, l.sums = &sampled, append(l.sums, cost)
+	}
+	return cost
 }
 
 // diverge returns the first length tokens of text with another token at one

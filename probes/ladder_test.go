@@ -3,16 +3,13 @@ package probes
 import (
 	"fmt"
 	"math"
-	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"llamasweep/internal/enginetest"
-	"llamasweep/internal/scripted"
 	"llamasweep/launcher/gguf/synth"
 	"llamasweep/probes/client"
 	"llamasweep/receipts"
@@ -78,60 +75,11 @@ func TestSumsMatchFreshPromptsOnEveryBuildAndKindOfCache(t *testing.T) {
 						t.Errorf("depth %d: fresh %+v, ladder %+v", want.Depth, want.Request, second.Request)
 					}
 					got := second.Prefill
-					if sums := reuses && want.Depth > 300; got.Summed != sums || got.Tokens != want.Depth || math.Abs(*got.MS / *want.Prefill.MS - 1) > maxSumError {
+					if sums := reuses && want.Depth > 300; got.Summed != sums || got.Tokens != want.Depth || math.Abs(*got.MS / *want.Prefill.MS - 1) > receipts.MethodTolerance {
 						t.Errorf("depth %d: %.3f ms, summed %v; fresh %.3f ms", want.Depth, *got.MS, got.Summed, *want.Prefill.MS)
 					}
 				}
 			})
-		}
-	}
-}
-
-func TestSumThatWouldBeOffIsMeasuredAfresh(t *testing.T) {
-	var meter meter
-	target := through(t, realTarget(t, 7700, slim(synth.Granite())), meter.reprice)
-	// b7700 runs the last 64 tokens apart, so a fresh 1810 has no batch for the 18 past 1792.
-	taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{}, 1810, 2304)
-	fresh := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1, Prefill: "fresh"}, &memoryRecorder{}, 2304)
-	if taken[0].Prefill.Summed || *taken[0].Request.CachedTokens != 0 {
-		t.Errorf("depth 1810 was summed: %+v", taken[0].Prefill)
-	}
-	if got, want := *taken[1].Prefill.MS, *fresh[0].Prefill.MS; !taken[1].Prefill.Summed || math.Abs(got/want-1) > maxSumError {
-		t.Errorf("the next depth took %.3f ms, and %.3f afresh", got, want)
-	}
-}
-
-func TestSumsThatAGPUWouldSkewGoFresh(t *testing.T) {
-	for _, test := range []struct {
-		name                                    string
-		gpuLayers, cpuMoE, ubatch, depth, seams int
-		ms                                      float64
-		summable                                bool
-	}{
-		{"an H200's sum that was 7.6% off", 13, 0, 512, 6000, 5632, 241, false},
-		{"an H200's sum that was 19.5% off", 13, 0, 4096, 13000, 4096 + 12288, 926, false},
-		{"an H200's sum that was 1.2% off", 13, 8, 4096, 13000, 4096 + 12288, 1505, true},
-		{"a share of experts on the CPU that was never measured", 13, 6, 4096, 13000, 4096 + 12288, 1505, false},
-		{"a deep prompt with experts on the CPU", 49, 44, 8192, 229376, 8192 + 65536 + 131072, 400e3, true},
-		{"a deep prompt on a slower GPU", 49, 0, 4096, 114688, 8192 + 32768 + 65536, 120e3, true},
-		{"no GPU", 0, 0, 512, 6000, 5632, 241, true},
-	} {
-		settings := receipts.Settings{GPULayers: &test.gpuLayers, CPUMoE: &test.cpuMoE, Batch: &test.ubatch, Ubatch: &test.ubatch}
-		l := &tokenLadder{Session: &Session{Client: &client.Client{Target: client.Target{Settings: settings}}}, reach: 69}
-		if got := l.summable(rung{height: test.depth, ms: test.ms, seams: test.seams}); got != test.summable {
-			t.Errorf("%s: summable is %v", test.name, got)
-		}
-	}
-}
-
-func TestAQuickClimbIsSummedOnlyOffTheGPU(t *testing.T) {
-	server := httptest.NewServer(scripted.New(scripted.Script{PrefillTime: 10 * time.Microsecond}))
-	defer server.Close()
-	for _, layers := range []int{0, 13} {
-		target := client.Target{URL: server.URL, Settings: receipts.Settings{GPULayers: &layers}}
-		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{}, 2048, 3072)
-		if got := taken[1].Prefill; got.Summed != (layers == 0) {
-			t.Errorf("%d layers on the GPU: %+v", layers, got)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (s *Suite) open(ctx context.Context, server *client.Client, recorder Record
 }
 
 // prepare lays out the ladder and warms the server up. The layout follows from
-// all the climbing units, so that a resumed launch takes the same steps.
+// all the climbing units, so that a resumed launch stops at the same heights.
 func (s *Session) prepare(ctx context.Context, climbing, needed []plannedUnit) (err error) {
 	if !s.TakesTokens() {
 		s.ladder = newChatLadder(s)
@@ -56,8 +56,13 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*
 			return nil, err
 		}
 		l.reach = max(l.reach, reach)
+		if !s.recorder.Need(planned.Unit) {
+			continue
+		}
 		l.depths = append(l.depths, planned.Depth)
-		if speed, ok := planned.probe.(speed); ok && speed.fresh {
+		if speed, ok := planned.probe.(speed); !ok {
+			l.qualityTo = planned.Depth
+		} else if speed.fresh || planned.Item == receipts.ProofItem {
 			l.reuses = false
 		}
 	}

@@ -21,6 +21,7 @@ type Session struct {
 	Attempt int
 
 	recorder Recorder
+	sharing  *Sharing // nil if the launch neither saves nor restores states
 	unit     receipts.Unit
 	text     *corpus.Text
 	prompts  *prompts // nil unless the API takes tokens

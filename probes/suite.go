@@ -67,6 +67,11 @@ func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receip
 // Run measures the units of works that the recorder needs: first those on the
 // ladder, shallowest first, then the rest.
 func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder) error {
+	return s.RunSharing(ctx, server, works, recorder, nil)
+}
+
+// RunSharing is Run for a launch that may save and restore states. sharing may be nil.
+func (s *Suite) RunSharing(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder, sharing *Sharing) error {
 	climbing, others, err := s.order(works)
 	if err != nil {
 		return err
@@ -79,6 +84,7 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	if err != nil {
 		return err
 	}
+	session.sharing = sharing
 	for _, kind := range kinds {
 		needed := slices.ContainsFunc(units, func(t plannedUnit) bool { return t.Probe == kind.name })
 		if preparer, ok := s.probes[kind.name].(Preparer); ok && needed {
@@ -89,6 +95,9 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	}
 	if err := session.prepare(ctx, climbing, units); err != nil {
 		return err
+	}
+	if ladder, ok := session.ladder.(*tokenLadder); ok {
+		defer ladder.checkSamples() // also as far as a launch that fails has come
 	}
 	for _, planned := range units {
 		if err := session.take(ctx, planned); err != nil {

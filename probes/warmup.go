@@ -56,6 +56,9 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 	other := corpus.Generate(warmUpSeed)
 	var prompt []int
 	var last *client.Reply
+	if l.lendable(deepest, deepest) != nil {
+		deepest = 0 // one pass is enough, since the launch that saved has read the weights
+	}
 	err := l.warm(size, deepest, func(i int) (*client.Reply, error) {
 		const tokenBytes = 6 // more than any tokenizer's mean on this text
 		text, err := l.prompts.plain(ctx, other.Prefix((i + 1) * size * tokenBytes)[i*size*tokenBytes:])
@@ -72,14 +75,20 @@ func (l *tokenLadder) warmUp(ctx context.Context, deepest int) error {
 	if err != nil || !l.reuses || len(l.depths) == 0 {
 		return err
 	}
-	return l.learnReuse(ctx, prompt, last.Batches)
+	if err := l.learnReuse(ctx, prompt, last.Batches); err != nil || !l.reuses {
+		return err
+	}
+	return l.trySaving(ctx)
 }
 
 // learnReuse sees how the server split the prompt that it holds, and how far it
 // goes back to change that prompt's last token.
 func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batches []int) error {
-	if n := len(batches); n > 1 && batches[n-2]%receipts.Or(l.Settings.Batch, settings.DefaultBatch) != 0 {
-		l.tail = min(max(len(prompt)-batches[n-2], 0), len(prompt)/2)
+	for _, end := range batches {
+		if end < len(prompt) && end%receipts.Or(l.Settings.Batch, settings.DefaultBatch) != 0 {
+			l.tail = min(len(prompt)-end, len(prompt)/2)
+			l.splits = min(l.splits+1, 2)
+		}
 	}
 	reply, err := l.send(ctx, l.diverge(prompt, len(prompt)-1, len(prompt)), false)
 	if err != nil {
@@ -87,7 +96,7 @@ func (l *tokenLadder) learnReuse(ctx context.Context, prompt, batches []int) err
 	}
 	l.reuses = reply.Cached() > 0
 	if back := len(prompt) - reply.Cached(); back > 1 {
-		l.tail, l.recurrent = back, true
+		l.tail = back
 	}
 	return nil
 }

@@ -50,6 +50,9 @@ type Launch struct {
 	// Program is the outside benchmark that ran in place of the server, if one did,
 	// with its secrets replaced.
 	Program []string `json:"program,omitempty"`
+	// InFull marks a launch that prefilled what earlier ones had only sampled. Its failure
+	// counts although the case has all its measurements.
+	InFull bool `json:"in_full,omitempty"`
 }
 
 // Ready is written once the server has produced a token.

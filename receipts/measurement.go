@@ -71,14 +71,59 @@ type Draft struct {
 // Prefill is the cost of a fresh prompt of a measurement's depth. Repeats that
 // share one prefill each carry it.
 type Prefill struct {
-	// Summed is set when the figures add up the ladder's steps, and clear when
-	// one request prefilled the whole prompt.
-	Summed bool `json:"summed,omitempty"`
-	Tokens int  `json:"tokens"`
+	// Summed is set when the figures add up the steps in which the launch prefilled the
+	// text, and Sampled when it restored a state and timed only some batches. With
+	// neither, one request prefilled the whole prompt.
+	Summed  bool `json:"summed,omitempty"`
+	Sampled bool `json:"sampled,omitempty"`
+	Tokens  int  `json:"tokens"`
 	// MS is on the server's clock, nil if it gives none; WallMS is on ours.
 	MS     *float64 `json:"ms,omitempty"`
 	WallMS float64  `json:"wall_ms"`
 	// StepTokens and StepMS are those of the last step alone.
 	StepTokens int     `json:"step_tokens"`
 	StepMS     float64 `json:"step_ms"`
+
+	// Samples, in pairs of a short and a long request, and Steps are the timings behind MS.
+	Samples []Span `json:"samples,omitempty"`
+	Steps   []Span `json:"steps,omitempty"`
+	// SampledMS is what the Samples alone give, where MS counts the Steps too.
+	SampledMS *float64 `json:"sampled_ms,omitempty"`
+	// Noise is twice the standard error of what the Samples give, as a share of it.
+	Noise float64 `json:"noise,omitempty"`
 }
+
+// Span is a timed request that added Tokens to a cached prompt of the length From.
+type Span struct {
+	From   int     `json:"from"`
+	Tokens int     `json:"tokens"`
+	MS     float64 `json:"ms"`
+	WallMS float64 `json:"wall_ms"`
+}
+
+// Method is fresh, summed or sampled.
+func (p *Prefill) Method() string {
+	switch {
+	case p.Sampled:
+		return "sampled"
+	case p.Summed:
+		return "summed"
+	}
+	return "fresh"
+}
+
+// MethodTolerance is the share by which two methods may differ on one prefill.
+const MethodTolerance = 0.03
+
+// Agrees reports whether two methods that differ by a share agree, given the noise of their
+// difference as a share too.
+func Agrees(difference, noise float64) bool {
+	return max(difference, -difference) <= MethodTolerance+noise
+}
+
+// ProofItem is the Item of the speed measurement that proves a sampled figure by one
+// fresh prompt. It is not pooled with the case's other figures.
+const ProofItem = "proof"
+
+// Samples reports whether launches may borrow states, and sample their prefill.
+func (p *SpeedProbe) Samples() bool { return p.Prefill == "" || p.Prefill == "sampled" }

@@ -77,6 +77,8 @@ func (r *runner) judge(l *launch, found evidence, lastAttempt bool) launchFailur
 	f := found.explain(r.plan.Record.Guards)
 	failure := &f.failure
 	switch {
+	case r.blameSharing(l, found, f):
+		failure.Again = true
 	case failure.Cause == receipts.Killed && l.watch.OOMKilled():
 		f.outcome, failure.Cause, failure.Device = receipts.OutOfMemory, "", "host"
 		failure.Detail = "the kernel killed the server for lack of memory"

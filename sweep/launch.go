@@ -30,6 +30,7 @@ type launch struct {
 	budget   *retakeBudget // the whole run's
 	log      zerolog.Logger
 	files    *launchFiles
+	states   *launchStates // nil if it shares none
 	progress *launchProgress
 
 	freeBefore receipts.Free

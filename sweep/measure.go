@@ -26,11 +26,27 @@ type task struct {
 	round int
 	work  []receipts.Work
 	retry bool // as Options.Retry
+	// inFull borrows no state, and takes only what was sampled, or the proof of it.
+	inFull, proof bool
 }
 
-func (t task) missing() []receipts.Unit { return t.c.MissingOf(t.work, t.round, t.retry) }
+func (t task) missing() (units []receipts.Unit) {
+	for _, work := range t.work {
+		for unit := range work.Units {
+			if t.needs(unit) {
+				units = append(units, unit)
+			}
+		}
+	}
+	return units
+}
 
-func (t task) needs(unit receipts.Unit) bool { return t.c.Needs(t.round, unit, t.retry) }
+func (t task) needs(unit receipts.Unit) bool {
+	if t.inFull && !t.proof {
+		return t.c.Measurement(t.round, unit).IsSampled()
+	}
+	return t.c.Needs(t.round, unit, t.retry)
+}
 
 // only narrows the task to some of its work.
 func (t task) only(work ...receipts.Work) task {
@@ -93,6 +109,7 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 			return err
 		}
 		l.logEnd()
+		l.logSharing()
 		failure := l.end.Failure
 		switch {
 		case l.end.Outcome == receipts.Interrupted:
@@ -147,7 +164,7 @@ func (r *runner) launchOnce(ctx context.Context, t task, lastAttempt bool) (*lau
 		l.freeBefore = r.headroom.await(ctx, t.c.Env)
 	}
 	start := time.Now()
-	row := receipts.Launch{ID: l.id, Case: t.c.ID, Round: t.round, Free: l.freeBefore, Program: l.programArgv()}
+	row := receipts.Launch{ID: l.id, Case: t.c.ID, Round: t.round, Free: l.freeBefore, Program: l.programArgv(), InFull: t.inFull}
 	if err := r.journal.write(receipts.Row{Launch: &row}); err != nil {
 		return nil, err
 	}
@@ -176,6 +193,7 @@ func (r *runner) newLaunch(t task) *launch {
 		id: id, task: t, plan: r.plan, journal: r.journal, monitor: r.monitor, budget: &r.budget,
 		log:      r.logFor(t).With().Str("launch", id).Logger(),
 		files:    &launchFiles{dir: r.plan.Dir},
+		states:   r.statesFor(t),
 		progress: &launchProgress{current: progress, show: r.options.Progress},
 		end:      receipts.End{Launch: id, Outcome: receipts.OK},
 	}

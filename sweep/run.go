@@ -85,6 +85,7 @@ type runner struct {
 	settled  map[*results.Case]bool
 	streak   streak
 	budget   retakeBudget
+	states   sharedStates
 	progress Progress
 }
 
@@ -112,8 +113,14 @@ func runWith(ctx context.Context, s *matrices.Sweep, options Options, command st
 		return nil, err
 	}
 	if err = r.begin(ctx); err == nil {
-		err = r.withDeadline(ctx, strategy)
+		err = r.withDeadline(ctx, func(r *runner, ctx context.Context) error {
+			if err := strategy(r, ctx); err != nil {
+				return err
+			}
+			return r.proveLeader(ctx)
+		})
 	}
+	err = errors.Join(err, r.states.close())
 	hookErr := r.hooks.afterRun(ctx)
 	if hookErr != nil && !diskFull(hookErr) && (ctx.Err() != nil || diskFull(err)) { // the run's error will not show it
 		r.log.Warn().Str("hook", runHooks.closing).Err(hookErr).Msg("{error}")
@@ -160,12 +167,14 @@ func newRunner(ctx context.Context, s *matrices.Sweep, options Options, command 
 		hooks:    &hooks{plan: p, journal: journal, machine: run.Machine, log: log},
 		headroom: &headroom{monitor: monitor, limits: p.Record.Guards, log: log},
 		settled:  map[*results.Case]bool{},
+		states:   sharedStates{climbing: map[string]bool{}},
 	}, nil
 }
 
 // begin brings the ledger up to date, and picks this run's cases.
 func (r *runner) begin(ctx context.Context) (err error) {
 	r.hooks.runOwed(ctx)
+	removeAbandonedStates()
 	if err := r.journal.adopt(r.plan, r.run); err != nil {
 		return err
 	}

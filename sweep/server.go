@@ -22,7 +22,11 @@ const deathTimeout = time.Second
 
 // runServer starts the case's server, measures it and stops it.
 func (l *launch) runServer(ctx context.Context) (found evidence) {
-	server, err := launcher.Start(*l.plan.Command(l.task.c.ID), l.files.path(receipts.LogPath(l.id)))
+	command := *l.plan.Command(l.task.c.ID)
+	if l.states != nil {
+		command = command.SavingStatesIn(l.states.folder.Path)
+	}
+	server, err := launcher.Start(command, l.files.path(receipts.LogPath(l.id)))
 	if err != nil {
 		return evidence{cause: notStarted(err)}
 	}
@@ -145,7 +149,7 @@ func (l *launch) runProbes(ctx context.Context, server *launcher.Server, connect
 		unproved: server.Unproved, progress: l.progress, log: l.log,
 	}
 	computedBefore, requestedBefore := connection.EngineTime(), connection.RequestTime()
-	err := l.plan.Suite.Run(ctx, connection, own, recorder)
+	err := l.plan.Suite.RunSharing(ctx, connection, own, recorder, l.sharing())
 	recorder.recorder.endWindow()
 	computed, requested := connection.EngineTime()-computedBefore, connection.RequestTime()-requestedBefore
 	l.end.EngineSeconds += computed.Seconds()

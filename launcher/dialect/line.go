@@ -49,6 +49,9 @@ func (a Arg) Sizes() bool {
 	return a.flag.setting.Sizes()
 }
 
+// KeepsState reports whether the argument leaves the server's cached state of a text alone.
+func (a Arg) KeepsState() bool { return settings.KeepsState(a.flag.setting, a.Meaning()) }
+
 // NamesModel reports whether the argument's value is the model's path.
 func (a Arg) NamesModel() bool { return a.flag.setting == settings.Model }
 

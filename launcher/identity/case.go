@@ -35,14 +35,7 @@ type Case struct {
 // engine's and the model's. The cases of a family differ only in sizes, such as the context.
 // The spelling and order of flags do not count, except where order matters to the server.
 func (e *Engine) IdentifyCase(c Case) (id, family string, files []receipts.File, err error) {
-	shared := hashInput{engine: e, text: make([]byte, 0, 512)}
-	shared.write(e.SHA256, c.Model.SHA256, c.Env.identity)
-	for _, file := range c.Env.configs {
-		shared.write(file.SHA256)
-	}
-	for i, word := range c.Prefix {
-		shared.writeValue(secrets.FlagBefore(c.Prefix, i), word)
-	}
+	shared := e.hashAllButArgs(c)
 	sizes := hashInput{engine: e, text: make([]byte, 0, 128)}
 	args := e.countedArgs(c.Line)
 	for i, arg := range args {
@@ -60,6 +53,31 @@ func (e *Engine) IdentifyCase(c Case) (id, family string, files []receipts.File,
 	idSum := sha256.Sum256(sizes.text)
 	files = e.OtherFiles(c.Model, c.Env.Files, c.Env.configs, shared.files, sizes.files)
 	return hex.EncodeToString(idSum[:idBytes]), hex.EncodeToString(familySum[:idBytes]), files, cmp.Or(shared.err, sizes.err)
+}
+
+// IdentifyState returns a hash that is equal for cases whose servers cache the same state of a
+// text: they differ only in flags that are known to leave it alone.
+func (e *Engine) IdentifyState(c Case) string {
+	input := e.hashAllButArgs(c)
+	for _, arg := range e.countedArgs(c.Line) {
+		if !arg.KeepsState() {
+			input.writeArg(arg)
+		}
+	}
+	sum := sha256.Sum256(input.text)
+	return hex.EncodeToString(sum[:idBytes])
+}
+
+func (e *Engine) hashAllButArgs(c Case) hashInput {
+	input := hashInput{engine: e, text: make([]byte, 0, 512)}
+	input.write(e.SHA256, c.Model.SHA256, c.Env.identity)
+	for _, file := range c.Env.configs {
+		input.write(file.SHA256)
+	}
+	for i, word := range c.Prefix {
+		input.writeValue(secrets.FlagBefore(c.Prefix, i), word)
+	}
+	return input
 }
 
 // countedArgs returns the arguments that count in an identity, in a fixed order. The

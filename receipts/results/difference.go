@@ -106,8 +106,12 @@ func (d *Difference) Contrast() stats.Contrast {
 	return stats.Contrast{Base: scaled(d.BaselineRounds), Candidate: scaled(d.CandidateRounds), Paired: d.Interleaved}
 }
 
-// Bound turns the interval of the Contrast into that of the Ratio.
+// Bound turns the interval of the Contrast into that of the Ratio. It is wider where
+// the sides had their prefill by different methods.
 func (d *Difference) Bound(interval stats.Interval) {
+	if !d.Linear {
+		interval.Margin += methodAllowance(d.BaselineRounds, d.CandidateRounds)
+	}
 	low, high := interval.Difference-interval.Margin, interval.Difference+interval.Margin
 	switch {
 	case !d.Linear && interval.Margin < math.Log(widest):

@@ -12,6 +12,7 @@ type Round struct {
 	Number int
 	Value  float64
 	at     time.Time
+	method string // as in Value
 }
 
 // ByRound returns a value for each round, the oldest first. A round that was
@@ -24,7 +25,7 @@ func ByRound(values []Value) []Round {
 			own = append(own, v.Value)
 		}
 		last := launches[len(launches)-1].Launch
-		rounds = append(rounds, Round{last.Round, stats.Typical(own), last.Time})
+		rounds = append(rounds, Round{last.Round, stats.Typical(own), last.Time, launches[len(launches)-1].method})
 	}
 	slices.SortStableFunc(rounds, func(a, b Round) int { return a.at.Compare(b.at) })
 	return rounds

@@ -18,6 +18,8 @@ type Figure struct {
 type Value struct {
 	Launch *Launch
 	Value  float64
+
+	method string // see methodBehind
 }
 
 // Definition returns the figure's entry in the table of metrics.
@@ -94,12 +96,12 @@ func perLaunch(c *Case, live []*Measurement, pool Pool, match func(*Measurement)
 	var values []Value
 	var group []*Measurement
 	for i, m := range live {
-		if match(m) && len(c.Problems(m)) == 0 {
+		if match(m) && !m.isProof() && len(c.Problems(m)) == 0 {
 			group = append(group, m)
 		}
 		if len(group) > 0 && (i+1 == len(live) || live[i+1].From != m.From) {
 			if value, ok := pool(group); ok {
-				values = append(values, Value{m.From, value})
+				values = append(values, Value{m.From, value, methodBehind(pool, group)})
 			}
 			group = group[:0]
 		}
@@ -112,7 +114,7 @@ func perRound(c *Case, pool Pool, probe string) []Value {
 	var values []Value
 	for _, round := range wholeRounds(c, validMeasurements(c, probe)) {
 		if value, ok := pool(round); ok {
-			values = append(values, Value{round[len(round)-1].From, value})
+			values = append(values, Value{Launch: round[len(round)-1].From, Value: value})
 		}
 	}
 	return values

@@ -97,7 +97,7 @@ func (m *Measurement) outdoes(failed *Launch) bool {
 	if m.Request != nil {
 		depth = max(depth, m.Request.PromptTokens)
 	}
-	return depth >= failed.failure().Depth
+	return depth >= failed.failure().Depth && !(failed.InFull && m.IsSampled())
 }
 
 // reopenedSince reports whether the sweep file has since dropped what a launch failed on.
@@ -165,7 +165,7 @@ func judgeOutcome(c *Case, finished int) (receipts.Outcome, string) {
 	if !complete && c.MachineDowns() >= maxMachineDowns {
 		return receipts.Crashed, "the machine went down twice while this case ran; only --redo runs it again"
 	}
-	if !complete && d.failure != nil {
+	if d.failure != nil && (!complete || d.failure.InFull) {
 		return d.failure.End.Outcome, d.failure.failure().Detail
 	}
 	for _, m := range d.live {

@@ -29,7 +29,11 @@ func asksFor(c *Case, unit receipts.Unit) bool {
 // Has reports whether a unit needs no measuring in a round: it was measured,
 // validly or not, or the repeats before it reached the work's precision or agreement.
 func (c *Case) Has(round int, unit receipts.Unit) bool {
-	return c.Measurement(round, unit) != nil || preciseBefore(c, round, unit)
+	m := c.Measurement(round, unit)
+	if speed := c.results.Plan.Workload.Probes.Speed; m.IsSampled() && speed != nil && !speed.Samples() {
+		return false // the sweep has since asked for the ladder
+	}
+	return m != nil || preciseBefore(c, round, unit)
 }
 
 // Needs is the opposite of Has. With retry, a unit whose measurement is invalid

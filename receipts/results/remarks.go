@@ -28,6 +28,8 @@ var warnings = []Warning{
 		func(c *Case, o Objective) bool {
 			return anySpeed(c, disturbed) || slices.ContainsFunc(o.measurements(c), disturbed)
 		}},
+	{"sample refuted", "its sampled prefill disagrees with a fresh prompt. Run again to measure it in full.",
+		func(c *Case, _ Objective) bool { _, agrees := c.SampleError(); return !agrees }},
 	{"settings varied", "the server did not run the same settings in every launch, so only the launches that agree count. status names the difference.",
 		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
 	{"context shrunk", "the server chose a context too small for some depths, which are left out. Set context to measure them.",
@@ -39,6 +41,9 @@ var warnings = []Warning{
 func (r Ranking) Remarks(place int, leader string) []string {
 	e := r.Entries[place]
 	remarks := []string{cmp.Or(e.Barred, string(e.Standing), leader)}
+	if place == 0 && e.Barred == "" && e.Case.ProofWork() != nil {
+		remarks = append(remarks, "not yet proved by a whole prompt")
+	}
 	if e.Case.Baseline {
 		remarks = append(remarks, "baseline")
 	}

@@ -152,7 +152,7 @@ func LoadSeconds(c *Case) (float64, bool) {
 	var loads []Value
 	for _, l := range c.Launches {
 		if l.Ready != nil && !l.Superseded && !l.Imported() {
-			loads = append(loads, Value{l, l.Ready.LoadSeconds})
+			loads = append(loads, Value{Launch: l, Value: l.Ready.LoadSeconds})
 		}
 	}
 	return Estimate(loads)

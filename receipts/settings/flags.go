@@ -45,6 +45,19 @@ func IsSampling(name string) bool {
 	return slices.Contains(samplingNames, withDashes(name))
 }
 
+// keepingState are flags without a row that only place work, or never reach the cache.
+var keepingState = list(`--threads-batch --threads-http --cpu-mask --cpu-range --cpu-strict --cpu-mask-batch --cpu-range-batch
+	--cpu-strict-batch --prio --prio-batch --poll --poll-batch --numa --split-mode --tensor-split --main-gpu --n-cpu-ffn
+	--op-offload --no-op-offload --kv-offload --no-kv-offload --repack --no-repack --no-host --fit-target --fit-ctx
+	--warmup --no-warmup --cont-batching --no-cont-batching --timeout --webui --no-webui --slots --no-slots --props
+	--slot-save-path --seed --backend-sampling --predict --n-predict`)
+
+// KeepsState reports whether a flag is known to leave the cached state of a text as it is, but
+// for rounding. s is its row, if it has one. A drafter's own state is not meant.
+func KeepsState(s *Setting, name string) bool {
+	return s != nil && s.KeepsState || IsSampling(name) || IsDrafting(name) || slices.Contains(keepingState, name)
+}
+
 // withDashes reads --ctx_size as --ctx-size, as the server does.
 func withDashes(name string) string {
 	if strings.HasPrefix(name, "--") {

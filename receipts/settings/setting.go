@@ -44,6 +44,9 @@ type Setting struct {
 	// Memory is what a larger value does to memory. Any effect but Unknown and None
 	// needs a field in the record.
 	Memory Memory
+	// KeepsState is set if the server caches the same state of a text whatever its value, but
+	// for rounding. Cases that differ only in such settings borrow each other's prefill.
+	KeepsState bool
 
 	// Tries are the values that are worth trying, or CoreShares the shares of the machine's
 	// cores. Usual is the number that is most often the best, or 0. A search tries it first.

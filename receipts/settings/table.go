@@ -29,7 +29,7 @@ var (
 		Axis: "context", Nicknames: list("ctx c ctx_size n_ctx"), Type: Tokens, Doc: "Tokens of context over all slots; 0 is the model's own.",
 		Flags: list("--ctx-size -c"), Variables: list("LLAMA_ARG_CTX_SIZE"),
 		Number: func(s *receipts.Settings) **int { return &s.Context },
-		Memory: Grows,
+		Memory: Grows, KeepsState: true,
 	})
 	// KV sets KType and VType.
 	KV = row(Setting{
@@ -47,31 +47,31 @@ var (
 		Axis: "batch", Nicknames: list("b"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt handed over at a time.",
 		Flags: list("--batch-size -b"), Variables: list("LLAMA_ARG_BATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Batch }, Default: new(DefaultBatch),
-		Memory: Grows, BenchFlag: "-b", BenchField: "n_batch",
+		Memory: Grows, BenchFlag: "-b", BenchField: "n_batch", KeepsState: true,
 	})
 	Ubatch = row(Setting{
 		Axis: "ubatch", Nicknames: list("ub"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt computed at a time.",
 		Flags: list("--ubatch-size -ub"), Variables: list("LLAMA_ARG_UBATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Ubatch }, Default: new(DefaultUbatch),
-		Memory: Grows, Tries: list("512 1024 2048 4096 8192"), Usual: 2048, BenchFlag: "-ub", BenchField: "n_ubatch",
+		Memory: Grows, Tries: list("512 1024 2048 4096 8192"), Usual: 2048, BenchFlag: "-ub", BenchField: "n_ubatch", KeepsState: true,
 	})
 	Threads = row(Setting{
 		Axis: "threads", Nicknames: list("t"), Type: Count, Least: -1, Doc: "CPU threads.",
 		Flags: list("--threads -t"), Variables: list("LLAMA_ARG_THREADS"),
 		Number: func(s *receipts.Settings) **int { return &s.Threads },
-		Memory: None, CoreShares: []float64{0.5, 0.75, 1}, BenchFlag: "-t", BenchField: "n_threads",
+		Memory: None, CoreShares: []float64{0.5, 0.75, 1}, BenchFlag: "-t", BenchField: "n_threads", KeepsState: true,
 	})
 	GPULayers = row(Setting{
 		Axis: "gpu_layers", Nicknames: list("ngl"), Type: Count, Least: -1, Words: list("all auto"), Doc: "Layers on the GPU.",
 		Flags: list("--gpu-layers --n-gpu-layers -ngl"), Variables: list("LLAMA_ARG_N_GPU_LAYERS"),
 		Number: func(s *receipts.Settings) **int { return &s.GPULayers },
-		Memory: MovesToGPU, BenchFlag: "-ngl", BenchField: "n_gpu_layers",
+		Memory: MovesToGPU, BenchFlag: "-ngl", BenchField: "n_gpu_layers", KeepsState: true,
 	})
 	CPUMoE = row(Setting{
 		Axis: "n_cpu_moe", Nicknames: list("ncmoe"), Type: Count, Doc: "Layers whose experts stay on the CPU.",
 		Flags: list("--n-cpu-moe -ncmoe"), Variables: list("LLAMA_ARG_N_CPU_MOE"),
 		Number: func(s *receipts.Settings) **int { return &s.CPUMoE }, Default: new(0),
-		Memory: MovesToCPU, BenchFlag: "--n-cpu-moe", BenchField: "n_cpu_moe",
+		Memory: MovesToCPU, BenchFlag: "--n-cpu-moe", BenchField: "n_cpu_moe", KeepsState: true,
 	})
 	Parallel = row(Setting{
 		Axis: "parallel", Nicknames: list("np slots"), Type: Count, Least: 1, Doc: "Slots, which share the context.",
@@ -83,7 +83,7 @@ var (
 		Axis: "load_mode", Type: Choice, Words: list("auto none mmap mlock mmap+mlock dio"), Doc: "How the weights are read.",
 		Flags: list("--load-mode -lm"), Variables: list("LLAMA_ARG_LOAD_MODE"),
 		Text:  func(s *receipts.Settings) *string { return &s.LoadMode },
-		Tries: list("auto none"), // weights that are not mapped can be pinned, and reach the GPU sooner
+		Tries: list("auto none"), // weights that are not mapped can be pinned, and reach the GPU sooner KeepsState: true,
 	})
 	// MTP and Draft set SpecType and DraftMax.
 	MTP   = row(Setting{Axis: "mtp", Type: DraftDepth, Doc: "Tokens drafted at a time by the model's MTP head; 0 is off.", Tries: list("0 1 2 3 4 6"), Usual: 2})
@@ -116,18 +116,18 @@ var (
 		Text: func(s *receipts.Settings) *string { return &s.VType }, Memory: GrowsByBits,
 	})
 	KVUnified    = row(Setting{Flags: list("--kv-unified -kvu"), Variables: list("LLAMA_ARG_KV_UNIFIED")})
-	CacheRAM     = row(Setting{Flags: list("--cache-ram -cram"), Variables: list("LLAMA_ARG_CACHE_RAM"), Default: new(8192)})
+	CacheRAM     = row(Setting{Flags: list("--cache-ram -cram"), Variables: list("LLAMA_ARG_CACHE_RAM"), Default: new(8192), KeepsState: true})
 	Checkpoints  = row(Setting{Flags: list("--ctx-checkpoints --swa-checkpoints -ctxcp"), Variables: list("LLAMA_ARG_CTX_CHECKPOINTS")})
 	ContextShift = row(Setting{Flags: list("--context-shift --no-context-shift"), Variables: list("LLAMA_ARG_CONTEXT_SHIFT LLAMA_ARG_NO_CONTEXT_SHIFT")})
 
-	Fit            = row(Setting{Flags: list("--fit -fit"), Variables: list("LLAMA_ARG_FIT")})
-	Device         = row(Setting{Flags: list("--device -dev"), Variables: list("LLAMA_ARG_DEVICE")})
-	AllCPUMoE      = row(Setting{Flags: list("--cpu-moe -cmoe")})
-	OverrideTensor = row(Setting{Flags: list("--override-tensor -ot"), Repeats: AddsAsCommaList})
+	Fit            = row(Setting{Flags: list("--fit -fit"), Variables: list("LLAMA_ARG_FIT"), KeepsState: true})
+	Device         = row(Setting{Flags: list("--device -dev"), Variables: list("LLAMA_ARG_DEVICE"), KeepsState: true})
+	AllCPUMoE      = row(Setting{Flags: list("--cpu-moe -cmoe"), KeepsState: true})
+	OverrideTensor = row(Setting{Flags: list("--override-tensor -ot"), Repeats: AddsAsCommaList, KeepsState: true})
 
-	Mmap     = row(Setting{Flags: list("--mmap --no-mmap"), Variables: list("LLAMA_ARG_MMAP LLAMA_ARG_NO_MMAP")})
-	Mlock    = row(Setting{Flags: list("--mlock"), Variables: list("LLAMA_ARG_MLOCK")})
-	DirectIO = row(Setting{Flags: list("--direct-io -dio --no-direct-io -ndio"), Variables: list("LLAMA_ARG_DIO")})
+	Mmap     = row(Setting{Flags: list("--mmap --no-mmap"), Variables: list("LLAMA_ARG_MMAP LLAMA_ARG_NO_MMAP"), KeepsState: true})
+	Mlock    = row(Setting{Flags: list("--mlock"), Variables: list("LLAMA_ARG_MLOCK"), KeepsState: true})
+	DirectIO = row(Setting{Flags: list("--direct-io -dio --no-direct-io -ndio"), Variables: list("LLAMA_ARG_DIO"), KeepsState: true})
 )
 
 // The settings that a search varies under their flags.
@@ -163,15 +163,15 @@ var (
 // The settings of the server around the model.
 var (
 	Jinja     = row(Setting{Flags: list("--jinja"), Variables: list("LLAMA_ARG_JINJA")})
-	Verbosity = row(Setting{Flags: list("--verbosity --log-verbosity -lv"), Variables: list("LLAMA_LOG_VERBOSITY LLAMA_ARG_LOG_VERBOSITY")})
-	Metrics   = row(Setting{Flags: list("--metrics"), Variables: list("LLAMA_ARG_ENDPOINT_METRICS")})
-	APIPrefix = row(Setting{Flags: list("--api-prefix"), Variables: list("LLAMA_ARG_API_PREFIX")})
-	APIKey    = row(Setting{Flags: list("--api-key"), Repeats: Adds})
-	KeyFile   = row(Setting{Flags: list("--api-key-file"), Variables: list("LLAMA_ARG_API_KEY_FILE")})
+	Verbosity = row(Setting{Flags: list("--verbosity --log-verbosity -lv"), Variables: list("LLAMA_LOG_VERBOSITY LLAMA_ARG_LOG_VERBOSITY"), KeepsState: true})
+	Metrics   = row(Setting{Flags: list("--metrics"), Variables: list("LLAMA_ARG_ENDPOINT_METRICS"), KeepsState: true})
+	APIPrefix = row(Setting{Flags: list("--api-prefix"), Variables: list("LLAMA_ARG_API_PREFIX"), KeepsState: true})
+	APIKey    = row(Setting{Flags: list("--api-key"), Repeats: Adds, KeepsState: true})
+	KeyFile   = row(Setting{Flags: list("--api-key-file"), Variables: list("LLAMA_ARG_API_KEY_FILE"), KeepsState: true})
 
-	Host  = row(Setting{Flags: list("--host"), Variables: list("LLAMA_ARG_HOST"), Serving: true})
-	Port  = row(Setting{Flags: list("--port"), Variables: list("LLAMA_ARG_PORT"), Serving: true})
-	Alias = row(Setting{Flags: list("--alias -a"), Variables: list("LLAMA_ARG_ALIAS LLAMA_ARG_MODEL_ALIAS"), Serving: true})
+	Host  = row(Setting{Flags: list("--host"), Variables: list("LLAMA_ARG_HOST"), Serving: true, KeepsState: true})
+	Port  = row(Setting{Flags: list("--port"), Variables: list("LLAMA_ARG_PORT"), Serving: true, KeepsState: true})
+	Alias = row(Setting{Flags: list("--alias -a"), Variables: list("LLAMA_ARG_ALIAS LLAMA_ARG_MODEL_ALIAS"), Serving: true, KeepsState: true})
 	_     = row(Setting{Flags: list("--log-file"), Variables: list("LLAMA_LOG_FILE LLAMA_ARG_LOG_FILE"), Serving: true})
 	_     = row(Setting{Flags: list("--log-disable"), Serving: true})
 	_     = row(Setting{Flags: list("--reuse-port"), Serving: true})

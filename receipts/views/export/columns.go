@@ -45,6 +45,12 @@ var baseColumns = slices.Concat([]column{
 		}
 		return r.Prefill.Summed
 	}},
+	{"prefill_method", func(r row) any {
+		if r.Prefill == nil {
+			return nil
+		}
+		return r.Prefill.Method()
+	}},
 	{"clock", func(r row) any { return nonZero(r.Clock()) }},
 	{"imported", func(r row) any { return r.From.Imported() }},
 }, usageColumns(false), []column{

@@ -1,0 +1,74 @@
+package sweep
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// proveLeader gives a leader whose prefill was sampled one fresh prompt of its deepest depth.
+// If that fails or disagrees another case may lead, and is proved in its turn. A strategy may
+// call it at any time; runWith does so when the strategy has finished.
+func (r *runner) proveLeader(ctx context.Context) error {
+	for tried := map[*results.Case]bool{}; ; {
+		rankings := r.journal.Rank(r.cases, r.plan.Record.Goal)
+		if len(rankings) == 0 || rankings[0].Leader() == nil || tried[rankings[0].Leader().Case] {
+			return nil
+		}
+		leader := rankings[0].Leader().Case
+		tried[leader], r.progress.Waiting = true, 0
+		if work := leader.ProofWork(); work != nil {
+			r.log.Info().Str("case", leader.ID).Str("label", leader.Label()).Int("depth", work.Depths[0]).
+				Msg("proving the leader with a fresh prompt of {depth} tokens")
+			if err := r.launchUntilSettled(ctx, task{c: leader, round: 1, work: []receipts.Work{*work}, inFull: true, proof: true}); err != nil {
+				return err
+			}
+		}
+		if off, agrees := leader.SampleError(); !agrees {
+			r.log.Warn().Str("case", leader.ID).Str("label", leader.Label()).Float64("percent", math.Round(1000*off)/10).
+				Msg("its sampled prefill time is {percent}% off the fresh prompt's, so the contenders are measured in full")
+			if err := r.measureInFull(ctx, contenders(rankings[0], off)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// contenders lists the cases that may be the best if samples are off by a share. The leader
+// comes last, so that its proof stands against it until all are measured.
+func contenders(ranking results.Ranking, off float64) (cases []*results.Case) {
+	o, leader := ranking.Objective, ranking.Leader()
+	limit := (1 + math.Abs(off) + receipts.MethodTolerance) * o.Seconds(*leader.Value)
+	for _, e := range slices.Backward(ranking.Entries) {
+		if e.Barred == "" && (o.ByContext() && *e.Value == *leader.Value || !o.ByContext() && o.Seconds(*e.Value) <= limit) {
+			cases = append(cases, e.Case)
+		}
+	}
+	return cases
+}
+
+// measureInFull replaces the sampled figures of some cases, round by round.
+func (r *runner) measureInFull(ctx context.Context, cases []*results.Case) error {
+	lastRound := 0
+	for _, c := range cases {
+		r.states.climbing[r.stateGroup(c)] = true
+		for _, l := range c.Launches {
+			lastRound = max(lastRound, l.Round)
+		}
+	}
+	for round := 1; round <= lastRound; round++ {
+		for _, c := range cases {
+			t := task{c: c, round: round, work: workOf(c, results.Speed), inFull: true}
+			if len(t.missing()) == 0 || r.settled[c] {
+				continue
+			}
+			if err := r.launchUntilSettled(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
