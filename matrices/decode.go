@@ -184,8 +184,8 @@ func (r *reader) member(node *yaml.Node, target reflect.Value, path string, rule
 	if size < rule.least {
 		r.fail(node.Line, "%s: %s must be at least %v, not %v", path, what, rule.least, size)
 	}
-	if rule.most > 0 && size > rule.most {
-		r.fail(node.Line, "%s: %s must be at most %v, not %v", path, what, rule.most, size)
+	if most := mostOf(target.Type(), rule); most > 0 && size > most {
+		r.fail(node.Line, "%s: %s must be at most %.15g, not %.15g", path, what, most, size)
 	}
 }
 

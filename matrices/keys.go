@@ -2,6 +2,7 @@ package matrices
 
 import (
 	"errors"
+	"math"
 	"net/url"
 	"reflect"
 	"slices"
@@ -16,7 +17,7 @@ type keyRule struct {
 	required bool
 	// byDefault is the value, in YAML, when the key is absent.
 	byDefault string
-	// least and most bound a number, or the length of a list. A most of 0 is no bound.
+	// least and most bound a number, or the length of a list. A most of 0 leaves it to mostOf.
 	least, most float64
 	// oneOf lists the only valid strings.
 	oneOf []string
@@ -86,6 +87,11 @@ var keyRules = map[reflect.Type]map[string]keyRule{
 		"repeats":  {least: 1, most: 1000},
 		"prefill":  {oneOf: []string{"sampled", "ladder", "fresh"}},
 	},
+	reflect.TypeFor[receipts.RetrievalProbe](): {"repeats": {most: 1000}, "facts": {most: 1000}},
+	reflect.TypeFor[receipts.LoadProbe]():      {"repeats": {most: 1000}},
+	reflect.TypeFor[receipts.TasksProbe]():     {"limit": {most: 1_000_000}},
+	// These are passed on, and cost nothing.
+	reflect.TypeFor[receipts.Sampling](): {"seed": {most: math.MaxInt64}, "top_k": {most: math.MaxInt32}},
 	reflect.TypeFor[receipts.CommandProbe](): {
 		"run":       {required: true, least: 1, doc: "The program and its arguments. {AXIS}, {model}, {engine_dir}, {url} and {artifacts} are filled in."},
 		"server":    {doc: "Run it against the case's server, and not in its place."},
@@ -135,7 +141,7 @@ func checkSection(section any) error {
 			return errors.New("prompt and generate are both 0, so there is nothing to measure")
 		}
 	}
-	return nil
+	return checkTokensAtOnce(section)
 }
 
 func checkEngine(e *Engine) error {
