@@ -136,6 +136,7 @@ func (r *reader) checkBlocks(s *Sweep) {
 		if reported[e] {
 			continue
 		}
+		r.checkFit(b)
 		if !hasModel[e] && !slices.ContainsFunc(b.axes, axis.namesModel) {
 			r.fail(max(b.line, 1), "no model for engine %q: add \"model: FILE.gguf\", or -hf REPO to args", e.Name)
 		}

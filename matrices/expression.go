@@ -15,6 +15,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
 )
 
@@ -56,6 +57,7 @@ func (e *expressionNames) add(axis, value string) {
 		e.axes[name] = append(e.axes[name], axis)
 	}
 	switch {
+	case value == receipts.FitValue && takesFit(axis): // it will be a number
 	case value == "true" || value == "false":
 		e.kinds[name] |= switchKind
 	case math.IsNaN(numberOf(value)):

@@ -39,6 +39,8 @@ type Case struct {
 	Axes   Axes   `json:"axes"`
 	// Baseline marks the setting that the user runs today.
 	Baseline bool `json:"baseline,omitempty"`
+	// Fit names the axis on which the sweep file has the value fit. See Unfitted.
+	Fit string `json:"fit,omitempty"`
 	// Skip is why the case will not run.
 	Skip string `json:"skip,omitempty"`
 

@@ -26,6 +26,7 @@ type Row struct {
 	Stage       *Stage       `json:"stage,omitempty"`
 	Hook        *Hook        `json:"hook,omitempty"`
 	Correction  *Correction  `json:"correction,omitempty"`
+	Fit         *Fit         `json:"fit,omitempty"`
 }
 
 // Run opens the rows that one invocation wrote. The rows after it in the same

@@ -3,12 +3,14 @@ package sweep
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
+	"llamasweep/receipts/settings"
 	"llamasweep/sweep/plan"
 )
 
@@ -56,7 +58,7 @@ func (s Shard) pick(p *plan.Plan) []string {
 			groups[key], costs = len(costs), append(costs, 0)
 		}
 		if groupOf[i] = groups[key]; command.Case.Skip == "" {
-			costs[groupOf[i]] += forecast.Cost(&command.Case, *command.Model)
+			costs[groupOf[i]] += cost(&command.Case, *command.Model)
 		}
 	}
 	owners := assignLongestFirst(costs, s.Count)
@@ -67,6 +69,19 @@ func (s Shard) pick(p *plan.Plan) []string {
 		}
 	}
 	return ids
+}
+
+// cost is a rough time in seconds for one launch of a case, on a machine that
+// keeps its experts in RAM. It needs no results, so every worker computes the
+// same; only its ratios between cases mean much.
+func cost(c *receipts.Case, model receipts.Model) float64 {
+	const loadBytesPerSecond, decodeTPS, answer = 1000 << 20, 30, 128
+	seconds := 2 + float64(model.Bytes())/loadBytesPerSecond
+	prefillTPS := 15 * math.Sqrt(float64(max(*settings.Ubatch.NumberIn(&c.Asked), 1)))
+	for _, work := range c.Work {
+		seconds += float64(max(len(work.Depths), 1)*max(len(work.Items), 1)*work.Repeats) * answer / decodeTPS
+	}
+	return seconds + float64(results.Deepest(c.Work...))/prefillTPS
 }
 
 // assignLongestFirst returns the worker of each job. In order of falling cost, each job

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/sweep/estimate"
 	"llamasweep/sweep/plan"
 )
 
@@ -52,7 +54,7 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		preview, err := planned.Preview(*where)
+		preview, err := planned.Preview(cmd.Context(), *where)
 		if err != nil {
 			return err
 		}
@@ -87,6 +89,9 @@ type planRow struct {
 	Detail          string            `json:"detail,omitempty"`
 	ExpectedVRAMMiB *float64          `json:"expected_vram_mib"`
 	ExpectedSeconds *float64          `json:"expected_s"`
+	// ExpectedToFit is nil if no limit is known. ExpectedFit is the number that fit should become.
+	ExpectedToFit *bool       `json:"expected_to_fit"`
+	ExpectedFit   json.Number `json:"expected_fit,omitempty"`
 }
 
 func writePlanJSON(w io.Writer, preview plan.Preview) error {
@@ -94,12 +99,20 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 	encoder.SetEscapeHTML(false)
 	noEnv, depths := map[string]string{}, map[string][]int{}
 	for _, c := range preview.Cases {
-		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Pinned, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds}
+		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Pinned, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds, nil, ""}
+		if !math.IsInf(c.SpareMiB, 1) {
+			row.ExpectedToFit = new(c.Fits())
+		}
+		work := c.Work
+		if c.Expected != nil {
+			value, _ := c.Expected.Axes.Get(c.Fit)
+			row.Argv, row.Pinned, row.ExpectedFit, work = c.Expected.Argv, c.Expected.Pinned, json.Number(value), c.Expected.Work
+		}
 		if row.Env == nil {
 			row.Env = noEnv
 		}
 		clear(depths)
-		for _, work := range c.Work {
+		for _, work := range work {
 			if len(work.Depths) > 0 {
 				depths[work.Probe] = work.Depths
 			}
@@ -112,7 +125,7 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 }
 
 func writePlan(w io.Writer, preview plan.Preview, rounds int) {
-	skipped := 0
+	skipped, tooLarge := 0, 0
 	for _, c := range preview.Cases {
 		fmt.Fprintf(w, "%s  %s\n", c.ID, plaintext.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
 		if c.Skip != "" {
@@ -123,6 +136,14 @@ func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 		if c.Unbuilt {
 			fmt.Fprintf(w, "    %s\n", c.Detail)
 			continue
+		}
+		if c.Expected != nil {
+			value, _ := c.Expected.Axes.Get(c.Fit)
+			fmt.Fprintf(w, "    fit should be %s, which launches will confirm or correct\n", value)
+			c.Case = c.Expected
+		}
+		if c.Outcome == receipts.Pending && !c.Fits() {
+			tooLarge++
 		}
 		if len(c.Argv) > 0 { // a server at a url has none
 			fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, c.Argv)))
@@ -138,6 +159,9 @@ func writePlan(w io.Writer, preview plan.Preview, rounds int) {
 		fmt.Fprintf(w, "    %s\n", plaintext.Printable(describeWork(c)))
 	}
 	fmt.Fprintf(w, "\nCases: %d to measure, %d skipped. Rounds: %d.", len(preview.Cases)-skipped, skipped, rounds)
+	if tooLarge > 0 {
+		fmt.Fprintf(w, " By estimate, %d will not fit in the memory that is free now.", tooLarge)
+	}
 	if left := preview.SecondsLeft; left != nil && *left > 0 {
 		fmt.Fprintf(w, " Expected time left: %s.", roughly(time.Duration(*left)*time.Second))
 	}
@@ -168,6 +192,9 @@ func describeWork(c plan.Expectation) string {
 	if c.VRAMMiB != nil {
 		parts = append(parts, fmt.Sprintf("about %.0f MiB of VRAM", *c.VRAMMiB))
 	}
+	if c.Outcome == receipts.Pending && (c.VRAMMiB != nil && !math.IsInf(c.SpareMiB, 1) || !c.Fits()) {
+		parts = append(parts, describeFit(c.Memory))
+	}
 	if c.Seconds != nil {
 		parts = append(parts, "about "+roughly(time.Duration(*c.Seconds)*time.Second)+" a launch")
 	}
@@ -175,4 +202,14 @@ func describeWork(c plan.Expectation) string {
 		parts = append(parts, strings.TrimSuffix(string(c.Outcome)+": "+c.Detail, ": "))
 	}
 	return strings.Join(parts, "; ")
+}
+
+func describeFit(m estimate.Memory) string {
+	switch {
+	case m.Fits():
+		return "should fit"
+	case m.CannotFit():
+		return fmt.Sprintf("about %.0f MiB too large, so only --no-prune launches it", -m.SpareMiB)
+	}
+	return fmt.Sprintf("should not fit, by about %.0f MiB", -m.SpareMiB)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"llamasweep/launcher/process"
 )
@@ -33,20 +34,44 @@ func (e *Engine) Folder() string {
 	return filepath.Dir(path)
 }
 
+// neighbour returns the engine's wrapper, if it has one, and the path of a program that
+// lies beside its llama-server.
+func (e *Engine) neighbour(name string) (wrapper []string, path string, err error) {
+	wrapper, server := e.binary()
+	if !e.query.Llama || process.KindOf(server) != process.Binary || !isLlama(server) {
+		return nil, "", errors.New(name + " needs an engine whose command names the llama-server binary")
+	}
+	if target, err := filepath.EvalSymlinks(server); err == nil { // a link's neighbour may be another build's
+		server = target
+	}
+	if path = filepath.Join(filepath.Dir(server), name); !process.IsFile(path) {
+		return nil, "", fmt.Errorf("there is no %s", path)
+	}
+	return slices.Clone(wrapper), path, nil
+}
+
 // Bench returns the command that starts the llama-bench beside the engine, behind
 // the engine's wrapper if it has one, and what that says to --help.
 func (e *Engine) Bench(ctx context.Context) (command []string, help string, err error) {
-	wrapper, server := e.binary()
-	if !e.query.Llama || process.KindOf(server) != process.Binary || !isLlama(server) {
-		return nil, "", errors.New("llama-bench needs an engine whose command names the llama-server binary")
-	}
-	bench := filepath.Join(filepath.Dir(server), "llama-bench")
-	if target, err := filepath.EvalSymlinks(server); err == nil { // a link's neighbour may be another build's
-		bench = filepath.Join(filepath.Dir(target), "llama-bench")
-	}
-	if !process.IsFile(bench) {
-		return nil, "", fmt.Errorf("there is no %s", bench)
+	wrapper, bench, err := e.neighbour("llama-bench")
+	if err != nil {
+		return nil, "", err
 	}
 	help, err = e.ask(ctx, []string{bench, "--help"}, nil, "")
-	return append(slices.Clone(wrapper), bench), help, err
+	return append(wrapper, bench), help, err
+}
+
+// FitParams runs the llama-fit-params beside the engine with a case's variables, and returns
+// all that it prints. It runs behind the engine's wrapper, which may choose the GPUs.
+func (e *Engine) FitParams(ctx context.Context, args, env []string) (string, error) {
+	wrapper, program, err := e.neighbour("llama-fit-params")
+	if err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(wrapper, anyPlaceholder.MatchString) {
+		return "", errors.New("the engine's wrapper is made for one launch of a server")
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return e.ask(ctx, slices.Concat(wrapper, []string{program}, args), env, "")
 }

@@ -18,7 +18,10 @@ type Case struct {
 	results *Results
 	latest  latestByUnit
 	fitted  int // see FittedContext
-	derived derived
+	// fit is set on an unfitted case, and fittedFor on the case that it has become.
+	fit       *receipts.Fit
+	fittedFor *Case
+	derived   derived
 }
 
 type unitKey struct {
@@ -75,7 +78,9 @@ func (c *Case) Host() string {
 }
 
 // Rounds is how many rounds the plan asks of the case. It may have run more.
-func (c *Case) Rounds() int { return max(c.results.rounds[c.ID], 1) }
+func (c *Case) Rounds() int {
+	return max(c.results.rounds[c.ID], c.results.rounds[cmp.Or(c.fittedFor, c).ID], 1)
+}
 
 // Deepest is the deepest depth that the case's probes ask of its server.
 func (c *Case) Deepest() (depth int) {

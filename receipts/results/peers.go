@@ -44,7 +44,7 @@ func (r *Results) peers() *peers {
 		}
 	}
 	if named := r.Plan.Reference.Cases; len(named) > 0 {
-		cases = slices.DeleteFunc(cases, func(c *Case) bool { return !slices.Contains(named, c.ID) })
+		cases = slices.DeleteFunc(cases, func(c *Case) bool { return !c.Among(named) })
 	}
 	for _, c := range r.ByPrecision(cases) {
 		for _, m := range validMeasurements(c, Fidelity) {

@@ -81,7 +81,7 @@ func (c *Case) guards() receipts.Guards {
 // plan returns the current plan that lists the case for its hardware, or else the joined one.
 func (c *Case) plan() *receipts.Plan {
 	for _, p := range slices.Concat(c.results.joined, c.results.foreign) {
-		if p.run.Machine.Kind == c.Kind && slices.Contains(p.Cases, c.ID) {
+		if p.run.Machine.Kind == c.Kind && c.Among(p.Cases) {
 			return p.Plan
 		}
 	}
@@ -136,7 +136,7 @@ func (r *Results) On(kind string) []*Case {
 			cases = append(cases, c)
 		}
 	}
-	return cases
+	return WithFitted(cases, nil)
 }
 
 // Cases returns the plan's cases in its order, each once for every kind of
@@ -159,12 +159,12 @@ func (r *Results) Cases() []*Case {
 	for _, p := range r.foreign {
 		for _, id := range p.Cases {
 			key := caseKey{id, p.run.Machine.Kind}
-			if c := r.cases[key]; r.rounds[id] == 0 && c != nil && len(c.Launches) > 0 && !owed[key] {
+			if c := r.cases[key]; r.rounds[id] == 0 && c != nil && c.tried() && !owed[key] {
 				cases, owed[key] = append(cases, c), true
 			}
 		}
 	}
-	return cases
+	return WithFitted(cases, nil)
 }
 
 // appendKinds adds a case for each kind of hardware. One that shards of several
@@ -175,7 +175,7 @@ func (r *Results) appendKinds(cases []*Case, id string, owed map[caseKey]bool) [
 	for _, machine := range r.Machines {
 		key := caseKey{id, machine.Kind}
 		whole, planned := owed[key]
-		if c := r.cases[key]; whole || c != nil && len(c.Launches) > 0 {
+		if c := r.cases[key]; whole || c != nil && c.tried() {
 			cases = append(cases, r.Case(id, key.kind))
 		} else if planned && (shared == nil || shared.Outcome() == receipts.Pending) {
 			shared = r.Case(id, key.kind)

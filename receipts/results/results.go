@@ -181,6 +181,8 @@ func (r *Results) Add(worker string, row receipts.Row) {
 		r.addPlan(w, row.Plan)
 	case row.Correction != nil:
 		r.addCorrection(Correction{*row.Correction, row.Time})
+	case row.Fit != nil:
+		r.addFit(w, row.Fit)
 	case row.Stage != nil:
 		r.Stages = append(r.Stages, *row.Stage)
 	case row.Hook != nil:

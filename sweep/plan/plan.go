@@ -42,6 +42,7 @@ type Plan struct {
 
 	byID         map[string]*launcher.Command
 	urlModelByID map[string]string
+	fits         sync.Map // *fitPoint by the id of its unfitted case
 	programs     sync.Map // *Program by programKey
 	// coTenantFiles are those that the alongside command runs or reads.
 	coTenantFiles []receipts.File
@@ -205,17 +206,24 @@ func (p *planner) addCases() {
 	}
 }
 
+func (p *planner) recipe(point *matrices.Point) launcher.Recipe {
+	return launcher.Recipe{
+		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env(),
+		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
+		HostCache: p.Sweep.Goal.Conversation != nil,
+	}
+}
+
 // resolve is called for many points at once.
 func (p *planner) resolve(point *matrices.Point) candidate {
 	engine := p.engines[point.Engine]
 	if engine == nil {
 		return p.unbuilt(point)
 	}
-	recipe := launcher.Recipe{
-		Model: point.Model, DraftModel: point.DraftModel, Axes: point.Axes, Env: point.Env(),
-		Args: [][]string{p.Sweep.Args, point.Engine.Args}, Bundles: [][]string{point.Bundle},
-		HostCache: p.Sweep.Goal.Conversation != nil,
+	if point.FitAxis() != "" {
+		return p.resolveUnfitted(point, engine)
 	}
+	recipe := p.recipe(point)
 	command, err := engine.Command(recipe)
 	if err != nil {
 		return candidate{err: err}

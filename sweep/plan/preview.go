@@ -1,15 +1,21 @@
 package plan
 
 import (
+	"context"
 	"errors"
 	"os"
 
 	"llamasweep/guards"
+	"llamasweep/launcher"
 	"llamasweep/receipts"
 	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
+	"llamasweep/sweep/estimate"
 )
+
+// questions is how often a preview runs llama-fit-params, at up to a second each. The other
+// cases are estimated from the nearest answer.
+const questions = 6
 
 // Preview is what a run of a plan would do on this machine.
 type Preview struct {
@@ -21,16 +27,19 @@ type Preview struct {
 // Expectation is where a case stands, and what one launch of it should take.
 type Expectation struct {
 	*receipts.Case
-	Outcome          receipts.Outcome
-	Detail           string
-	VRAMMiB, Seconds *float64
+	// Expected is the case that an unfitted one should become.
+	Expected *receipts.Case
+	Outcome  receipts.Outcome
+	Detail   string
+	estimate.Memory
+	Seconds *float64
 	// Unbuilt is set if the case has no command yet, as its engine is still to be built.
 	Unbuilt bool
 }
 
-// Preview sets the cases that match an expression against the results so far.
-// It writes nothing.
-func (p *Plan) Preview(where string) (preview Preview, err error) {
+// Preview sets the cases that match an expression against the results so far, and
+// estimates what they need. It writes nothing.
+func (p *Plan) Preview(ctx context.Context, where string) (preview Preview, err error) {
 	selector, err := p.Selector(where)
 	if err != nil {
 		return preview, err
@@ -39,51 +48,81 @@ func (p *Plan) Preview(where string) (preview Preview, err error) {
 	if err != nil {
 		return preview, err
 	}
-	var f *forecast.Forecast
-	if view != nil {
-		f = forecast.New(view, kind)
-	}
+	estimates, measured := estimate.New(view, kind, p), len(view.Launches) > 0
 	var open []*results.Case
+	var commands []*launcher.Command
 	preview.Cases = make([]Expectation, 0, len(p.Commands))
 	for _, command := range p.Commands {
 		e := Expectation{Case: &command.Case, Outcome: receipts.Pending}
 		var c *results.Case
 		if e.Skip != "" {
-			e.Outcome = receipts.Unsupported
-		} else if len(e.Argv) == 0 && p.Engine(e.Case).Source != nil {
-			e.Unbuilt, e.Detail = true, notBuilt
-		} else if view != nil {
-			c = view.Case(e.ID, kind)
+			e.Outcome, command = receipts.Unsupported, nil
+		} else if len(e.Argv) == 0 && e.Fit == "" && p.Engine(e.Case).Source != nil {
+			e.Unbuilt, e.Detail, command = true, notBuilt, nil
+		} else if measured {
+			if c = view.Case(e.ID, kind); c.FitHolds() {
+				command, c = p.Candidate(c.ID, c.Fitted().ID), c.Fitted()
+			}
+			e.Case = c.Case
 			e.Outcome, e.Detail = c.Status()
-			e.VRAMMiB, e.Seconds = f.PeakVRAM(c), f.Seconds(c, c.Work)
+			e.Seconds = estimates.Seconds(c, c.Work)
 		}
-		if selector.Match(command.Case, e.Outcome) {
-			preview.Cases = append(preview.Cases, e)
+		if selector.Match(*e.Case, e.Outcome) {
+			preview.Cases, commands = append(preview.Cases, e), append(commands, command)
 			if c != nil && e.Outcome == receipts.Pending {
 				open = append(open, c)
 			}
 		}
 	}
-	if f != nil {
-		preview.SecondsLeft = f.SecondsLeft(open)
+	preview.estimateMemory(ctx, estimates, commands)
+	if measured {
+		preview.SecondsLeft = estimates.SecondsLeft(open, p.Record.Rounds)
 	}
-	return preview, nil
+	return preview, ctx.Err()
 }
 
-// view returns the results as a run of the plan would find them, and this
-// machine's kind. They are nil if there are none.
+// estimateMemory takes the command of each case, or nil for one that has none.
+func (preview Preview) estimateMemory(ctx context.Context, estimates *estimate.Estimator, commands []*launcher.Command) {
+	expected := func(i int) *launcher.Command {
+		if command := commands[i]; command != nil && command.Case.Unfitted() {
+			return estimates.ExpectedFit(&command.Case)
+		}
+		return commands[i]
+	}
+	// A prime stride spreads the questions over the whole matrix.
+	const stride, lookedAt = 104_729, 1000
+	for i, left := 0, questions; i < min(len(commands), lookedAt) && left > 0; i++ {
+		if estimates.AskOf(ctx, expected(i*stride%len(commands))) {
+			left--
+		}
+	}
+	for i := range preview.Cases {
+		e, command := &preview.Cases[i], expected(i)
+		if e.Memory = estimates.MemoryOf(command); command != commands[i] && command != nil {
+			e.Expected = &command.Case
+		}
+	}
+}
+
+// view returns the results as a run of the plan would find them, and this machine's kind.
+// While there are none, they lack the plan's cases, which a large plan would pay for.
 func (p *Plan) view() (view *results.Results, kind string, err error) {
 	view, err = results.Load(p.Dir)
 	if errors.Is(err, ledger.ErrNoLedger) {
-		return nil, "", nil
+		view = results.New()
 	} else if err != nil {
 		return nil, "", err
 	}
-	machine := guards.Open(os.Environ()).Machine()
+	monitor := guards.Open(os.Environ())
+	machine, record := monitor.Machine(), p.Record
 	view.Add("", receipts.Row{Run: &receipts.Run{Machine: machine}})
-	for _, command := range p.Commands {
-		view.Add("", receipts.Row{Case: &command.Case})
+	if len(view.Launches) == 0 {
+		record.Cases = nil
 	}
-	view.Add("", receipts.Row{Plan: &p.Record})
+	for _, id := range record.Cases {
+		view.Add("", receipts.Row{Case: &p.byID[id].Case})
+	}
+	view.Add("", receipts.Row{Plan: &record})
+	view.SetFree(machine.Kind, monitor.Free())
 	return view, machine.Kind, nil
 }

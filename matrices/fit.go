@@ -1,0 +1,71 @@
+package matrices
+
+import (
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
+)
+
+// takesFit reports whether an axis may have the value fit.
+func takesFit(axis string) bool {
+	return axis == settings.CPUMoE.Axis || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
+}
+
+// checkFit refuses a block in which a point could have fit on two axes, since either
+// could take the memory.
+func (r *reader) checkFit(b block) {
+	first := ""
+	for _, a := range b.axes {
+		if !takesFit(a.name) || !slices.ContainsFunc(a.spans, func(s span) bool { return s.text == receipts.FitValue }) {
+			continue
+		}
+		if first != "" {
+			r.fail(a.line, "%s and %s cannot both be fit, since either could take the memory; give one of them numbers", first, a.name)
+		}
+		first = a.name
+	}
+}
+
+// FitAxis returns the axis on which the point has the value fit, or "".
+func (p Point) FitAxis() string {
+	for _, a := range p.Axes {
+		if a.Value == receipts.FitValue && takesFit(a.Name) {
+			return a.Name
+		}
+	}
+	return ""
+}
+
+// Fitted returns the point with a number in place of fit, and whether exclude removes that
+// by its axes alone.
+func (p Point) Fitted(value int) (_ Point, excluded bool) {
+	axis := p.FitAxis()
+	p.Axes = slices.Clone(p.Axes)
+	p.Axes[p.block.axes.index(axis)].Value = strconv.Itoa(value)
+	return p, slices.ContainsFunc(p.block.excludesByAxes(), func(e *Selector) bool { return e.matchPoint(p, receipts.Settings{}) })
+}
+
+// FitValues lists the numbers that fit may become, from the least on the GPU or the shortest
+// context to the most. slots is the number of slots among which the context is divided.
+func FitValues(axis string, model receipts.Model, slots int) (values []int) {
+	switch axis {
+	case settings.CPUMoE.Axis:
+		for layers := model.Layers; layers > 0 && model.Experts > 0; layers-- {
+			values = append(values, layers)
+		}
+		return append(values, 0)
+	case settings.GPULayers.Axis:
+		for layers := range model.Layers + 2 { // the output counts as one more
+			values = append(values, layers)
+		}
+		return values
+	}
+	// Servers round a context to 256 tokens. Sixteen steps to a doubling are about 5% apart.
+	for context := 512; context < model.TrainContext; context += max(256, 1<<(bits.Len(uint(context))-1)/16) {
+		values = append(values, context*slots)
+	}
+	return append(values, model.TrainContext*slots)
+}

@@ -1,0 +1,135 @@
+package estimate
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"llamasweep/launcher"
+	"llamasweep/launcher/gguf"
+	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
+)
+
+const (
+	mib = 1 << 20
+	// usualVocabulary is taken for a model whose header does not state its own.
+	usualVocabulary = 128_000
+)
+
+// modelSizes is what a model's header says of its memory, under some -ot rules.
+type modelSizes struct {
+	*gguf.Header
+	layers []layerSizes
+	// output goes to the GPU before any layer. onGPU and onHost are placed whatever the
+	// numbers of layers. All are in MiB.
+	output, onGPU, onHost float64
+	// The sizes of a token's keys and values in one layer, in numbers.
+	keys, values      float64
+	heads, vocabulary float64
+}
+
+type layerSizes struct {
+	experts, others float64 // MiB
+	attends         bool    // a recurrent layer's state does not grow with the context
+}
+
+// newModelSizes sorts a model's tensors. rules are the values of -ot, joined by commas.
+func newModelSizes(header *gguf.Header, rules string) *modelSizes {
+	heads := max(header.Number("attention.head_count"), 1)
+	kvHeads := cmp.Or(header.Number("attention.head_count_kv"), heads)
+	key := cmp.Or(header.Number("attention.key_length"), header.Number("embedding_length")/heads)
+	m := &modelSizes{
+		Header: header, layers: make([]layerSizes, min(header.Layers, len(header.Tensors))),
+		keys: float64(kvHeads * key), values: float64(kvHeads * cmp.Or(header.Number("attention.value_length"), key)),
+		heads: float64(heads), vocabulary: float64(cmp.Or(header.Number("vocab_size"), usualVocabulary)),
+	}
+	deviceOf, embeddings, hasOutput := overrides(rules), 0.0, false
+	for _, tensor := range header.Tensors {
+		size, index := float64(tensor.Bytes)/mib, -1
+		_, _ = fmt.Sscanf(tensor.Name, "blk.%d.", &index) // the others are in no layer
+		inLayer := index >= 0 && index < len(m.layers)
+		if inLayer && strings.HasSuffix(tensor.Name, ".attn_output.weight") {
+			m.layers[index].attends = true
+		}
+		hasOutput = hasOutput || tensor.Name == "output.weight"
+		switch device := deviceOf(tensor.Name); {
+		case tensor.Name == "token_embd.weight":
+			m.onHost, embeddings = m.onHost+size, size
+		case strings.HasPrefix(device, "CPU") || strings.HasSuffix(device, "_Host") || strings.Contains(tensor.Name, "token_embd"):
+			m.onHost += size
+		case device != "":
+			m.onGPU += size
+		case !inLayer:
+			m.output += size
+		case strings.Contains(tensor.Name, "exps"):
+			m.layers[index].experts += size
+		default:
+			m.layers[index].others += size
+		}
+	}
+	if !hasOutput { // a copy of the embeddings serves
+		m.output += embeddings
+	}
+	return m
+}
+
+// overrides returns a function that names the device to which the first matching rule
+// sends a tensor, or "".
+func overrides(rules string) func(tensor string) string {
+	var patterns []*regexp.Regexp
+	var devices []string
+	for rule := range strings.SplitSeq(rules, ",") {
+		text, device, ok := strings.Cut(rule, "=")
+		if pattern, err := regexp.Compile(text); ok && err == nil {
+			patterns, devices = append(patterns, pattern), append(devices, device)
+		}
+	}
+	return func(tensor string) string {
+		for i, pattern := range patterns {
+			if pattern.MatchString(tensor) {
+				return devices[i]
+			}
+		}
+		return ""
+	}
+}
+
+// breakdown works out a server's buffers from the header. The weights are exact. The cache
+// is too large for sliding windows, and the compute buffer is rough. split is set if
+// some layer's weights are on the host, which changes the GPU's compute buffer.
+func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.Breakdown, split bool) {
+	sideOf := func(onGPU bool) *launcher.Buffers {
+		if gpu && onGPU {
+			return &b.GPU
+		}
+		return &b.Host
+	}
+	context := float64(cmp.Or(receipts.Or(asked.Context, 0), m.TrainContext))
+	bits := m.keys*cmp.Or(settings.KVBits(asked.KType), 16) + m.values*cmp.Or(settings.KVBits(asked.VType), 16)
+	gpuLayers, cpuMoE := receipts.Or(asked.GPULayers, len(m.layers)+1), receipts.Or(asked.CPUMoE, 0)
+	b.Host.Weights = m.onHost
+	sideOf(true).Weights += m.onGPU
+	sideOf(gpuLayers > 0).Weights += m.output
+	for i, layer := range m.layers {
+		if i >= len(m.layers)-m.MTPLayers && asked.Drafter != "mtp" {
+			continue
+		}
+		onGPU := len(m.layers)-i < gpuLayers // the last layers go first
+		sideOf(onGPU).Weights += layer.others
+		sideOf(onGPU && i >= cpuMoE).Weights += layer.experts
+		if layer.attends {
+			sideOf(onGPU).Cache += context * bits / 8 / mib
+		}
+		split = split || gpu && (!onGPU || i < cpuMoE && layer.experts > 0)
+	}
+	// Each token of a ubatch takes its logits, and a mask over the context in two precisions.
+	// Without flash attention it takes every head's scores too.
+	bytes := 4*m.vocabulary + 6*context
+	if asked.FlashAttn == "off" {
+		bytes += 4 * context * m.heads
+	}
+	sideOf(true).Compute = bytes * min(float64(receipts.Or(asked.Ubatch, settings.DefaultUbatch)), context) / mib
+	return b, split
+}
