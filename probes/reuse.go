@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"llamasweep/probes/client"
+	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
 
@@ -167,11 +168,22 @@ func (p reuse) next(ctx context.Context, s *Session, d *dialogue) (receipts.Meas
 	length := 0
 	for i, reply := range replies {
 		answer, _ := splitAnswer(reply, false) // agents send back the answer without its thinking
+		if p.timed {
+			answer = reworded(answer)
+		}
 		d.chats[i].messages = append(d.chats[i].messages, client.Message("assistant", cmp.Or(answer, "Noted.")))
 		length += reply.PromptTokens
 	}
 	d.lengths, m.Reuse = append(d.lengths, length), finding
 	return m, nil
+}
+
+// reworded changes an answer near its end, as an agent does that sends back a tool call
+// parsed and written anew. A hybrid model can go on from an unchanged answer without any
+// checkpoint, and whether an answer is tokenized again as it was generated is luck.
+func reworded(answer string) string {
+	head := corpus.Cut(answer, len(answer)*3/4)
+	return head + " [...] " + answer[len(head):]
 }
 
 // send takes one turn. An untimed chat goes on past an answer that the server refuses,

@@ -98,7 +98,7 @@ func (s *Score) measure() (reason string) {
 		}
 	}
 	if len(scored) == 0 {
-		return "no request of the speed probe was measured on both sides"
+		return "the goal was not measured on both sides"
 	}
 	time := timeRow(scored)
 	if time == nil || time.Rounds < minRounds {
@@ -119,7 +119,7 @@ func (p *Pair) unfinished() bool { return p.Baseline.Case.Sound() && !p.Candidat
 func (p *Pair) goalRequests() (count int) {
 	for _, r := range p.requests() {
 		used := slices.ContainsFunc(p.goal.BaselineRounds, func(round results.Round) bool { return round.Number == r.base.From.Round })
-		if used && r.base.Probe == p.goal.Probe && r.base.Depth == p.goal.Depth {
+		if used && r.base.Probe == p.goal.Probe && r.base.Depth == p.goal.Depth && (p.goal.Item == "" || r.base.Item == p.goal.Item) {
 			count++
 		}
 	}

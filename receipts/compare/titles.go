@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 )
 
@@ -90,7 +91,11 @@ func (c *Comparison) describeScore(s *Score) string {
 	if s.Value == nil {
 		return fmt.Sprintf("No score for %s: %s.", sides, s.Reason)
 	}
-	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. It takes %s s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
+	unit := "s"
+	if o := s.Objective(); o.Kind().NoDepth && o.Better() == results.Higher {
+		unit = "s a token"
+	}
+	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. It takes %s %s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
 		sides, *s.Value, s.Time.Verdict, prefixed(", 95% interval ", Span(s.Low, s.High)), s.Objective(),
-		plaintext.Number(&s.Time.Candidate), plaintext.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
+		plaintext.Number(&s.Time.Candidate), unit, plaintext.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
 }

@@ -50,14 +50,15 @@ func RangeOf(cases []*Case, f Figure) Range {
 	return rangeOf(values)
 }
 
-// Ratios sums up the factors by which the effect multiplied a figure. Its direction is
-// Neither unless several pairs all point the same way, typically beyond the Tolerance.
-func (e Effect) Ratios(f Figure) (Range, Direction) {
+// Speedups sums up the factors by which the effect improved a speed or a time. Its direction
+// is Neither unless several pairs all point the same way, typically beyond the Tolerance.
+func (e Effect) Speedups(f Figure) (Range, Direction) {
+	metric, _ := f.Definition()
 	var logs []float64
 	for _, p := range e.Pairs {
 		from, hasFrom := p.From.Value(f)
 		if to, hasTo := p.To.Value(f); hasFrom && hasTo {
-			logs = append(logs, math.Log(to/from))
+			logs = append(logs, float64(metric.Better)*math.Log(to/from))
 		}
 	}
 	r := rangeOf(logs)

@@ -33,13 +33,30 @@ func (c *Case) FailedGates() []string {
 			}
 		}
 	}
-	// These goals, like speed, make the model write on after it would have stopped.
-	if o := (Objective{Goal: c.results.Plan.Goal}); o.Conversation != nil || o.Kind().TakesStreams {
-		if fault := loopFault(o.measurements(c)); fault != "" {
+	if o := (Objective{Goal: c.results.Plan.Goal}); o.Kind().NoDepth {
+		if fault := flatteringFault(c, o.measurements(c)); fault != "" {
 			failed = append(failed, o.Kind().Probe+": "+fault)
 		}
 	}
 	return append(failed, c.Unproved()...)
+}
+
+// flatteringFault says why the measurements behind a goal's figure make a case look
+// faster than it is, or is "".
+func flatteringFault(c *Case, measurements []*Measurement) string {
+	for _, m := range measurements {
+		if m.Task == nil { // the model was made to write on after it would have stopped
+			return loopFault(measurements)
+		}
+		answered := func(other *Case) bool {
+			theirs := other.Measurement(m.From.Round, m.Unit)
+			return theirs != nil && theirs.Request != nil
+		}
+		if m.Task.Refusal != "" && slices.ContainsFunc(c.results.Cases(), answered) {
+			return fmt.Sprintf("its speed leaves out %s, which other cases answered (%s)", m.Item, m.Task.Refusal)
+		}
+	}
+	return ""
 }
 
 // Unproved lists the sweep's limits that a ranked case can never meet, because

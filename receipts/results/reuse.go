@@ -11,11 +11,11 @@ import (
 
 var reuseProbe = Probe{
 	Item: "turn",
-	Metrics: append(perItem(slices.Concat([]Metric{
+	Metrics: append([]Metric{{Name: "turn_s", Unit: "s", Better: Lower, Timed: true, AllItems: true, Pool: turnSeconds}}, perItem(slices.Concat([]Metric{
 		{Name: "reused_tokens", Unit: "tokens", Better: Higher, Pool: reusedTokens},
 		{Name: "reused_share", Better: Higher, Pool: reusedShare},
 		{Name: TTFT, Unit: "s", Better: Lower, Timed: true, Pool: over(firstTokenSeconds, func(all []float64) float64 { return stat.Mean(all, nil) })},
-	}, draftMetrics)), Metric{Name: "turn_s", Unit: "s", Better: Lower, Timed: true, AllItems: true, Pool: turnSeconds}),
+	}, draftMetrics))...),
 	fault:  func(_ *Case, turns []*Measurement, p receipts.Probes) string { return reuseFault(turns, minReused(p)) },
 	limits: func(p receipts.Probes) []string { return keyIf(minReused(p) > 0, "min_reused") },
 }

@@ -12,7 +12,7 @@ import (
 
 // effects has a row for each step along each axis.
 func (g *hardwareGroup) effects() []block {
-	t := &table{Head: append(labels("axis", "change"), figures("prefill", ""), figures("decode", ""), figures(g.memory.Label, "MiB"), figures("pairs", ""))}
+	t := &table{Head: append(labels("axis", "change"), figures("goal", "speed"), figures("prefill", ""), figures("decode", ""), figures(g.memory.Label, "MiB"), figures("pairs", ""))}
 	for _, a := range g.axes {
 		effects := results.Effects(g.cases, a.name)
 		slices.SortFunc(effects, func(x, y results.Effect) int {
@@ -22,12 +22,16 @@ func (g *hardwareGroup) effects() []block {
 		for _, e := range effects {
 			step := cmp.Or(a.show(e.From), "unset") + " → " + cmp.Or(a.show(e.To), "unset")
 			t.add(cell{Text: name, Class: "key"}, cell{Text: step, Class: "line"},
-				g.speedChange(e, results.PrefillTPS), g.speedChange(e, results.DecodeTPS),
+				g.goalChange(e), g.speedChange(e, results.PrefillTPS), g.speedChange(e, results.DecodeTPS),
 				summary(e.Growth(g.memory.UsageFigure), func(mib float64) string { return fmt.Sprintf("%+.0f", mib) }), count(len(e.Pairs)))
 			name = ""
 		}
 	}
-	return []block{{Table: t.trimmed(), Intro: "What changing one axis did at depth " + plaintext.Tokens(g.goal.Objective.At) +
+	intro := "What changing one axis did"
+	if at := g.goal.Objective.At; at > 0 {
+		intro += " at depth " + plaintext.Tokens(at)
+	}
+	return []block{{Table: t.trimmed(), Intro: intro +
 		": the median over the pairs of cases that differ in nothing else, and below it their range."}}
 }
 
@@ -44,8 +48,19 @@ func summary(r results.Range, format func(float64) string) cell {
 
 var directionClasses = map[results.Direction]string{results.Higher: " good", results.Lower: " bad"}
 
+// goalChange is blank where the goal follows from the speeds beside it.
+func (g *hardwareGroup) goalChange(e results.Effect) cell {
+	if !g.goal.Objective.Kind().NoDepth {
+		return cell{}
+	}
+	return change(e.Speedups(g.goal.Objective.Figure()))
+}
+
 func (g *hardwareGroup) speedChange(e results.Effect, metric string) cell {
-	ratios, direction := e.Ratios(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At})
+	return change(e.Speedups(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At}))
+}
+
+func change(ratios results.Range, direction results.Direction) cell {
 	if ratios.Count == 0 {
 		return cell{}
 	}

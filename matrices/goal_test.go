@@ -1,0 +1,46 @@
+package matrices
+
+import (
+	"strings"
+	"testing"
+
+	"llamasweep/receipts"
+)
+
+func TestAGoalTurnsOnItsProbeAndNoOther(t *testing.T) {
+	for text, want := range map[string]string{
+		"goal: {conversation: on}":                           "reuse",
+		"goal: {maximize: throughput}":                       "load",
+		"goal: {maximize: task_speed}":                       "tasks",
+		"goal: {maximize: task_speed}\nprobes: {speed: on}":  "speed tasks",
+		"goal: {maximize: task_speed}\nprobes: {speed: off}": "tasks",
+		"goal: {maximize: decode}\nprobes: {tasks: on}":      "speed tasks",
+		"probes: {tasks: on}":                                "tasks",
+	} {
+		var names []string
+		for _, p := range parse(t, "model: m.gguf\n"+text).probes {
+			names = append(names, p.name)
+		}
+		equal(t, strings.Join(names, " "), want)
+	}
+}
+
+func TestAGoalHandsItsStreamsAndCeilingsToLoad(t *testing.T) {
+	s := parse(t, "model: m.gguf\ngoal: {maximize: throughput, streams: 6, p99_ttft: 2s}\nprobes: {load: {streams: [1], p99_gap: 1s}}")
+	equal(t, *s.Probes.Load, receipts.LoadProbe{Streams: []int{1, 6}, P99TTFT: 2, P99Gap: 1})
+}
+
+func TestGoalsThatContradictThemselvesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"goal: {conversation: on, streams: 2}":                  "inside it",
+		"goal: {conversation: {turns: 0}}":                      "at least 1",
+		"goal: {maximize: decode, streams: 2}":                  "go with",
+		"goal: {maximize: throughput, depth: 8k}":               "probes.load",
+		"goal: {maximize: throughput}\nprobes: {load: off}":     "probes.load is off",
+		"goal: {conversation: on}\nprobes: {reuse: {turns: 3}}": "remove them here",
+	} {
+		if _, err := Parse("s.yaml", []byte("model: m.gguf\n"+text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
