@@ -43,6 +43,7 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		r.applyGoal(s)
 		r.applyDefaults(s)
 		if r.withinLimits(s) {
+			r.expandModels(s)
 			r.checkAxes(s)
 			r.makeBlocks(s)
 			r.compile(s)
