@@ -18,11 +18,11 @@ func TestAPatternOnTheModelAxisGivesEachModelOnce(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"matrix: {model: a/*}":                   "m-Q4.gguf m-Q8-00001-of-00012.gguf m-imatrix-Q2.gguf",
-		"matrix: {model: '*/*Q4.gguf'}":          "a/m-Q4.gguf b/m-Q4.gguf",
+		"matrix: {model: a/*}":                     "m-Q4.gguf m-Q8-00001-of-00012.gguf m-imatrix-Q2.gguf",
+		"matrix: {model: '*/*Q4.gguf'}":            "a/m-Q4.gguf b/m-Q4.gguf",
 		"matrix: {model: [a/*Q4*, 'b/m-Q?.gguf']}": "a/m-Q4.gguf b/m-Q4.gguf",
-		"matrix: {model: a/mmproj*}":             "no model is among",
-		"model: a/*.gguf":                        "put a pattern under matrix",
+		"matrix: {model: a/mmproj*}":               "no model is among",
+		"model: a/*.gguf":                          "put a pattern under matrix",
 	} {
 		s, err := matrices.Parse(filepath.Join(dir, "sweep.yaml"), []byte(text))
 		if err != nil {
