@@ -13,6 +13,7 @@ import (
 	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts"
+	"llamasweep/receipts/settings"
 )
 
 // Recipe is one case's settings.
@@ -115,6 +116,9 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	if e.launchesLlama() {
 		serve = slices.Concat(common, wordsOf(args, dialect.Serving))
 		host, port := e.listenHost()
+		if host != address.Loopback { // a container is reached only at the port that it publishes
+			serve = append(slices.Concat(common, wordsOf(slices.DeleteFunc(slices.Clone(args), isAddress), dialect.Serving)), "--host", host, "--port", port)
+		}
 		measuring, aliased := e.Dialect.AppendAddress(wordsOf(args, dialect.Measuring), host, port, address.AliasMark)
 		argv, c.aliased = slices.Concat(common, measuring), aliased
 	} else {
@@ -129,6 +133,9 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 		})
 	}
 	c.argv, c.Case.Argv = argv, e.identity.Show(argv)
+	if len(c.stop) > 0 {
+		c.Case.Stop = e.identity.Show(c.stop)
+	}
 	// Where Serve is the start of Argv they share their words, or 100,000 cases would pass 300 MB.
 	if n := len(serve); slices.Equal(serve, argv[:min(n, len(argv))]) {
 		c.Case.Serve = c.Case.Argv[:n:n]
@@ -137,6 +144,8 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	}
 	return nil
 }
+
+func isAddress(arg dialect.Arg) bool { return settings.Host.Is(arg.Name) || settings.Port.Is(arg.Name) }
 
 var aliasFlags = []string{"--alias", "--served-model-name"}
 

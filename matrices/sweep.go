@@ -41,6 +41,7 @@ type Sweep struct {
 	Hooks     Hooks           `json:"hooks"`
 	Alongside string          `json:"alongside"`
 	Slurm     Slurm           `json:"slurm"`
+	From      receipts.Origin `json:"from"`
 
 	// OwnGuards holds only the limits that the user wrote; Guards adds defaults.
 	OwnGuards receipts.Guards `json:"-"`

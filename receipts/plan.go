@@ -50,6 +50,8 @@ type Case struct {
 	Serve []string          `json:"serve"`
 	Env   map[string]string `json:"env,omitempty"`
 	Asked Settings          `json:"asked"`
+	// Stop is the engine's command that ends the server, with its secrets replaced.
+	Stop []string `json:"stop,omitempty"`
 	// Pinned are the parts of Serve that llamasweep added, each a flag with its value.
 	Pinned []string `json:"pinned,omitempty"`
 

@@ -18,7 +18,8 @@ func IsClient(program string) bool {
 }
 
 var runSwitch = regexp.MustCompile(`^(?:-[ditPq]+|` +
-	`--(?:rm|init|detach|interactive|tty|privileged|read-only|publish-all|quiet|replace|no-healthcheck|oom-kill-disable|sig-proxy))$`)
+	`--(?:rm|init|detach|interactive|tty|privileged|read-only|publish-all|quiet|replace|no-healthcheck|oom-kill-disable|sig-proxy|` +
+	`disable-content-trust|use-api-socket|env-host|http-proxy|no-hosts|no-hostname|passwd|read-only-tmpfs|rmi|rootfs|tls-verify|unsetenv-all))$`)
 
 // IsSwitch reports whether an option of run takes no value.
 func IsSwitch(option string) bool { return runSwitch.MatchString(option) }

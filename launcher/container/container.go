@@ -28,9 +28,12 @@ type Container struct {
 
 type mount struct{ outside, inside string }
 
-// droppedSwitch matches the switches that fail without a terminal, and those that would
-// publish ports beyond loopback.
-var droppedSwitch = regexp.MustCompile(`^(?:-[diq]*[tP][ditPq]*|--tty|--publish-all)$`)
+// droppedSwitch matches the switches that fail without a terminal, those that would publish
+// ports beyond loopback, and those that would hide the server's log and its end.
+var droppedSwitch = regexp.MustCompile(`^(?:-[iq]*[dtP][ditPq]*|--tty|--publish-all|--detach)$`)
+
+// mountField finds the paths in the value of --mount.
+var mountField = regexp.MustCompile(`(?:^|,)(?:(?:source|src)=([^,]*)|(?:target|destination|dst)=([^,]*))`)
 
 // Read returns nil and the command as it is, unless it runs a container.
 // Then the command that it returns publishes its port on loopback only.
@@ -43,7 +46,10 @@ func Read(command []string) (*Container, []string, error) {
 	c := &Container{runner: slices.Clone(command[:run])}
 	mended, rest := slices.Clone(command[:run+1]), command[run+1:]
 	hostNetwork := false
-	for len(rest) > 1 && settings.IsFlag(rest[0]) {
+	for len(rest) > 1 && strings.HasPrefix(rest[0], "-") {
+		if word := rest[0]; len(word) > 2 && word[1] != '-' && word[2] != '=' && !docker.IsSwitch(word) { // as in -p80:80
+			rest = slices.Concat([]string{word[:2], word[2:]}, rest[1:])
+		}
 		name, value, joined := strings.Cut(rest[0], "=")
 		word := rest[0]
 		if rest = rest[1:]; droppedSwitch.MatchString(name) {
@@ -86,6 +92,14 @@ func (c *Container) readOption(name, value string) string {
 	case "-v", "--volume":
 		if paths := strings.Split(value, ":"); len(paths) > 1 {
 			c.mounts = append(c.mounts, mount{paths[0], paths[1]})
+		}
+	case "--mount":
+		var m mount
+		for _, field := range mountField.FindAllStringSubmatch(value, -1) {
+			m.outside, m.inside = m.outside+field[1], m.inside+field[2]
+		}
+		if m.outside != "" {
+			c.mounts = append(c.mounts, m)
 		}
 	}
 	return value

@@ -116,7 +116,7 @@ func (r *composeReader) read(service composeService) (*Command, error) {
 	case image == "":
 		return nil, errors.New("the service names no image; add image: with the name of the one that it builds")
 	}
-	return r.start(r.Input, append(r.run, command...))
+	return r.start(r.Input, slices.Concat(r.run, r.takeClientVariables(), command))
 }
 
 func (r *composeReader) add(option string, values ...string) {

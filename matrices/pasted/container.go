@@ -64,6 +64,21 @@ func containerCommand(entrypoint []string, image string, command []string) []str
 	return slices.Concat([]string{"--entrypoint", entrypoint[0], image}, entrypoint[1:], command)
 }
 
+// clientVariable matches the variables that docker or podman would obey itself.
+var clientVariable = regexp.MustCompile(`^(?:HOME|PATH|TMPDIR|(?:LD|XDG|DOCKER|CONTAINERS?)_\w+)=`)
+
+// takeClientVariables turns those of a container's variables into options. The others
+// reach it through the environment of its client.
+func (c *Command) takeClientVariables() (options []string) {
+	for _, entry := range c.Env {
+		if clientVariable.MatchString(entry) {
+			options = append(options, "-e", entry)
+		}
+	}
+	c.Env = slices.DeleteFunc(c.Env, clientVariable.MatchString)
+	return options
+}
+
 // contain rewrites "docker run" to stay in the foreground on a port of our choice.
 // The server's own variables move to Env, where axes can override them.
 func (c *Command) contain(run int) error {

@@ -10,7 +10,7 @@ import (
 func input(text, name string) Input {
 	return Input{
 		Data: []byte(text), Name: name, Dir: "/cwd", Path: "/home/u/.config/systemd/user/llm.service",
-		LookupEnv:  func(name string) (string, bool) { return "/home/u", name == "HOME" },
+		LookupEnv:  func(name string) (string, bool) { return map[string]string{"HOME": "/home/u"}[name], name == "HOME" },
 		Processors: 12,
 		ReadFile: func(path string) ([]byte, error) {
 			if path == "/cwd/venv" {

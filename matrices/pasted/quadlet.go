@@ -41,14 +41,14 @@ func listQuadlet(in Input, text string) ([]entry, error) {
 		if err := u.readEnvironment(container); err != nil {
 			return nil, err
 		}
-		return u.start(in, words)
+		return u.start(in, slices.Concat([]string{"podman", "run"}, u.takeClientVariables(), words))
 	}), nil
 }
 
+// podmanRun returns the words after "podman run".
 func (u *unit) podmanRun(lines []unitLine) ([]string, error) {
-	run := []string{"podman", "run"}
 	var image string
-	var entrypoint, command []string
+	var run, entrypoint, command []string
 	for _, line := range lines {
 		words, err := u.split(line.value)
 		if err != nil {

@@ -47,6 +47,11 @@ func TestWindowsValuesAreNeverGuessed(t *testing.T) {
 		{`set C=1 // call :pick`, "-c %C% \nexit /b\n:pick\nset C=2", "from line 6, because of line 2"},
 		{`set C=1 // setlocal // set C=2 // endlocal`, "-c %C%", "because of line 4"},
 		{`set C=1`, "-c !C!", "uses !C!"},
+		{`set C=1 // if defined LONG set C=2`, "-c %C%", "condition (line 2)"},
+		{`set /p C=Context? // if "%C%"=="" set C=2`, "-c %C%", "(line 2)"},
+		{`set C=1 // if "%1"=="" if exist x set C=2`, "-c %C%", "condition (line 2)"},
+		{`param($c = 4 * 1024)`, "-c $c", "known only when"},
+		{`$c = 1 // if (!$args) { $c = 2 } // elseif ($x) { $c = 3 }`, "-c $c", "condition (line 3)"},
 		{`set C=%1`, "-c %C%", "uses %1"},
 		{`if x==y set GGML_A=1`, "", "condition (line 1)"},
 		{`$c = 1 // if ($x) { // $c = 2 // }`, "-c $c", "condition (line 3)"},
@@ -73,6 +78,7 @@ func TestWindowsValuesAreNeverGuessed(t *testing.T) {
 
 func TestWindowsRefusalsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"$a = 1\nStart-Process llama-server.exe -ArgumentList '-m a.gguf -c 1'":    "line 2: it starts the server in a way that is not followed; paste",
 		"@echo off\ncall settings.bat\nllama-server.exe -m a":                      "line 2: it runs another script",
 		". .\\settings.ps1\nllama-server.exe -m a":                                 "line 1: it runs another script",
 		"if x==y (llama-server.exe -m a.gguf -c 1) else (llama-server.exe -m b)":   "line 1: the server shares its line",
@@ -81,6 +87,35 @@ func TestWindowsRefusalsNameTheLine(t *testing.T) {
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOrdinaryWindowsLaunchers(t *testing.T) {
+	const own = "/home/u/.config/systemd/user"
+	for text, want := range map[string]string{
+		`@echo off // title llama-server // set EXE=bin\llama-server.exe // if not exist "%EXE%" ( // echo Get llama-server.exe -m x.gguf // exit /b 1 // ) // ` +
+			`taskkill /f /im llama-server.exe >nul 2>&1 // tasklist | find "llama-server.exe" // "%EXE%" -m a.gguf >log.txt 2>&1 // call after.bat`: "/cwd: EXE=bin/llama-server.exe ;  ; -m|a.gguf",
+		`if "%C%"=="" set C=1 // if not defined D set "D=2" // set E=3 // if not defined E (set E=4) // llama-server.exe -m a -c %C%%D%%E%`: "/cwd: C=1|D=2|E=3 ;  ; -m|a|-c|123",
+		`set C=%~1 // if [%C%]==[] set C=1 // set D=2 // if not "%2"=="" set D=%2 // ` +
+			`if "%~3"=="" ( // echo default // set "E=(3)" // ) else ( // set E=%~3 // ) // llama-server.exe -m a -c %C%%D%%E%`: "/cwd: C=1|D=2|E=(3) ;  ; -m|a|-c|12(3)",
+		`start "LLM" /min cmd /k "llama-server.exe -m a.gguf -c 1" // start http://localhost:8080`:             "/cwd:  ;  ; -m|a.gguf|-c|1",
+		`start "" cmd.exe /k ""C:\a b\llama-server.exe" -m "D:\a b.gguf""`:                                     "/cwd:  ;  ; -m|/mnt/d/a b.gguf",
+		`start "" /D "D:\x" cmd /k "C:\a b\llama-server.exe" -m "a b.gguf" & pause`:                            "/mnt/d/x:  ;  ; -m|a b.gguf",
+		`start cmd /k "cd /d D:\x && llama-server.exe -m m\a.gguf"`:                                            "/mnt/d/x:  ;  ; -m|m/a.gguf",
+		`cd /d "%~dp0" // pushd ..\my models // llama-server.exe -m a.gguf // popd`:                            "/home/u/.config/systemd/my models:  ;  ; -m|a.gguf",
+		`if exist x cd x // llama-server.exe -m a.gguf`:                                                        "<PWD>:  ;  ; -m|a.gguf",
+		`start "e" llama-server.exe -m e.gguf --embeddings // set C=2 // start "c" llama-server.exe -m a.gguf`: "/cwd: C=2 ;  ; -m|a.gguf",
+		`param( // [int]$Ctx = 1, # tokens // [string]$Name // ) // if (-not $Name) { $Name = 'x' } // $dir = Join-Path $PSScriptRoot 'bin' // ` +
+			`$exe = Join-Path -Path $dir -ChildPath "llama-server.exe" // if (!(Test-Path $exe)) { throw "no llama-server.exe" } // ` +
+			`Get-Process llama-server | Stop-Process // Set-Location $dir // & $exe -m (Join-Path (Join-Path $PSScriptRoot m) "q\a.gguf") -c $Ctx -a $Name`: own +
+			"/bin:  ;  ; -m|" + own + "/m/q/a.gguf|-c|1|-a|x",
+		`param([int]$a = 1, $b = "2") // if ($args[0]) { $a = $args[0] } // .\llama-server.exe -m a -c $a$b`: "/cwd:  ;  ; -m|a|-c|12",
+	} {
+		if command, err := Read(input(strings.ReplaceAll(text, " // ", "\r\n"), "")); err != nil {
+			t.Errorf("%s: %v", text, err)
+		} else if got := show(command); got != want {
+			t.Errorf("%s\ngot  %q\nwant %q", text, got, want)
 		}
 	}
 }

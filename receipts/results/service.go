@@ -14,6 +14,8 @@ type Service struct {
 	receipts.Case
 	// Plan is that of the machine that ran the case, whose folder and shell it needs.
 	Plan *receipts.Plan
+	// LoadSeconds is how long its server takes to start, or 0 if that is not known.
+	LoadSeconds float64
 	// Notes are whole sentences that go wherever the command goes.
 	Notes []string
 }
@@ -21,6 +23,7 @@ type Service struct {
 // ServiceOf prepares a case for serving.
 func ServiceOf(c *Case) Service {
 	s := Service{Case: *c.Case, Plan: c.plan()}
+	s.LoadSeconds, _ = LoadSeconds(c)
 	if differences := c.derive().unpooled; differences != "" {
 		s.Notes = append(s.Notes, fmt.Sprintf("This command does not always run the same settings: %s.", differences))
 	}

@@ -72,7 +72,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 	p := planner{
 		Plan: &Plan{Sweep: s, Dir: dir, URLModels: map[string][]string{}, urlModelByID: map[string]string{}, Record: receipts.Plan{
 			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
-			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(),
+			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(), From: s.From,
 		}},
 		log:     log,
 		hasher:  identity.NewHasher(ctx, hashProgress(log)),

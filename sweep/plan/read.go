@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"llamasweep/matrices"
+	"llamasweep/matrices/pasted"
+	"llamasweep/receipts/views/plaintext"
 )
 
 // ResultsDir is where a sweep file's results go by default: NAME.results beside
@@ -26,7 +29,11 @@ func Read(path string) (*matrices.Sweep, error) {
 	if err != nil {
 		return nil, Mistake(path, err)
 	}
-	return matrices.Parse(path, data)
+	sweep, err := matrices.Parse(path, data)
+	if err != nil && pasted.Recognizes(data) {
+		return nil, Mistake(path, fmt.Errorf("this starts a server, and is no sweep file; use `llamasweep tune --from %s`, or `llamasweep init --from %[1]s` to write one", plaintext.Quote(path)))
+	}
+	return sweep, err
 }
 
 // Mistake blames a sweep file as a whole for an error.

@@ -29,8 +29,26 @@ var swapEnvSyntax = syntax{
 }
 
 type swapEntry struct {
-	Cmd string   `yaml:"cmd"`
-	Env []string `yaml:"env,omitempty"`
+	Cmd  string   `yaml:"cmd"`
+	Stop string   `yaml:"cmdStop,omitempty"`
+	Env  []string `yaml:"env,omitempty"`
+}
+
+type swapConfig struct {
+	// Timeout is how many seconds any model may take to load.
+	Timeout int                  `yaml:"healthCheckTimeout,omitempty"`
+	Models  map[string]swapEntry `yaml:"models"`
+}
+
+const swapDefaultTimeout = 120 // seconds
+
+// swapTimeout returns the healthCheckTimeout that a case needs, or 0 if llama-swap's default
+// will do. A measured load may have read the model from the page cache, so it leaves room.
+func swapTimeout(s results.Service) int {
+	if seconds := int(3 * s.LoadSeconds); seconds > swapDefaultTimeout {
+		return seconds
+	}
+	return 0
 }
 
 func llamaSwap(service results.Service) (string, error) {
@@ -47,6 +65,7 @@ func llamaSwap(service results.Service) (string, error) {
 		cmd.argv = append(plainWords("sh", "-c", `cd "$0" && exec "$@"`, cmd.dir), cmd.argv...)
 	}
 	entry := swapEntry{Cmd: strings.Join(lines(cmd.argv, swapSyntax.spell), "\n") + "\n"}
+	entry.Stop = strings.Join(lines(cmd.stop, swapSyntax.spell), "\n")
 	for _, s := range cmd.env {
 		if strings.Contains(s.name+s.value.text, "${") {
 			return "", fmt.Errorf("llama-swap would read the ${ in the variable %q as a macro; use --format shell or systemd", s.name)
@@ -58,8 +77,12 @@ func llamaSwap(service results.Service) (string, error) {
 	if secrets := cmd.secrets(); len(secrets) > 0 {
 		fmt.Fprintf(&out, "# Set in llama-swap's environment: %s\n", strings.Join(secrets, ", "))
 	}
+	config := swapConfig{swapTimeout(service), map[string]swapEntry{cmd.key: entry}}
+	if config.Timeout > 0 {
+		fmt.Fprintf(&out, "# The model took %.0f s to load. Keep your own healthCheckTimeout if it is higher.\n", service.LoadSeconds)
+	}
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := encoder.Encode(map[string]map[string]swapEntry{"models": {cmd.name: entry}})
+	err := encoder.Encode(config)
 	return out.String(), err
 }

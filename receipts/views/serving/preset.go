@@ -66,7 +66,7 @@ func preset(service results.Service) (string, error) {
 	}
 	var out strings.Builder
 	launch := strings.NewReplacer("\n", "\n; ", "\r", "\n; ").Replace(router.inShell(" ", " "))
-	fmt.Fprintf(&out, "; llamasweep case %s. Start the router with:\n; %s\n%s[%s]\n", cmd.id, launch, warning+cmd.comments(";"), cmd.name)
+	fmt.Fprintf(&out, "; llamasweep case %s. Start the router with:\n; %s\n%s[%s]\n", cmd.id, launch, warning+cmd.comments(";"), cmd.key)
 	for _, key := range keys {
 		fmt.Fprintf(&out, "%s = %s\n", key, values[key])
 	}

@@ -35,7 +35,10 @@ const (
 
 // A command is a case's command line, ready to be quoted.
 type command struct {
-	name string // safe as a key, a section and in a comment
+	// name is safe as a file's or a container's name, and key is the one that clients ask for.
+	name, key string
+	// stop ends the server, if a signal does not.
+	stop []word
 	id   string
 	dir  string
 	argv []word
@@ -60,7 +63,10 @@ type assignment struct {
 	value word
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+	unsafeInKey  = regexp.MustCompile(`[\p{C}\[\];#]`)
+)
 
 // protectsServer matches the variables that hold a server's key or certificate.
 // They change no figure, and unsetting them would open the server to anyone.
@@ -68,12 +74,15 @@ var protectsServer = regexp.MustCompile(`API_KEY|_SSL_`)
 
 func newCommand(s results.Service) command {
 	plan := s.Plan
-	name := cmp.Or(s.Name, plan.Name)
+	name := cmp.Or(plan.From.Name, s.Name, plan.Name)
 	if s.Baseline { // "today" is no name to serve a model under
-		name = plan.Name
+		name = cmp.Or(plan.From.Name, plan.Name)
 	}
 	name = cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-"), "model")
-	cmd := command{name: name, id: unsafeInName.ReplaceAllString(s.ID, "-"), dir: plan.Dir, notes: s.Notes}
+	cmd := command{name: name, key: name, id: unsafeInName.ReplaceAllString(s.ID, "-"), dir: plan.Dir, notes: s.Notes}
+	if plan.From.Name != "" && !unsafeInKey.MatchString(plan.From.Name) {
+		cmd.key = plan.From.Name
+	}
 	files := namedFiles(s)
 	fill := func(text, owner string) word {
 		return newWord(absolute(strings.ReplaceAll(text, aliasPlaceholder, name), plan.Dir, files), owner)
@@ -83,6 +92,9 @@ func newCommand(s results.Service) command {
 			text = locateProgram(s, text)
 		}
 		cmd.argv = append(cmd.argv, fill(text, s.Serve[max(i-1, 0)]))
+	}
+	for i, text := range s.Stop {
+		cmd.stop = append(cmd.stop, fill(text, s.Stop[max(i-1, 0)]))
 	}
 
 	env := map[string]string{}
@@ -165,7 +177,7 @@ func newWord(text, owner string) word {
 
 // secrets lists the variables that the command reads.
 func (c command) secrets() []string {
-	words := slices.Clone(c.argv)
+	words := slices.Concat(c.argv, c.stop)
 	for _, s := range c.env {
 		words = append(words, s.value)
 	}

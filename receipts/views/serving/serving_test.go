@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -226,4 +227,51 @@ func contextOf(port string) int {
 	}
 	_ = json.NewDecoder(response.Body).Decode(&props)
 	return props.Settings.Context
+}
+
+func TestExportsKeepTheEntrysNameAndStopAContainer(t *testing.T) {
+	service := results.Service{LoadSeconds: 100, Plan: &receipts.Plan{Name: "night", From: receipts.Origin{Name: "org/coder:Q4"}}, Case: receipts.Case{
+		Name: "fast", Serve: strings.Fields("/bin/docker run --name {alias} -p 127.0.0.1:{port}:8080 image -m /a.gguf"), Stop: strings.Fields("docker stop {alias}"),
+	}}
+	for format, wants := range map[string][]string{
+		"llama-swap": {"\nhealthCheckTimeout: 300\n", "\n  org/coder:Q4:\n", "--name org-coder-Q4 ", "cmdStop: docker stop org-coder-Q4\n"},
+		"systemd":    {"--name org-coder-Q4 ", "\nExecStop=docker stop org-coder-Q4\n"},
+	} {
+		text, err := serving.Formats[format](service)
+		for _, want := range wants {
+			if !strings.Contains(text, want) {
+				t.Errorf("%v: no %q in\n%s", err, want, text)
+			}
+		}
+	}
+}
+
+// TestSystemdAcceptsTheUnit has systemd's own parser read it. No service is started.
+func TestSystemdAcceptsTheUnit(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		return // systemd exists nowhere else
+	}
+	dir := t.TempDir()
+	verify := func(text string) string {
+		path := filepath.Join(dir, "night.service")
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		output, err := exec.Command("systemd-analyze", "verify", "--man=no", "--generators=no", "--recursive-errors=no", path).CombinedOutput()
+		if err != nil {
+			return fmt.Sprint(err, ": ", string(output))
+		}
+		return string(output)
+	}
+	plan := receipts.Plan{Name: "night", Dir: filepath.Join(dir, "100% mine"), Shell: receipts.Shell{Withheld: []string{"LLAMA_ARG_THREADS"}}}
+	unit := export(t, "systemd", plan, receipts.Case{
+		ID: "abc", Serve: slices.Concat([]string{enginetest.Server(t, enginetest.Newest), "--api-key", receipts.Redacted, "--x"}, awkward),
+		Env: map[string]string{"NOTE": `a "b" $c %d`, "HF_TOKEN": receipts.Redacted}, Stop: []string{"true", "{alias}"},
+	})
+	if complaint := verify(unit); complaint != "" {
+		t.Errorf("%s\n%s", unit, complaint)
+	}
+	if complaint := verify(strings.Replace(unit, `"two words"`, `"two words`, 1)); !strings.Contains(complaint, "night.service") {
+		t.Errorf("a broken unit passed: %s", complaint)
+	}
 }

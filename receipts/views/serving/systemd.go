@@ -63,6 +63,9 @@ func systemd(service results.Service) (string, error) {
 		fmt.Fprintf(&out, "UnsetEnvironment=%s\n", strings.Join(lines(plainWords(cmd.unset...), execWord), " "))
 	}
 	fmt.Fprintf(&out, "ExecStart=%s\n", strings.Join(lines(cmd.argv, execWord), " \\\n  "))
+	if len(cmd.stop) > 0 {
+		fmt.Fprintf(&out, "ExecStop=%s\n", strings.Join(lines(cmd.stop, execWord), " \\\n  "))
+	}
 	out.WriteString("Restart=on-failure\n\n[Install]\nWantedBy=default.target\n")
 	return out.String(), nil
 }
