@@ -14,13 +14,8 @@ import (
 	"llamasweep/receipts"
 )
 
-const (
-	// chatsApart keeps the chats of a turn in their order. If the last to be answered
-	// could be the first to ask again, it would keep by luck a slot that it must share.
-	chatsApart = 20 * time.Millisecond
-	// startAnswer is the length of the answer to a conversation's start, in tokens.
-	startAnswer = 8
-)
+// startAnswer is the length of the answer to a conversation's start, in tokens.
+const startAnswer = 8
 
 // reuse holds conversations as coding agents do: every request repeats all before it.
 //
@@ -41,6 +36,10 @@ type dialogue struct {
 	begun int
 	// ascii is set once the server has refused what its model wrote.
 	ascii bool
+	// apart keeps the chats of a turn in their order. If the last to be answered could be
+	// the first to ask again, it would keep by luck a slot that it must share. It is at most
+	// half the time of a turn's prefill, so that the server never waits for it.
+	apart time.Duration
 }
 
 // chat is one stream's part of a dialogue. It has a passage for the start, and then one
@@ -126,7 +125,7 @@ func (p reuse) begin(ctx context.Context, s *Session, d *dialogue) error {
 	if err != nil {
 		return err
 	}
-	d.chats, d.lengths = nil, nil
+	d.chats, d.lengths, d.apart = nil, nil, 20*time.Millisecond
 	for own := range slices.Chunk(passages, len(sizes)) {
 		opening := s.label(d.begun*p.Streams+len(d.chats)) + "You are a coding agent. Say briefly what each file is for." + own[0]
 		d.chats = append(d.chats, chat{own, []json.RawMessage{client.Message("system", opening)}})
@@ -165,6 +164,11 @@ func (p reuse) next(ctx context.Context, s *Session, d *dialogue) (receipts.Meas
 	if err != nil {
 		return m, err
 	}
+	if first := replies[0]; first.PromptMS != nil {
+		const enoughMS = 250
+		turnMS := *first.PromptMS * float64(p.Turn) / float64(max(first.PromptTokens-first.Cached(), int(p.Turn)))
+		d.apart = time.Duration(min(turnMS/2, enoughMS)) * time.Millisecond
+	}
 	length := 0
 	for i, reply := range replies {
 		answer, _ := splitAnswer(reply, false) // agents send back the answer without its thinking
@@ -190,7 +194,7 @@ func reworded(answer string) string {
 // as if its prompt had been no longer than the reusable tokens.
 func (p reuse) send(ctx context.Context, s *Session, requests []client.Chat, reusable int) (receipts.Measurement, []*client.Reply, error) {
 	if p.timed {
-		return burst(ctx, s, requests, chatsApart)
+		return burst(ctx, s, requests, stateOf[dialogue](s).apart)
 	}
 	reply, err := s.Chat(ctx, requests[0])
 	if client.Garbled(err) {
