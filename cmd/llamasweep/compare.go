@@ -23,12 +23,13 @@ func compareCommand() *cobra.Command {
 		Short: "Say which engine, setting, host or build is faster, if the launches prove it",
 		Example: `  llamasweep compare sweep.yaml
   llamasweep compare sweep.yaml --by kv
+  llamasweep compare sweep.yaml --by build
   llamasweep compare sweep.yaml --format md
   llamasweep compare before.results after.results --check --tolerance 3%`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	where := whereFlag(cmd)
-	by := cmd.Flags().String("by", compare.ByEngine, "what the sides differ in: engine, host, solution or an `axis`")
+	by := cmd.Flags().String("by", compare.ByEngine, "what the sides differ in: engine, build, case, host, solution or an `axis`")
 	tolerance := cmd.Flags().String("tolerance", "2%", "the `share` within which sides are the same")
 	check := cmd.Flags().Bool("check", false, "exit 1 on a failed gate, or unless the rounds rule out a regression beyond the tolerance")
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each figure and score")

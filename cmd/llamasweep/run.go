@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/matrices"
+	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/terminal"
 	"llamasweep/sweep"
 	"llamasweep/sweep/plan"
@@ -96,6 +98,9 @@ func (o *sweepOptions) run(cmd *cobra.Command, file string) error {
 		terminal.WriteRankings(cmd.OutOrStdout(), summary.Results, summary.Cases)
 		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", results.Tally(summary.Cases))
 		writeReportPath(cmd, summary)
+		for _, line := range compare.SincePreviousBuild(summary.Results, summary.Cases) {
+			fmt.Fprintln(cmd.OutOrStdout(), plaintext.Printable(line))
+		}
 	}
 	return err
 }

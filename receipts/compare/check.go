@@ -125,6 +125,8 @@ func (c *Comparison) advice() string {
 	}
 	if len(rows) == 0 {
 		return ""
+	} else if c.OfBuilds() {
+		return buildAdvice(rows)
 	}
 	total, last, enough := 0, 0, true
 	for _, r := range rows {

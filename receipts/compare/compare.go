@@ -4,6 +4,7 @@ package compare
 
 import (
 	"cmp"
+	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/goals"
@@ -16,6 +17,8 @@ const (
 	ByEngine   = results.EngineAxis
 	ByHost     = "host"
 	BySolution = "solution"
+	ByBuild    = "build"
+	ByCase     = "case"
 	byFolder   = "results"
 )
 
@@ -47,15 +50,17 @@ type Comparison struct {
 	filter        results.Filter
 	public        public.Filter
 	mixedHardware bool
+	byAxis        bool // By is an axis of the sweep's own, which may be named like a constant
 }
 
 // Side is one half of a pair.
 type Side struct {
-	// Name is the engine, the axis's value, the host, the solution or the folder.
+	// Name is the engine, the axis's value, the host, the solution, the build, the case or the folder.
 	Name string
 	Case *results.Case
 
-	plan *receipts.Plan
+	plan  *receipts.Plan
+	build *results.Build // set if the sides are builds
 }
 
 // Pair is two cases that are meant to differ in one thing.
@@ -78,25 +83,33 @@ type Pair struct {
 func Within(r *results.Results, options Options) (*Comparison, error) {
 	c := newComparison(cmp.Or(options.By, ByEngine), options)
 	cases := r.Where(options.Filter)
-	switch c.By {
-	case ByEngine:
+	c.byAxis = slices.Contains(results.AxisNames(cases), c.By)
+	switch {
+	case c.By == ByEngine:
 		c.Pairs = byEngine(r, cases)
-	case ByHost:
+	case c.By == ByHost:
 		c.Pairs = byHost(r, cases)
-	case BySolution:
+	case c.By == BySolution:
 		c.Pairs = bySolution(r, cases)
+	case c.OfBuilds():
+		c.Pairs = byBuild(r, cases)
+	case c.By == ByCase:
+		c.Pairs = byCase(r, cases, c.public)
 	default:
 		var err error
 		if c.Pairs, err = byAxis(r, cases, c.By); err != nil {
 			return nil, err
 		}
 	}
-	if c.By != BySolution {
+	if c.By != BySolution && c.By != ByCase {
 		c.LeftOut = unpaired(r.Where(options.Filter), c.Pairs)
 	}
 	c.judge(r)
 	return c, nil
 }
+
+// OfBuilds reports whether the sides are builds.
+func (c *Comparison) OfBuilds() bool { return c.By == ByBuild && !c.byAxis }
 
 // Across compares the cases of two results folders that have the same engine
 // name and axes, whatever their ids. The sides are named after the folders.
@@ -171,6 +184,10 @@ func (c *Comparison) WhyEmpty() string {
 		return "no case ran on two hosts; run the sweep on each, and merge the results"
 	case BySolution:
 		return "no workload of an outside benchmark has two solutions"
+	case ByBuild:
+		return "no case has run in an earlier build or under an earlier driver; run the sweep before a rebuild, and again after it"
+	case ByCase:
+		return "no case has run besides the baseline"
 	case byFolder:
 		return "the two have no measured case with the same engine name and axes"
 	}

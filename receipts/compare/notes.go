@@ -32,14 +32,17 @@ func (p *Pair) addNotes(by string) {
 	if by != "model" {
 		p.differ("model", shortHash(base.ModelSHA256), shortHash(candidate.ModelSHA256))
 	}
-	if by != ByEngine {
+	ofBuilds := p.Baseline.build != nil // their names say how they differ
+	if by != ByEngine && !ofBuilds {
 		p.differ("engine build", shortHash(base.EngineSHA256), shortHash(candidate.EngineSHA256))
 	}
 	if by != ByHost {
 		p.differ("host", distinctValues(base, p.hostOf), distinctValues(candidate, p.hostOf))
 		p.differ("hardware", base.Kind, candidate.Kind)
 	}
-	p.differ("driver", distinctValues(base, driverOf), distinctValues(candidate, driverOf))
+	if !ofBuilds {
+		p.differ("driver", distinctValues(base, driverOf), distinctValues(candidate, driverOf))
+	}
 	p.differ("clock", distinctValues(base, (*results.Measurement).Clock), distinctValues(candidate, (*results.Measurement).Clock))
 	if _, isAxis := base.Axes.Get(by); !isAxis {
 		p.noteCommands()
@@ -81,12 +84,7 @@ func distinctValues(c *results.Case, value func(*results.Measurement) string) st
 
 func (p *Pair) hostOf(m *results.Measurement) string { return p.public.Host(m.From.Run.Machine.Host) }
 
-func driverOf(m *results.Measurement) string {
-	if gpus := m.From.Run.Machine.GPUs; len(gpus) > 0 {
-		return gpus[0].Driver
-	}
-	return ""
-}
+func driverOf(m *results.Measurement) string { return m.From.Run.Machine.Driver() }
 
 // noteCommands names the axes, flags and variables that only one side has.
 func (p *Pair) noteCommands() {
@@ -136,7 +134,7 @@ func (p *Pair) noteSettings(by string) {
 		delete(ours, added)
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
-		if theirs[name] != "" && (!isAxis || askedOurs[name] == askedTheirs[name]) {
+		if theirs[name] != "" && (!isAxis && by != ByCase || askedOurs[name] == askedTheirs[name]) {
 			p.differ("effective "+name, ours[name], theirs[name])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/views/public"
 )
 
 func allAxes(c *results.Case) string { return results.AxesKey(c.Axes) }
@@ -23,7 +24,7 @@ func newPair(baseline, candidate Side) *Pair {
 func named(r *results.Results, cases []results.Pair, name func(*results.Case) string) []*Pair {
 	var pairs []*Pair
 	for _, p := range cases {
-		pairs = append(pairs, newPair(Side{name(p.From), p.From, &r.Plan}, Side{name(p.To), p.To, &r.Plan}))
+		pairs = append(pairs, newPair(Side{Name: name(p.From), Case: p.From, plan: &r.Plan}, Side{Name: name(p.To), Case: p.To, plan: &r.Plan}))
 	}
 	return pairs
 }
@@ -107,12 +108,30 @@ func varying(cases []*results.Case) map[string]bool {
 
 // byAxis pairs the cases that set an axis.
 func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, error) {
-	names := results.AxisNames(cases, ByEngine, ByHost, BySolution)
+	names := results.AxisNames(cases, ByEngine, ByBuild, ByCase, ByHost, BySolution)
 	if len(cases) > 0 && !slices.Contains(names, axis) {
 		return nil, fmt.Errorf("no axis %q; compare by one of: %s", axis, strings.Join(names, ", "))
 	}
 	cases = slices.DeleteFunc(cases, func(c *results.Case) bool { _, ok := c.Axes.Get(axis); return !ok })
 	return named(r, results.PairsByAxis(cases, axis), func(c *results.Case) string { return results.AxisValue(c, axis) }), nil
+}
+
+// byCase sets the cases that have run against what the user runs today, whether or not that
+// is among them, or else against the first.
+func byCase(r *results.Results, cases []*results.Case, filter public.Filter) []*Pair {
+	name := func(c *results.Case) string { return caseName(c, filter) }
+	var pairs []results.Pair
+	launched := slices.DeleteFunc(cases, func(c *results.Case) bool { return len(c.Launches) == 0 })
+	for _, ofKind := range results.Groups(launched, func(c *results.Case) string { return c.Kind }) {
+		today := r.Where(func(c *results.Case) bool { return c.Baseline && c.Kind == ofKind[0].Kind })
+		pairs = append(pairs, results.AgainstFirst(append(today[:min(len(today), 1)], ofKind...), func(c *results.Case) string { return c.ID })...)
+	}
+	return named(r, pairs, name)
+}
+
+// caseName is a case's Label as it may be shown.
+func caseName(c *results.Case, filter public.Filter) string {
+	return cmp.Or(c.Name, c.Engine+prefixed(" ", filter.Axes(c.Axes).String()))
 }
 
 // byHost takes the host that ran first as the baseline. Hosts may have their own
@@ -162,7 +181,7 @@ func acrossFolders(before, after *results.Results, baselines, candidates []*resu
 	var pairs []*Pair
 	for _, c := range candidates {
 		if baseline := cmp.Or(known[key(c, c.Kind)], known[key(c, "")]); baseline != nil {
-			pairs = append(pairs, newPair(Side{before.Dir, baseline, &before.Plan}, Side{after.Dir, c, &after.Plan}))
+			pairs = append(pairs, newPair(Side{Name: before.Dir, Case: baseline, plan: &before.Plan}, Side{Name: after.Dir, Case: c, plan: &after.Plan}))
 		}
 	}
 	return pairs

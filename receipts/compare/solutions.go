@@ -23,7 +23,7 @@ func bySolution(r *results.Results, cases []*results.Case) []*Pair {
 		pairOf := func(baseline, candidate string) *Pair {
 			key := [2]string{baseline, candidate}
 			if known[key] == nil {
-				known[key] = newPair(Side{baseline, c, &r.Plan}, Side{candidate, c, &r.Plan})
+				known[key] = newPair(Side{Name: baseline, Case: c, plan: &r.Plan}, Side{Name: candidate, Case: c, plan: &r.Plan})
 				pairs = append(pairs, known[key])
 			}
 			return known[key]

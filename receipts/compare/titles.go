@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -25,7 +24,7 @@ func (c *Comparison) Sides(baseline, candidate string, pairs []*Pair) string {
 		if _, isAxis := of.Axes.Get(c.By); isAxis && c.By != ByEngine {
 			baseline, candidate = c.By+"="+baseline, c.By+"="+candidate
 		}
-		if c.By != ByEngine {
+		if c.By != ByEngine && c.By != ByCase {
 			context += " with " + of.Engine
 		}
 		if c.By != ByHost && c.mixedHardware {
@@ -37,12 +36,17 @@ func (c *Comparison) Sides(baseline, candidate string, pairs []*Pair) string {
 
 // Title names a pair for people.
 func (c *Comparison) Title(p *Pair) string {
+	if c.By == ByCase { // the names hold the axes
+		return c.Sides(p.Baseline.Name, p.Candidate.Name, []*Pair{p})
+	}
 	return c.Sides(p.Baseline.Name, p.Candidate.Name, []*Pair{p}) + prefixed(" at ", c.public.Axes(p.Axes).String())
 }
 
 // sideName is a Side's name as it may be shown.
 func (c *Comparison) sideName(name string) string {
 	switch {
+	case c.By == ByCase || c.OfBuilds():
+		return name
 	case c.By == ByHost:
 		host, kind, _ := strings.Cut(name, "/")
 		return c.public.Host(host) + prefixed("/", kind)
@@ -67,7 +71,7 @@ func (c *Comparison) leftOutNames() string {
 	const most = 20
 	var names []string
 	for _, left := range c.LeftOut[:min(len(c.LeftOut), most)] {
-		names = append(names, cmp.Or(left.Name, left.Engine+prefixed(" ", c.public.Axes(left.Axes).String())))
+		names = append(names, caseName(left, c.public))
 		if c.mixedHardware {
 			names[len(names)-1] += " on " + c.public.Host(left.Host())
 		}

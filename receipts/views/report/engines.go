@@ -11,13 +11,18 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// compared is what the compare command says of the report's cases.
-func (s *sweep) compared() *compare.Comparison {
+// picks is the filter that gives the report's cases.
+func (s *sweep) picks() results.Filter {
 	picked := map[*results.Case]bool{}
 	for _, c := range s.cases {
 		picked[c] = true
 	}
-	options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: func(c *results.Case) bool { return picked[c] }}
+	return func(c *results.Case) bool { return picked[c] }
+}
+
+// compared is what the compare command says of the report's cases.
+func (s *sweep) compared() *compare.Comparison {
+	options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: s.picks()}
 	comparison, _ := compare.Within(s.Results, options) // only an unknown axis can fail it
 	return comparison
 }

@@ -56,6 +56,7 @@ func (s *sweep) page() *page {
 	p.add("fit", "What fitted", s.each((*hardwareGroup).fitMap))
 	p.add("axes", "Axes", s.each((*hardwareGroup).effects))
 	p.add("engines", "Engines", s.engines())
+	p.add("history", "History of builds", s.history())
 	p.add("builds", "Builds", s.builds())
 	p.add("drafting", "Drafting", s.each((*hardwareGroup).drafting))
 	p.add("quality", "Quality", s.each((*hardwareGroup).quality))
