@@ -90,6 +90,9 @@ var (
 
 // checkAxis returns the usual spelling of an axis's value.
 func checkAxis(name, text string) (string, error) {
+	if takesFit(name) && strings.TrimSpace(text) == receipts.FitValue {
+		return receipts.FitValue, nil
+	}
 	if check := namedAxes[name]; check != nil {
 		return check(strings.TrimSpace(text))
 	}

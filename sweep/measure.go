@@ -64,6 +64,11 @@ func (t task) variables() []string {
 // another, so that their memory and their failures stay apart. The case's failure is
 // no error: an error ends the run.
 func (r *runner) measure(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
+	if c.Unfitted() {
+		_, err := r.fit(ctx, c, nil)
+		return err
+	}
+	defer r.refreshCases()
 	whole := task{c: c, round: round, work: work, retry: r.options.Retry}
 	tasks := []task{whole.only(slices.DeleteFunc(slices.Clone(work), r.plan.InPlace)...)}
 	for _, w := range work {

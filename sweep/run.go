@@ -28,6 +28,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/report"
+	"llamasweep/sweep/estimate"
 	"llamasweep/sweep/plan"
 	"llamasweep/sweep/slurm"
 )
@@ -79,8 +80,13 @@ type runner struct {
 	hooks    *hooks
 	headroom *headroom
 
-	// cases are those that this run may launch, in the plan's order.
-	cases []*results.Case
+	estimates *estimate.Estimator
+
+	// planned are the cases that this run is responsible for, in the plan's order. cases are
+	// the same, with each that fit has found in the place of its unfitted one.
+	planned, cases []*results.Case
+	// searched are the unfitted cases whose search has ended in this run: true if nothing fitted.
+	searched map[*results.Case]bool
 	// settled are the cases that failed in this run, or that it gave up on.
 	settled  map[*results.Case]bool
 	streak   streak
@@ -121,6 +127,7 @@ func runWith(ctx context.Context, s *matrices.Sweep, options Options, command st
 		})
 	}
 	err = errors.Join(err, r.states.close())
+	r.cases = results.WithFitted(r.planned, nil)
 	hookErr := r.hooks.afterRun(ctx)
 	if hookErr != nil && !diskFull(hookErr) && (ctx.Err() != nil || diskFull(err)) { // the run's error will not show it
 		r.log.Warn().Str("hook", runHooks.closing).Err(hookErr).Msg("{error}")
@@ -166,8 +173,9 @@ func newRunner(ctx context.Context, s *matrices.Sweep, options Options, command 
 		plan: p, inputs: p.WatchInputs(), journal: journal, monitor: monitor,
 		hooks:    &hooks{plan: p, journal: journal, machine: run.Machine, log: log},
 		headroom: &headroom{monitor: monitor, limits: p.Record.Guards, log: log},
-		settled:  map[*results.Case]bool{},
-		states:   sharedStates{climbing: map[string]bool{}},
+		settled:  map[*results.Case]bool{}, searched: map[*results.Case]bool{},
+		estimates: estimate.New(journal.Results, run.Machine.Kind, p),
+		states:    sharedStates{climbing: map[string]bool{}},
 	}, nil
 }
 
@@ -183,12 +191,17 @@ func (r *runner) begin(ctx context.Context) (err error) {
 	}
 	r.noteFreeMemory()
 	for _, id := range r.options.Shard.pick(r.plan) {
-		r.cases = append(r.cases, r.journal.Case(id, r.run.Machine.Kind))
+		r.planned = append(r.planned, r.journal.Case(id, r.run.Machine.Kind))
 	}
-	if r.cases, err = r.matching("--where", r.options.Where); err != nil || r.options.Redo == "" {
+	if r.planned, err = r.matching("--where", r.options.Where); err != nil {
 		return err
 	}
-	return r.supersede()
+	if r.options.Redo != "" {
+		if err := r.supersede(); err != nil {
+			return err
+		}
+	}
+	return r.resumeFits()
 }
 
 // noteFreeMemory tells the results what is free now, which decides what stays pruned.
@@ -197,13 +210,16 @@ func (r *runner) noteFreeMemory() { r.journal.SetFree(r.run.Machine.Kind, r.moni
 // matching returns those of the run's cases that an expression picks.
 func (r *runner) matching(flag, text string) ([]*results.Case, error) {
 	if text == "" {
-		return r.cases, nil
+		return r.planned, nil
 	}
 	selector, err := r.plan.Selector(text)
 	if err != nil {
 		return nil, err
 	}
-	picked := keep(r.cases, func(c *results.Case) bool { return selector.Match(*c.Case, c.Outcome()) })
+	picked := keep(r.planned, func(c *results.Case) bool {
+		c = cmp.Or(c.Fitted(), c)
+		return selector.Match(*c.Case, c.Outcome())
+	})
 	if len(picked) == 0 && r.options.Shard.Count == 0 {
 		return nil, plan.SelectorError{Err: fmt.Errorf("%s %q matches no case; 'llamasweep status' lists them", flag, text)}
 	}
@@ -218,7 +234,7 @@ func (r *runner) supersede() error {
 	}
 	correction := receipts.Correction{Selector: r.options.Redo, Reason: r.options.Reason}
 	for _, c := range cases {
-		for _, l := range c.Launches {
+		for _, l := range r.launchesOf(c) {
 			if !l.Superseded {
 				correction.Launches = append(correction.Launches, l.ID)
 			}

@@ -177,7 +177,7 @@ func TestSoak(t *testing.T) {
 	var early, late holdings
 	summary, err := runWith(t.Context(), s, Options{Rounds: rounds}, "run", func(r *runner, ctx context.Context) error {
 		for round := 1; round <= rounds; round++ {
-			if err := r.runRound(ctx, r.cases, round); err != nil {
+			if err := r.runRound(ctx, func(*results.Case) bool { return true }, round); err != nil {
 				return err
 			}
 			if round == 2 {

@@ -2,37 +2,41 @@ package sweep
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
 )
 
 // runMissing is the strategy of `run`: every round of every open case. A case
 // that was running when the machine went down waits until the rest are done.
 func (r *runner) runMissing(ctx context.Context) error {
-	var usual, suspect []*results.Case
+	suspect := map[*results.Case]bool{}
 	for _, c := range r.cases {
-		if c.MachineDowns() > 0 {
-			suspect = append(suspect, c)
-		} else {
-			usual = append(usual, c)
-		}
+		suspect[c] = c.MachineDowns() > 0
 	}
-	if err := r.measureShallowFirst(ctx, usual); err != nil {
+	if err := r.measureShallowFirst(ctx, func(c *results.Case) bool { return !suspect[c] }); err != nil {
 		return err
 	}
-	for _, cases := range [][]*results.Case{usual, suspect} {
+	for _, last := range []bool{false, true} {
+		inGroup := func(c *results.Case) bool { return suspect[c] == last }
 		for round := 1; round <= r.plan.Record.Rounds; round++ {
-			if err := r.runRound(ctx, cases, round); err != nil {
+			if err := r.runRound(ctx, inGroup, round); err != nil {
 				return err
 			}
 		}
 	}
+	if skipped := keep(r.cases, func(c *results.Case) bool { return r.isOpen(c) && r.cannotFit(c) }); len(skipped) > 0 {
+		r.log.Warn().Int("cases", len(skipped)).Msg("{cases} of the cases stay pending, since by an estimate they cannot fit; " +
+			"'llamasweep plan' gives the figures, and --no-prune launches them")
+	}
 	return nil
+}
+
+// cannotFit reports whether a case is skipped on the strength of an estimate.
+func (r *runner) cannotFit(c *results.Case) bool {
+	return !r.options.NoPrune && !c.Baseline && !c.Unfitted() && len(c.Launches) == 0 && r.estimates.Memory(c).CannotFit()
 }
 
 // isOpen reports whether this run may still launch a case.
@@ -43,24 +47,33 @@ func keep(cases []*results.Case, test func(*results.Case) bool) []*results.Case 
 	return slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return !test(c) })
 }
 
-// runRound gives each case one launch. The first round's order is chosen as it
+// runRound gives each case of a group one launch. The first round's order is chosen as it
 // goes, to find which cases fit; the others follow it.
-func (r *runner) runRound(ctx context.Context, cases []*results.Case, round int) error {
-	queue := keep(cases, func(c *results.Case) bool { return len(c.Missing(round, r.options.Retry)) > 0 })
-	if round > 1 {
-		orderAgainstDrift(queue, round)
+func (r *runner) runRound(ctx context.Context, inGroup func(*results.Case) bool, round int) error {
+	done := map[*results.Case]bool{}
+	lacks := func(c *results.Case) bool {
+		return len(c.Launches) == 0 || len(c.Missing(round, r.options.Retry)) > 0
 	}
-	// A pruned case stays in the queue, since its proof lapses if memory is freed.
-	for open := keep(queue, r.isOpen); len(open) > 0; open = keep(queue, r.isOpen) {
-		f := r.forecast()
-		c := r.choose(f, open, round)
+	for {
+		// The list is made afresh: a proof or an estimate lapses if memory is freed, and fit
+		// puts one case in the place of another.
+		open := keep(r.cases, func(c *results.Case) bool {
+			return !done[c] && inGroup(c) && r.isOpen(c) && lacks(c) && !r.cannotFit(c)
+		})
+		if len(open) == 0 {
+			return nil
+		}
+		c := r.choose(open, round)
+		if !c.Unfitted() && len(c.Launches) == 0 && r.estimates.Ask(ctx, c) {
+			continue // with a better estimate
+		}
 		r.progress.Waiting = len(open) - 1
+		r.updateFinish()
 		if err := r.measure(ctx, c, round, c.Work); err != nil {
 			return err
 		}
-		queue = slices.DeleteFunc(queue, func(other *results.Case) bool { return other == c })
+		done[c] = true
 	}
-	return nil
 }
 
 // orderAgainstDrift puts cases in the order of their first launches, reversed in
@@ -78,73 +91,58 @@ func orderAgainstDrift(cases []*results.Case, round int) {
 	}
 }
 
-// forecast learns from the results so far, and updates the time left.
-func (r *runner) forecast() *forecast.Forecast {
-	f := forecast.New(r.journal.Results, r.run.Machine.Kind)
+// updateFinish estimates when the run will end.
+func (r *runner) updateFinish() {
 	r.progress.Finish = time.Time{}
-	if left := f.SecondsLeft(keep(r.cases, r.isOpen)); left != nil {
+	if left := r.estimates.SecondsLeft(keep(r.cases, r.isOpen), r.plan.Record.Rounds); left != nil {
 		r.progress.Finish = time.Now().Add(receipts.Seconds(*left).Duration())
 	}
-	return f
 }
 
 // choose picks the next case, preferring those that can finish in the time left.
-func (r *runner) choose(f *forecast.Forecast, open []*results.Case, round int) *results.Case {
+func (r *runner) choose(open []*results.Case, round int) *results.Case {
 	if !r.deadline.IsZero() {
 		left := time.Until(r.deadline).Seconds()
 		if inTime := keep(open, func(c *results.Case) bool {
-			seconds := f.Seconds(c, c.Work)
+			seconds := r.estimates.Seconds(c, c.Work)
 			return seconds == nil || *seconds <= left
 		}); len(inTime) > 0 {
 			open = inTime
 		}
 	}
 	if round > 1 {
+		orderAgainstDrift(open, round)
 		return open[0]
 	}
-	return f.Next(open)
+	return r.estimates.Next(open)
 }
 
 // measureShallowFirst acts when the deadline is too near for a whole round: for up to
 // half the time, it measures cases at their shallowest depth only.
-func (r *runner) measureShallowFirst(ctx context.Context, cases []*results.Case) error {
+func (r *runner) measureShallowFirst(ctx context.Context, inGroup func(*results.Case) bool) error {
 	if r.deadline.IsZero() {
 		return nil
 	}
 	unseen := func(c *results.Case) bool {
-		return r.isOpen(c) && len(c.Launches) == 0 && len(c.Depths(results.Speed)) > 1
+		return len(c.Launches) == 0 && len(c.Depths(results.Speed)) > 1 && !c.Unfitted() && !r.cannotFit(c)
 	}
 	for halfway := time.Now().Add(time.Until(r.deadline) / 2); time.Now().Before(halfway); {
-		open := keep(cases, unseen)
-		if len(open) == 0 {
+		all := keep(r.cases, func(c *results.Case) bool { return inGroup(c) && r.isOpen(c) })
+		open := keep(all, unseen)
+		if round := r.estimates.SecondsLeft(all, 1); len(open) == 0 || round != nil && *round < time.Until(r.deadline).Seconds() {
 			break
 		}
-		f := r.forecast()
-		if firstRoundSeconds(f, keep(cases, r.isOpen)) < time.Until(r.deadline).Seconds() {
-			break
+		c := r.estimates.Next(open)
+		if r.estimates.Ask(ctx, c) {
+			continue
 		}
-		c := f.Next(open)
 		work := c.Work[slices.IndexFunc(c.Work, func(w receipts.Work) bool { return w.Probe == results.Speed })]
 		work.Depths = work.Depths[:1]
 		r.progress.Waiting = len(open) - 1
+		r.updateFinish()
 		if err := r.measure(ctx, c, 1, []receipts.Work{work}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// firstRoundSeconds is the expected time to finish the cases' first round. It is
-// infinite while there is nothing to learn from.
-func firstRoundSeconds(f *forecast.Forecast, cases []*results.Case) (total float64) {
-	for _, c := range cases {
-		seconds := f.Seconds(c, c.Work)
-		if seconds == nil {
-			return math.Inf(1)
-		}
-		if !c.Finished(1) {
-			total += *seconds * f.Fits(c)
-		}
-	}
-	return total
 }

@@ -180,7 +180,7 @@ func judgeOutcome(c *Case, finished int) (receipts.Outcome, string) {
 	}
 	switch {
 	case complete:
-		return receipts.OK, cmp.Or(d.unpooled, c.fittedNote())
+		return receipts.OK, cmp.Or(d.unpooled, c.fittedNote(), c.fitNote())
 	case finished > 0:
 		return receipts.Pending, fmt.Sprintf("%d of %d rounds done", finished, c.Rounds())
 	case len(c.Launches) == 0:
