@@ -85,6 +85,9 @@ func (c *Comparison) suspects() (rows []*Row) {
 	}
 	for _, p := range c.Pairs {
 		for _, row := range p.Rows {
+			if p.goal != nil && !row.Goal && row.Probe == p.goal.Probe && p.objective.Kind().NoDepth {
+				continue // a part of the goal: of many single turns or percentiles, noise always puts one beyond
+			}
 			required := p.goal == nil || row.Goal && !scored[p]
 			if row.Definition.Timed && open(row) && (required || row.Ratio != nil && row.excess(*row.Ratio, c.Tolerance) > 0) {
 				rows = append(rows, row)

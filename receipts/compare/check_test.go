@@ -48,6 +48,28 @@ func TestACheckLooksBeyondTheGoal(t *testing.T) {
 	}
 }
 
+func TestACheckOfThroughputPassesInSpiteOfANoisyPercentile(t *testing.T) {
+	for wallMS, passes := range map[float64]bool{1000: true, 1100: false} {
+		a, b := of("a", "main", ""), of("b", "patch", "")
+		a.Work = []receipts.Work{{Probe: "load", Items: []string{"1"}, Repeats: 1}}
+		b.Work = a.Work
+		l := resultstest.New()
+		l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "throughput", Streams: 1}}, a, b)
+		burst := func(id string, round int, wallMS float64, gapMS float32) {
+			m := receipts.Measurement{Unit: receipts.Unit{Probe: "load", Item: "1", Repeat: 1}}
+			m.Load = &receipts.Load{WallMS: wallMS, GapsMS: []float32{gapMS}, Streams: []receipts.Request{{GeneratedTokens: 100}}}
+			l.Launch(id, round, receipts.End{Outcome: receipts.OK}, m)
+		}
+		for round, gap := range []float32{9, 30, 8, 20} {
+			burst("a", round+1, 1000, 10)
+			burst("b", round+1, wallMS, gap)
+		}
+		if err := within(t, l, "").Check(); (err == nil) != passes {
+			t.Errorf("a burst of %v ms: %v", wallMS, err)
+		}
+	}
+}
+
 func TestACandidateWithoutRoomForTheGoalFailsTheGate(t *testing.T) {
 	a, b := of("a", "main", ""), of("b", "patch", "")
 	a.Asked.Context, b.Asked.Context = new(8192), new(5000)
