@@ -43,6 +43,8 @@ type Case struct {
 	Fit string `json:"fit,omitempty"`
 	// Skip is why the case will not run.
 	Skip string `json:"skip,omitempty"`
+	// ExpectLog is what the log of each launch must show. See LogMatcher.
+	ExpectLog []string `json:"expect_log,omitempty"`
 
 	// Argv, Serve and Env have their secrets replaced. Argv is the command as
 	// measured; Serve is that command without the flags added only to measure.
