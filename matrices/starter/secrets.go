@@ -103,7 +103,9 @@ func (o *outline) checkVariables(hidden []string) error {
 				continue
 			}
 			cause := fmt.Sprintf("%s %s", strings.Replace(name, ":", " ", 1), cmp.Or(c.Unknown[name], "has no known value"))
-			if syntax.ValidName(name) {
+			if name == "PWD" {
+				cause = "the folder" + strings.TrimPrefix(cause, name)
+			} else if syntax.ValidName(name) {
 				cause = "the variable " + cause
 			}
 			if !slices.Contains(causes, cause) {

@@ -44,6 +44,7 @@ func (o *outline) write() (File, error) {
 	w.words("", "args", o.command.Args)
 	o.writeCases(w)
 	o.writeProbes(w)
+	o.writeOrigin(w)
 	if unit := o.command.Unit; unit != nil {
 		w.line("", "")
 		w.comment("The service would compete for the GPU. To stop it for the sweep and get it back:")
@@ -78,6 +79,23 @@ func (o *outline) writeHeading(w *fileWriter) {
 		w.comment("Note: " + note)
 	}
 	w.line("", "")
+}
+
+func (o *outline) writeOrigin(w *fileWriter) {
+	origin := o.command.Origin
+	if origin.File == "" && origin.Name == "" {
+		return
+	}
+	w.line("", "")
+	w.line("from:", "what was read, for export --format patch")
+	if origin.Name != "" {
+		w.line("  name: "+scalar(origin.Name), "")
+	}
+	if origin.File != "" {
+		w.line("  file: "+w.text(string(origin.File)), "")
+		w.line("  dir: "+w.text(string(origin.Dir)), "")
+		w.line("  digest: "+strconv.Quote(origin.Digest), "")
+	}
 }
 
 func (o *outline) writeEngine(w *fileWriter) {
