@@ -137,6 +137,9 @@ func (c *Case) Problems(m *Measurement) []string {
 			problems = append(problems, detail)
 		}
 	}
+	if entry := m.From.LogLacks(); entry != "" {
+		problems = append(problems, fmt.Sprintf("the log lacks the expected %q", entry))
+	}
 	if c.derive().neverDrafted {
 		problems = append(problems, "drafting was asked for, but no token was ever drafted")
 	}
@@ -199,6 +202,9 @@ func judgeOutcome(c *Case, finished int) (receipts.Outcome, string) {
 func (c *Case) Status() (outcome receipts.Outcome, detail string) {
 	d := c.derive()
 	if d.outcome == receipts.Pending && !c.results.Plan.NoPrune {
+		if detail, ok := whyUnreadable(c); ok {
+			return receipts.Unsupported, detail
+		}
 		if detail, ok := whyPruned(c); ok {
 			return receipts.Pruned, detail
 		}
@@ -248,7 +254,9 @@ func (c *Case) Open(retry bool) bool {
 	switch c.Outcome() {
 	case receipts.Pending:
 		return true
-	case receipts.OK, receipts.Unsupported, receipts.Pruned:
+	case receipts.Unsupported:
+		return retry && c.Skip == "" && c.Failure() != nil // the engine said so when it was launched
+	case receipts.OK, receipts.Pruned:
 		return false
 	}
 	return retry && c.MachineDowns() < maxMachineDowns

@@ -42,6 +42,7 @@ type Results struct {
 	superseded  map[string]bool
 	free        map[string]receipts.Free // by kind of hardware
 	proofs      map[caseKey][]*proof     // by Family; any row drops them
+	unreadable  []*Launch                // see noteUnreadable
 	peerCache   *peers
 	// epoch counts the rows that can change where any case stands.
 	epoch int
@@ -86,9 +87,10 @@ type Launch struct {
 	// Superseded is set by a correction, or once its machine has another GPU driver.
 	Superseded bool
 
-	of      *Case
-	guards  receipts.Guards // as they were then
-	deepest int             // the deepest depth that its case then asked for
+	of       *Case
+	guards   receipts.Guards // as they were then
+	deepest  int             // the deepest depth that its case then asked for
+	logShows map[string]bool // see storedLogShows
 }
 
 // Imported reports whether the launch's figures were read from another tool's file.
@@ -172,6 +174,7 @@ func (r *Results) Add(worker string, row receipts.Row) {
 	case row.End != nil:
 		if l := r.launches[row.End.Launch]; l != nil {
 			l.End, l.of.derived.epoch = row.End, 0
+			r.noteUnreadable(l)
 		}
 	case row.Run != nil:
 		r.addRun(w, row.Run)
