@@ -30,6 +30,8 @@ type keyRule struct {
 // listed here is optional, and zero when absent, so a new probe needs no entry.
 var keyRules = map[reflect.Type]map[string]keyRule{
 	reflect.TypeFor[Sweep](): {
+		"title":       {doc: "The heading of the report, in place of the file's name."},
+		"notes":       {doc: "Plain text that the report shows under its heading."},
 		"model":       {doc: "The GGUF file, or its first shard."},
 		"draft_model": {doc: "A draft model or a separate MTP head, loaded only when drafting."},
 		"engines":     {doc: "The servers to compare, by name. The first is the baseline."},

@@ -26,6 +26,8 @@ type Sweep struct {
 	Name   string `json:"-"` // the file's name without its extension
 	SHA256 string `json:"-"`
 
+	Title      string         `json:"title"`
+	Notes      string         `json:"notes"`
 	Model      receipts.Path  `json:"model"`
 	DraftModel receipts.Path  `json:"draft_model"`
 	Engines    Engines        `json:"engines"`

@@ -16,7 +16,10 @@ type Plan struct {
 	NoPrune    bool      `json:"no_prune,omitempty"`
 	Reference  Reference `json:"reference,omitzero"`
 	Shell      Shell     `json:"shell,omitzero"`
-	From       Origin    `json:"from,omitzero"`
+	// Title and Notes are the user's own words for the report.
+	Title string `json:"title,omitempty"`
+	Notes string `json:"notes,omitempty"`
+	From  Origin `json:"from,omitzero"`
 }
 
 // Shell is what an exported command must know of the environment in which the

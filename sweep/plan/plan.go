@@ -23,6 +23,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/probes"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 )
 
 // Plan is a sweep file resolved against this machine's engines and models.
@@ -46,6 +47,8 @@ type Plan struct {
 	programs     sync.Map // *Program by programKey
 	// coTenantFiles are those that the alongside command runs or reads.
 	coTenantFiles []receipts.File
+	// seen is for isNew. The plan made after building goes on with it, so that no warning comes twice.
+	seen map[[2]any]bool
 }
 
 // planner gathers a plan, and all the mistakes that stand in its way.
@@ -58,27 +61,26 @@ type planner struct {
 	coTenant string // what the alongside command adds to each id
 	benches  map[*launcher.Engine]benchTool
 	problems []matrices.Problem
-	seen     map[[2]any]bool // for isNew
 }
 
 // New inspects a sweep's engines, hashes its files and lists its cases. It
 // loads no model. dir is the results folder; empty means ResultsDir. Mistakes come
 // back together in a *matrices.Error.
 func New(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger) (*Plan, error) {
-	return newPlan(ctx, s, cmp.Or(dir, ResultsDir(s.File)), log, builds{})
+	return newPlan(ctx, s, cmp.Or(dir, ResultsDir(s.File)), log, builds{}, map[[2]any]bool{})
 }
 
-func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger, done builds) (*Plan, error) {
+func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Logger, done builds, seen map[[2]any]bool) (*Plan, error) {
 	p := planner{
-		Plan: &Plan{Sweep: s, Dir: dir, URLModels: map[string][]string{}, urlModelByID: map[string]string{}, Record: receipts.Plan{
-			Name: s.Name, FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
+		Plan: &Plan{Sweep: s, Dir: dir, seen: seen, URLModels: map[string][]string{}, urlModelByID: map[string]string{}, Record: receipts.Plan{
+			Name: s.Name, Title: secrets.Redact(s.Title), Notes: secrets.Redact(s.Notes),
+			FileSHA256: s.SHA256, Dir: s.Dir, Rounds: s.Rounds,
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(), From: s.From,
 		}},
 		log:     log,
 		hasher:  identity.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
-		seen:    map[[2]any]bool{},
 	}
 	var err error
 	if p.Suite, err = probes.New(s.Workload); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -164,5 +165,5 @@ func (p *Plan) Build(ctx context.Context, recorded []receipts.Stage, record func
 			done[e] = build{Built: &built}
 		}
 	}
-	return newPlan(ctx, p.Sweep, p.Dir, log, done)
+	return newPlan(ctx, p.Sweep, p.Dir, log, done, maps.Clone(p.seen))
 }

@@ -22,6 +22,7 @@ const (
 	secret     = "sesame-9000"
 	// known is what results reveal to be private. A label may hold it.
 	known = user + " " + host + ".example.org " + uuid + " 192.0.2.7 https://intranet.example/x " + home + "/m.gguf"
+	prose = "Ask " + user + " on " + host + " (https://intranet.example/x) for /home/" + user + "/m.gguf."
 )
 
 // plant fills every empty string and nil record of a value with private text.
@@ -71,7 +72,7 @@ func privateNight() *resultstest.Ledger {
 	good.Serve = good.Argv
 	good.Env = map[string]string{"GGML_CUDA_NO_PINNED": "1", "CUDA_VISIBLE_DEVICES": uuid, "LLAMA_CACHE": home, "PIN": secret, "HOME_OF_" + user: "1"}
 	l.Record(receipts.Row{Stage: planted(receipts.Stage{})})
-	l.Planned(receipts.Plan{Name: known, Dir: home, Models: []receipts.Model{*planted(receipts.Model{SHA256: "sha-model", Architecture: known, Files: files})},
+	l.Planned(receipts.Plan{Name: known, Title: prose, Notes: prose, Dir: home, Models: []receipts.Model{*planted(receipts.Model{SHA256: "sha-model", Architecture: known, Files: files})},
 		Engines: []receipts.Engine{{Name: known, Version: "9222 built by " + user, SHA256: "e", Files: files}}}, good, bad)
 	speeds := l.Speeds("good", 100, 10)
 	speeds[0].Flags = []string{known + secret}
@@ -79,7 +80,7 @@ func privateNight() *resultstest.Ledger {
 	invalid := planted(l.Speeds("bad", 100, 10)[0])
 	invalid.Item, invalid.Outside.Workload, invalid.Outside.Solution, invalid.Outside.Metric = known, known, known, known
 	l.Launch("bad", 1, *planted(receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Cause: receipts.Killed}}), *invalid)
-	l.Record(receipts.Row{Correction: planted(receipts.Correction{Reason: user + " " + host + " /home/" + user + "/game ran"})}, receipts.Row{Hook: planted(receipts.Hook{})})
+	l.Record(receipts.Row{Correction: planted(receipts.Correction{Reason: prose})}, receipts.Row{Hook: planted(receipts.Hook{})})
 	return l
 }
 

@@ -16,7 +16,8 @@ func Comparison(w io.Writer, c *compare.Comparison, sides ...*results.Results) e
 	p := &page{Notices: c.Summary()}
 	for _, r := range sides {
 		s := newSweep(r, r.Cases(), "", filter)
-		p.Title, p.Facts, p.Notices = s.title(), append(p.Facts, s.facts()...), append(p.Notices, s.notices()...)
+		p.Title, p.Notes = s.title(), s.notes()
+		p.Facts, p.Notices = append(p.Facts, s.facts()...), append(p.Notices, s.notices()...)
 	}
 	if c.Advice != "" {
 		p.Notices = append(p.Notices, "To settle what is open, "+c.Advice+".")

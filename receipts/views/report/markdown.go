@@ -30,6 +30,13 @@ func (p *page) writeMarkdown(w io.Writer) error {
 	var out post
 	out.paragraph("### ", p.Title)
 	out.paragraph("", strings.Join(p.Facts, " · "))
+	for _, note := range p.Notes {
+		lines := strings.Split(note, "\n")
+		for i, line := range lines {
+			lines[i] = escape(line)
+		}
+		out.WriteString(strings.Join(lines, "  \n") + "\n\n") // two spaces keep a line break
+	}
 	for _, notice := range p.Notices {
 		out.paragraph("> ", notice)
 	}
@@ -110,8 +117,8 @@ func (p *post) table(t *table) {
 var (
 	// markup matches what Markdown would act on. An underscore inside a word is text.
 	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_|_\\b")
-	// listMark matches what would make a paragraph a list or a rule.
-	listMark = regexp.MustCompile(`^()([-+])|^(\d+)([.)](?: |$))`)
+	// listMark matches what would make a paragraph a list, a rule or a heading.
+	listMark = regexp.MustCompile(`^()([-+=:])|^(\d+)([.)](?: |$))`)
 	// GitHub finds mentions and issue numbers after it has read escapes; a word
 	// joiner keeps them text.
 	references = strings.NewReplacer("@", "@&#8288;", `\#`, `\#&#8288;`)

@@ -17,6 +17,7 @@ import (
 type page struct {
 	Title   string
 	Facts   []string // under the title
+	Notes   []string // paragraphs that the user wrote
 	Notices []string // what a reader must know before any figure
 	Parts   []section
 }

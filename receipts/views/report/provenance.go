@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,19 @@ import (
 
 const stamp = "2006-01-02 15:04 UTC"
 
-func (s *sweep) title() string { return cmp.Or(s.Plan.Name, "Sweep") }
+func (s *sweep) title() string { return cmp.Or(s.filter.Prose(s.Plan.Title), s.Plan.Name, "Sweep") }
+
+var blankLine = regexp.MustCompile(`\n\s*\n`)
+
+// notes are the paragraphs of the sweep file's notes.
+func (s *sweep) notes() (paragraphs []string) {
+	for _, paragraph := range blankLine.Split(s.filter.Prose(s.Plan.Notes), -1) {
+		if paragraph = strings.TrimSpace(paragraph); paragraph != "" {
+			paragraphs = append(paragraphs, paragraph)
+		}
+	}
+	return paragraphs
+}
 
 // facts say what was measured, on what and when.
 func (s *sweep) facts() []string {

@@ -47,7 +47,7 @@ func PublicHTML(w io.Writer, r *results.Results, cases []*results.Case, where st
 // page gathers the sections. Whatever puts a log line, a host's name or a flag's value into
 // one must pass it through s.filter; all other text is filtered here, as a label.
 func (s *sweep) page() *page {
-	p := &page{Title: s.title(), Facts: s.facts(), Notices: s.notices()}
+	p := &page{Title: s.title(), Facts: s.facts(), Notes: s.notes(), Notices: s.notices()}
 	p.add("answer", "Answer", s.each((*hardwareGroup).answer))
 	p.add("hosts", "Hosts", s.hosts())
 	p.add("tradeoff", "Size, speed and quality", s.each((*hardwareGroup).tradeoff))

@@ -217,7 +217,7 @@ func everything(text string) *resultstest.Ledger {
 	wrong.Work = a.Work[:2]
 	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: text, Name: "resolve", OK: true, Detail: text}},
 		receipts.Row{Stage: &receipts.Stage{Engine: text, Name: "build", Detail: "no compiler", Seconds: 12, Files: []receipts.File{{Path: "logs/build.log"}}}})
-	l.Planned(receipts.Plan{Name: text}, a, b, wrong)
+	l.Planned(receipts.Plan{Name: text, Notes: "1. 2048 / 512 in /srv/m.gguf at 9 tokens/s\n===\n\n    " + text}, a, b, wrong)
 	superseded := l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, resultstest.Speed(unit("speed", "method", 512, ""), 7777, 7777))
 	l.Record(receipts.Row{Correction: &receipts.Correction{Selector: text, Reason: "a game was running", Launches: []string{superseded}}})
 	speed := resultstest.Speed(unit("speed", "method", 512, ""), 100, 10)
@@ -283,6 +283,7 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	says(t, post.String(), "### a\\|b \\`c\\` \\<i\\>\\*d\\*\\</i\\> \\[e\\](f) @&#8288;g \\#&#8288;1 \\#&#8288; h\n",
 		"| # | case | request s | prefill tokens/s | decode tokens/s | launches | note |", "| 56.3 | 100 | 10.0 | 1 | leader, unconfirmed |")
 	says(t, post.String(), "#### Outside benchmarks", "| tg55 | 55 |", "#### Corrections", "| a game was running | 1 |")
+	says(t, post.String(), "\n1\\. 2048 / 512 in m.gguf at 9 tokens/s  \n\\===\n\na\\|b \\`c")
 	above := 0
 	for line := range strings.Lines(post.String()) {
 		bars := strings.Count(line, "|") - strings.Count(line, `\|`)
