@@ -41,7 +41,7 @@ type bisection struct {
 func Bisect(ctx context.Context, s *matrices.Sweep, options Options, good, bad string) (*bisect.Verdict, error) {
 	b := &bisection{sweep: s, options: options, machine: guards.Open(os.Environ()).Machine(), launches: map[[2]int]int{}}
 	var err error
-	if b.point, err = b.choosePoint(); err != nil {
+	if b.point, err = pointToBisect(s, options.Where); err != nil {
 		return nil, err
 	}
 	if b.commits, err = plan.Commits(ctx, b.point.Engine, good, bad); err != nil {
@@ -56,7 +56,7 @@ func Bisect(ctx context.Context, s *matrices.Sweep, options Options, good, bad s
 	if patch, err := os.ReadFile(string(b.point.Engine.Source.Patch)); err == nil {
 		b.subject += fmt.Sprintf(" with patch %.12s", receipts.Hash(patch))
 	}
-	options.Log.Info().Str("settings", label).Int("commits", len(b.commits)-1).Msg("bisecting {commits} commits with the case {settings}")
+	options.Log.Info().Str("settings", label).Int("commits", len(b.commits)-1).Msg("bisecting with the case {settings}; commits to search: {commits}")
 
 	result, err := bisect.Search(len(b.commits), cmp.Or(options.Rounds, bisect.DefaultRounds), func(step bisect.Step) (bisect.Evidence, error) {
 		return b.take(ctx, step)
@@ -70,45 +70,6 @@ func Bisect(ctx context.Context, s *matrices.Sweep, options Options, good, bad s
 		verdict.Launches += count
 	}
 	return verdict, cmp.Or(err, verdict.Err())
-}
-
-func caseOf(p matrices.Point) *receipts.Case {
-	return &receipts.Case{Name: p.Name, Engine: p.Engine.Name, Axes: p.Axes, Baseline: p.Baseline}
-}
-
-// choosePoint picks the case to bisect among those that --where allows: what the user
-// runs today, or else the best that the sweep has measured with any build, or else the first.
-func (b *bisection) choosePoint() (matrices.Point, error) {
-	points := slices.DeleteFunc(b.sweep.Expand(), func(p matrices.Point) bool { return p.Engine.Source == nil })
-	if len(points) == 0 {
-		return matrices.Point{}, plan.Mistake(b.sweep.File,
-			errors.New("bisect builds commits, so it needs an engine with a source: {repo: FOLDER, build: COMMAND, binary: PATH}"))
-	}
-	var cases []receipts.Case
-	for _, p := range points {
-		cases = append(cases, *caseOf(p))
-	}
-	selector, err := matrices.NewSelector(b.options.Where, cases)
-	if err != nil {
-		return matrices.Point{}, plan.SelectorError{Err: fmt.Errorf("--where: %w", err)}
-	}
-	if points = slices.DeleteFunc(points, func(p matrices.Point) bool { return !selector.Match(*caseOf(p), receipts.Pending) }); len(points) == 0 {
-		return matrices.Point{}, plan.SelectorError{Err: fmt.Errorf("--where %q matches no case of an engine with a source", b.options.Where)}
-	}
-	if i := slices.IndexFunc(points, func(p matrices.Point) bool { return p.Baseline }); i >= 0 {
-		return points[i], nil
-	}
-	if r, err := results.Load(plan.ResultsDir(b.sweep.File)); err == nil { // the sweep need not have run
-		for _, ranking := range r.Rank(append(r.Cases(), r.Former()...), r.Plan.Goal) {
-			for _, entry := range ranking.Entries {
-				c := entry.Case
-				if i := slices.IndexFunc(points, func(p matrices.Point) bool { return p.Engine.Name == c.Engine && slices.Equal(p.Axes, c.Axes) }); i >= 0 {
-					return points[i], nil
-				}
-			}
-		}
-	}
-	return points[0], nil
 }
 
 // take returns enough evidence for a step, from the ledger if it is there.
@@ -129,7 +90,9 @@ func (b *bisection) take(ctx context.Context, step bisect.Step) (e bisect.Eviden
 		Msg("trying {commit} against {good}: {subject}")
 	decided := false
 	_, err = runWith(ctx, s, b.options, "bisect", func(r *runner, ctx context.Context) (err error) {
-		r.cases = nil // a commit that does not run is evidence, and no failure of the run
+		// With no cases of its own, the run takes no commit's failure for its own, and
+		// shares no state: every launch prefills in full.
+		r.cases = nil
 		e, err = b.addRounds(ctx, r, step)
 		decided = err == nil
 		return err

@@ -64,15 +64,23 @@ func history(r *results.Results, all [][]*results.Build, c *results.Case) (sides
 // file changed meanwhile there may be several, and one with the same flags is preferred.
 func counterpart(b *results.Build, c *results.Case) (found *results.Case) {
 	for _, own := range b.Cases {
-		if own.ModelSHA256 != c.ModelSHA256 && c.ModelSHA256 != "" || own.Name != c.Name || allAxes(own) != allAxes(c) {
+		if own.ModelSHA256 != c.ModelSHA256 && c.ModelSHA256 != "" || own.Name != c.Name {
 			continue
 		}
-		if slices.Equal(own.Flags(), c.Flags()) && maps.Equal(own.Env, c.Env) {
-			return own
+		if of := own.FittedFor(); of != nil && allAxes(of) == allAxes(cmp.Or(c.FittedFor(), c)) {
+			return own // each build's fit may come to another number
+		} else if allAxes(own) != allAxes(c) {
+			continue
 		}
-		found = cmp.Or(found, own)
+		if found == nil || !sameCommand(found, c) && sameCommand(own, c) {
+			found = own
+		}
 	}
 	return found
+}
+
+func sameCommand(a, b *results.Case) bool {
+	return slices.Equal(a.Flags(), b.Flags()) && maps.Equal(a.Env, b.Env)
 }
 
 // buildName is a build's version, with what else it takes to tell it from the others.

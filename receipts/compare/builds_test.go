@@ -132,3 +132,24 @@ func TestByCaseSetsAnyCaseAgainstTheBaseline(t *testing.T) {
 		t.Errorf("without the baseline among the cases, got %s", goalVerdicts(c))
 	}
 }
+
+func TestEachBuildsFitIsComparedWhateverItsNumber(t *testing.T) {
+	l := resultstest.New()
+	for i, numbers := range [][]string{{"12", "10"}, {"10", "12"}} { // the last is the one that fits
+		build := fmt.Sprint("b", i)
+		at := func(value string) receipts.Case {
+			c := of(build+"-"+value, "main", "n_cpu_moe="+value)
+			c.EngineSHA256, c.Fit = build, "n_cpu_moe"
+			return c
+		}
+		l.Planned(receipts.Plan{}, at(receipts.FitValue))
+		for _, number := range numbers {
+			c := at(number)
+			l.Record(receipts.Row{Case: &c}, receipts.Row{Fit: &receipts.Fit{Of: at(receipts.FitValue).ID, Case: c.ID}})
+			l.Measure(c.ID, 1, 1000, 50)
+		}
+	}
+	if pairs := within(t, l, compare.ByBuild).Pairs; len(pairs) != 1 || pairs[0].Baseline.Case.ID != "b0-10" || pairs[0].Candidate.Case.ID != "b1-12" {
+		t.Errorf("got %+v", pairs)
+	}
+}

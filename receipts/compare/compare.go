@@ -179,7 +179,7 @@ func (c *Comparison) WhyEmpty() string {
 	switch c.By {
 	case ByEngine:
 		return "no two cases differ only in the engine. Engines with the same content, flags and environment are one case; " +
-			"to compare settings, use --by AXIS"
+			"to compare settings, use --by AXIS, and after a rebuild, --by build"
 	case ByHost:
 		return "no case ran on two hosts; run the sweep on each, and merge the results"
 	case BySolution:

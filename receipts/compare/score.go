@@ -105,8 +105,11 @@ func (s *Score) measure() (reason string) {
 		return "too few rounds"
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
-		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%: "+
-			"on a quiet, warm machine, measure again with 'llamasweep run FILE --redo true --reason drift'", 100*math.Abs(*s.Drift), 100*maxDrift)
+		reason = fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%", 100*math.Abs(*s.Drift), 100*maxDrift)
+		if scored[0].Baseline.build == nil { // an earlier build cannot run again
+			reason += ": on a quiet, warm machine, measure again with 'llamasweep run FILE --redo true --reason drift'"
+		}
+		return reason
 	}
 	s.Time, s.scored = time, scored
 	return ""
