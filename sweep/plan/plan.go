@@ -23,6 +23,7 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/probes"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/secrets"
 )
 
@@ -54,13 +55,14 @@ type Plan struct {
 // planner gathers a plan, and all the mistakes that stand in its way.
 type planner struct {
 	*Plan
-	log      zerolog.Logger
-	hasher   *identity.Hasher
-	engines  map[*matrices.Engine]*launcher.Engine
-	builds   builds
-	coTenant string // what the alongside command adds to each id
-	benches  map[*launcher.Engine]benchTool
-	problems []matrices.Problem
+	log       zerolog.Logger
+	hasher    *identity.Hasher
+	engines   map[*matrices.Engine]*launcher.Engine
+	builds    builds
+	coTenant  string // what the alongside command adds to each id
+	benches   map[*launcher.Engine]benchTool
+	problems  []matrices.Problem
+	storedIDs func() []string // of the plan that the results hold
 }
 
 // New inspects a sweep's engines, hashes its files and lists its cases. It
@@ -81,6 +83,10 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 		hasher:  identity.NewHasher(ctx, hashProgress(log)),
 		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
+		storedIDs: sync.OnceValue(func() []string {
+			stored, _ := results.Load(dir) // a folder that cannot be read is reported when it is opened
+			return cmp.Or(stored, results.New()).Plan.Cases
+		}),
 	}
 	var err error
 	if p.Suite, err = probes.New(s.Workload); err != nil {
@@ -93,6 +99,9 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 	launcher.PinDifferences(slices.Collect(maps.Values(p.engines)))
 	p.prepareOutside(ctx)
 	p.addCases()
+	if err := p.CheckSize(); err != nil {
+		p.fail(0, err)
+	}
 	p.warnOfUnproved()
 	if err := p.resolveReference(); err != nil {
 		p.fail(0, err)
@@ -239,8 +248,13 @@ func (p *planner) resolve(point *matrices.Point) candidate {
 	if p.coTenant != "" { // it decides the numbers as much as a flag does
 		c.ID, c.Family = extendHash(c.ID, p.coTenant), extendHash(c.Family, p.coTenant)
 	}
-	if expected := point.Engine.ExpectLog; len(expected) > 0 { // an earlier launch has proved other lines, or none
-		c.ID = extendHash(c.ID, strings.Join(expected, "\n"))
+	for _, entry := range point.Engine.ExpectLog {
+		c.ExpectLog = append(c.ExpectLog, secrets.Redact(entry))
+	}
+	if c.ExpectLog != nil { // stored results may have it in their ids
+		if id := extendHash(c.ID, strings.Join(point.Engine.ExpectLog, "\n")); slices.Contains(p.storedIDs(), id) {
+			c.ID = id
+		}
 	}
 	if err := p.chooseSampling(c); err != nil {
 		return candidate{err: err}
@@ -308,6 +322,9 @@ func (p *planner) merge(earlier, later *launcher.Command) {
 	}
 	kept, other := &earlier.Case, &later.Case
 	kept.Name, kept.Baseline = cmp.Or(kept.Name, other.Name), kept.Baseline || other.Baseline
+	if kept.Engine != other.Engine {
+		kept.ExpectLog = slices.Concat(kept.ExpectLog, other.ExpectLog)
+	}
 	for _, work := range other.Work {
 		if !slices.ContainsFunc(kept.Work, func(w receipts.Work) bool { return w.Probe == work.Probe }) {
 			kept.Work = append(kept.Work, work)
