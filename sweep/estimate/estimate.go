@@ -35,6 +35,8 @@ type Estimator struct {
 	// question, answered or not.
 	answers map[[2]string][]answer
 	asked   map[shapeKey]bool
+	// kin holds a key for each of the plan's families; see related.
+	kin map[string]string
 
 	// ended are the launches that ran to an end here, among the first seen of the results.
 	// byModel holds them by engine and model.
@@ -50,7 +52,7 @@ func New(r *results.Results, kind string, plan Plan) *Estimator {
 	return &Estimator{
 		results: r, kind: kind, plan: plan, headers: map[string]*gguf.Header{}, models: map[[2]string]*modelSizes{},
 		answers: map[[2]string][]answer{}, asked: map[shapeKey]bool{}, byModel: map[[2]string][]*results.Launch{},
-		shapes: map[*results.Launch]*shape{}, sizes: map[*results.Launch]float64{},
+		shapes: map[*results.Launch]*shape{}, sizes: map[*results.Launch]float64{}, kin: map[string]string{},
 	}
 }
 

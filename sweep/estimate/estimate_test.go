@@ -124,6 +124,7 @@ func TestOnlyALaunchOfTheFamilyLetsAnEstimateSkip(t *testing.T) {
 		at(6, ""):            "7372 true false",
 		at(5, ""):            "7696 false false", // 17 MiB over
 		at(2, ""):            "8668 false true",
+		at(2, " -t 3"):       "8668 false true",
 		at(2, " --swa-full"): "8668 false false",
 	} {
 		if m := f.Memory(c); fmt.Sprintf("%.0f %v %v", *m.VRAMMiB, m.Fits(), m.CannotFit()) != want {
@@ -150,6 +151,21 @@ func TestTheEdgeNeedsNoFailedLaunchUnlessItIsClose(t *testing.T) {
 		if index, ruledOut := f.NextFit(t.Context(), &receipts.Case{}, Bracket{Low: 18, High: 25, Tries: 1}); index != 19 || ruledOut != wantRuledOut {
 			t.Errorf("after a peak of %v: got %d, %v", peak, index, ruledOut)
 		}
+	}
+}
+
+func TestAFailureIsNotRepeatedForOtherThreads(t *testing.T) {
+	f := newH200(t)
+	f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6 -t 1"), 7372)
+	twin := f.add("-c 8192 -ngl 99 -ncmoe 5 -t 2")
+	if f.Memory(twin).CannotFit() {
+		t.Error("17 MiB ruled a case out")
+	}
+	f.ledger.Launch(f.add("-c 8192 -ngl 99 -ncmoe 5 -t 1").ID, 1, receipts.End{Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "CUDA0"}})
+	f.ledger.Launches[1].Free = free
+	f.ledger.SetFree("k", free)
+	if !f.Memory(twin).CannotFit() {
+		t.Error("the twin would be launched")
 	}
 }
 

@@ -35,7 +35,7 @@ type Memory struct {
 func (m Memory) Fits() bool { return m.SpareMiB >= 0 }
 
 // CannotFit reports whether the case lacks more memory than the estimate could be wrong by.
-// That takes a launch of the case's family that ended well.
+// That takes a launch of a case that differs only in sizes, or in what takes no memory.
 func (m Memory) CannotFit() bool { return m.lacks != 0 }
 
 // Memory estimates a case's memory. It runs nothing, and is quick.
@@ -61,8 +61,9 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 		if command.FitsItself() && peak > room { // the server will give up whatever it must
 			continue
 		}
-		spare := min(room-peak, e.belowFailures(kind, command, s))
-		if peak-doubt > certain {
+		below, failedAlike := e.belowFailures(kind, command, s)
+		spare := min(room-peak, below)
+		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind
 		}
 		if m.SpareMiB = min(m.SpareMiB, spare); kind == results.VRAM {
@@ -90,7 +91,7 @@ func (e *Estimator) AskOf(ctx context.Context, command *launcher.Command) bool {
 		return false // RAM seldom decides, so the header serves
 	}
 	asked := e.ask(ctx, command, s)
-	if l := e.nearestLaunch(command, s); l != nil && e.shapes[l].Family == s.Family {
+	if l := e.nearestLaunch(command, s); l != nil && e.related(s, e.shapes[l]) {
 		asked = e.ask(ctx, command, e.shapes[l]) || asked
 	}
 	return asked
@@ -119,7 +120,7 @@ func (e *Estimator) nearestLaunch(command *launcher.Command, s *shape) (nearest 
 			continue
 		}
 		gaps := [...]float64{
-			oneIf(other.Family != s.Family), oneIf(other.Asked.Drafter != s.Asked.Drafter), s.distance(other),
+			oneIf(!e.related(s, other)), oneIf(other.Asked.Drafter != s.Asked.Drafter), s.distance(other),
 			math.Abs(s.header.GPU.Weights - other.header.GPU.Weights),
 		}
 		if nearest == nil || slices.Compare(gaps[:], least) < 0 {
@@ -178,7 +179,7 @@ func (e *Estimator) peak(kind results.Memory, s *shape, l *results.Launch) (peak
 	peak = max(*measured+sum(own)-sum(other), 0)
 
 	sameTypes := s.Asked.KType == launched.Asked.KType && s.Asked.VType == launched.Asked.VType
-	if launched.Family != s.Family || !exact && s.key.args != launched.key.args {
+	if !e.related(s, launched) || !exact && s.key.args != launched.key.args {
 		return peak, math.Inf(1)
 	}
 	// Weights and cache are allocated as stated, but a compute buffer was seen at half that.
@@ -206,21 +207,36 @@ func peakOf(kind results.Memory, l *results.Launch) *float64 {
 	return l.End.Usage.PeakVRAMMiB
 }
 
-// belowFailures returns by how many MiB a shape stays under the least of its family that ran
-// short of a kind of memory. That is the limit where the room is unknown, or unevenly used.
-func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape) float64 {
-	spare := math.Inf(1)
+// belowFailures returns by how many MiB a shape stays under the least related one that ran short
+// of a kind of memory. That is the limit where the room is unknown, or unevenly used. alike is
+// set if one with the very same buffers did so, at a depth that this one reaches.
+func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape) (spare float64, alike bool) {
+	spare = math.Inf(1)
 	for l, other := range e.launches(command) {
-		if other.Family != s.Family || l.End.Outcome == receipts.OK {
+		if l.End.Outcome == receipts.OK || !e.related(s, other) {
 			continue
 		}
-		if shortage := e.caseOf(l).Shortage(); shortage != nil && shortage.Memory&kind != 0 && (kind == results.VRAM || shortage.Memory == kind || !s.key.gpu) {
-			own, _ := e.counted(kind, s)
-			failed, _ := e.counted(kind, other)
-			spare = min(spare, sum(failed)-sum(own)-1)
+		shortage := e.caseOf(l).Shortage()
+		if shortage == nil || blamed(shortage, s.key.gpu) != kind {
+			continue
 		}
+		own, _ := e.counted(kind, s)
+		failed, _ := e.counted(kind, other)
+		spare = min(spare, sum(failed)-sum(own)-1)
+		alike = alike || s.ID != other.ID && s.key == other.key && own == failed && results.Deepest(s.Work...) >= shortage.Depth
 	}
-	return spare
+	return spare, alike
+}
+
+// blamed puts a shortage of unknown kind down to VRAM, if the case uses a GPU.
+func blamed(s *results.Shortage, gpu bool) results.Memory {
+	switch {
+	case s.Memory != results.VRAM|results.RAM:
+		return s.Memory
+	case gpu:
+		return results.VRAM
+	}
+	return results.RAM
 }
 
 // room returns the MiB of one kind of memory that a server may take within the guards, and

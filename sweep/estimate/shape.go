@@ -3,6 +3,7 @@ package estimate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"strings"
 
@@ -65,6 +66,29 @@ func (e *Estimator) shapeOf(command *launcher.Command, c *receipts.Case) *shape 
 	s := &shape{Case: c, key: shapeKey{model: modelKey(c), args: args.String(), gpu: gpu}}
 	s.header, s.key.split = model.breakdown(&c.Asked, gpu)
 	return s
+}
+
+// related reports whether a shape of the plan's and a launched one are of one family, or of two
+// that differ only in settings which take no memory, such as threads.
+func (e *Estimator) related(own, launched *shape) bool {
+	// Only within one plan do the command lines show all that two families differ in.
+	return own.Family == launched.Family ||
+		own.Family != "" && e.plan.Command(launched.ID) != nil && e.kinOf(own.Case) == e.kinOf(launched.Case)
+}
+
+func (e *Estimator) kinOf(c *receipts.Case) string {
+	if e.kin[c.Family] == "" {
+		var words []string
+		for i := 0; i < len(c.Argv); i++ {
+			if s := settings.Spelled(c.Argv[i]); s != nil && s.Memory != settings.Unknown {
+				i++ // and its value
+			} else {
+				words = append(words, c.Argv[i])
+			}
+		}
+		e.kin[c.Family] = receipts.Hash(fmt.Appendf(nil, "%q %q", words, c.Env))
+	}
+	return e.kin[c.Family]
 }
 
 func (e *Estimator) modelSizes(path, rules string) *modelSizes {
