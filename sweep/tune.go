@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"llamasweep/matrices"
-	"llamasweep/receipts"
 	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
 	"llamasweep/sweep/plan"
 	"llamasweep/sweep/tune"
 )
@@ -20,6 +19,9 @@ import (
 func Tune(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, *tune.Verdict, error) {
 	if goals.Of(s.Goal).Probe == results.Speed && s.Probes.Speed == nil { // any other goal turns its probe on
 		return nil, nil, plan.Mistake(s.File, errors.New("this goal judges cases by the speed probe; add speed under probes, or give another goal"))
+	}
+	if goals.Of(s.Goal).ByQuality {
+		return nil, nil, plan.Mistake(s.File, errors.New("a goal of quality compares every case, so use run"))
 	}
 	var began *runner
 	summary, err := runWith(ctx, s, options, "tune", func(r *runner, ctx context.Context) error {
@@ -33,10 +35,12 @@ func Tune(ctx context.Context, s *matrices.Sweep, options Options) (*Summary, *t
 }
 
 func (r *runner) search(cases []*results.Case) *tune.Search {
-	f := forecast.New(r.journal.Results, r.run.Machine.Kind)
 	return tune.New(r.journal.Results, cases, tune.Estimates{
-		Fits:    func(c *results.Case) (bool, bool) { return f.Fits(c) > 0.5, f.Fits(c) > 0.01 },
-		Seconds: f.Seconds,
+		Fits: func(c *results.Case) (expected, possible bool) {
+			memory := r.estimates.Memory(c)
+			return memory.Fits(), !memory.CannotFit()
+		},
+		Seconds: r.estimates.Seconds,
 	})
 }
 
@@ -51,21 +55,44 @@ func (r *runner) tune(ctx context.Context) error {
 	budget := left()
 	r.progress.Finish = r.deadline
 	// stuck are the cases whose launch changed nothing, and would be asked for again.
-	stuck := map[*results.Case]bool{}
+	stuck, hooked := map[*results.Case]bool{}, false
 	for {
-		cases := keep(r.cases, func(c *results.Case) bool { return !stuck[c] })
-		trial := r.search(cases).Next(left(), budget)
+		trial := r.search(keep(r.cases, func(c *results.Case) bool { return !stuck[c] })).Next(left(), budget)
 		if trial == nil {
 			return nil
 		}
-		c, work := trial.Case, trial.Work(trial.Case)
-		missing := func() int { return len(c.MissingOf(work, trial.Round, false)) }
-		before := missing()
-		r.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("trial", trial.Purpose).Msg("{trial}")
-		if err := r.measure(ctx, c, trial.Round, work); err != nil {
+		// A hook that frees memory, or the engine's own estimate, may change the choice.
+		if !hooked {
+			if err := r.freeMemoryFirst(ctx); err != nil {
+				return err
+			}
+			hooked = true
+			continue
+		}
+		if len(trial.Case.Launches) == 0 && r.estimates.Ask(ctx, trial.Case) {
+			continue
+		}
+		moved, err := r.try(ctx, trial)
+		if err != nil {
 			return err
 		}
-		standing := c.Failure() == nil && (c.Outcome() == receipts.Pending || c.Outcome() == receipts.OK)
-		stuck[c] = standing && (r.settled[c] || missing() == before)
+		stuck[trial.Case] = !moved
 	}
+}
+
+// try makes a trial's launch, and reports whether that has changed where its case stands.
+func (r *runner) try(ctx context.Context, trial *tune.Trial) (moved bool, err error) {
+	c, work := trial.Case, trial.Work(trial.Case)
+	if trial.Proof {
+		err = r.proveLeader(ctx)
+		return c.ProofWork() == nil || hasFailed(c.Outcome()), err
+	}
+	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("trial", trial.Purpose).Msg("{trial}")
+	if c.Unfitted() {
+		fitted, err := r.fit(ctx, c, trial.Work)
+		return fitted != nil && !slices.Contains(r.cases, c), err
+	}
+	before := len(c.MissingOf(work, trial.Round, false))
+	err = r.measure(ctx, c, trial.Round, work)
+	return c.Failure() != nil || hasFailed(c.Outcome()) || !r.settled[c] && len(c.MissingOf(work, trial.Round, false)) < before, err
 }

@@ -16,7 +16,6 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	var from, name, engine string
 	cmd := &cobra.Command{
 		Use:   "init [MODEL]",
 		Short: "Print a first sweep file, for a model or around the command that you run today",
@@ -25,51 +24,74 @@ func initCommand() *cobra.Command {
   llamasweep init --from llama-swap.yaml --name coder > sweep.yaml
   systemctl cat llama.service | llamasweep init --from - > sweep.yaml`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var file starter.File
-			var err error
-			switch {
-			case from != "" && len(args) > 0:
-				err = errors.New("give either MODEL or --from, not both")
-			case from != "":
-				file, err = starterFrom(cmd, from, name, engine)
-			case name != "":
-				err = errors.New("--name picks an entry of the file given with --from")
-			default:
-				file, err = setup.StarterForModel(cmp.Or(args...), engine)
-			}
-			if err != nil {
-				return usageError{err}
-			}
-			for _, note := range file.Notes { // the file itself may never be read
-				cmd.PrintErrln("note:", plaintext.Printable(note))
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), file.Text)
-			return err
-		},
 	}
-	cmd.Flags().StringVar(&from, "from", "", "read a command, script, llama-swap config, router preset or systemd unit from `FILE`; - is stdin")
-	cmd.Flags().StringVar(&name, "name", "", "the `ENTRY` to take when FILE has several")
-	cmd.Flags().StringVar(&engine, "engine", "", "the llama-server `PROGRAM` to use (default: the command's own, else the one on PATH)")
+	options := starterFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := options.write(cmd, cmp.Or(args...))
+		if err == nil {
+			_, err = io.WriteString(cmd.OutOrStdout(), file.Text)
+		}
+		return err
+	}
 	return cmd
 }
 
-func starterFrom(cmd *cobra.Command, from, name, engine string) (file starter.File, err error) {
+// starterOptions are the flags of the commands that write a sweep file.
+type starterOptions struct {
+	setup.Request
+	from, name string
+}
+
+func starterFlags(cmd *cobra.Command) *starterOptions {
+	o, flags := &starterOptions{}, cmd.Flags()
+	flags.StringVar(&o.from, "from", "", "read a command, script, llama-swap config, router preset or systemd unit from `FILE`; - is stdin")
+	flags.StringVar(&o.name, "name", "", "the `ENTRY` to take when FILE has several")
+	flags.StringVar(&o.Engine, "engine", "", "the llama-server `PROGRAM` to use (default: the command's own, else the one on PATH)")
+	return o
+}
+
+// write makes the sweep file for --from, or for a model, which may be "". It prints the file's
+// notes, since the file itself may never be read.
+func (o *starterOptions) write(cmd *cobra.Command, model string) (file starter.File, err error) {
+	switch {
+	case o.from != "" && model != "":
+		err = errors.New("give either MODEL or --from, not both")
+	case o.from != "":
+		err = o.read(cmd, func(text []byte, path string) (err error) {
+			file, err = setup.StarterForCommand(cmd.Context(), text, path, o.name, o.Request)
+			return err
+		})
+	case o.name != "":
+		err = errors.New("--name picks an entry of the file given with --from")
+	default:
+		file, err = setup.StarterForModel(cmd.Context(), model, o.Request)
+	}
+	if err != nil {
+		return file, usageError{err}
+	}
+	for _, note := range file.Notes {
+		cmd.PrintErrln("note:", plaintext.Printable(note))
+	}
+	return file, nil
+}
+
+// read hands the text of --from to use, with its path unless it was pasted.
+func (o *starterOptions) read(cmd *cobra.Command, use func(text []byte, path string) error) error {
 	input, path := cmd.InOrStdin(), ""
-	if from != "-" {
-		opened, err := os.Open(from)
+	if o.from != "-" {
+		opened, err := os.Open(o.from)
 		if err != nil {
-			return file, fmt.Errorf("%w; --from takes a file, or - to paste a command", err)
+			return fmt.Errorf("%w; --from takes a file, or - to paste a command", err)
 		}
 		defer opened.Close()
-		input, path = opened, from
+		input, path = opened, o.from
 	}
 	text, err := io.ReadAll(io.LimitReader(input, matrices.MaxFileBytes+1))
 	if err == nil {
-		file, err = setup.StarterForCommand(cmd.Context(), text, path, name, engine)
+		err = use(text, path)
 	}
 	if err != nil {
-		return file, fmt.Errorf("%s: %w", cmp.Or(path, "stdin"), err)
+		return fmt.Errorf("%s: %w", cmp.Or(path, "stdin"), err)
 	}
-	return file, nil
+	return nil
 }

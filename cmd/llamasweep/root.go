@@ -48,9 +48,8 @@ func execute(ctx context.Context) error {
 	root := &cobra.Command{
 		Use:   "llamasweep",
 		Short: "Find and prove the best llama-server configuration for this machine",
-		Example: `  llamasweep init --from start-server.sh > sweep.yaml
-  llamasweep run sweep.yaml
-  llamasweep export sweep.yaml --format llama-swap`,
+		Example: `  llamasweep tune --from config.yaml --name coder --budget 10m
+  llamasweep export coder.results --format patch | patch config.yaml`,
 		Version:       programVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

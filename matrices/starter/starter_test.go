@@ -14,12 +14,11 @@ import (
 )
 
 // facts describe a 24 GiB card and a model of 48 layers.
-func facts(weightsGiB, expertsGiB float64) Facts {
+func facts(weightsGiB float64, experts int) Facts {
 	return Facts{
-		Machine: receipts.Machine{Cores: 16, GPUs: []receipts.GPU{{Name: "card"}}}, VRAMMiB: 24 << 10, Home: "/home/u",
+		Machine: receipts.Machine{Cores: 16, RAMMiB: 128 << 10, GPUs: []receipts.GPU{{Name: "NVIDIA card"}}}, CPUs: 32, VRAMMiB: 24 << 10, Home: "/home/u",
 		Model: Model{
-			Model: receipts.Model{Layers: 48, TrainContext: 256 << 10}, Path: "/home/u/m $1.gguf",
-			WeightsMiB: weightsGiB * 1024, ExpertsMiB: expertsGiB * 1024, CacheMiB: 1.0 / 32,
+			Model: receipts.Model{Layers: 48, Experts: experts, TrainContext: 256 << 10}, Path: "/home/u/m $1.gguf", WeightsMiB: weightsGiB * 1024,
 		},
 	}
 }
@@ -37,8 +36,8 @@ func read(t fataler, file File, err error) (s *matrices.Sweep, axes string) {
 	}
 	points, values, today := s.Expand(), map[string][]string{}, ""
 	for _, p := range points {
-		if p.Baseline {
-			today = " | " + p.Axes.String()
+		if p.Name != "" {
+			today += " | " + p.Axes.String()
 			continue
 		}
 		for _, a := range p.Axes {
@@ -47,7 +46,7 @@ func read(t fataler, file File, err error) (s *matrices.Sweep, axes string) {
 			}
 		}
 	}
-	if len(points) > nightCases+1 {
+	if len(points) > nightCases+1 && strings.Contains(text, "See the cases") {
 		t.Fatalf("%d cases", len(points))
 	}
 	for _, a := range points[0].Axes {
@@ -61,10 +60,10 @@ func TestForModel(t *testing.T) {
 	small.Model.MTPLayers, small.Model.TrainContext = 1, 32<<10
 	cpu.Machine.GPUs = nil
 	for want, f := range map[string]Facts{
-		"context=32768 ubatch=512,2048 mtp=0,2 kv=f16,q8_0":                                  small,
-		"context=8192 ubatch=512,2048 kv=f16,q8_0 threads=12,16":                             cpu,
-		"context=32768,131072 n_cpu_moe=31,34,37 ubatch=512,2048 kv=f16,q8_0 threads=12,16":  facts(52, 48),
-		"context=32768,131072 gpu_layers=23,24,25 ubatch=512,2048 kv=f16,q8_0 threads=12,16": facts(40, 0),
+		"context=32768 gpu_layers=fit ubatch=512,2048,4096 mtp=0,2,3 kv=f16,q8_0":                          small,
+		"context=8192 ubatch=512,2048,4096 kv=f16,q8_0 threads=12,16":                                      cpu,
+		"context=32768,131072 gpu_layers=999 n_cpu_moe=fit ubatch=512,2048,4096 kv=f16,q8_0 threads=12,16": facts(52, 64),
+		"context=32768,131072 gpu_layers=fit ubatch=512,2048,4096 kv=f16,q8_0 threads=12,16":               facts(40, 0),
 	} {
 		file, err := ForModel(f, nil)
 		if _, got := read(t, file, err); got != want {
@@ -75,18 +74,48 @@ func TestForModel(t *testing.T) {
 
 func TestForCommand(t *testing.T) {
 	for want, asked := range map[string]receipts.Settings{
-		"context=32768 ubatch=512,1024,2048 kv=f16,q8_0 | context=32768 ubatch=512 kv=f16": {},
-		"context=262144 ubatch=32,64,128 | context=262144 ubatch=128":                      {Context: new(0), Batch: new(128), Ubatch: new(512), FlashAttn: "off"},
-		"context=96000 n_cpu_moe=44,46,99 ubatch=2048,4096,8192 mtp=0,2,3 kv=f16 | context=96000 n_cpu_moe=99 ubatch=2048 mtp=2 kv=f16": {
-			Context: new(96000), CPUMoE: new(99), Ubatch: new(4096), Drafter: "mtp", DraftDepth: new(2)},
-		"context=524288 n_cpu_moe=28,30,32 ubatch=512,1024,2048 draft=8 kv=f16 load_mode=none | context=524288 n_cpu_moe=30 ubatch=512 draft=8 kv=f16 load_mode=none": {
+		"context=32768 ubatch=512,2048,4096 kv=f16,q8_0 | context=32768 ubatch=512 kv=f16": {GPULayers: new(99)},
+		"context=262144 ubatch=128,2048,4096 batch=4096 | context=262144 ubatch=128 batch=128": {
+			GPULayers: new(99), Context: new(0), Batch: new(128), Ubatch: new(512), FlashAttn: "off"},
+		"context=96000 n_cpu_moe=fit ubatch=1024,2048,4096 mtp=0,2,3 kv=f16,q8_0 threads=12,16 | context=96000 n_cpu_moe=99 ubatch=2048 mtp=2 kv=f16": {
+			GPULayers: new(99), Context: new(96000), CPUMoE: new(99), Ubatch: new(4096), Drafter: "mtp", DraftDepth: new(2)},
+		"context=524288 gpu_layers=999 n_cpu_moe=fit ubatch=512,2048,4096 draft=0,4,8 kv=f16 load_mode=none | context=524288 n_cpu_moe=30 ubatch=512 draft=8 kv=f16 load_mode=none": {
 			Context: new(1 << 20), Slots: new(2), CPUMoE: new(30), Drafter: "model", DraftDepth: new(8), LoadMode: "none"},
-		"context=8192 gpu_layers=28,30,32 ubatch=128,256,512 kv=q8_0/f16,q8_0 threads=8,16 | context=8192 gpu_layers=30 ubatch=512 kv=q8_0/f16 threads=8": {
-			Context: new(8192), GPULayers: new(30), Batch: new(512), KType: "q8_0", Threads: new(8)},
 	} {
-		file, err := ForCommand(facts(52, 48), pasted.Command{}, asked)
+		file, err := ForCommand(facts(52, 64), pasted.Command{}, asked)
 		if _, got := read(t, file, err); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestASearchVariesWhatAnExpertWould(t *testing.T) {
+	cpu, two := facts(8, 0), facts(40, 0)
+	cpu.Machine.GPUs = nil
+	two.Machine.GPUs = []receipts.GPU{{Name: "AMD", VRAMMiB: new(24.0)}, {Name: "AMD", VRAMMiB: new(16.0)}}
+	for _, test := range []struct {
+		facts Facts
+		args  string
+		asked receipts.Settings
+		want  string
+	}{
+		{facts(52, 64), "", receipts.Settings{GPULayers: new(99), CPUMoE: new(16), FlashAttn: "on"},
+			"n_cpu_moe=fit ubatch=256,512,1024,2048 kv=f16,q8_0 threads=8,12,16 load_mode=auto,none" +
+				" | context=2048 n_cpu_moe=16 ubatch=512 kv=f16 | context=2048 ubatch=512 kv=f16 gpu_layers=auto n_cpu_moe=0"},
+		{facts(8, 0), "--draft-p-min 0.50", receipts.Settings{GPULayers: new(99), KType: "q4_0", VType: "q4_0", Drafter: "model", DraftDepth: new(5)},
+			"ubatch=256,512,1024,2048 draft=0,2,4,5,8,16 --draft-p-min=0,0.50,0.75" +
+				" | context=2048 ubatch=512 draft=5 --draft-p-min=0.50 | context=2048 ubatch=512 draft=5 --draft-p-min=0.50 gpu_layers=auto"},
+		{cpu, "--spec-type ngram-mod --spec-ngram-mod-n-max 32", receipts.Settings{Drafter: "ngram"},
+			"ubatch=256,512,1024,2048 --spec-type=ngram-mod,none --spec-ngram-mod-n-max=16,32,64 kv=f16,q8_0 threads=8,12,16 --threads-batch=12,16,32 flash_attn=on,off" +
+				" | context=2048 ubatch=512 --spec-type=ngram-mod --spec-ngram-mod-n-max=32 kv=f16"},
+		{two, "", receipts.Settings{KType: "q8_0", VType: "q8_0", LoadMode: "none"}, // today is the server's own fitting
+			"gpu_layers=fit ubatch=256,512,1024,2048 --tensor-split=60,40,70,30,50,50 --split-mode=layer,row kv=q8_0,q4_0 threads=8,12,16 load_mode=none" +
+				" | context=2048 ubatch=512 kv=q8_0 load_mode=none"},
+	} {
+		test.facts.Search, test.asked.Context = &Search{TakesValue: func(string) bool { return true }}, new(2048)
+		file, err := ForCommand(test.facts, pasted.Command{Args: strings.Fields(test.args)}, test.asked)
+		if _, got := read(t, file, err); got != "context=2048 "+test.want {
+			t.Errorf("got  %s\nwant context=2048 %s", got, test.want)
 		}
 	}
 }
@@ -100,18 +129,18 @@ func TestAGuessedContextIsChangedInOnePlace(t *testing.T) {
 }
 
 func TestCPUMoEBecomesAnAxis(t *testing.T) {
-	file, err := ForCommand(facts(52, 48), pasted.Command{Args: []string{"--cpu-moe"}}, receipts.Settings{})
-	if _, got := read(t, file, err); !strings.Contains(got, " n_cpu_moe=44,46,48 ") || !strings.HasSuffix(got, "| context=32768 ubatch=512 kv=f16") {
+	file, err := ForCommand(facts(52, 64), pasted.Command{Args: []string{"--cpu-moe"}}, receipts.Settings{})
+	if _, got := read(t, file, err); !strings.Contains(got, " n_cpu_moe=fit ") || !strings.HasSuffix(got, "| context=32768 ubatch=512 kv=f16") {
 		t.Error(got)
 	}
 }
 
 func TestARuleForAllExpertsStaysWithTheBaseline(t *testing.T) {
 	rule := []string{"-ot", `\.ffn_(up|down|gate)_exps\.=CPU`}
-	file, err := ForCommand(facts(52, 48), pasted.Command{Args: append([]string{"--mlock"}, rule...)}, receipts.Settings{})
+	file, err := ForCommand(facts(52, 64), pasted.Command{Args: append([]string{"--mlock"}, rule...)}, receipts.Settings{})
 	s, axes := read(t, file, err)
 	points := s.Expand()
-	if !strings.Contains(axes, " n_cpu_moe=44,46,48 ") || !slices.Equal(s.Args, []string{"--mlock"}) || !slices.Equal(points[len(points)-1].Bundle, rule) {
+	if !strings.Contains(axes, " n_cpu_moe=fit ") || !slices.Equal(s.Args, []string{"--mlock"}) || !slices.Equal(points[len(points)-1].Bundle, rule) {
 		t.Error(file.Text)
 	}
 }

@@ -3,6 +3,7 @@ package starter
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,11 +53,13 @@ func (o *outline) write() (File, error) {
 		w.comment("  before: systemctl stop " + w.shell(unit))
 		w.comment("  after: systemctl start " + w.shell(unit))
 	}
-	return File{w.String(), o.Notes}, nil
+	return File{w.String(), o.Notes, o.command.Origin.Name}, nil
 }
 
 func (o *outline) writeHeading(w *fileWriter) {
-	w.comment("See the cases with `llamasweep plan FILE`, and run them with `llamasweep run FILE`.")
+	if o.Search == nil {
+		w.comment("See the cases with `llamasweep plan FILE`, and run them with `llamasweep run FILE`.")
+	}
 	if m := o.Model; m.Layers > 0 {
 		facts := fmt.Sprintf("Model: %s, %.1f GiB, %d layers, trained to %s tokens", m.Architecture, m.WeightsMiB/1024, m.Layers, tokens(m.TrainContext)[0])
 		if m.Experts > 0 {
@@ -113,15 +116,9 @@ func (o *outline) writeEngine(w *fileWriter) {
 
 func (o *outline) writeCases(w *fileWriter) {
 	w.line("", "")
-	cases, today := 1, "name: today, baseline: true"
+	cases := 1
 	for _, a := range o.axes {
 		cases *= len(a.values)
-		if a.today != "" {
-			today += ", " + a.name + ": " + a.today
-		}
-	}
-	if o.todayArgs != nil {
-		today += ", args: " + strconv.Quote(w.shell(o.todayArgs))
 	}
 	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
 	for _, a := range o.axes {
@@ -131,13 +128,19 @@ func (o *outline) writeCases(w *fileWriter) {
 		}
 		w.line("  "+a.name+": "+values, a.comment)
 	}
-	if o.today {
-		w.line("include:", "what you run today")
-		w.line("  - {"+today+"}", "")
+	for i, entry := range o.references(w.shell) {
+		if i == 0 {
+			w.line("include:", "what the others are judged against")
+		}
+		w.line("  - {"+entry+"}", "")
 	}
 }
 
 func (o *outline) writeProbes(w *fileWriter) {
+	if o.Search != nil {
+		o.writeSearchProbes(w)
+		return
+	}
 	depths := "25%, 50%, 90%"
 	if o.context == 0 {
 		depths = "2k, 8k, 16k"
@@ -148,6 +151,24 @@ func (o *outline) writeProbes(w *fileWriter) {
 	w.line("probes:", "")
 	w.line("  speed: {depths: ["+depths+"], generate: 128}", "")
 	w.line("  # retrieval: on", "also check that each case finds facts in its context")
+}
+
+// writeSearchProbes measures no more than the goal needs. Drafting needs a longer answer, since
+// its gain varies along the text.
+func (o *outline) writeSearchProbes(w *fileWriter) {
+	depth, generate := "90%", "64"
+	if o.context == 0 {
+		depth = "16k"
+	}
+	if o.asked.Drafter != "" || o.Model.MTPLayers > 0 {
+		generate = "256"
+	}
+	w.line("", "")
+	w.line("probes:", "")
+	w.line("  speed: {depths: ["+depth+"], generate: "+generate+"}", "")
+	if i := slices.IndexFunc(o.axes, func(a axis) bool { return a.name == "kv" }); i >= 0 {
+		w.line(fmt.Sprintf(`  fidelity: {keep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, o.axes[i].today), "")
+	}
 }
 
 func (w *fileWriter) line(text, comment string) {

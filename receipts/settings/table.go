@@ -35,7 +35,7 @@ var (
 	KV = row(Setting{
 		Axis: "kv", Nicknames: list("ctk ctv cache_type cache_type_k cache_type_v"), Type: CacheTypes,
 		Doc:    "The type of the KV cache, such as q8_0, or two as K/V.",
-		Memory: GrowsByBits, Tries: list("q8_0"),
+		Memory: GrowsByBits, Tries: list("q8_0 q4_0"),
 	})
 	FlashAttn = row(Setting{
 		Axis: "flash_attn", Nicknames: list("fa"), Type: Choice, Words: list("on off auto"), Doc: "Flash attention.",
@@ -132,7 +132,7 @@ var (
 
 // The settings that a search varies under their flags.
 var (
-	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1}})
+	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1, 2}})
 	SplitMode    = row(Setting{Flags: list("--split-mode -sm"), Tries: list("layer row")})
 	TensorSplit  = row(Setting{Flags: list("--tensor-split -ts")})
 )

@@ -3,13 +3,13 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -26,26 +26,33 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// StarterForModel writes a sweep for a model on this machine. Engine is a
-// llama-server, or "" for the one on PATH.
-func StarterForModel(path, engine string) (starter.File, error) {
-	facts := machineFacts()
+// Request says what kind of sweep to write.
+type Request struct {
+	// Engine is a llama-server. It replaces the command's program, or the one on PATH.
+	Engine string
+	// Search is set for a sweep that tune will search. Only then is the engine asked for its flags.
+	Search bool
+}
+
+// StarterForModel writes a sweep for a model on this machine.
+func StarterForModel(ctx context.Context, path string, request Request) (starter.File, error) {
+	facts := machineFacts(request)
 	if path == "" {
 		facts.Model.Path = "model.gguf"
 		facts.Notes = append(facts.Notes, "Put your model's path in the file, or run `llamasweep init MODEL.gguf` to size the sweep for it.")
 	} else if err := readModel(&facts, absolute(path)); err != nil {
 		return starter.File{}, err
 	}
-	program := engineProgram(engine)
+	program := engineProgram(request.Engine)
+	if request.Search {
+		facts.Search = askEngine(ctx, pasted.Command{Program: program})
+	}
 	facts.Notes = append(facts.Notes, missingProgram(program)...)
 	return starter.ForModel(facts, program)
 }
 
-// StarterForCommand writes a sweep around the command in a text, which came from
-// the file at path if that is not "". Name picks one of several commands, and
-// engine replaces its program. No program that the text names is run, not even to
-// ask for its flags.
-func StarterForCommand(ctx context.Context, text []byte, path, name, engine string) (starter.File, error) {
+// input describes a text, which came from the file at path if that is not "".
+func input(ctx context.Context, text []byte, path, name, engine string) pasted.Input {
 	in := pasted.Input{
 		Data: text, Name: name, Dir: absolute("."), LookupEnv: os.LookupEnv, ReadFile: os.ReadFile,
 		Option: presetOptions(ctx, engineProgram(engine)),
@@ -53,6 +60,23 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 	if path != "" {
 		in.Path = absolute(path)
 	}
+	return in
+}
+
+// Names lists the entries of a text that start a server which generates text. There is at least one.
+func Names(ctx context.Context, text []byte, path, engine string) ([]string, error) {
+	names, err := pasted.Names(input(ctx, text, path, "", engine))
+	if err == nil && len(names) == 0 {
+		err = pasted.ErrNoServer
+	}
+	return names, err
+}
+
+// StarterForCommand writes a sweep around the command in a text, which came from
+// the file at path if that is not "". Name picks one of several commands. Except for
+// a search, no program that the text names is run, not even to ask for its flags.
+func StarterForCommand(ctx context.Context, text []byte, path, name string, request Request) (starter.File, error) {
+	in := input(ctx, text, path, name, request.Engine)
 	command, err := pasted.Read(in)
 	if err != nil {
 		return starter.File{}, err
@@ -60,14 +84,17 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 	if command.Stop == nil {
 		anchorPaths(command, in)
 	}
-	if engine != "" {
-		command.Program, command.Stop = engineProgram(engine), nil
+	if request.Engine != "" {
+		command.Program, command.Stop = engineProgram(request.Engine), nil
 	}
 	line, err := readCommand(command)
 	if err != nil {
 		return starter.File{}, err
 	}
-	facts := machineFacts()
+	facts := machineFacts(request)
+	if request.Search {
+		facts.Search = askEngine(ctx, *command)
+	}
 	if !line.Remote && command.Stop == nil {
 		takeModel(command, line.Model)
 		if err := readModel(&facts, paths.Within(command.Dir, line.Model)); err != nil {
@@ -80,12 +107,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name, engine stri
 
 // readCommand finds the settings and the model in a command.
 func readCommand(command *pasted.Command) (*dialect.Line, error) {
-	request := dialect.Request{Args: [][]string{command.Args}, Env: map[string]string{}}
-	for _, entry := range command.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		request.Env[name] = value
-	}
-	line, err := dialect.Usual().Translate(request)
+	line, err := dialect.Usual().Translate(dialect.Request{Args: [][]string{command.Args}, Env: environment(*command)})
 	if unknown := starter.CheckVariables(*command); unknown != nil {
 		return nil, unknown // a missing value is the cause of whatever else went wrong
 	} else if err != nil {
@@ -94,6 +116,15 @@ func readCommand(command *pasted.Command) (*dialect.Line, error) {
 		return nil, errors.New("the server's command names no model; add -m FILE.gguf or -hf REPO")
 	}
 	return line, nil
+}
+
+func environment(command pasted.Command) map[string]string {
+	env := map[string]string{}
+	for _, entry := range command.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
 }
 
 // takeModel removes the flag or variable that names the model, which gets a key
@@ -178,11 +209,15 @@ func presetOptions(ctx context.Context, program []string) func(string) (pasted.O
 	}
 }
 
-func machineFacts() starter.Facts {
+func machineFacts(request Request) starter.Facts {
 	monitor := guards.Open(os.Environ())
-	facts := starter.Facts{Machine: monitor.Machine(), Home: os.Getenv("HOME")}
-	// The whole of each card counts, since the server in use may be holding it now.
-	for _, gpu := range facts.Machine.GPUs {
+	facts := starter.Facts{Machine: monitor.Machine(), CPUs: runtime.GOMAXPROCS(0), Home: os.Getenv("HOME")}
+	free := monitor.Free().VRAMMiB
+	for i, gpu := range facts.Machine.GPUs {
+		// Before a search only what is free counts. Otherwise the server in use may be holding the rest.
+		if request.Search {
+			gpu.VRAMMiB = free[i]
+		}
 		if gpu.VRAMMiB != nil && !gpu.Unified {
 			facts.VRAMMiB += *gpu.VRAMMiB
 		}
@@ -192,7 +227,7 @@ func machineFacts() starter.Facts {
 
 // readModel adds what a model's headers say to the facts.
 func readModel(facts *starter.Facts, path string) error {
-	const mib, f16Bytes = 1 << 20, 2
+	const mib = 1 << 20
 	model := &facts.Model
 	model.Path = path
 	header, err := gguf.Read(path)
@@ -200,23 +235,13 @@ func readModel(facts *starter.Facts, path string) error {
 		return err
 	}
 	model.Model, model.Shards = header.Model, len(header.Shards)
-	cachedLayers, ikType := 0, ""
+	ikType := ""
 	for _, tensor := range header.Tensors {
-		size := float64(tensor.Bytes) / mib
-		if model.WeightsMiB += size; strings.Contains(tensor.Name, "_exps") {
-			model.ExpertsMiB += size
-		}
-		if strings.HasSuffix(tensor.Name, ".attn_output.weight") { // recurrent layers have none
-			cachedLayers++
-		}
+		model.WeightsMiB += float64(tensor.Bytes) / mib
 		if tensor.Type.IKOnly() {
 			ikType = tensor.Type.String()
 		}
 	}
-	heads := max(header.Number("attention.head_count"), 1)
-	key := cmp.Or(header.Number("attention.key_length"), header.Number("embedding_length")/heads)
-	width := cmp.Or(header.Number("attention.head_count_kv"), heads) * (key + cmp.Or(header.Number("attention.value_length"), key))
-	model.CacheMiB = float64(cachedLayers*width*f16Bytes) / mib
 	if ikType != "" {
 		facts.Notes = append(facts.Notes, "The model has "+ikType+" tensors, which only ik_llama.cpp loads; the engine must be a build of it.")
 	}

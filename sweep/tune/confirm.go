@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
 
@@ -26,7 +27,10 @@ func (s *Search) mayLead(c *results.Case) bool {
 func (s *Search) confirmations() (trials []*Trial) {
 	ranked := s.ranked(s.mayLead)
 	if len(ranked) > 0 && !ranked[0].Sound() && !ranked[0].Finished(1) {
-		trials = append(trials, &Trial{"checking all its work", ranked[0], 1, allWork})
+		trials = append(trials, newTrial("checking all its work", ranked[0], 1, allWork))
+	}
+	if leader := s.ranking().Leader(); leader != nil && leader.Case.ProofWork() != nil {
+		trials = append(trials, proof(leader.Case))
 	}
 	finalists := s.finalists(ranked)
 	slices.SortStableFunc(finalists, func(a, b *results.Case) int { return cmp.Compare(s.rounds(a), s.rounds(b)) })
@@ -34,12 +38,16 @@ func (s *Search) confirmations() (trials []*Trial) {
 		// A round is passed over if it was taken but does not count, as when the server ran other settings.
 		for round := 1; round <= maxRounds; round++ {
 			if work := s.goalWork(c); len(c.MissingOf(work, round, false)) > 0 {
-				trials = append(trials, &Trial{"confirming", c, round, s.goalWork})
+				trials = append(trials, newTrial("confirming", c, round, s.goalWork))
 				break
 			}
 		}
 	}
 	return trials
+}
+
+func proof(c *results.Case) *Trial {
+	return &Trial{Case: c, Round: 1, Proof: true, Work: func(c *results.Case) []receipts.Work { return []receipts.Work{*c.ProofWork()} }}
 }
 
 // finalists returns the cases that need another round, given those that may lead, the best first.
@@ -96,6 +104,9 @@ func (s *Search) reserve(budget float64) float64 {
 	var rest, rounds float64
 	if !ranked[0].Sound() {
 		rest = s.seconds(&Trial{Case: ranked[0], Work: allWork})
+	}
+	if ranked[0].ProofWork() != nil {
+		rest += s.seconds(proof(ranked[0]))
 	}
 	for i, c := range ranked {
 		if i == 0 || isReference(c) {

@@ -195,7 +195,7 @@ func (s *Search) mayGain(loss float64, launches, others int) bool {
 // answer, so it does all unless there is an answer already and the rest would take long.
 func (s *Search) first(c *results.Case, purpose string) *Trial {
 	const littleLonger = 1.5
-	part, whole := &Trial{purpose, c, 1, s.goalWork}, &Trial{purpose, c, 1, allWork}
+	part, whole := newTrial(purpose, c, 1, s.goalWork), newTrial(purpose, c, 1, allWork)
 	if len(s.ranked((*results.Case).Sound)) > 0 && s.seconds(whole) > littleLonger*s.seconds(part) {
 		return part
 	}

@@ -13,7 +13,7 @@ import (
 func (s *Search) required() (trials []*Trial) {
 	for _, c := range []*results.Case{s.baseline, s.missingReference()} {
 		if s.isUnfinished(c) {
-			trials = append(trials, &Trial{"measuring a reference", c, 1, allWork})
+			trials = append(trials, newTrial("measuring a reference", c, 1, allWork))
 		}
 	}
 	return trials
@@ -27,7 +27,7 @@ func (s *Search) isUnfinished(c *results.Case) bool {
 // fitting, and the leader's settings with a smaller cache that may not win.
 func (s *Search) comparisons() (trials []*Trial) {
 	if s.isUnfinished(s.automatic) {
-		trials = append(trials, &Trial{"measuring the server's own fitting", s.automatic, 1, allWork})
+		trials = append(trials, newTrial("measuring the server's own fitting", s.automatic, 1, allWork))
 	}
 	kv, leader := s.index(settings.KV), s.leadingPoint(func(*point) bool { return true })
 	if kv < 0 || leader == nil || len(s.ranked((*results.Case).TradesQuality)) > 0 {
@@ -36,7 +36,7 @@ func (s *Search) comparisons() (trials []*Trial) {
 	for _, level := range s.dimensions[kv].steps(leader.levels[kv]) {
 		if to := s.step(leader, kv, level); to != nil {
 			if c := s.untried(to, false); c != nil && c.TradesQuality() {
-				trials = append(trials, &Trial{"measuring a smaller cache", c, 1, allWork})
+				trials = append(trials, newTrial("measuring a smaller cache", c, 1, allWork))
 			}
 		}
 	}

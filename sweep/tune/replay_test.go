@@ -11,7 +11,7 @@ import (
 	"github.com/c-bata/goptuna/tpe"
 
 	"llamasweep/receipts/results"
-	"llamasweep/sweep/forecast"
+	"llamasweep/sweep/estimate"
 	"llamasweep/sweep/internal/replay"
 	"llamasweep/sweep/tune"
 )
@@ -58,7 +58,7 @@ func (g *game) loss(c *results.Case, leeway float64) float64 {
 func (g *game) hit(c *results.Case) bool { return g.loss(c, 0.98) <= 1.02*g.best }
 
 func (g *game) search() *tune.Search {
-	return tune.New(g.Results, g.All, tune.Estimates{Fits: g.Fits, Seconds: forecast.New(g.Results, replay.Kind).Seconds})
+	return tune.New(g.Results, g.All, tune.Estimates{Fits: g.Fits, Seconds: estimate.New(g.Results, replay.Kind, nil).Seconds})
 }
 
 // tune plays the search until it ends or the budget does.

@@ -48,7 +48,7 @@ func newSpace(cases []*results.Case) *space {
 	ordinary := slices.DeleteFunc(slices.Clone(cases), isReference)
 	for _, name := range results.AxisNames(ordinary, results.EngineAxis) {
 		switch d := newDimension(name, ordinary); {
-		case slices.ContainsFunc(ordinary, func(c *results.Case) bool { return fitAxis(c) == name }):
+		case slices.ContainsFunc(ordinary, func(c *results.Case) bool { return c.Fit == name }):
 			s.placement = name
 		case len(d.values) > 1:
 			s.dimensions = append(s.dimensions, d)
@@ -110,8 +110,6 @@ func valueOf(c *results.Case, name string) string {
 	return value
 }
 
-func fitAxis(*results.Case) string { return "" }
-
 // index returns the place of a setting's dimension, or -1.
 func (s *space) index(setting *settings.Setting) int {
 	return slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.setting == setting })
@@ -121,7 +119,7 @@ func (s *space) index(setting *settings.Setting) int {
 func (s *space) levelsOf(c *results.Case) []int {
 	levels := make([]int, len(s.dimensions))
 	for i, d := range s.dimensions {
-		levels[i] = slices.Index(d.values, valueOf(c, d.name))
+		levels[i] = slices.Index(d.values, valueOf(cmp.Or(c.FittedFor(), c), d.name))
 	}
 	return levels
 }
@@ -138,7 +136,7 @@ func with(levels []int, dimension, level int) []int {
 
 // onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
 func (s *space) onGPU(c *results.Case) float64 {
-	n := number(valueOf(c, s.placement))
+	n := number(valueOf(cmp.Or(c.FittedFor(), c), s.placement))
 	switch {
 	case math.IsNaN(n) || n < 0:
 		return math.Inf(1)

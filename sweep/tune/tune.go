@@ -34,6 +34,12 @@ type Trial struct {
 	Round   int
 	// Work picks what to do of a case's work. Only the units that the round lacks are due.
 	Work func(*results.Case) []receipts.Work
+	// Proof is set for the fresh prompt that proves a leader's sampled prefill.
+	Proof bool
+}
+
+func newTrial(purpose string, c *results.Case, round int, work func(*results.Case) []receipts.Work) *Trial {
+	return &Trial{Purpose: purpose, Case: c, Round: round, Work: work}
 }
 
 // Search is where the tuning stands. Make a new one after each launch.
@@ -189,19 +195,25 @@ func (s *Search) Next(left, budget float64) *Trial {
 		within(left, s.required()...),
 		within(left-s.reserve(budget), slices.Concat(moves, s.comparisons())...),
 		within(left, s.confirmations()...),
-		within(left, s.inFull(moves)...),
+		// Time that is left over is lost anyway, and a launch that borrows a state may beat its estimate.
+		within(3*left, s.inFull(slices.Concat(moves, s.comparisons()))...),
 	)
 }
 
 // inFull makes trials do all their work, for when there is no time to come back to them.
 func (s *Search) inFull(trials []*Trial) (full []*Trial) {
 	for _, t := range trials {
-		full = append(full, &Trial{t.Purpose, t.Case, t.Round, allWork})
+		full = append(full, newTrial(t.Purpose, t.Case, t.Round, allWork))
 	}
 	return full
 }
 
 // seconds is a trial's expected time, or 0 while nothing is known.
 func (s *Search) seconds(t *Trial) float64 {
-	return receipts.Or(s.estimates.Seconds(t.Case, t.Work(t.Case)), 0)
+	work := t.Work(t.Case)
+	seconds := receipts.Or(s.estimates.Seconds(t.Case, work), 0)
+	if speed, ok := s.objective.Speed(t.Case, results.PrefillTPS); ok && t.Proof {
+		return max(seconds, float64(results.Deepest(work...))/speed)
+	}
+	return seconds
 }

@@ -52,7 +52,9 @@ func (v Verdict) writeAnswer(w io.Writer) {
 		title = v.Ranking.Title()
 	}
 	var opening []string
-	if v.Keep {
+	if v.Keep && v.Open > 0 {
+		opening = append(opening, "Keep what you have for now: the time ended before anything was proved better.")
+	} else if v.Keep {
 		opening = append(opening, "Keep what you have: nothing is proved better.")
 	}
 	if v.Automatic == nil || !v.Automatic.Case.Baseline {
