@@ -11,6 +11,7 @@ import (
 	"llamasweep/launcher/process"
 	"llamasweep/launcher/serverlog"
 	"llamasweep/receipts"
+	"llamasweep/receipts/secrets"
 	"llamasweep/receipts/settings"
 )
 
@@ -88,16 +89,17 @@ func (s *Server) checkProcess(check *SettingsCheck, reported Reported) {
 	s.checkModel(check, reported.ModelPath, dir)
 }
 
-// Unproved names an entry of Spec.ExpectLog that no line has matched so far, or
-// returns "". A feature may show only at some depth, or as the server exits, so
+// Shown says of each entry of Spec.ExpectLog, with its secrets replaced, whether a line has
+// matched it so far. A feature may show only at some depth, or as the server exits, so
 // the answer is final only after Stop.
-func (s *Server) Unproved() (reason string) {
+func (s *Server) Shown() map[string]bool {
 	var missing []string
 	s.Observed(func() { missing = s.facts.Missing() })
-	if len(missing) == 0 {
-		return ""
+	shown := map[string]bool{}
+	for _, entry := range s.command.engine.spec.ExpectLog {
+		shown[secrets.Redact(entry)] = !slices.Contains(missing, entry)
 	}
-	return fmt.Sprintf("the log lacks the expected %q", s.Quote(missing[0]))
+	return shown
 }
 
 // needsGPU reports whether the case should have its model on a GPU.

@@ -114,3 +114,6 @@ func LogMatcher(entry string) func(line string) bool {
 		return strings.Contains(line, entry) || pattern != nil && pattern.MatchString(line)
 	}
 }
+
+// FlagBeforeLog marks a measurement that came before a line which Case.ExpectLog asks for.
+const FlagBeforeLog = "taken before the log had shown what expect_log asked for at the time"

@@ -94,6 +94,10 @@ func (r *runner) measure(ctx context.Context, c *results.Case, round int, work [
 // own fault, or maxAttempts launches in a row have measured nothing.
 func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 	c := t.c
+	if r.held[c.Engine] {
+		r.settled[c] = true
+		return nil
+	}
 	if path := r.inputs.Changed(r.plan.Command(c.ID)); path != "" {
 		r.logFor(t).Warn().Str("path", path).Msg("not launched, since {path} has changed during this run")
 		r.settled[c] = true
@@ -122,6 +126,7 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 		case failure == nil:
 			r.streak = streak{}
 			r.settled[c] = hasFailed(c.Outcome())
+			r.holdIfMistyped(l)
 			return nil
 		case failure.Cause == receipts.Escaped:
 			return errors.New("stopped early: " + failure.Detail)

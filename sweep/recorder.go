@@ -106,10 +106,10 @@ type probeRecorder struct {
 	ctx      context.Context
 	recorder *recorder
 	limits   receipts.Guards
-	unproved func() string // as launcher.Server.Unproved
+	shown    func() map[string]bool // as launcher.Server.Shown
 	progress *launchProgress
 	log      zerolog.Logger
-	warned   bool // of what is unproved
+	warned   bool // of what the log lacks
 }
 
 func (p *probeRecorder) Need(unit receipts.Unit) bool { return p.recorder.task.needs(unit) }
@@ -119,12 +119,14 @@ func (p *probeRecorder) Begin(receipts.Unit) { p.recorder.beginWindow() }
 func (p *probeRecorder) Record(m receipts.Measurement) (again bool, err error) {
 	seen := p.recorder.endWindow()
 	seen.Retake = seen.Retake || slices.Contains(m.Flags, receipts.FlagPaused)
-	if reason := p.unproved(); reason != "" { // the launch may be cut off before its log is judged
-		m.Flags = append(m.Flags, "so far, "+reason)
-		if !p.warned {
-			p.log.Warn().Str("detail", reason).Msg("so far, {detail}; the case is invalid unless it comes")
+	for entry, shown := range p.shown() {
+		if !shown && !slices.Contains(m.Flags, receipts.FlagBeforeLog) { // the launch may be cut off before its log is judged
+			m.Flags = append(m.Flags, receipts.FlagBeforeLog)
 		}
-		p.warned = true
+		if !shown && !p.warned {
+			p.log.Warn().Str("entry", entry).Msg(`so far, the log lacks the expected "{entry}"; the case is invalid unless it comes`)
+			p.warned = true
+		}
 	}
 	if err := p.recorder.write(seen, &m); err != nil {
 		return false, err

@@ -28,7 +28,7 @@ func TestADisturbedUnitIsRetakenAtMostTwiceAndOnlyItsLastTakeCounts(t *testing.T
 			if err := r.journal.write(receipts.Row{Launch: &receipts.Launch{ID: l.id, Case: c.ID, Round: l.task.round}}); err != nil {
 				return err
 			}
-			book := &probeRecorder{recorder: l.newRecorder(l.task), ctx: ctx, unproved: func() string { return "" }}
+			book := &probeRecorder{recorder: l.newRecorder(l.task), ctx: ctx, shown: func() map[string]bool { return nil }}
 			for unit := range c.Work[0].Units {
 				for take, pauses := range disturbed {
 					if !book.Need(unit) {

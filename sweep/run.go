@@ -90,6 +90,7 @@ type runner struct {
 	// settled are the cases that failed in this run, or that it gave up on.
 	settled  map[*results.Case]bool
 	streak   streak
+	held     map[string]bool // engines, by name; see holdIfMistyped
 	budget   retakeBudget
 	states   sharedStates
 	progress Progress
@@ -168,12 +169,16 @@ func newRunner(ctx context.Context, s *matrices.Sweep, options Options, command 
 		return nil, errors.Join(err, journal.writer.Close())
 	}
 	p.Record.Rounds, p.Record.NoPrune = cmp.Or(options.Rounds, s.Rounds), options.NoPrune
+	if err := p.CheckSize(); err != nil {
+		return nil, errors.Join(err, journal.writer.Close())
+	}
 	return &runner{
 		options: options, log: log, run: run, deadline: options.Deadline,
 		plan: p, inputs: p.WatchInputs(), journal: journal, monitor: monitor,
 		hooks:    &hooks{plan: p, journal: journal, machine: run.Machine, log: log},
 		headroom: &headroom{monitor: monitor, limits: p.Record.Guards, log: log},
 		settled:  map[*results.Case]bool{}, searched: map[*results.Case]bool{},
+		held:      map[string]bool{},
 		estimates: estimate.New(journal.Results, run.Machine.Kind, p),
 		states:    sharedStates{climbing: map[string]bool{}},
 	}, nil

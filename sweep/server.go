@@ -146,7 +146,7 @@ func (l *launch) runProbes(ctx context.Context, server *launcher.Server, connect
 	own := slices.DeleteFunc(slices.Clone(l.task.work), func(w receipts.Work) bool { return plan.IsOutside(w.Probe) })
 	recorder := &probeRecorder{
 		ctx: ctx, recorder: l.newRecorder(l.task), limits: l.plan.Record.Guards,
-		unproved: server.Unproved, progress: l.progress, log: l.log,
+		shown: server.Shown, progress: l.progress, log: l.log,
 	}
 	computedBefore, requestedBefore := connection.EngineTime(), connection.RequestTime()
 	err := l.plan.Suite.RunSharing(ctx, connection, own, recorder, l.sharing())
@@ -178,8 +178,6 @@ func (l *launch) stopServer(server *launcher.Server, cause error) evidence {
 	if cause != nil {
 		return evidence{cause: cause, diagnosis: diagnose(server)}
 	}
-	if reason := server.Unproved(); reason != "" {
-		return evidence{cause: invalid(reason)}
-	}
+	l.end.ExpectLog = server.Shown()
 	return evidence{}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -74,4 +75,19 @@ func (s *streak) covers(cases []*results.Case) bool {
 		}
 	}
 	return true
+}
+
+// holdIfMistyped keeps the rest of an engine's cases out of this run if its first launch
+// lacked an entry of expect_log. The next run goes on with them, since a line may come
+// only with some settings.
+func (r *runner) holdIfMistyped(l *launch) {
+	engine := l.task.c.Engine
+	entry := r.journal.FirstToLack(l.id)
+	if entry == "" || !slices.ContainsFunc(r.cases, func(c *results.Case) bool { return c.Engine == engine && r.isOpen(c) }) {
+		return
+	}
+	r.held[engine] = true
+	r.log.Warn().Str("engine", engine).Str("entry", entry).Str("path", l.files.path(receipts.LogPath(l.id))).
+		Msg(`the other cases of engine {engine} wait, since {path} lacks "{entry}"; ` +
+			"correct expect_log, which keeps what was measured, or run again to go on with it as it is")
 }
