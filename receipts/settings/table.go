@@ -82,8 +82,8 @@ var (
 	LoadMode = row(Setting{
 		Axis: "load_mode", Type: Choice, Words: list("auto none mmap mlock mmap+mlock dio"), Doc: "How the weights are read.",
 		Flags: list("--load-mode -lm"), Variables: list("LLAMA_ARG_LOAD_MODE"),
-		Text:  func(s *receipts.Settings) *string { return &s.LoadMode },
-		Tries: list("auto none"), // weights that are not mapped can be pinned, and reach the GPU sooner KeepsState: true,
+		Text:       func(s *receipts.Settings) *string { return &s.LoadMode },
+		KeepsState: true,
 	})
 	// MTP and Draft set SpecType and DraftMax.
 	MTP   = row(Setting{Axis: "mtp", Type: DraftDepth, Doc: "Tokens drafted at a time by the model's MTP head; 0 is off.", Tries: list("0 1 2 3 4 6"), Usual: 2})
