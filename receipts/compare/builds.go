@@ -48,8 +48,11 @@ func history(r *results.Results, all [][]*results.Build, c *results.Case) (sides
 		}
 		now.Driver = builds[len(builds)-1].Driver
 		for _, b := range builds {
-			if same := b.SHA256 == now.SHA256 && b.Driver == now.Driver; !same && !b.Current && counterpart(b, c) != nil {
-				sides = append(sides, Side{Case: counterpart(b, c), plan: &r.Plan, build: b})
+			if b.Current || b.SHA256 == now.SHA256 && b.Driver == now.Driver {
+				continue
+			}
+			if then := counterpart(b, c); then != nil {
+				sides = append(sides, Side{Case: then, plan: &r.Plan, build: b})
 			}
 		}
 	}
@@ -63,13 +66,8 @@ func history(r *results.Results, all [][]*results.Build, c *results.Case) (sides
 // counterpart returns a build's case with another's model and axes, or nil. If the sweep
 // file changed meanwhile there may be several, and one with the same flags is preferred.
 func counterpart(b *results.Build, c *results.Case) (found *results.Case) {
-	for _, own := range b.Cases {
+	for _, own := range b.Like(c) {
 		if own.ModelSHA256 != c.ModelSHA256 && c.ModelSHA256 != "" || own.Name != c.Name {
-			continue
-		}
-		if of := own.FittedFor(); of != nil && allAxes(of) == allAxes(cmp.Or(c.FittedFor(), c)) {
-			return own // each build's fit may come to another number
-		} else if allAxes(own) != allAxes(c) {
 			continue
 		}
 		if found == nil || !sameCommand(found, c) && sameCommand(own, c) {

@@ -20,6 +20,27 @@ type Build struct {
 	// Cases are those that it launched, the latest first. Those of an earlier driver
 	// hold only that driver's launches, and are not kept current.
 	Cases []*Case
+
+	byAxes map[string][]*Case // see Like
+}
+
+// Like returns those of the build's cases that have a case's axes. A fit is like another
+// fit, whichever numbers they came to.
+func (b *Build) Like(c *Case) []*Case {
+	if b.byAxes == nil {
+		b.byAxes = map[string][]*Case{}
+		for _, own := range b.Cases {
+			for _, as := range []*Case{own.FittedFor(), own} {
+				if as != nil {
+					b.byAxes[AxesKey(as.Axes)] = append(b.byAxes[AxesKey(as.Axes)], own)
+				}
+			}
+		}
+	}
+	if unfitted := c.FittedFor(); unfitted != nil && len(b.byAxes[AxesKey(unfitted.Axes)]) > 0 {
+		c = unfitted
+	}
+	return b.byAxes[AxesKey(c.Axes)]
 }
 
 // Builds returns the builds of each engine on each kind of hardware, in the order in
@@ -99,7 +120,7 @@ func (r *Results) setDriver(now receipts.Machine) {
 	}
 	touched := map[*Case]bool{}
 	for _, l := range r.Launches {
-		then := l.Run.Machine
+		then := &l.Run.Machine
 		if then.Host != now.Host || then.Kind != now.Kind || then.Driver() == "" || l.Imported() || r.superseded[l.ID] {
 			continue
 		}
