@@ -81,8 +81,15 @@ func (f Front) Holds(c *Case) bool {
 	return judged && by == nil
 }
 
-// QualityFront counts the model's size, peak memory, the goal's figure and KL.
+// QualityFront counts the model's size, peak memory, the goal's figure and KL. Speed being
+// one of its counts, it also judges the cases that only the goal's minimum speed bars.
 func (r Ranking) QualityFront(memory UsageFigure) Front {
+	r.Entries = slices.Clone(r.Entries)
+	for i, e := range r.Entries {
+		if e.Barred != "" && e.Barred == r.Objective.Shortfall(e.Case) {
+			r.Entries[i].Barred = ""
+		}
+	}
 	return r.front(
 		cost{of: func(e Entry) *float64 { return new(float64(e.Case.Model().Bytes())) }},
 		cost{of: func(e Entry) *float64 { return new(receipts.Or(memory.Of(e.Case), 0)) }},

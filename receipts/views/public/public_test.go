@@ -136,6 +136,7 @@ func TestAPostedComparisonSaysWhatDiffersAndNothingPrivate(t *testing.T) {
 		"engine": {"-ub 128", "environment differs: PIN=", "what the wrappers added differs", "broken is crashed", "Left out"},
 		"host":   {"host 3 against host 2"},
 		"--pin":  {"--pin="},
+		"case":   {"--pin="},
 	} {
 		c, err := compare.Within(l.Results, compare.Options{By: by, Public: public.NewFilter(l.Results)})
 		var post strings.Builder

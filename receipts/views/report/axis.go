@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
@@ -16,6 +18,7 @@ type axis struct {
 	values []string
 	place  map[string]int // of each of values
 	filter public.Filter
+	stem   string // what the names of all its models start with
 }
 
 // varying lists the axes, the engine first, on which some cases differ.
@@ -30,6 +33,9 @@ func varying(cases []*results.Case, filter public.Filter) []axis {
 		slices.SortStableFunc(a.values, func(x, y string) int { return cmp.Compare(magnitude(x), magnitude(y)) })
 		for place, value := range a.values {
 			a.place[value] = place
+		}
+		if name == "model" {
+			a.stem = a.sharedStem()
 		}
 		axes = append(axes, a)
 	}
@@ -55,7 +61,31 @@ func (a axis) show(value string) string {
 	if value == "" {
 		return ""
 	}
-	return a.filter.Axis(a.name, value)
+	if value = a.filter.Axis(a.name, value); a.stem != "" {
+		return modelEnding.ReplaceAllString(strings.TrimPrefix(value, a.stem), "")
+	}
+	return value
+}
+
+var modelEnding = regexp.MustCompile(`(-00001-of-\d{5})?\.gguf$`)
+
+// sharedStem returns the whole words that all values start with, so that quantizations
+// of one model go by their last word.
+func (a axis) sharedStem() string {
+	var shown []string
+	for _, value := range a.values {
+		if value != "" {
+			shown = append(shown, modelEnding.ReplaceAllString(a.show(value), ""))
+		}
+	}
+	if len(shown) < 2 {
+		return ""
+	}
+	stem, last := slices.Min(shown), slices.Max(shown)
+	for !strings.HasPrefix(last, stem) {
+		stem = stem[:len(stem)-1]
+	}
+	return stem[:strings.LastIndexAny(stem, "-./")+1]
 }
 
 // setting spells a value with its axis.

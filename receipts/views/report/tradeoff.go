@@ -24,9 +24,11 @@ func (g *hardwareGroup) tradeoff() []block {
 	t := &table{Head: []column{{Name: "case"}, figures(file.Name, file.Unit), figures(g.memory.Label, "MiB"), figures(goal.Name, goal.Unit),
 		figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures("KL", ""), figures("same top token", ""), {Name: "loss"}, {Name: "note"}}}
 	for _, e := range entries {
-		note := cell{Text: cmp.Or(e.Barred, "on the front"), Class: "remark"}
+		note := cell{Text: e.Barred, Class: "remark"}
 		if by := front[e.Case]; by != nil {
-			note.Text = "beaten by " + g.difference(by, e.Case)
+			note.Text = join("; ", "beaten by "+g.difference(by, e.Case), e.Barred)
+		} else if front.Holds(e.Case) {
+			note.Text = join("; ", "on the front", e.Barred)
 		}
 		var value cell
 		if !o.IsSpeed() {
