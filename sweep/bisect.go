@@ -92,7 +92,7 @@ func (b *bisection) take(ctx context.Context, step bisect.Step) (e bisect.Eviden
 	_, err = runWith(ctx, s, b.options, "bisect", func(r *runner, ctx context.Context) (err error) {
 		// With no cases of its own, the run takes no commit's failure for its own, and
 		// shares no state: every launch prefills in full.
-		r.cases = nil
+		r.planned, r.cases = nil, nil
 		e, err = b.addRounds(ctx, r, step)
 		decided = err == nil
 		return err
