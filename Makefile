@@ -20,7 +20,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 # go-nvml binds calls that its header deprecates, at a page of warnings a build.
 export CGO_CFLAGS := $(shell go env CGO_CFLAGS) -Wno-deprecated-declarations
 
-.PHONY: build demo test tools browser model lint dist chaos soak test-slurm
+.PHONY: build demo test tools browser checkers model lint dist chaos soak test-slurm
 .DELETE_ON_ERROR:
 
 build:
@@ -40,7 +40,7 @@ lint: $(LINT)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	$(LINT) run
 
-tools: $(ENGINES) $(OLLAMA) $(LINT) browser model
+tools: $(ENGINES) $(OLLAMA) $(LINT) browser checkers model
 
 # $(call install,PACKAGE,ADVICE) makes the conda environment whose bin folder holds the target.
 define install
@@ -80,6 +80,11 @@ endef
 # The report's tests open it in a browser.
 browser:
 	$(call debian,chromium,chromium)
+
+# The exports' tests apply a patch, and on Linux have systemd's parser read a unit. They start no systemd.
+checkers:
+	$(call debian,patch,patch)
+	$(if $(filter linux,$(OS)),$(call debian,systemd-analyze,systemd))
 
 # NVML needs cgo, so the Linux archive is built on Linux, for that machine's processor.
 PLATFORMS := $(if $(filter linux,$(OS)),linux-$(shell go env GOARCH)) darwin-arm64 darwin-amd64

@@ -128,8 +128,16 @@ func (r *composeReader) add(option string, values ...string) {
 }
 
 func (r *composeReader) addEnvironment(service composeService) {
-	for _, file := range r.values(service.EnvFile) {
-		r.readVariablesOrNote(r.Input, within(r.Command.Dir, file))
+	files := []yaml.Node{service.EnvFile}
+	_ = service.EnvFile.Decode(&files) // it may be one file, or a list
+	for _, node := range files {
+		var file struct{ Path string }
+		if node.Decode(&file) != nil {
+			file.Path = node.Value
+		}
+		if file.Path != "" {
+			r.readVariablesOrNote(r.Input, within(r.Command.Dir, r.interpolate(file.Path)))
+		}
 	}
 	var entries []string
 	var byName map[string]*string

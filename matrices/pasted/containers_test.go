@@ -38,7 +38,7 @@ func TestContainersOfComposeAndQuadlet(t *testing.T) {
 			`-m|/m/a b.gguf|-c|4096|-ot|x$=CPU|-a|<NAME>`,
 		"services:\n  a:\n    image: full\n    network_mode: host\n    entrypoint: [/app/llama-server, -t, 2]\n    command: [-hf, o/r]": dir + ":  ; docker|" + run +
 			"--network|host|--entrypoint|/app/llama-server|full ; -t|2|-hf|o/r",
-		"services: {a: {image: full, command: --server, environment: [LLAMA_ARG_MODEL=/a]}}": dir + ": LLAMA_ARG_MODEL=/a ; docker|" + run + "-p|{port}:8080|full|--server ; ",
+		"services: {a: {image: full, command: --server, env_file: [{path: /etc/llm.env}], environment: [LLAMA_ARG_MODEL=/a]}}": dir + ": MORE=-t 6 --jinja|N=9000|LLAMA_ARG_MODEL=/a ; docker|" + run + "-p|{port}:8080|full|--server ; ",
 		`[Container]
 Image=example/server
 PublishPort=8080:8080

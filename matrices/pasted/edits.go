@@ -52,15 +52,6 @@ type place struct {
 	inList    bool // each word is an item of a YAML or JSON list
 }
 
-func (d *draft) text() string { return string(d.in.Data) }
-
-func (d *draft) newline() string {
-	if strings.Contains(d.text(), "\r\n") {
-		return "\r\n"
-	}
-	return "\n"
-}
-
 // occurrences returns where a word stands in a text, and is no part of a longer one.
 func occurrences(text, word string) (starts []int) {
 	isPart := func(i int, marks string) bool {
@@ -91,7 +82,7 @@ func placeAt(text string, start, end int) place {
 
 // places returns where a use may stand. Its values may be spelled in any way.
 func (d *draft) places(use []string) (places []place) {
-	text, name := d.text(), use[0]
+	text, name := d.text, use[0]
 	if d.entry == sectionEntry {
 		name = strings.TrimLeft(name, "-")
 	}
@@ -121,7 +112,7 @@ const lookBehind = 200
 // ownBytes returns the part of the text that is the entry's alone.
 func (d *draft) ownBytes() (start, end int) {
 	e, number := d.entries[d.index], 0
-	for line := range strings.Lines(d.text()) {
+	for line := range strings.Lines(d.text) {
 		if number++; number < e.first {
 			start += len(line)
 		}
@@ -161,7 +152,7 @@ func (d *draft) spellings(value string) []string {
 // a variable's assignment, or else in place of the word after the flag.
 func (d *draft) replacements(use []string, value string) []edit {
 	var ofValue, ofWord []edit
-	text := d.text()
+	text := d.text
 	for _, spelled := range d.spellings(value) {
 		for _, start := range occurrences(text, use[1]) {
 			ofValue = append(ofValue, edit{start, start + len(use[1]), spelled})
@@ -179,7 +170,7 @@ func (d *draft) replacements(use []string, value string) []edit {
 
 // removals take a use out, with its line if it has one to itself.
 func (d *draft) removals(use []string) (edits []edit) {
-	text := d.text()
+	text := d.text
 	for _, p := range d.places(use) {
 		rest := lineRest.FindStringSubmatch(text[p.end:])
 		above := continuation.FindStringSubmatch(text[max(p.lineStart-lookBehind, 0):p.lineStart])
@@ -206,7 +197,7 @@ func (d *draft) removals(use []string) (edits []edit) {
 
 // additions put a use after one of the entry's flags, the last one first, and lay it out as that one is.
 func (d *draft) additions(use []string) (edits []edit) {
-	text := d.text()
+	text := d.text
 	if d.entry == sectionEntry {
 		return d.presetAddition(use)
 	} else if !settings.IsFlag(use[0]) {
@@ -224,6 +215,9 @@ func (d *draft) additions(use []string) (edits []edit) {
 		others = append(others, p)
 	}
 	lastFirst := func(a, b place) int { return b.end - a.end }
+	if d.entry != scriptEntry { // in a script, a later variable may be where the output goes
+		flags, others = append(flags, others...), nil
+	}
 	slices.SortStableFunc(flags, lastFirst)
 	slices.SortStableFunc(others, lastFirst)
 	for _, line := range d.spelled(use) {
@@ -232,7 +226,7 @@ func (d *draft) additions(use []string) (edits []edit) {
 		}
 		for _, at := range imageLine.FindAllStringSubmatchIndex(text, -1) {
 			key := map[string]string{"image: ": "command: ", "Image=": "Exec="}[text[at[4]:at[5]]]
-			edits = append(edits, edit{at[1], at[1], d.newline() + text[at[2]:at[3]] + key + line})
+			edits = append(edits, edit{at[1], at[1], d.newline + text[at[2]:at[3]] + key + line})
 		}
 	}
 	return d.nearestFirst(edits)
@@ -254,29 +248,29 @@ func (d *draft) after(text string, p place, use []string, line string) string {
 	above := continuation.FindStringSubmatch(text[max(p.lineStart-lookBehind, 0):p.lineStart])
 	switch {
 	case listLead.MatchString(p.lead):
-		return d.newline() + p.lead + `"` + strings.Join(use, `"`+d.newline()+p.lead+`"`) + `"`
+		return d.newline + p.lead + `"` + strings.Join(use, `"`+d.newline+p.lead+`"`) + `"`
 	case p.inList:
 		return `, "` + strings.Join(use, `", "`) + `"`
 	case strings.TrimSpace(p.lead) == "" && above != nil && (above[1] != "" || lineRest.MatchString(text[p.end:])):
-		return above[1] + d.newline() + p.lead + line
+		return above[1] + d.newline + p.lead + line
 	}
 	return " " + line
 }
 
 func (d *draft) presetAddition(use []string) []edit {
-	text := d.text()
+	text := d.text
 	_, end := d.ownBytes()
 	end = len(strings.TrimRight(text[:end], "\r\n"))
 	equals := " = "
 	if !strings.Contains(text, equals) {
 		equals = "="
 	}
-	return []edit{{end, end, d.newline() + strings.TrimLeft(use[0], "-") + equals + cmp.Or(strings.Join(use[1:], " "), "true")}}
+	return []edit{{end, end, d.newline + strings.TrimLeft(use[0], "-") + equals + cmp.Or(strings.Join(use[1:], " "), "true")}}
 }
 
 // expansions write a macro or a variable that holds a flag out, in the entry alone.
 func (d *draft) expansions(flag string) (edits []edit) {
-	text, macros := d.text(), d.entries[d.index].macros
+	text, macros := d.text, d.entries[d.index].macros
 	start, end := d.ownBytes()
 	for _, at := range reference.FindAllStringIndex(text[start:end], -1) {
 		p := placeAt(text, start+at[0], start+at[1])
@@ -290,7 +284,7 @@ func (d *draft) expansions(flag string) (edits []edit) {
 		}
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 		if strings.TrimSpace(p.lead) == "" && d.entry != scriptEntry {
-			edits = append(edits, edit{p.start, p.end, strings.Join(lines, d.newline()+p.lead)})
+			edits = append(edits, edit{p.start, p.end, strings.Join(lines, d.newline+p.lead)})
 		}
 		edits = append(edits, edit{p.start, p.end, strings.Join(lines, " ")})
 	}

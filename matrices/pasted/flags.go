@@ -83,10 +83,15 @@ func (f Flags) Value(key string) string {
 		return defaultOf(s)
 	case s == settings.CPUMoE: // each use moves experts, and none moves them back
 		return slices.MaxFunc(values, func(a, b string) int { return number(a) - number(b) })
-	case s == settings.SpecType || s != nil && s.Repeats != settings.Replaces:
+	case addsUp(s):
 		return strings.Join(values, ",")
 	}
 	return values[len(values)-1]
+}
+
+// addsUp reports whether a later use of a setting leaves an earlier one in force.
+func addsUp(s *settings.Setting) bool {
+	return s == settings.CPUMoE || s == settings.SpecType || s != nil && s.Repeats != settings.Replaces
 }
 
 func number(text string) int {

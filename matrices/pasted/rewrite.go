@@ -23,6 +23,8 @@ const maxTrials = 200
 // draft is a text on its way to having other flags, and what was read from it.
 type draft struct {
 	in Input
+	// text is in.Data, and newline is how its lines end.
+	text, newline string
 	listing
 	index   int // of the entry being changed
 	command *Command
@@ -40,7 +42,11 @@ func newDraft(in Input, index int) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &draft{in, l, index, c, FlagsOf(c.Args, c.Env)}, nil
+	d := &draft{in, string(in.Data), "\n", l, index, c, FlagsOf(c.Args, c.Env)}
+	if strings.Contains(d.text, "\r\n") {
+		d.newline = "\r\n"
+	}
+	return d, nil
 }
 
 // Rewrite returns the text in which the entry at a place among them, counted from 0, has
@@ -53,7 +59,10 @@ func Rewrite(in Input, index int, want Flags, keys []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range keys {
+	// What cannot be overridden comes first, since it may write out a macro that holds the rest.
+	overridable := func(key string) bool { return len(want[key]) > 0 && !addsUp(settings.Spelled(key)) }
+	first := slices.DeleteFunc(slices.Clone(keys), overridable)
+	for _, key := range append(first, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !overridable(key) })...) {
 		next := d.change(key, want[key])
 		if next == nil {
 			return nil, fmt.Errorf("no edit of it turns %s into %s for this entry alone", d.flags[key], want[key])

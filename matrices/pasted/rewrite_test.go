@@ -60,8 +60,8 @@ models:
   speech:
     cmd: whisper-server -t ${threads}
 `},
-	// A later --n-cpu-moe cannot lower an earlier one, and nothing undoes --mlock.
-	{0, "--n-cpu-moe 10 ! --mlock", `macros:
+	// A later --n-cpu-moe cannot lower an earlier one, so the macro is written out.
+	{0, "-ngl 9 --n-cpu-moe 10", `macros:
   moe: -ncmoe 16
   common: |
     -ngl 99 ${moe}
@@ -72,7 +72,8 @@ models:
   a:
     cmd: |
       ${base} -m a.gguf
-      «${common}→-ngl 99 -ncmoe 10»
+      «${common}→-ngl 9 -ncmoe 10
+      --mlock»
   b: {cmd: "${base} -m b.gguf ${common}"}
 `},
 	{0, "--ctx-size 9 --flash-attn off -ncmoe 1 ! -kvu --no-mmap", `[*]
@@ -84,8 +85,8 @@ model = a.gguf
 «no-mmap = true
 →»fa = «on→off» ; note«→
 kvu = false
-c = 9
-n-cpu-moe = 1»
+n-cpu-moe = 1
+c = 9»
 
 [b]
 model = b.gguf

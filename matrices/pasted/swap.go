@@ -2,7 +2,9 @@ package pasted
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -43,14 +45,22 @@ func yamlEntries[T any](mapping *yaml.Node, text string, fill func(*entry, T)) (
 	if err := mapping.Decode(&values); err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(mapping.Content); i += 2 {
-		key := mapping.Content[i]
-		e := &entry{name: key.Value, first: key.Line, last: len(text)}
-		if i+2 < len(mapping.Content) {
-			e.last = max(mapping.Content[i+2].Line-1, key.Line)
+	add := func(e entry) {
+		if value, ok := values[e.name]; ok {
+			fill(&e, value)
+			entries = append(entries, e)
+			delete(values, e.name)
 		}
-		fill(e, values[key.Value])
-		entries = append(entries, *e)
+	}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key, last := mapping.Content[i], len(text)
+		if i+2 < len(mapping.Content) {
+			last = max(mapping.Content[i+2].Line-1, key.Line)
+		}
+		add(entry{name: key.Value, first: key.Line, last: last})
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) { // those merged in with <<
+		add(entry{name: name})
 	}
 	return entries, nil
 }

@@ -193,8 +193,9 @@ func (s *windowsScript) findServer(line windowsLine) error {
 		return nil
 	}
 	compound := windowsControl.MatchString(line.text) || len(line.changes) > 0
+	mayStart := hasModelFlag(words) && llamaService.MatchString(strings.Join(words, " "))
 	switch starts := !compound && startsServer(untilEnd(words)); {
-	case err != nil || !starts && !(hasModelFlag(words) && llamaService.MatchString(strings.Join(words, " "))):
+	case err != nil || !starts && !mayStart:
 		if !compound {
 			s.others = append(s.others, words)
 		}

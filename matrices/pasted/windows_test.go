@@ -104,13 +104,14 @@ func TestOrdinaryWindowsLaunchers(t *testing.T) {
 		`start "" /D "D:\x" cmd /k "C:\a b\llama-server.exe" -m "a b.gguf" & pause`:                            "/mnt/d/x:  ;  ; -m|a b.gguf",
 		`start cmd /k "cd /d D:\x && llama-server.exe -m m\a.gguf"`:                                            "/mnt/d/x:  ;  ; -m|m/a.gguf",
 		`cd /d "%~dp0" // pushd ..\my models // llama-server.exe -m a.gguf // popd`:                            "/home/u/.config/systemd/my models:  ;  ; -m|a.gguf",
+		`D: // cd \x // llama-server.exe -m a.gguf`:                                                            "<PWD>:  ;  ; -m|a.gguf",
 		`if exist x cd x // llama-server.exe -m a.gguf`:                                                        "<PWD>:  ;  ; -m|a.gguf",
 		`start "e" llama-server.exe -m e.gguf --embeddings // set C=2 // start "c" llama-server.exe -m a.gguf`: "/cwd: C=2 ;  ; -m|a.gguf",
 		`param( // [int]$Ctx = 1, # tokens // [string]$Name // ) // if (-not $Name) { $Name = 'x' } // $dir = Join-Path $PSScriptRoot 'bin' // ` +
 			`$exe = Join-Path -Path $dir -ChildPath "llama-server.exe" // if (!(Test-Path $exe)) { throw "no llama-server.exe" } // ` +
 			`Get-Process llama-server | Stop-Process // Set-Location $dir // & $exe -m (Join-Path (Join-Path $PSScriptRoot m) "q\a.gguf") -c $Ctx -a $Name`: own +
 			"/bin:  ;  ; -m|" + own + "/m/q/a.gguf|-c|1|-a|x",
-		`param([int]$a = 1, $b = "2") // if ($args[0]) { $a = $args[0] } // .\llama-server.exe -m a -c $a$b`: "/cwd:  ;  ; -m|a|-c|12",
+		`param([int]$a = 1, $b = "2,3") // if ($args[0]) { $a = $args[0] } // .\llama-server.exe -m a -c $a$b`: "/cwd:  ;  ; -m|a|-c|12,3",
 	} {
 		if command, err := Read(input(strings.ReplaceAll(text, " // ", "\r\n"), "")); err != nil {
 			t.Errorf("%s: %v", text, err)

@@ -99,7 +99,7 @@ func (s *windowsScript) enter(text string, dir *string, line windowsLine) string
 		return text
 	}
 	target, err := s.expand(strings.Trim(match[1], `"'`), powerShellVariable, line)
-	if line.inBlock || err != nil {
+	if line.inBlock || err != nil || strings.HasPrefix(target, `\`) { // the drive is not followed
 		*dir = s.unknownFolder(line)
 	} else {
 		*dir = within(*dir, strings.ReplaceAll(wslPath(target+`\`), `\`, "/"))

@@ -27,9 +27,9 @@ var (
 	windowsArgument    = regexp.MustCompile(`(?i)^(?:%~?[1-9]|\$args(?:\[\d\]|\.Count -gt 0)?)$`)
 	powerShellGoesOn   = regexp.MustCompile(`(?i)^(?:else|\{)`)
 
-	// powerShellParameters matches param(…), and powerShellParameter each one in it with a plain default or none.
+	// powerShellParameters matches param(…), and powerShellParameter each one in it with any default.
 	powerShellParameters = regexp.MustCompile(`(?i)^param *\(`)
-	powerShellParameter  = regexp.MustCompile(`(?m)(?:^|[\](,]) *(\$\w+)(?: *= *('[^']*'|"[^"]*"|-?[\d.]+))? *(?:[,)#]|$)`)
+	powerShellParameter  = regexp.MustCompile(`(?m)(?:^|[\](,]) *(\$\w+) *(=(?:'[^']*'|"[^"]*"|[^,)#\n])*)?`)
 	windowsEcho          = regexp.MustCompile(`(?i)^(?:echo|write-host)\b[^&|;]*$`)
 )
 
@@ -58,8 +58,8 @@ func (s *windowsScript) followDefaults(lines []windowsLine) (count int, err erro
 		for _, line := range lines[:count] {
 			s.forgetChanges(line, "has a default that is known only when the script runs")
 		}
-		for _, parameter := range powerShellParameter.FindAllStringSubmatch(strings.ReplaceAll(text, ",", ",,"), -1) {
-			assignments = append(assignments, parameter[1]+" = "+cmp.Or(parameter[2], "$args[0]"))
+		for _, parameter := range powerShellParameter.FindAllStringSubmatch(text, -1) {
+			assignments = append(assignments, parameter[1]+cmp.Or(parameter[2], "= $args[0]"))
 		}
 	} else if !ok {
 		return 0, nil
