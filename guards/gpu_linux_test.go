@@ -241,9 +241,9 @@ func TestAnAMDCard(t *testing.T) {
 }
 
 // client gives a process a descriptor of renderD128, with these lines in its fdinfo.
-func (f fixture) client(pid, fd int, lines string) {
-	f.write(fmt.Sprint("proc/", pid), fmt.Sprint("fdinfo/", fd), "pos:\t0\n"+lines, "fd/0", "")
-	if err := os.Symlink("/dev/dri/renderD128", fmt.Sprint(f.root, "/proc/", pid, "/fd/", fd)); err != nil && !os.IsExist(err) {
+func (f fixture) client(pid int, lines string) {
+	f.write(fmt.Sprint("proc/", pid), "fdinfo/3", "pos:\t0\n"+lines, "fd/0", "")
+	if err := os.Symlink("/dev/dri/renderD128", fmt.Sprint(f.root, "/proc/", pid, "/fd/3")); err != nil && !os.IsExist(err) {
 		f.Fatal(err)
 	}
 }
@@ -253,16 +253,16 @@ func TestAnAMDCardByProcess(t *testing.T) {
 	use := f.amd(128, 24000, 32000, 1, false)
 	w := f.watch(f.open(nil), receipts.Guards{}, nil)
 	const held = "drm-client-id:\t7\ndrm-memory-vram:\t8192000 KiB\ndrm-memory-gtt: \t3072000 KiB\namd-evicted-vram:\t"
-	f.client(serverPID, 3, held+"0 KiB")
-	f.client(101, 3, held+"0 KiB") // the wrapper has the same client open
-	f.client(strangerPID, 3, "drm-client-id:\t8\ndrm-resident-vram:\t5000 MiB")
+	f.client(serverPID, held+"0 KiB")
+	f.client(101, held+"0 KiB") // the wrapper has the same client open
+	f.client(strangerPID, "drm-client-id:\t8\ndrm-resident-vram:\t5000 MiB")
 	use(13300, 3100)
 	v := measure(w, func() {})
 	want(t, "8000 3000 13300", v.Usage.PeakVRAMMiB, v.Usage.PeakGTTMiB, v.Usage.PeakBoardMiB)
 	wantFlags(t, v, false) // pinned buffers are no spill
 	wantFlags(t, measure(w, func() {
-		f.client(serverPID, 3, held+"1024000 KiB")
-		f.client(101, 3, held+"1024000 KiB")
+		f.client(serverPID, held+"1024000 KiB")
+		f.client(101, held+"1024000 KiB")
 	}), false, spilledGTT)
 }
 
@@ -279,7 +279,7 @@ func TestIntelGPUs(t *testing.T) {
 			f.write("sys/class/drm/renderD128/device", "uevent", test.uevent)
 			m := f.open(nil)
 			w := f.watch(m, receipts.Guards{MaxVRAM: 5000}, nil)
-			f.client(serverPID, 3, "drm-client-id:\t7\n"+test.held)
+			f.client(serverPID, "drm-client-id:\t7\n"+test.held)
 			v := measure(w, func() {})
 			want(t, "6000 unknown", v.Usage.PeakVRAMMiB, v.Usage.MinFreeVRAMMiB)
 			if wantFlags(t, v, false); breach(w).Guard != maxVRAM || m.Enforceable(receipts.Guards{MaxVRAM: 1}) != nil || m.Enforceable(receipts.Guards{MinFreeVRAM: 1}) == nil {
