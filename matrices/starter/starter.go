@@ -26,6 +26,7 @@ type Facts struct {
 	// Search is set for a file that tune will search. Without it the file has few enough
 	// cases to be run in a night.
 	Search *Search
+	For    Purpose
 	// Notes go at the top of the file.
 	Notes []string
 }
@@ -34,6 +35,8 @@ type Facts struct {
 type Search struct {
 	// TakesValue reports whether the engine has a flag, and it takes a value.
 	TakesValue func(flag string) bool
+	// Knows reports whether it has a flag at all.
+	Knows func(flag string) bool
 }
 
 // Model is what a model's headers say; all but Path is zero if they were not read.
@@ -78,6 +81,9 @@ type outline struct {
 	todayArgs []string
 	// context is the mean over the cases, or 0 if only the server knows it.
 	context int
+	// goal is that of the purpose, in YAML, and goalDepth about the length of its prompts.
+	goal      string
+	goalDepth int
 }
 
 // add adds an axis. If the night would be too short, only today's value is left of it.
@@ -86,7 +92,7 @@ func (o *outline) add(a axis) {
 	for _, other := range o.axes {
 		cases *= len(other.values)
 	}
-	if o.Search == nil && cases > 1 && (cases > nightCases || cases*o.context > nightTokens) {
+	if o.Search == nil && cases > 1 && (cases > nightCases || cmp.Or(o.goalDepth, o.context)*cases > nightTokens) {
 		a.values = strings.Fields(a.today)
 	}
 	if len(a.values) > 0 {
@@ -103,12 +109,16 @@ func ForModel(facts Facts, engine []string) (File, error) {
 	} else {
 		contexts = []int{o.fitContext(usualContext), o.fitContext(longContext)}
 	}
-	if o.Search != nil {
+	if o.For == Agent {
+		contexts = contexts[len(contexts)-1:]
+	}
+	if o.Search != nil || o.For != "" { // a purpose's work is the same in any context, so the shortest would win
 		o.guessContext(contexts[0])
 	} else {
 		o.context = (contexts[0] + slices.Max(contexts)) / 2
 		o.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
 	}
+	o.addPurpose(contexts[0])
 	o.addAxes(contexts[0])
 	return o.write()
 }
@@ -122,6 +132,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 	if o.hasGPU() && command.Unit == nil && o.Search == nil {
 		o.Notes = append(o.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
 	}
+	o.addPurpose(cmp.Or(o.context, usualContext))
 	o.addAxes(cmp.Or(o.context, longContext))
 	return o.write()
 }

@@ -137,6 +137,10 @@ func (o *outline) writeCases(w *fileWriter) {
 }
 
 func (o *outline) writeProbes(w *fileWriter) {
+	if o.For != "" {
+		o.writeGoal(w)
+		return
+	}
 	if o.Search != nil {
 		o.writeSearchProbes(w)
 		return
@@ -166,8 +170,14 @@ func (o *outline) writeSearchProbes(w *fileWriter) {
 	w.line("", "")
 	w.line("probes:", "")
 	w.line("  speed: {depths: ["+depth+"], generate: "+generate+"}", "")
+	o.writeFidelity(w, "")
+}
+
+// writeFidelity has the cases with a smaller cache than today's measure what it costs. Keys
+// are further settings of that probe, each with its comma.
+func (o *outline) writeFidelity(w *fileWriter, keys string) {
 	if i := slices.IndexFunc(o.axes, func(a axis) bool { return a.name == "kv" }); i >= 0 {
-		w.line(fmt.Sprintf(`  fidelity: {keep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, o.axes[i].today), "")
+		w.line(fmt.Sprintf(`  fidelity: {%skeep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, keys, o.axes[i].today), "")
 	}
 }
 

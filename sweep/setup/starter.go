@@ -32,6 +32,7 @@ type Request struct {
 	Engine string
 	// Search is set for a sweep that tune will search. Only then is the engine asked for its flags.
 	Search bool
+	For    starter.Purpose
 }
 
 // StarterForModel writes a sweep for a model on this machine.
@@ -211,7 +212,7 @@ func presetOptions(ctx context.Context, program []string) func(string) (pasted.O
 
 func machineFacts(request Request) starter.Facts {
 	monitor := guards.Open(os.Environ())
-	facts := starter.Facts{Machine: monitor.Machine(), CPUs: runtime.GOMAXPROCS(0), Home: os.Getenv("HOME")}
+	facts := starter.Facts{For: request.For, Machine: monitor.Machine(), CPUs: runtime.GOMAXPROCS(0), Home: os.Getenv("HOME")}
 	free := monitor.Free().VRAMMiB
 	for i, gpu := range facts.Machine.GPUs {
 		// Before a search only what is free counts. Otherwise the server in use may be holding the rest.

@@ -29,10 +29,11 @@ func askEngine(ctx context.Context, command pasted.Command) *starter.Search {
 	spec := launcher.Spec{Name: "server", Command: command.Program, Dir: command.Dir, Env: environment(command)}
 	if command.Stop == nil {
 		if engine, err := launcher.Inspect(ctx, spec, identity.NewHasher(ctx, nil)); err == nil {
-			return &starter.Search{TakesValue: engine.Dialect.TakesValue}
+			return &starter.Search{TakesValue: engine.Dialect.TakesValue, Knows: engine.Dialect.Knows}
 		}
 	}
-	return &starter.Search{TakesValue: func(string) bool { return false }}
+	none := func(string) bool { return false }
+	return &starter.Search{TakesValue: none, Knows: none}
 }
 
 // firstLine opens a sweep file that tune wrote, and is followed by the hash of the rest as written.
