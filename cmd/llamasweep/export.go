@@ -20,12 +20,13 @@ func exportCommand() *cobra.Command {
 		Short: "Print the measurements, or the best case ready to serve",
 		Example: `  llamasweep export sweep.yaml --format csv > sweep.csv
   llamasweep export sweep.results --where 'kv == "f16"'
+  llamasweep export coder.results --format patch | patch config.yaml
   llamasweep export sweep.yaml --format llama-swap
   llamasweep export sweep.yaml --format systemd --case 3f9a
   llamasweep export sweep.yaml --public > catalogue.json`,
 		Args: cobra.ExactArgs(1),
 	}
-	formats := append([]string{"csv", "jsonl", "reference"}, slices.Sorted(maps.Keys(serving.Formats))...)
+	formats := append([]string{"csv", "jsonl", "reference", patchFormat}, slices.Sorted(maps.Keys(serving.Formats))...)
 	where := whereFlag(cmd)
 	format := cmd.Flags().String("format", "jsonl", "one of "+strings.Join(formats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))

@@ -46,12 +46,19 @@ func writeServing(cmd *cobra.Command, format string, r *results.Results, cases [
 		return fmt.Errorf("case %s has no command of ours: it was skipped, imported, or probed at a URL", c.ID)
 	}
 	service := results.ServiceOf(c)
+	var text string
+	if format == patchFormat {
+		if text, service.Notes, err = patchFor(cmd, r, c, chosen); err != nil {
+			return err
+		}
+	}
 	if unfinished := results.Unfinished(r.Cases()); unfinished != "" {
 		service.Notes = slices.Insert(service.Notes, 0, unfinished)
 	}
-	text, err := serving.Formats[format](service)
-	if err != nil {
-		return err
+	if write := serving.Formats[format]; write != nil {
+		if text, err = write(service); err != nil {
+			return err
+		}
 	}
 	for _, note := range append([]string{standing}, service.Notes...) {
 		if note != "" {

@@ -8,18 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"llamasweep/guards"
 	"llamasweep/internal/paths"
-	"llamasweep/launcher"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf"
-	"llamasweep/launcher/identity"
 	"llamasweep/matrices/pasted"
 	"llamasweep/matrices/starter"
 	"llamasweep/receipts/secrets"
@@ -52,21 +48,9 @@ func StarterForModel(ctx context.Context, path string, request Request) (starter
 	return starter.ForModel(facts, program)
 }
 
-// input describes a text, which came from the file at path if that is not "".
-func input(ctx context.Context, text []byte, path, name, engine string) pasted.Input {
-	in := pasted.Input{
-		Data: text, Name: name, Dir: absolute("."), LookupEnv: os.LookupEnv, ReadFile: os.ReadFile,
-		Option: presetOptions(ctx, engineProgram(engine)),
-	}
-	if path != "" {
-		in.Path = absolute(path)
-	}
-	return in
-}
-
 // Names lists the entries of a text that start a server which generates text. There is at least one.
 func Names(ctx context.Context, text []byte, path, engine string) ([]string, error) {
-	names, err := pasted.Names(input(ctx, text, path, "", engine))
+	names, err := pasted.Names(newInput(ctx, text, path, engineProgram(engine)))
 	if err == nil && len(names) == 0 {
 		err = pasted.ErrNoServer
 	}
@@ -77,13 +61,9 @@ func Names(ctx context.Context, text []byte, path, engine string) ([]string, err
 // the file at path if that is not "". Name picks one of several commands. Except for
 // a search, no program that the text names is run, not even to ask for its flags.
 func StarterForCommand(ctx context.Context, text []byte, path, name string, request Request) (starter.File, error) {
-	in := input(ctx, text, path, name, request.Engine)
-	command, err := pasted.Read(in)
+	command, err := readEntry(newInput(ctx, text, path, engineProgram(request.Engine)), name)
 	if err != nil {
 		return starter.File{}, err
-	}
-	if command.Stop == nil {
-		anchorPaths(command, in)
 	}
 	if request.Engine != "" {
 		command.Program, command.Stop = engineProgram(request.Engine), nil
@@ -139,35 +119,6 @@ func takeModel(command *pasted.Command, model string) {
 	command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return entry == "LLAMA_ARG_MODEL="+model })
 }
 
-// anchorPaths makes the names of files absolute, since servers will start in the
-// sweep file's folder. A script may have been run from its own folder.
-func anchorPaths(command *pasted.Command, in pasted.Input) {
-	dirs := []string{command.Dir}
-	if in.Path != "" && command.Dir == in.Dir {
-		dirs = append(dirs, filepath.Dir(in.Path))
-	}
-	anchor := func(word string) string {
-		for _, dir := range dirs {
-			if _, err := os.Stat(paths.Within(dir, word)); err == nil && strings.ContainsAny(word, "/.") {
-				return paths.Within(dir, word)
-			}
-		}
-		if strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") {
-			return paths.Within(command.Dir, word)
-		}
-		return word
-	}
-	for _, words := range [][]string{command.Program, command.Args} {
-		for i, word := range words {
-			words[i] = anchor(word)
-		}
-	}
-	for i, entry := range command.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		command.Env[i] = name + "=" + anchor(value)
-	}
-}
-
 func absolute(path string) string {
 	dir, _ := os.Getwd() // without one, a relative path is the best there is
 	return paths.Within(dir, path)
@@ -189,25 +140,6 @@ func missingProgram(program []string) []string {
 		return []string{name + " was not found; name your build with --engine, or under engines in the file."}
 	}
 	return nil
-}
-
-// presetOptions looks a preset's keys up in the help of the user's own engine.
-func presetOptions(ctx context.Context, program []string) func(string) (pasted.Option, error) {
-	inspect := sync.OnceValues(func() (*launcher.Engine, error) {
-		return launcher.Inspect(ctx, launcher.Spec{Name: "server", Command: program}, identity.NewHasher(ctx, nil))
-	})
-	return func(key string) (pasted.Option, error) {
-		engine, err := inspect()
-		if err != nil {
-			return pasted.Option{}, fmt.Errorf("a preset's keys are looked up in the server's help, so name your build with --engine: %w", err)
-		}
-		for _, flag := range []string{"--" + key, "-" + key} {
-			if engine.Dialect.Knows(flag) {
-				return pasted.Option{Flag: flag, TakesValue: engine.Dialect.TakesValue(flag)}, nil
-			}
-		}
-		return pasted.Option{}, nil
-	}
 }
 
 func machineFacts(request Request) starter.Facts {
