@@ -40,6 +40,7 @@ func (r *reader) makeBlocks(s *Sweep) {
 			"the sweep has %.15g cases before exclude, over the limit of %d; use fewer values or a larger step", total, MaxCases)
 	}
 	r.checkBlocks(s)
+	r.checkFit(s)
 }
 
 // matrixOf applies an engine's own models and axes to the top-level matrix.
@@ -136,7 +137,6 @@ func (r *reader) checkBlocks(s *Sweep) {
 		if reported[e] {
 			continue
 		}
-		r.checkFit(b)
 		if !hasModel[e] && !slices.ContainsFunc(b.axes, axis.namesModel) {
 			r.fail(max(b.line, 1), "no model for engine %q: add \"model: FILE.gguf\", or -hf REPO to args", e.Name)
 		}

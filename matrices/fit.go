@@ -14,18 +14,28 @@ func takesFit(axis string) bool {
 	return axis == settings.CPUMoE.Axis || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
 }
 
-// checkFit refuses a block in which a point could have fit on two axes, since either
-// could take the memory.
-func (r *reader) checkFit(b block) {
-	first := ""
-	for _, a := range b.axes {
-		if !takesFit(a.name) || !slices.ContainsFunc(a.spans, func(s span) bool { return s.text == receipts.FitValue }) {
-			continue
+// maxFitCases bounds the cases with the value fit, each of which takes ten times the planning.
+const maxFitCases = 10_000
+
+// checkFit refuses too many cases with the value fit, and a point that has it on two axes,
+// since either could take the memory.
+func (r *reader) checkFit(s *Sweep) {
+	total := 0.0
+	for _, b := range s.blocks {
+		first := ""
+		for _, a := range b.axes {
+			if !takesFit(a.name) || !slices.ContainsFunc(a.spans, func(s span) bool { return s.text == receipts.FitValue }) {
+				continue
+			}
+			if first != "" {
+				r.fail(a.line, "%s and %s cannot both be fit, since either could take the memory; give one of them numbers", first, a.name)
+				return
+			}
+			if first, total = a.name, total+b.axes.size()/a.size(); total > maxFitCases {
+				r.fail(a.line, "more than %d cases have the value fit; use fewer values on the other axes", maxFitCases)
+				return
+			}
 		}
-		if first != "" {
-			r.fail(a.line, "%s and %s cannot both be fit, since either could take the memory; give one of them numbers", first, a.name)
-		}
-		first = a.name
 	}
 }
 

@@ -36,7 +36,7 @@ func (r *runner) runMissing(ctx context.Context) error {
 
 // cannotFit reports whether a case is skipped on the strength of an estimate.
 func (r *runner) cannotFit(c *results.Case) bool {
-	return !r.options.NoPrune && !c.Baseline && !c.Unfitted() && len(c.Launches) == 0 && r.estimates.Memory(c).CannotFit()
+	return !r.options.NoPrune && r.estimates.Skips(c)
 }
 
 // isOpen reports whether this run may still launch a case.

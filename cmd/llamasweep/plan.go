@@ -19,7 +19,6 @@ import (
 	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/views/plaintext"
-	"llamasweep/sweep/estimate"
 	"llamasweep/sweep/plan"
 )
 
@@ -193,7 +192,7 @@ func describeWork(c plan.Expectation) string {
 		parts = append(parts, fmt.Sprintf("about %.0f MiB of VRAM", *c.VRAMMiB))
 	}
 	if c.Outcome == receipts.Pending && (c.VRAMMiB != nil && !math.IsInf(c.SpareMiB, 1) || !c.Fits()) {
-		parts = append(parts, describeFit(c.Memory))
+		parts = append(parts, describeFit(c))
 	}
 	if c.Seconds != nil {
 		parts = append(parts, "about "+roughly(time.Duration(*c.Seconds)*time.Second)+" a launch")
@@ -204,12 +203,12 @@ func describeWork(c plan.Expectation) string {
 	return strings.Join(parts, "; ")
 }
 
-func describeFit(m estimate.Memory) string {
+func describeFit(c plan.Expectation) string {
 	switch {
-	case m.Fits():
+	case c.Fits():
 		return "should fit"
-	case m.CannotFit():
-		return fmt.Sprintf("about %.0f MiB too large, so only --no-prune launches it", -m.SpareMiB)
+	case c.Skipped:
+		return fmt.Sprintf("about %.0f MiB too large, so only --no-prune launches it", -c.SpareMiB)
 	}
-	return fmt.Sprintf("should not fit, by about %.0f MiB", -m.SpareMiB)
+	return fmt.Sprintf("should not fit, by about %.0f MiB", -c.SpareMiB)
 }

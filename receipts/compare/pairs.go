@@ -11,11 +11,11 @@ import (
 	"llamasweep/receipts/views/public"
 )
 
-func allAxes(c *results.Case) string { return results.AxesKey(c.Axes) }
+func allAxes(c *results.Case) string { return results.AxesKey(c.AxesAsWritten()) }
 
 func newPair(baseline, candidate Side) *Pair {
-	shared := slices.DeleteFunc(slices.Clone(candidate.Case.Axes), func(axis receipts.Axis) bool {
-		return !slices.Contains(baseline.Case.Axes, axis)
+	shared := slices.DeleteFunc(slices.Clone(candidate.Case.AxesAsWritten()), func(axis receipts.Axis) bool {
+		return !slices.Contains(baseline.Case.AxesAsWritten(), axis)
 	})
 	return &Pair{Baseline: baseline, Candidate: candidate, Axes: shared}
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"slices"
 
 	"llamasweep/receipts"
@@ -32,6 +33,10 @@ func (c *Case) Fitted() *Case {
 
 // FittedFor returns the unfitted case whose place this one has taken, or nil.
 func (c *Case) FittedFor() *Case { return c.fittedFor }
+
+// AxesAsWritten are the case's axes with fit where the sweep file has it. Cases are paired by
+// them, so that each side of a comparison has the number that suits it.
+func (c *Case) AxesAsWritten() receipts.Axes { return cmp.Or(c.fittedFor, c).Axes }
 
 // FitHolds reports whether the search for an unfitted case's value has ended, and nothing
 // since has undone it: other guards, --redo, or a launch that ran short of memory.

@@ -89,9 +89,9 @@ func PairsByAxis(cases []*Case, axis string) []Pair {
 	}
 	others := func(c *Case) [3]string {
 		if axis == EngineAxis {
-			return [3]string{c.Kind, "", AxesKey(c.Axes)}
+			return [3]string{c.Kind, "", AxesKey(c.AxesAsWritten())}
 		}
-		return [3]string{c.Kind, c.Engine, AxesKey(c.Axes, axis)}
+		return [3]string{c.Kind, c.Engine, AxesKey(c.AxesAsWritten(), axis)}
 	}
 	value := func(c *Case) string { return AxisValue(c, axis) }
 	var pairs []Pair
@@ -123,7 +123,7 @@ func AgainstFirst(group []*Case, name func(*Case) string) []Pair {
 func ByHost(c *Case) []*Case {
 	var parts []*Case
 	for _, launches := range Groups(c.Launches, func(l *Launch) string { return l.Run.Machine.Host }) {
-		parts = append(parts, &Case{Case: c.Case, Kind: c.Kind, Launches: launches, results: c.results, latest: latestOf(launches)})
+		parts = append(parts, &Case{Case: c.Case, Kind: c.Kind, Launches: launches, results: c.results, latest: latestOf(launches), fittedFor: c.fittedFor})
 	}
 	return parts
 }

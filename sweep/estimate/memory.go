@@ -38,6 +38,12 @@ func (m Memory) Fits() bool { return m.SpareMiB >= 0 }
 // That takes a launch of a case that differs only in sizes, or in what takes no memory.
 func (m Memory) CannotFit() bool { return m.lacks != 0 }
 
+// Skips reports whether run leaves a case out because it CannotFit. The baseline is always
+// launched, and so are the cases of several engines: their comparison needs each failure.
+func (e *Estimator) Skips(c *results.Case) bool {
+	return len(e.results.Plan.Engines) == 1 && !c.Baseline && !c.Unfitted() && len(c.Launches) == 0 && e.Memory(c).CannotFit()
+}
+
 // Memory estimates a case's memory. It runs nothing, and is quick.
 func (e *Estimator) Memory(c *results.Case) Memory { return e.MemoryOf(e.command(c)) }
 

@@ -48,7 +48,7 @@ func (e *Estimator) twinOfLatest(open []*results.Case) *results.Case {
 	}
 	latest := e.caseOf(e.ended[len(e.ended)-1])
 	for _, c := range open {
-		if c.Engine != latest.Engine && slices.Equal(c.Axes, latest.Axes) && latest.Shortage() == nil {
+		if c.Engine != latest.Engine && slices.Equal(c.Axes, latest.AxesAsWritten()) && latest.Shortage() == nil {
 			return c
 		}
 	}

@@ -32,6 +32,8 @@ type Expectation struct {
 	Outcome  receipts.Outcome
 	Detail   string
 	estimate.Memory
+	// Skipped is set if run would leave the case out on that estimate.
+	Skipped bool
 	Seconds *float64
 	// Unbuilt is set if the case has no command yet, as its engine is still to be built.
 	Unbuilt bool
@@ -76,6 +78,10 @@ func (p *Plan) Preview(ctx context.Context, where string) (preview Preview, err 
 	}
 	preview.estimateMemory(ctx, estimates, commands)
 	if measured {
+		for i := range preview.Cases {
+			e := &preview.Cases[i]
+			e.Skipped = e.CannotFit() && estimates.Skips(view.Case(e.ID, kind))
+		}
 		preview.SecondsLeft = estimates.SecondsLeft(open, p.Record.Rounds)
 	}
 	return preview, ctx.Err()
