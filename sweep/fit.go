@@ -38,11 +38,9 @@ func (r *runner) fit(ctx context.Context, unfitted *results.Case, work func(*res
 		if bracket.Low+1 == bracket.High {
 			return s.end(bracket, s.whyNot(bracket))
 		}
-		// The hook may free the memory that the estimate goes by.
-		if err := r.hooks.beforeRun(ctx); err != nil {
+		if err := r.freeMemoryFirst(ctx); err != nil {
 			return nil, err
 		}
-		r.noteFreeMemory()
 		index, cannotFit := r.estimates.NextFit(ctx, unfitted.Case, bracket)
 		if cannotFit && !r.options.NoPrune {
 			return s.end(bracket, s.label(index)+" was not launched, since it needs more memory than this one left")
@@ -55,6 +53,13 @@ func (r *runner) fit(ctx context.Context, unfitted *results.Case, work func(*res
 			return nil, err
 		}
 	}
+}
+
+// freeMemoryFirst runs the before hook, which may free the memory that estimates go by.
+func (r *runner) freeMemoryFirst(ctx context.Context) error {
+	err := r.hooks.beforeRun(ctx)
+	r.noteFreeMemory()
+	return err
 }
 
 func (r *runner) candidates(unfitted *results.Case) (all []*launcher.Command) {

@@ -160,7 +160,11 @@ func (e *Estimator) counted(kind results.Memory, s *shape) (b launcher.Buffers, 
 	return b, exact
 }
 
-func sum(b launcher.Buffers) float64 { return b.Weights + b.Cache + b.Compute }
+// taken returns the MiB that buffers take. On the host, most of a compute buffer's pages are
+// never touched.
+func taken(kind results.Memory, b launcher.Buffers) float64 {
+	return b.Weights + b.Cache + b.Compute*oneIf(kind == results.VRAM)
+}
 
 // peak returns the MiB that a shape should take of one kind of memory: a launch's peak, plus
 // the difference in their buffers. doubt is the most by which that may be too high.
@@ -170,10 +174,8 @@ func (e *Estimator) peak(kind results.Memory, s *shape, l *results.Launch) (peak
 	if l != nil {
 		measured = peakOf(kind, l)
 	}
-	if measured == nil && kind == results.RAM { // most of a compute buffer's pages are never touched
-		return own.Weights + own.Cache, math.Inf(1)
-	} else if measured == nil {
-		return sum(own) + driverMiB, math.Inf(1)
+	if measured == nil {
+		return taken(kind, own) + driverMiB*oneIf(kind == results.VRAM), math.Inf(1)
 	}
 	launched := e.shapes[l]
 	other, otherExact := e.counted(kind, launched)
@@ -182,7 +184,7 @@ func (e *Estimator) peak(kind results.Memory, s *shape, l *results.Launch) (peak
 		all := header.GPU.Cache + header.Host.Cache
 		own.Cache, other.Cache = scaled(own.Cache, all, *logged.StateMiB), scaled(other.Cache, all, *logged.StateMiB)
 	}
-	peak = max(*measured+sum(own)-sum(other), 0)
+	peak = max(*measured+taken(kind, own)-taken(kind, other), 0)
 
 	sameTypes := s.Asked.KType == launched.Asked.KType && s.Asked.VType == launched.Asked.VType
 	if !e.related(s, launched) || !exact && s.key.args != launched.key.args {
@@ -228,7 +230,10 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 		}
 		own, _ := e.counted(kind, s)
 		failed, _ := e.counted(kind, other)
-		spare = min(spare, sum(failed)-sum(own)-1)
+		// The launch was stopped on its way up, so it lacked at least what it had taken too much.
+		room, _ := e.room(kind)
+		lacked := max(receipts.Or(peakOf(kind, l), 0)-room, 0.01)
+		spare = min(spare, taken(kind, failed)-lacked-taken(kind, own))
 		alike = alike || s.ID != other.ID && s.key == other.key && own == failed && results.Deepest(s.Work...) >= shortage.Depth
 	}
 	return spare, alike
