@@ -109,7 +109,7 @@ func TestRealFailures(t *testing.T) {
 		}{
 			{model, "context=16777216", "allocate", receipts.OutOfMemory, "", "host"},
 			{model, "context=256 -ot=a=NOWHERE", "-ot", receipts.Crashed, receipts.BadArgument, ""},
-			{cutOff, "context=256", "file bounds", receipts.Crashed, receipts.BadModel, ""},
+			{cutOff, "context=256", "file bounds", receipts.Crashed, receipts.UnreadableModel, ""},
 		} {
 			var outcome receipts.Outcome
 			var f receipts.Failure

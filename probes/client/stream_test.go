@@ -79,7 +79,7 @@ func TestHiddenFirstTokensCountAsDecoding(t *testing.T) {
 		for i := time.Duration(3); i < 32 && err == nil; i++ {
 			_, err = reply.readChat([]byte(`{"choices":[{"delta":{"reasoning_content":"a"}}]}`), prefill+i*token)
 		}
-		new(Client).settle(reply, Options{Generate: 32, Exact: true}, 2*prefill)
+		newClient(Target{}).settle(reply, Options{Generate: 32, Exact: true}, 2*prefill)
 		if err != nil || reply.FirstTokenMS != want || reply.LastTokenMS != 1310 {
 			t.Errorf("opened at %v: tokens from %v to %v ms, %v", opened, reply.FirstTokenMS, reply.LastTokenMS, err)
 		}
