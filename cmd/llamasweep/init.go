@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,17 +18,17 @@ import (
 
 func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "init [MODEL]",
-		Short: "Print a first sweep file, for a model or around the command that you run today",
+		Use:   "init [MODEL...]",
+		Short: "Print a first sweep file, for a model, for several, or around the command that you run today",
 		Example: `  llamasweep init ~/models/model.gguf > sweep.yaml
+  llamasweep init ~/models/model-*.gguf > quants.yaml
   llamasweep init --from start-server.sh > sweep.yaml
   llamasweep init --from llama-swap.yaml --name coder > sweep.yaml
   systemctl cat llama.service | llamasweep init --from - > sweep.yaml`,
-		Args: cobra.MaximumNArgs(1),
 	}
 	options := starterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		file, err := options.write(cmd, cmp.Or(args...))
+		file, err := options.write(cmd, args...)
 		if err == nil {
 			_, err = io.WriteString(cmd.OutOrStdout(), file.Text)
 		}
@@ -51,11 +52,12 @@ func starterFlags(cmd *cobra.Command) *starterOptions {
 	return o
 }
 
-// write makes the sweep file for --from, or for a model, which may be "". It prints the file's
+// write makes the sweep file for --from, or for any number of models. It prints the file's
 // notes, since the file itself may never be read.
-func (o *starterOptions) write(cmd *cobra.Command, model string) (file starter.File, err error) {
+func (o *starterOptions) write(cmd *cobra.Command, models ...string) (file starter.File, err error) {
+	models = slices.DeleteFunc(models, func(model string) bool { return model == "" })
 	switch {
-	case o.from != "" && model != "":
+	case o.from != "" && len(models) > 0:
 		err = errors.New("give either MODEL or --from, not both")
 	case o.from != "":
 		err = o.read(cmd, func(text []byte, path string) (err error) {
@@ -65,7 +67,7 @@ func (o *starterOptions) write(cmd *cobra.Command, model string) (file starter.F
 	case o.name != "":
 		err = errors.New("--name picks an entry of the file given with --from")
 	default:
-		file, err = setup.StarterForModel(cmd.Context(), model, o.Request)
+		file, err = setup.StarterForModels(cmd.Context(), models, o.Request)
 	}
 	if err != nil {
 		return file, usageError{err}

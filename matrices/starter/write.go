@@ -121,18 +121,22 @@ func (o *outline) writeCases(w *fileWriter) {
 		cases *= len(a.values)
 	}
 	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
+	o.writeAxes(w)
+	for i, entry := range o.references(w.shell) {
+		if i == 0 {
+			w.line("include:", "what the others are judged against")
+		}
+		w.line("  - {"+entry+"}", "")
+	}
+}
+
+func (o *outline) writeAxes(w *fileWriter) {
 	for _, a := range o.axes {
 		values := strings.Join(a.values, ", ")
 		if len(a.values) > 1 {
 			values = "[" + values + "]"
 		}
 		w.line("  "+a.name+": "+values, a.comment)
-	}
-	for i, entry := range o.references(w.shell) {
-		if i == 0 {
-			w.line("include:", "what the others are judged against")
-		}
-		w.line("  - {"+entry+"}", "")
 	}
 }
 

@@ -5,6 +5,7 @@ package plaintext
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -108,4 +109,16 @@ func Quote(text string) string {
 func specialToShell(r rune) bool {
 	alphanumeric := r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 	return !alphanumeric && !strings.ContainsRune("-/._@%+=:,", r)
+}
+
+// SharedStem returns the start that several paths have in common, up to its last dash, dot or slash.
+func SharedStem(paths []string) string {
+	if len(paths) < 2 {
+		return ""
+	}
+	stem, last := slices.Min(paths), slices.Max(paths)
+	for !strings.HasPrefix(last, stem) {
+		stem = stem[:len(stem)-1]
+	}
+	return stem[:strings.LastIndexAny(stem, "-./")+1]
 }

@@ -69,8 +69,7 @@ func (a axis) show(value string) string {
 
 var modelEnding = regexp.MustCompile(`(-00001-of-\d{5})?\.gguf$`)
 
-// sharedStem returns the whole words that all values start with, so that quantizations
-// of one model go by their last word.
+// sharedStem is what to cut from the values, so that quantizations of one model go by their last word.
 func (a axis) sharedStem() string {
 	var shown []string
 	for _, value := range a.values {
@@ -78,14 +77,7 @@ func (a axis) sharedStem() string {
 			shown = append(shown, modelEnding.ReplaceAllString(a.show(value), ""))
 		}
 	}
-	if len(shown) < 2 {
-		return ""
-	}
-	stem, last := slices.Min(shown), slices.Max(shown)
-	for !strings.HasPrefix(last, stem) {
-		stem = stem[:len(stem)-1]
-	}
-	return stem[:strings.LastIndexAny(stem, "-./")+1]
+	return plaintext.SharedStem(shown)
 }
 
 // setting spells a value with its axis.
