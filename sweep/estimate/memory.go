@@ -67,7 +67,7 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 		if command.FitsItself() && peak > room { // the server will give up whatever it must
 			continue
 		}
-		below, failedAlike := e.belowFailures(kind, command, s)
+		below, failedAlike := e.belowFailures(kind, command, s, measured != nil && e.related(s, e.shapes[measured]))
 		spare := min(room-peak, below)
 		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind
@@ -218,7 +218,7 @@ func peakOf(kind results.Memory, l *results.Launch) *float64 {
 // belowFailures returns by how many MiB a shape stays under the least related one that ran short
 // of a kind of memory. That is the limit where the room is unknown, or unevenly used. alike is
 // set if one with the very same buffers did so, at a depth that this one reaches.
-func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape) (spare float64, alike bool) {
+func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape, hasRelatedPeak bool) (spare float64, alike bool) {
 	spare = math.Inf(1)
 	for l, other := range e.launches(command) {
 		if l.End.Outcome == receipts.OK || !e.related(s, other) {
@@ -230,9 +230,10 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 		}
 		own, _ := e.counted(kind, s)
 		failed, _ := e.counted(kind, other)
-		// The launch was stopped on its way up, so it lacked at least what it had taken too much.
-		room, _ := e.room(kind)
-		lacked := max(receipts.Or(peakOf(kind, l), 0)-room, 0.01)
+		lacked := 0.01
+		if room, _ := e.room(kind); !hasRelatedPeak { // it was stopped on its way up, so it lacked at least this
+			lacked = max(receipts.Or(peakOf(kind, l), 0)-room, lacked)
+		}
 		spare = min(spare, taken(kind, failed)-lacked-taken(kind, own))
 		alike = alike || s.ID != other.ID && s.key == other.key && own == failed && results.Deepest(s.Work...) >= shortage.Depth
 	}
