@@ -62,7 +62,9 @@ func (l *tokenLadder) borrow(ctx context.Context, height int) error {
 	limited, cancel := context.WithTimeout(ctx, 20*time.Second+time.Duration(state.Bytes/slowestDisk)*time.Second)
 	defer cancel()
 	err := l.RestoreState(limited, state.Name)
-	state.LimitCaching(l.sharing.SpareRAM)
+	if state.LimitCaching(l.sharing.SpareRAM) {
+		l.recorder.Begin(l.unit) // or the guards would take its reading for weights being paged in
+	}
 	if err != nil {
 		l.exact = false // the next request fills the slot again
 		return l.giveUpSharing(ctx, "restore", err)

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"llamasweep/receipts"
 )
 
-// sample is two timed requests in a row, the second longer by whole batches. Whatever a
+// sample is two timed requests at one place in the text, the second longer by whole batches. Whatever a
 // request pays once is in both, so their difference is what batches cost inside a prompt.
 type sample struct{ short, long receipts.Span }
 
@@ -49,14 +50,28 @@ func fitCostCurve(samples []sample) (c costCurve, ok bool) {
 	}
 	c.overhead = line{fit.AtVec(0), fit.AtVec(1) / unit}
 	c.token = line{fit.AtVec(2) / unit, fit.AtVec(3) / unit / unit}
-	if n := float64(len(samples)); n > 2 {
-		var squares float64
-		for _, s := range samples {
-			squares += math.Pow(c.excess(s.long)*float64(s.long.Tokens)/s.long.MS, 2)
-		}
-		c.noise = 2 * math.Sqrt(squares/(n-2)/n)
-	}
+	c.noise = c.scatter(samples[1:])
 	return c, true
+}
+
+// scatter gives the noise from how far samples lie off a line of their own. The one at the
+// start of the text must not be among them: the cost bends there, which is no noise.
+func (c costCurve) scatter(samples []sample) float64 {
+	n := float64(len(samples))
+	if n < 3 {
+		return 0
+	}
+	var heights, costs []float64
+	for _, s := range samples {
+		cost := c.token.at(middle(s.long)) + c.excess(s.long)
+		heights, costs = append(heights, middle(s.long)), append(costs, cost)
+	}
+	start, slope := stat.LinearRegression(heights, costs, nil, false)
+	var squares float64
+	for i, height := range heights {
+		squares += math.Pow(costs[i]-line{start, slope}.at(height), 2)
+	}
+	return 2 * math.Sqrt(squares/(n-2)/n) / stat.Mean(costs, nil)
 }
 
 // tokensMS is the cost of the first tokens of the text by the line alone.

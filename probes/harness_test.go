@@ -23,6 +23,8 @@ type memoryRecorder struct {
 	need  func(receipts.Unit) bool
 	again func(receipts.Measurement) bool
 	taken []receipts.Measurement
+	// sharing is for runAll to pass on.
+	sharing *Sharing
 }
 
 func (n *memoryRecorder) Need(unit receipts.Unit) bool { return n.need == nil || n.need(unit) }
@@ -53,7 +55,7 @@ func runAll(t *testing.T, target client.Target, workload receipts.Workload, reco
 	for name := range suite.probes {
 		works = append(works, suite.Work(name, depths, target.Settings))
 	}
-	return suite.Run(t.Context(), server, works, recorder)
+	return suite.RunSharing(t.Context(), server, works, recorder, recorder.sharing)
 }
 
 // measureSpeed is runAll for a run that must succeed, with valid measurements.
@@ -88,7 +90,7 @@ func realTarget(t *testing.T, build int, spec synth.Spec, args ...string) client
 	}
 	return client.Target{
 		URL: enginetest.Start(t, build, enginetest.Model(t, spec), args...), Alias: "ours", EndTokens: []int{2},
-		StallTimeout: time.Minute, Settings: receipts.Settings{Batch: new(512), Ubatch: new(256)},
+		StallTimeout: time.Minute, Settings: receipts.Settings{Batch: new(512), Ubatch: new(256), GPULayers: new(0)},
 	}
 }
 

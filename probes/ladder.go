@@ -37,7 +37,9 @@ type tokenLadder struct {
 	height int    // of the last climb
 	cost   *receipts.Prefill
 	// parts holds the time of a fresh prompt by its length, for each part of a batch with which a depth ends.
-	parts   map[int]float64
+	parts map[int]float64
+	// whole is the last fresh prompt that came before the samples.
+	whole   receipts.Span
 	saved   []*states.State // by this launch
 	rewinds int
 }
@@ -102,8 +104,8 @@ func (l *tokenLadder) sampleSizes(stride, depth int) (short, long int) {
 func (l *tokenLadder) sampleStart(stride, depth int) (int, bool) {
 	short, long := l.sampleSizes(stride, depth)
 	start := depth - l.reach - short - long
-	short, long = l.sampleSizes(stride, 0)
-	return start, start > short+long && l.reach <= depth/4
+	_, first := l.sampleSizes(stride, 0)
+	return start, start > first && l.reach <= depth/4
 }
 
 func (l *tokenLadder) climb(ctx context.Context, depth int) error {
@@ -177,12 +179,16 @@ func (l *tokenLadder) sampleFrom(ctx context.Context, start int) error {
 	return l.lend(ctx)
 }
 
-// sample times two requests from where the server stands.
+// sample times two requests from where the server stands. At the start of the text both are
+// fresh, since some builds reuse nothing of a prompt that is shorter than a sliding window.
 func (l *tokenLadder) sample(ctx context.Context, depth int) error {
 	shortSize, longSize := l.sampleSizes(l.stride, depth)
 	short, err := l.time(ctx, shortSize)
 	if err != nil {
 		return err
+	}
+	if depth == 0 {
+		l.at = 0
 	}
 	long, err := l.time(ctx, longSize)
 	if short != nil && long != nil {
@@ -252,13 +258,22 @@ func (l *tokenLadder) estimate(depth int) *receipts.Prefill {
 	once := curve.overhead.start
 	if ms, ok := l.parts[depth%l.stride]; ok {
 		once = ms - curve.tokensMS(depth%l.stride)
+	} else if l.samples[0].short.Tokens == 1 {
+		once = 0 // it is nearly all the batch of that one token, which a fresh prompt lacks
 	}
 	cost := &receipts.Prefill{Tokens: depth, Noise: curve.noise, StepTokens: last.Tokens, StepMS: last.MS, Steps: l.steps}
 	var spans []receipts.Span
 	for _, s := range l.samples {
 		spans, cost.Samples = append(spans, s.long), append(cost.Samples, s.short, s.long)
 	}
-	sampled, ms := once+curve.promptMS(depth, spans), once+curve.promptMS(depth, append(spans, l.steps...))
+	sampled := once + curve.promptMS(depth, spans)
+	if l.whole.Tokens > spans[0].Tokens && l.whole.Tokens <= spans[1].From { // the cost bends most near the start
+		sampled = once + curve.promptMS(depth, append([]receipts.Span{l.whole}, spans[1:]...))
+	}
+	ms := sampled
+	if len(l.steps) > 0 {
+		ms = once + curve.promptMS(depth, append(spans, l.steps...))
+	}
 	if min(sampled, ms) <= 0 {
 		return nil
 	}
@@ -324,6 +339,9 @@ func (l *tokenLadder) ask(ctx context.Context, ending string, options client.Opt
 	}
 	if err == nil && reply.Mistimed == "" && (fresh || reply.Cached() == 0) {
 		l.cost = reply.FreshPrefill()
+		if len(l.samples) == 0 && len(reply.Problems) == 0 {
+			l.whole = receipts.Span{Tokens: l.height, MS: *reply.PromptMS}
+		}
 	}
 	return reply, err
 }

@@ -133,10 +133,14 @@ func TestHybridKeepsItsPrefixThroughRetrievalAndFidelity(t *testing.T) {
 	for _, build := range []int{7700, enginetest.Newest} { // they keep 8 and 32 checkpoints
 		all := smallProbes()
 		probes := receipts.Probes{Speed: all.Speed, Retrieval: all.Retrieval, Fidelity: &receipts.FidelityProbe{}}
-		for _, m := range measureAll(t, realTarget(t, build, slim(synth.Granite()), "-c", "6144"), probes, 4096, 4608) {
-			if m.Request != nil && *m.Request.CachedTokens < m.Depth-300 || m.Probe == "speed" && (!m.Prefill.Summed || m.Depth > 4096 && m.Prefill.StepTokens > 700) {
+		var meter meter
+		for _, m := range measureAll(t, through(t, realTarget(t, build, slim(synth.Granite()), "-c", "6144"), meter.reprice), probes, 4096, 4608) {
+			if m.Request != nil && *m.Request.CachedTokens < m.Depth-300 || m.Probe == "speed" && !m.Prefill.Summed {
 				t.Errorf("b%d %+v: reused %d tokens, prefill %+v", build, m.Unit, *m.Request.CachedTokens, m.Prefill)
 			}
+		}
+		if tokens := meter.tokens.Load(); tokens > 8000 {
+			t.Errorf("b%d prefilled %d tokens, so the text twice", build, tokens)
 		}
 	}
 }

@@ -116,9 +116,10 @@ func (p *Prefill) Method() string {
 const MethodTolerance = 0.03
 
 // Agrees reports whether two methods that differ by a share agree, given the noise of their
-// difference as a share too.
+// difference as a share too. Noise excuses only so much, or the worst samples would always pass.
 func Agrees(difference, noise float64) bool {
-	return max(difference, -difference) <= MethodTolerance+noise
+	const mostNoise = 0.05
+	return max(difference, -difference) <= MethodTolerance+min(noise, mostNoise)
 }
 
 // ProofItem is the Item of the speed measurement that proves a sampled figure by one

@@ -9,10 +9,17 @@ import (
 	"llamasweep/receipts/results"
 )
 
-// proveLeader gives a leader whose prefill was sampled one fresh prompt of its deepest depth.
+// proveLeader gives the leader one fresh prompt of its deepest depth.
 // If that fails or disagrees another case may lead, and is proved in its turn. A strategy may
 // call it at any time; runWith does so when the strategy has finished.
 func (r *runner) proveLeader(ctx context.Context) error {
+	for _, c := range r.cases {
+		if failed := c.Failure(); r.options.Retry && !r.settled[c] && failed != nil && failed.InFull {
+			if err := r.prove(ctx, c); err != nil {
+				return err
+			}
+		}
+	}
 	for tried := map[*results.Case]bool{}; ; {
 		rankings := r.journal.Rank(r.cases, r.plan.Record.Goal)
 		if len(rankings) == 0 || rankings[0].Leader() == nil || tried[rankings[0].Leader().Case] {
@@ -20,21 +27,27 @@ func (r *runner) proveLeader(ctx context.Context) error {
 		}
 		leader := rankings[0].Leader().Case
 		tried[leader], r.progress.Waiting = true, 0
-		if work := leader.ProofWork(); work != nil {
-			r.log.Info().Str("case", leader.ID).Str("label", leader.Label()).Int("depth", work.Depths[0]).
-				Msg("proving the leader with a fresh prompt of {depth} tokens")
-			if err := r.launchUntilSettled(ctx, task{c: leader, round: 1, work: []receipts.Work{*work}, inFull: true, proof: true}); err != nil {
-				return err
-			}
+		if err := r.prove(ctx, leader); err != nil {
+			return err
 		}
-		if off, agrees := leader.SampleError(); !agrees {
+		if off, agrees := leader.ProofError(); !agrees {
 			r.log.Warn().Str("case", leader.ID).Str("label", leader.Label()).Float64("percent", math.Round(1000*off)/10).
-				Msg("its sampled prefill time is {percent}% off the fresh prompt's, so the contenders are measured in full")
+				Msg("its prefill time is {percent}% off the fresh prompt's, so contenders that were sampled are measured in full")
 			if err := r.measureInFull(ctx, contenders(rankings[0], off)); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// prove gives a case its fresh prompt, if it needs one.
+func (r *runner) prove(ctx context.Context, c *results.Case) error {
+	work := c.ProofWork()
+	if work == nil {
+		return nil
+	}
+	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Int("depth", work.Depths[0]).Msg("proving the leader with a fresh prompt of {depth} tokens")
+	return r.launchUntilSettled(ctx, task{c: c, round: 1, work: []receipts.Work{*work}, retry: true, inFull: true, proof: true})
 }
 
 // contenders lists the cases that may be the best if samples are off by a share. The leader

@@ -21,7 +21,7 @@ var engineFlags = []string{
 	"-ctk, --cache-type-k TYPE", "-ctv, --cache-type-v TYPE", "-fa, --flash-attn [on|off|auto]",
 	"-ngl, --gpu-layers, --n-gpu-layers N", "-ncmoe, --n-cpu-moe N", "--fit [on|off]", "-cram, --cache-ram N",
 	"-md, --model-draft FNAME", "--spec-type none,draft-simple,draft-mtp,ngram-mod", "--spec-draft-n-max N",
-	"-lv, --verbosity N", "--no-context-shift", "--no-mmap", "--mlock", "--jinja", "--metrics", "--no-webui",
+	"--slot-save-path PATH", "-lv, --verbosity N", "--no-context-shift", "--no-mmap", "--mlock", "--jinja", "--metrics", "--no-webui",
 }
 
 // command is a parsed command line.
@@ -99,6 +99,7 @@ func newCommand() *command {
 	f.DurationVar(&c.TokenTime, "token-time", 0, "time to generate a token")
 	f.DurationVar(&c.PrefillTime, "prefill-time", 0, "time to process a prompt token")
 	f.StringVar((*string)(&c.Fault), "fault", "", "wedge, error-frame, cut, reset or crash")
+	f.StringVar((*string)(&c.States), "states", "", "work, refused, hangs, crashes, flatters, drag or fault")
 	f.IntVar(&c.FaultDepth, "fault-depth", 0, "spare prompts shorter than this")
 	f.StringVar(&c.FaultPath, "fault-path", "", "spare all other endpoints")
 	f.StringVar(&c.FaultLine, "fault-line", "", "log this as the fault comes")
@@ -133,6 +134,7 @@ func (c *command) applyFlags() {
 	if c.value("spec-type", "none") != "none" {
 		_, _ = fmt.Sscan(c.value("spec-draft-n-max", "3"), &c.DraftDepth)
 	}
+	c.StatesDir = c.value("slot-save-path", "")
 	c.Script = c.withDefaults()
 	if c.once == "" {
 		return
@@ -160,6 +162,9 @@ func (c *command) load() error {
 	}
 	if c.failLoad {
 		return errors.New("\nmain: exiting due to model loading error")
+	}
+	if c.States != "" {
+		defer fmt.Fprintln(os.Stderr, "llama_kv_cache: CPU KV buffer size = 2.00 MiB")
 	}
 	flashAttn := map[string]string{"on": "enabled", "off": "disabled", "auto": "auto"}[c.value("flash-attn", "on")]
 	fmt.Fprintf(os.Stderr, `

@@ -111,6 +111,7 @@ func (s *Server) reuseAndCount(g *generation) {
 			g.cached++
 		}
 	}
+	s.actOutStates(g)
 	s.cache = slices.Concat(g.prompt, g.output[:len(g.output)-1])
 	s.processed += len(g.prompt) - g.cached
 	g.drafts.add(len(g.output), s.script.DraftDepth)

@@ -12,6 +12,8 @@ type request struct {
 	Content any   `json:"content"` // a text, or a list of texts and ids
 	Tokens  []int `json:"tokens"`
 
+	Filename string `json:"filename"`
+
 	Prompt   json.RawMessage `json:"prompt"`
 	Input    string          `json:"input"`
 	Messages []message       `json:"messages"`

@@ -35,6 +35,10 @@ type Script struct {
 	// long, and its timings report exactly that.
 	TokenTime, PrefillTime time.Duration
 
+	// States are kept in StatesDir.
+	States    States
+	StatesDir string
+
 	// Fault comes after the first token of a prompt of FaultDepth tokens or
 	// more, sent to FaultPath if that is set. It logs FaultLine first.
 	Fault      Fault
@@ -65,6 +69,7 @@ type Server struct {
 
 	mu        sync.Mutex
 	cache     []int
+	restored  bool
 	bias      json.RawMessage
 	processed int
 	drafts    drafts
@@ -81,6 +86,7 @@ func New(script Script) *Server {
 	s.answer("POST /detokenize", func(r request) any { return object{"content": detokenize(r.Tokens)} })
 	s.answer("POST /apply-template", func(r request) any { return object{"prompt": r.template()} })
 	s.mux.HandleFunc("GET /metrics", s.metrics)
+	s.handle("POST /slots/0", s.saveOrRestore)
 	s.serveStream("/completion", native{})
 	s.serveStream("/v1/completions", completions{})
 	s.serveStream("/v1/chat/completions", chat{})

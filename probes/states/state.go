@@ -40,12 +40,13 @@ func (s *State) remove() {
 
 // LimitCaching follows each write or read of the file. It drops the file from the page
 // cache, unless all the folder's states fit in so many spare bytes of RAM.
-func (s *State) LimitCaching(spare int64) {
+func (s *State) LimitCaching(spare int64) (dropped bool) {
 	if s.folder.bytes() <= spare {
-		return
+		return false
 	}
 	if file, err := os.Open(s.path()); err == nil { // a missing file takes no memory
 		dropCached(file)
 		file.Close()
 	}
+	return true
 }

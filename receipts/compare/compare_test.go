@@ -280,7 +280,7 @@ func TestNotesNameWhatElseDiffers(t *testing.T) {
 	l.Launch("b", 1, ok, m...)
 	wantText(t, within(t, l, ""), "model differs: sha-other", "host differs: twin against the baseline's box", "effective ubatch differs: 256",
 		"environment differs: TAG=1", "command line differs: --seed -1 against the baseline's none",
-		"prompt hashes differ in 1 of 2", "greedy outputs diverge in 1 of 2", "summed and the other's fresh")
+		"prompt hashes differ in 1 of 2", "greedy outputs diverge in 1 of 2", "the prefill methods differ")
 	if notes := within(t, duel(2, 1), "").Pairs[0].Notes; len(notes) > 0 {
 		t.Errorf("equal sides got %q", notes)
 	}

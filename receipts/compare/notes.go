@@ -189,7 +189,7 @@ func (s Side) greedy() bool {
 }
 
 func (p *Pair) noteRequests() {
-	var total, methods, prompts, lengths, summed, outputs int
+	var total, methods, prompts, lengths, prefills, outputs int
 	count := func(n *int, differs bool) {
 		if differs {
 			*n++
@@ -205,7 +205,7 @@ func (p *Pair) noteRequests() {
 		count(&methods, r.base.Method != r.candidate.Method)
 		count(&prompts, a.PromptSHA256 != b.PromptSHA256)
 		count(&lengths, a.GeneratedTokens != b.GeneratedTokens)
-		count(&summed, r.base.Prefill != nil && r.candidate.Prefill != nil && r.base.Prefill.Summed != r.candidate.Prefill.Summed)
+		count(&prefills, r.base.Prefill != nil && r.candidate.Prefill != nil && r.base.Prefill.Method() != r.candidate.Prefill.Method())
 		count(&outputs, greedy && a.PromptSHA256 == b.PromptSHA256 && a.GeneratedTokens == b.GeneratedTokens &&
 			a.OutputSHA256 != b.OutputSHA256 && a.OutputSHA256 != "" && b.OutputSHA256 != "")
 	}
@@ -214,7 +214,7 @@ func (p *Pair) noteRequests() {
 		what  string
 	}{
 		{methods, "the probes' settings or text differ"}, {prompts, "the prompt hashes differ"},
-		{lengths, "the answers' lengths differ"}, {summed, "one side's prefill was summed and the other's fresh"},
+		{lengths, "the answers' lengths differ"}, {prefills, "intervals are wider, since the prefill methods differ"},
 		{outputs, "warning: greedy outputs diverge"},
 	} {
 		if found.count > 0 {

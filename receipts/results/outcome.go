@@ -97,7 +97,7 @@ func (m *Measurement) outdoes(failed *Launch) bool {
 	if m.Request != nil {
 		depth = max(depth, m.Request.PromptTokens)
 	}
-	return depth >= failed.failure().Depth && !(failed.InFull && m.IsSampled())
+	return depth >= failed.failure().Depth && (!failed.InFull || !m.IsSampled())
 }
 
 // reopenedSince reports whether the sweep file has since dropped what a launch failed on.

@@ -28,8 +28,8 @@ var warnings = []Warning{
 		func(c *Case, o Objective) bool {
 			return anySpeed(c, disturbed) || slices.ContainsFunc(o.measurements(c), disturbed)
 		}},
-	{"sample refuted", "its sampled prefill disagrees with a fresh prompt. Run again to measure it in full.",
-		func(c *Case, _ Objective) bool { _, agrees := c.SampleError(); return !agrees }},
+	{"proof differs", "a fresh prompt took another time than its prefill figure says. Set prefill: fresh to measure only such prompts.",
+		func(c *Case, _ Objective) bool { _, agrees := c.ProofError(); return !agrees }},
 	{"settings varied", "the server did not run the same settings in every launch, so only the launches that agree count. status names the difference.",
 		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
 	{"context shrunk", "the server chose a context too small for some depths, which are left out. Set context to measure them.",
@@ -68,11 +68,6 @@ func anySpeed(c *Case, is func(*Measurement) bool) bool {
 
 func disturbed(m *Measurement) bool {
 	return slices.ContainsFunc(m.Flags, func(flag string) bool { return strings.HasPrefix(flag, "disturbed") })
-}
-
-// Summed reports whether a case's prefill at a depth adds up the ladder's steps.
-func Summed(c *Case, depth int) bool {
-	return anySpeed(c, func(m *Measurement) bool { return m.Depth == depth && m.Prefill != nil && m.Prefill.Summed })
 }
 
 // Unsteady reports whether a speed that an objective rests on varied too much to

@@ -14,54 +14,52 @@ func (m *Measurement) IsSampled() bool { return m != nil && m.Prefill != nil && 
 
 func (m *Measurement) isProof() bool { return m.Probe == Speed && m.Item == receipts.ProofItem }
 
-// deepestSampled returns the case's sampled measurements at the deepest depth that has any.
-func deepestSampled(c *Case) (deepest []*Measurement) {
-	for _, m := range validMeasurements(c, Speed) {
-		switch {
-		case !m.IsSampled():
-		case len(deepest) == 0 || m.Depth > deepest[0].Depth:
-			deepest = []*Measurement{m}
-		case m.Depth == deepest[0].Depth:
-			deepest = append(deepest, m)
-		}
-	}
-	return deepest
+// toProve returns the case's measurements at its deepest depth whose prefill is not that of a
+// fresh prompt.
+func toProve(c *Case) []*Measurement {
+	deepest := Deepest(receipts.Work{Depths: c.Depths(Speed)})
+	return slices.DeleteFunc(validMeasurements(c, Speed), func(m *Measurement) bool {
+		return m.Depth != deepest || m.Prefill == nil || m.Prefill.Method() == "fresh"
+	})
 }
 
 // proofAt returns the fresh prompt that proves the case at a depth, or nil.
 func proofAt(c *Case, depth int) *Measurement {
-	live := c.Measurements()
+	live := validMeasurements(c, Speed)
 	if i := slices.IndexFunc(live, func(m *Measurement) bool { return m.isProof() && m.Depth == depth }); i >= 0 {
 		return live[i]
 	}
 	return nil
 }
 
-// ProofWork returns the work that proves the case's sampled figures, in round 1. It is nil
-// if the case has none, or has its proof.
+// ProofWork returns the work that proves the case's figures by a fresh prompt, in round 1. It is
+// nil if the case has that proof, or if no launch has borrowed a state, so that all have
+// prefilled the whole text.
 func (c *Case) ProofWork() *receipts.Work {
-	sampled := deepestSampled(c)
-	if len(sampled) == 0 || proofAt(c, sampled[0].Depth) != nil {
+	unproved := toProve(c)
+	borrowed := func(l *Launch) bool { return slices.ContainsFunc(l.Measurements, (*Measurement).IsSampled) }
+	if len(unproved) == 0 || proofAt(c, unproved[0].Depth) != nil || !slices.ContainsFunc(c.results.Launches, borrowed) {
 		return nil
 	}
-	m := sampled[0]
+	m := unproved[0]
 	return &receipts.Work{Probe: Speed, Method: m.Method, Depths: []int{m.Depth}, Items: []string{receipts.ProofItem}, Repeats: 1}
 }
 
-// SampleError is the share by which the case's sampled prefill time exceeds that of its proof.
-// A case without both agrees. The noise is that of the samples, or that between launches.
-func (c *Case) SampleError() (off float64, agrees bool) {
-	sampled := deepestSampled(c)
-	if len(sampled) == 0 {
+// ProofError is the share by which the case's prefill time exceeds that of its proof. A case
+// without a proof agrees. The noise is the largest that the samples, the launches or the
+// repeats show.
+func (c *Case) ProofError() (off float64, agrees bool) {
+	unproved := toProve(c)
+	if len(unproved) == 0 {
 		return 0, true
 	}
-	proof := proofAt(c, sampled[0].Depth)
+	proof := proofAt(c, unproved[0].Depth)
 	if proof == nil || proof.Prefill == nil || proof.Prefill.MS == nil {
 		return 0, true
 	}
 	var shares []float64
-	var noise float64
-	for _, launch := range Groups(sampled, func(m *Measurement) string { return m.Launch }) {
+	noise := repeatNoise(c)
+	for _, launch := range Groups(unproved, func(m *Measurement) string { return m.Launch }) {
 		prefill := launch[0].Prefill
 		shares, noise = append(shares, *prefill.MS / *proof.Prefill.MS - 1), max(noise, prefill.Noise)
 	}
@@ -70,6 +68,27 @@ func (c *Case) SampleError() (off float64, agrees bool) {
 	}
 	off = stat.Mean(shares, nil)
 	return off, receipts.Agrees(off, noise)
+}
+
+// repeatNoise is twice the standard deviation of the difference between two timings, as a share,
+// going by how decode speed varies between the repeats of one launch and depth.
+func repeatNoise(c *Case) float64 {
+	var variances []float64
+	for _, repeats := range Groups(validMeasurements(c, Speed), func(m *Measurement) [2]any { return [2]any{m.Launch, m.Depth} }) {
+		var logs []float64
+		for _, m := range repeats {
+			if speed, ok := decodeTPS([]*Measurement{m}); ok && m.Request.Draft == nil {
+				logs = append(logs, math.Log(speed))
+			}
+		}
+		if len(logs) > 1 {
+			variances = append(variances, stat.Variance(logs, nil))
+		}
+	}
+	if len(variances) == 0 {
+		return 0
+	}
+	return 2 * math.Sqrt(2*stat.Mean(variances, nil))
 }
 
 // PrefillMethod says how a case's prefill at a depth was had: sampled or summed if any of it

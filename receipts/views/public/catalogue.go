@@ -94,6 +94,7 @@ type measurement struct {
 	Failed          bool   `json:"failed,omitzero"` // an outside benchmark said so of this row
 	Clock           string `json:"clock,omitempty"`
 	PrefillSummed   bool   `json:"prefill_summed"`
+	PrefillSampled  bool   `json:"prefill_sampled,omitzero"`
 	PromptSHA256    string `json:"prompt_sha256,omitempty"`
 	PromptTokens    *int   `json:"prompt_tokens"`
 	CachedTokens    *int   `json:"cached_tokens"`
@@ -213,7 +214,7 @@ func (b *builder) addRun(l *results.Launch, configurationID string) (id string) 
 func (b *builder) addMeasurement(c *results.Case, m *results.Measurement, runID, configurationID string) {
 	entry := measurement{
 		Run: runID, Configuration: configurationID, Probe: m.Probe, Item: b.Label(m.Item), Repeat: m.Repeat,
-		Valid: len(c.Problems(m)) == 0, Clock: m.Clock(), PrefillSummed: m.Prefill != nil && m.Prefill.Summed,
+		Valid: len(c.Problems(m)) == 0, Clock: m.Clock(), PrefillSummed: m.Prefill != nil && m.Prefill.Summed, PrefillSampled: m.IsSampled(),
 		Failed: m.Outside != nil && m.Outside.Value == nil, Figures: map[string]*float64{}, Usage: results.ShownUsage(&m.Usage),
 	}
 	if m.Depth > 0 {

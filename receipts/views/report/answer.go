@@ -142,7 +142,12 @@ func (g *hardwareGroup) places(limit int) block {
 		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is shown to be within "+
 			plaintext.Percent(results.Tolerance)+" of it, and undecided is shown to be neither tied nor slower.")
 	}
-	if slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return results.Summed(e.Case, g.goal.Objective.At) }) {
+	anyBy := func(method string) bool {
+		return slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return results.PrefillMethod(e.Case, g.goal.Objective.At) == method })
+	}
+	if anyBy("sampled") {
+		notes = append(notes, "Prefill is sampled: most launches restored a saved prompt, and timed a few batches at each depth.")
+	} else if anyBy("summed") {
 		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
 	}
 	return block{Table: t.trimmed(), Notes: append(notes, ranked.Warnings...)}

@@ -138,8 +138,8 @@ func (g *hardwareGroup) byDepth(c *results.Case, metric string) []point {
 		if p.Low != p.High {
 			p.Tip += fmt.Sprintf("\n%s to %s over %s", plaintext.Figure(p.Low), plaintext.Figure(p.High), plaintext.Plural(len(values), what))
 		}
-		if metric == results.PrefillTPS && results.Summed(c, depth) {
-			p.Tip += "\nsummed from steps"
+		if method := results.PrefillMethod(c, depth); metric == results.PrefillTPS && method != "fresh" {
+			p.Tip += "\n" + method
 		}
 		points = append(points, p)
 	}
