@@ -15,7 +15,7 @@ func ForModels(facts Facts, paths, engine []string) (File, error) {
 	if o.hasGPU() {
 		context = o.fitContext(usualContext)
 	}
-	o.guessContext(context)
+	o.add(axis{name: "context", values: tokens(context), comment: "put the context that you really use here"})
 	o.addPurpose(context)
 	o.addPlacement()
 
