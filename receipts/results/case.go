@@ -77,6 +77,16 @@ func (c *Case) Host() string {
 	return cmp.Or(c.results.Machine(c.Kind), &receipts.Machine{}).Host
 }
 
+// Model is the case's model, which is zero if the plan does not know it.
+func (c *Case) Model() receipts.Model {
+	for _, model := range c.results.Plan.Models {
+		if model.SHA256 == c.ModelSHA256 {
+			return model
+		}
+	}
+	return receipts.Model{}
+}
+
 // Rounds is how many rounds the plan asks of the case. It may have run more.
 func (c *Case) Rounds() int {
 	return max(c.results.rounds[c.ID], c.results.rounds[cmp.Or(c.fittedFor, c).ID], 1)

@@ -8,16 +8,6 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// Model is the case's model, which is zero if the plan does not know it.
-func (c *Case) Model() receipts.Model {
-	for _, model := range c.results.Plan.Models {
-		if model.SHA256 == c.ModelSHA256 {
-			return model
-		}
-	}
-	return receipts.Model{}
-}
-
 // Flags gives each flag that serves the case, with the words after it as its value. The
 // program and the model are left out, since their paths say nothing of their content.
 func (c *Case) Flags() (flags receipts.Axes) {

@@ -37,14 +37,3 @@ func total(of func(*receipts.Request) float64) Pool {
 
 // TaskTotal returns the Estimate of one of TaskTotals over the case's rounds.
 func (c *Case) TaskTotal(m Metric) (float64, bool) { return Estimate(perRound(c, m.Pool, Tasks)) }
-
-// At returns the figure's worst value during the speed probe's requests at one depth.
-func (f UsageFigure) At(c *Case, depth int) *float64 {
-	var taken []*Measurement
-	for _, m := range validMeasurements(c, Speed) {
-		if m.Depth == depth {
-			taken = append(taken, m)
-		}
-	}
-	return f.worst(&derived{}, taken)
-}

@@ -72,6 +72,17 @@ func (f UsageFigure) In(usage *receipts.Usage) *float64 { return *f.field(usage)
 // Of returns the figure's value in a case's Usage.
 func (f UsageFigure) Of(c *Case) *float64 { return f.In(worstUsageOf(c)) }
 
+// At returns the figure's worst value during the speed probe's requests at one depth.
+func (f UsageFigure) At(c *Case, depth int) *float64 {
+	var taken []*Measurement
+	for _, m := range validMeasurements(c, Speed) {
+		if m.Depth == depth {
+			taken = append(taken, m)
+		}
+	}
+	return f.worst(&derived{}, taken)
+}
+
 // Usage is the worst that the measurements that count, and their launches, saw.
 // Outside programs are left out if a server was measured.
 func (c *Case) Usage() receipts.Usage { return *worstUsageOf(c) }
