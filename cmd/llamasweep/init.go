@@ -45,7 +45,7 @@ type starterOptions struct {
 
 func starterFlags(cmd *cobra.Command) *starterOptions {
 	o, flags := &starterOptions{}, cmd.Flags()
-	flags.StringVar(&o.from, "from", "", "read a command, script, llama-swap config, router preset or systemd unit from `FILE`; - is stdin")
+	flags.StringVar(&o.from, "from", "", "read a command, script, llama-swap config, router preset, systemd unit, Compose file or Quadlet from `FILE`; - is stdin")
 	flags.StringVar(&o.name, "name", "", "the `ENTRY` to take when FILE has several")
 	flags.StringVar(&o.Engine, "engine", "", "the llama-server `PROGRAM` to use (default: the command's own, else the one on PATH)")
 	flags.Var(&o.For, "for", "set the goal for chat, agent or batch work, and vary what matters to it (default: one long request)")
