@@ -39,9 +39,6 @@ func (g *hardwareGroup) answer() []block {
 	}
 	goal := g.card("Best for the goal", g.goal)
 	goal.Main = true
-	if leader.KL != nil {
-		goal.Lines = append(goal.Lines, "KL "+ranking.KL(*leader.KL)+": a "+ranking.Loss(*leader.KL)+" loss of quality.")
-	}
 	b.Cards = []card{goal}
 	for _, speed := range []results.Ranking{g.prefill, g.decode} {
 		if name := speed.Objective.Name(); speed.Leader() != nil && name != g.goal.Objective.Name() {
@@ -93,6 +90,9 @@ func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	}
 	if results.Unsteady(leader.Case, r.Objective) {
 		c.Lines = append(c.Lines, "Unsteady: measure it again.")
+	}
+	if leader.KL != nil {
+		c.Lines = append(c.Lines, "KL "+ranking.KL(*leader.KL)+": a "+ranking.Loss(*leader.KL)+" loss of quality.")
 	}
 	var tied []string
 	for _, e := range r.Entries {
