@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -66,10 +65,15 @@ func withDashes(name string) string {
 	return name
 }
 
-var draftingName = regexp.MustCompile(`^(mtp|draft|-(md|hfd|ngld|cd|td|ctkd|ctvd|devd|otd|ncmoed)|--(spec|draft).*|--.*-draft)$`)
+var shortDraftingNames = list("mtp draft -md -hfd -ngld -cd -td -ctkd -ctvd -devd -otd -ncmoed")
 
 // IsDrafting reports whether only drafting reads an axis or a flag.
-func IsDrafting(name string) bool { return draftingName.MatchString(name) }
+func IsDrafting(name string) bool {
+	if long, isLong := strings.CutPrefix(name, "--"); isLong {
+		return strings.HasPrefix(long, "spec") || strings.HasPrefix(long, "draft") || strings.HasSuffix(long, "-draft")
+	}
+	return slices.Contains(shortDraftingNames, name)
+}
 
 // RouterFlags belong to a router, which sets them for each model that it starts.
 var RouterFlags = list("--host --port --api-key --api-key-file --hf-token -hft --ssl-key-file --ssl-cert-file")
