@@ -42,7 +42,7 @@ func (r Ranking) Remarks(place int, leader string) []string {
 	e := r.Entries[place]
 	remarks := []string{cmp.Or(e.Barred, string(e.Standing), leader)}
 	if place == 0 && e.Barred == "" && e.Case.ProofWork() != nil {
-		remarks = append(remarks, "not yet proved by a whole prompt")
+		remarks = append(remarks, unproved)
 	}
 	if e.Case.Baseline {
 		remarks = append(remarks, "baseline")

@@ -9,6 +9,9 @@ import (
 	"llamasweep/receipts"
 )
 
+// unproved is said of a leader that has ProofWork.
+const unproved = "not yet proved by a whole prompt"
+
 // IsSampled reports whether the measurement rests on a borrowed state.
 func (m *Measurement) IsSampled() bool { return m != nil && m.Prefill != nil && m.Prefill.Sampled }
 

@@ -45,6 +45,9 @@ func (r *Results) Best(cases []*Case) (best *Case, standing string, err error) {
 			best = leader.Case
 			choices = append(choices, best.ID+" on "+best.Host())
 			standing = fmt.Sprintf("case %s (%s) is the %s, by %s", best.ID, best.Label(), ranking.Title(), ranking.Objective)
+			if best.ProofWork() != nil {
+				standing += "; warning: it is " + unproved + ", so run again"
+			}
 		}
 	}
 	switch {

@@ -1,0 +1,49 @@
+package results_test
+
+import (
+	"strings"
+	"testing"
+
+	"llamasweep/internal/resultstest"
+	"llamasweep/receipts"
+	"llamasweep/receipts/results"
+)
+
+// aheadByTwoPercent has four exact rounds of two cases. The faster one's may be sampled.
+func aheadByTwoPercent(sampled bool) *resultstest.Ledger {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Rounds: 4, Goal: receipts.Goal{Maximize: "prefill"}},
+		resultstest.Case("a", "main", "ubatch=512", 8192), resultstest.Case("b", "main", "ubatch=1024", 8192))
+	for round := 1; round <= 4; round++ {
+		drift := 1 + float64(round)/1e4
+		l.Measure("a", round, 1000*drift, 50*drift)
+		speeds := l.Speeds("b", 1025, 51.25)
+		for _, m := range speeds {
+			m.Prefill.Sampled, m.Prefill.Summed = sampled, !sampled
+		}
+		l.Launch("b", round, receipts.End{Outcome: receipts.OK}, speeds...)
+	}
+	return l
+}
+
+func TestMethodsAreNotComparedMoreCloselyThanTheyWereChecked(t *testing.T) {
+	for _, test := range []struct {
+		sampled bool
+		goal    string
+		want    results.Standing
+	}{{false, "prefill", results.Slower}, {true, "prefill", results.Undecided}, {true, "decode", results.Slower}} {
+		l := aheadByTwoPercent(test.sampled)
+		if got := l.Rank(l.Cases(), receipts.Goal{Maximize: test.goal})[0].Entries[1].Standing; got != test.want {
+			t.Errorf("%+v: %s", test, got)
+		}
+	}
+}
+
+func TestALeaderWithoutItsProofIsExportedWithAWarning(t *testing.T) {
+	for _, sampled := range []bool{false, true} {
+		l := aheadByTwoPercent(sampled)
+		if _, standing, err := l.Best(l.Cases()); err != nil || strings.Contains(standing, "not yet proved") != sampled {
+			t.Errorf("sampled %v: %q, %v", sampled, standing, err)
+		}
+	}
+}
