@@ -42,10 +42,14 @@ func (t task) missing() (units []receipts.Unit) {
 }
 
 func (t task) needs(unit receipts.Unit) bool {
-	if t.inFull && !t.proof {
-		return t.c.Measurement(t.round, unit).IsSampled()
+	if !t.inFull || t.proof {
+		return t.c.Needs(t.round, unit, t.retry)
 	}
-	return t.c.Needs(t.round, unit, t.retry)
+	// The new repeats may fail to agree where the sampled ones did, and then need another.
+	first := unit
+	first.Repeat = 1
+	begun := t.c.Measurement(t.round, first)
+	return t.c.Measurement(t.round, unit).IsSampled() || begun != nil && begun.From.InFull && !t.c.Has(t.round, unit)
 }
 
 // only narrows the task to some of its work.
