@@ -64,7 +64,7 @@ func (s *Search) edges(best *results.Case) []string {
 	for _, axis := range best.Axes {
 		d := newDimension(axis.Name, slices.DeleteFunc(slices.Clone(s.cases), isReference))
 		numbers, own := d.values[d.firstNumber:], number(axis.Value)
-		if len(numbers) < 2 || axis.Name == best.Fit || d.setting == settings.Context && !s.objective.ByContext() {
+		if len(numbers) < 2 || best.Name == results.AutomaticName || axis.Name == best.Fit || d.setting == settings.Context && !s.objective.ByContext() {
 			continue
 		}
 		least, most := s.sensible(d.setting, best)

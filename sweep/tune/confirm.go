@@ -74,7 +74,7 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 	for _, c := range ranked[1:] {
 		behind := s.losses[c] - s.losses[leader]
 		switch {
-		case isReference(c) && (s.rounds(c) < minRounds || behind > results.Tolerance && isUndecided(ranking, c)):
+		case isReference(c) && s.rounds(c) < minRounds, c.Baseline && behind > results.Tolerance && isUndecided(ranking, c):
 			against(c)
 		case rivals < maxRivals && s.rounds(c) < maxRounds && s.mayGain(behind, s.rounds(c), s.rounds(leader)):
 			against(c)
@@ -109,8 +109,11 @@ func (s *Search) reserve(budget float64) float64 {
 		rest += s.seconds(proof(ranked[0]))
 	}
 	for i, c := range ranked {
-		if i == 0 || isReference(c) {
-			rounds += float64(max(minRounds+1-s.rounds(c), 0)) * s.seconds(&Trial{Case: c, Work: s.goalWork})
+		if wanted := minRounds; i == 0 || isReference(c) {
+			if i == 0 || c.Baseline {
+				wanted++
+			}
+			rounds += float64(max(wanted-s.rounds(c), 0)) * s.seconds(&Trial{Case: c, Work: s.goalWork})
 		}
 	}
 	return rest + min(rounds, confirmShare*budget)
