@@ -49,7 +49,7 @@ func (r *runner) fit(ctx context.Context, unfitted *results.Case, work func(*res
 			index = 0 // if that fails too, the value is not the cause
 		}
 		if decided, err := s.try(ctx, index, bracket); err != nil || !decided {
-			r.settled[unfitted] = true
+			r.settled[unfitted] = err == nil
 			return nil, err
 		}
 	}

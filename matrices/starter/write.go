@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 	"mvdan.cc/sh/v3/syntax"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
 	"llamasweep/receipts/views/plaintext"
 )
@@ -122,12 +123,23 @@ func (o *outline) writeCases(w *fileWriter) {
 	}
 	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
 	o.writeAxes(w)
+	if kv := o.axis("kv"); o.axis("flash_attn") != nil && kv != nil {
+		w.line(fmt.Sprintf(`exclude: ['flash_attn == "off" && kv != "%s"']`, kv.today), "a quantized cache needs flash attention")
+	}
 	for i, entry := range o.references(w.shell) {
 		if i == 0 {
 			w.line("include:", "what the others are judged against")
 		}
 		w.line("  - {"+entry+"}", "")
 	}
+}
+
+// axis returns the axis of a name, or nil.
+func (o *outline) axis(name string) *axis {
+	if i := slices.IndexFunc(o.axes, func(a axis) bool { return a.name == name }); i >= 0 {
+		return &o.axes[i]
+	}
+	return nil
 }
 
 func (o *outline) writeAxes(w *fileWriter) {
@@ -167,8 +179,10 @@ func (o *outline) writeSearchProbes(w *fileWriter) {
 	depth, generate := "90%", "64"
 	if o.context == 0 {
 		depth = "16k"
+	} else if o.context/max(receipts.Or(o.asked.Slots, 1), 1) < 4<<10 { // the answer needs more than a tenth
+		depth = "50%"
 	}
-	if o.asked.Drafter != "" || o.Model.MTPLayers > 0 {
+	if (o.asked.Drafter != "" || o.Model.MTPLayers > 0) && depth != "50%" {
 		generate = "256"
 	}
 	w.line("", "")
@@ -180,8 +194,8 @@ func (o *outline) writeSearchProbes(w *fileWriter) {
 // writeFidelity has the cases with a smaller cache than today's measure what it costs. Keys
 // are further settings of that probe, each with its comma.
 func (o *outline) writeFidelity(w *fileWriter, keys string) {
-	if i := slices.IndexFunc(o.axes, func(a axis) bool { return a.name == "kv" }); i >= 0 {
-		w.line(fmt.Sprintf(`  fidelity: {%skeep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, keys, o.axes[i].today), "")
+	if kv := o.axis("kv"); kv != nil {
+		w.line(fmt.Sprintf(`  fidelity: {%skeep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, keys, kv.today), "")
 	}
 }
 

@@ -31,14 +31,17 @@ func (s *Search) changes(best *results.Case) []Change {
 	}
 	for _, name := range results.AxisNames([]*results.Case{best, s.baseline}, results.EngineAxis) {
 		d := newDimension(name, nil)
-		if change := (Change{Axis: name, From: d.today(s.baseline), To: d.today(best)}); change.From != change.To && name != "args" ||
-			name == "args" && change.To != "" && change.From != change.To {
+		change := Change{Axis: name, From: d.today(s.baseline), To: d.today(best)}
+		if !sameValue(change.From, change.To) && (name != "args" || change.To != "") {
 			change.Gain = s.contribution(best, name)
 			changes = append(changes, change)
 		}
 	}
 	return changes
 }
+
+// sameValue takes auto for what the server does when a setting is unset.
+func sameValue(a, b string) bool { return cmp.Or(a, "auto") == cmp.Or(b, "auto") }
 
 // contribution returns the gain from giving an axis its value in a case, or nil.
 func (s *Search) contribution(best *results.Case, name string) *float64 {
@@ -83,6 +86,9 @@ func (s *Search) sensible(setting *settings.Setting, c *results.Case) (least, mo
 	least, most = float64(max(setting.Least, 0)), math.Inf(1)
 	if n := len(setting.Tries); n > 0 {
 		most = number(setting.Tries[n-1])
+	}
+	if setting == settings.Ubatch && c.Asked.Context != nil {
+		most = min(most, float64(*c.Asked.Context))
 	}
 	if machine := s.results.Machine(c.Kind); setting.CoreShares != nil && machine != nil {
 		least, most = 1, cmp.Or(float64(machine.Cores), most)

@@ -11,9 +11,15 @@ import (
 
 // moves lists the cases that are worth a first launch now, the most promising first.
 func (s *Search) moves() (trials []*Trial) {
-	leader := s.leadingPoint(func(*point) bool { return true })
+	start := func(near []int, test func(*point) bool) []*Trial {
+		if c := s.opening(near, func(p *point) bool { return test(p) && !tradesQuality(p) }); c != nil {
+			return []*Trial{s.first(c, "starting")}
+		}
+		return nil
+	}
+	leader := s.leadingPoint(anyPoint)
 	if leader == nil {
-		return s.opening(s.origin, func(*point) bool { return true })
+		return start(s.origin, anyPoint)
 	}
 	context := s.index(settings.Context)
 	if context < 0 || !s.objective.ByContext() {
@@ -29,10 +35,14 @@ func (s *Search) moves() (trials []*Trial) {
 	if closest := s.leadingPoint(atNext); closest != nil {
 		trials = s.around(closest, context)
 	} else {
-		trials = s.opening(leader.levels, atNext)
+		trials = start(leader.levels, atNext)
 	}
 	return append(trials, s.around(leader, context)...)
 }
+
+func anyPoint(*point) bool { return true }
+
+func tradesQuality(p *point) bool { return p.cases[0].TradesQuality() }
 
 // best returns a point's best measured case, or nil.
 func (s *Search) best(p *point) (best *results.Case) {
@@ -81,10 +91,10 @@ func (s *Search) untried(p *point, daring bool) *results.Case {
 	return nil
 }
 
-// opening returns a launch of one of the points that pass a test, none of which is measured. It
+// opening returns a case of one of the points that pass a test, none of which is measured. It
 // prefers those least like any that broke, and then those nearest to some levels.
-func (s *Search) opening(near []int, test func(*point) bool) []*Trial {
-	points := slices.DeleteFunc(slices.Clone(s.points), func(p *point) bool { return !test(p) || p.cases[0].TradesQuality() })
+func (s *Search) opening(near []int, test func(*point) bool) *results.Case {
+	points := slices.DeleteFunc(slices.Clone(s.points), func(p *point) bool { return !test(p) })
 	broken := slices.DeleteFunc(slices.Clone(points), func(p *point) bool { return !s.broken(p) })
 	order := map[*point][2]int{}
 	for _, p := range points {
@@ -104,7 +114,7 @@ func (s *Search) opening(near []int, test func(*point) bool) []*Trial {
 	for _, daring := range []bool{false, true} {
 		for _, p := range points {
 			if c := s.untried(p, daring); c != nil {
-				return []*Trial{s.first(c, "starting")}
+				return c
 			}
 		}
 	}

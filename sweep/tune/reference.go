@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/settings"
 )
 
 // required lists the launches of cases that others are judged against: what the user runs
@@ -29,16 +28,15 @@ func (s *Search) comparisons() (trials []*Trial) {
 	if s.isUnfinished(s.automatic) {
 		trials = append(trials, newTrial("measuring the server's own fitting", s.automatic, 1, allWork))
 	}
-	kv, leader := s.index(settings.KV), s.leadingPoint(func(*point) bool { return true })
-	if kv < 0 || leader == nil || len(s.ranked((*results.Case).TradesQuality)) > 0 {
+	if len(s.ranked((*results.Case).TradesQuality)) > 0 {
 		return trials
 	}
-	for _, level := range s.dimensions[kv].steps(leader.levels[kv]) {
-		if to := s.step(leader, kv, level); to != nil {
-			if c := s.untried(to, false); c != nil && c.TradesQuality() {
-				trials = append(trials, newTrial("measuring a smaller cache", c, 1, allWork))
-			}
-		}
+	near := s.origin
+	if leader := s.leadingPoint(anyPoint); leader != nil {
+		near = leader.levels
+	}
+	if c := s.opening(near, tradesQuality); c != nil {
+		trials = append(trials, newTrial("measuring a smaller cache", c, 1, allWork))
 	}
 	return trials
 }

@@ -84,9 +84,6 @@ type rival struct {
 
 // try launches a case and returns its measured loss, or false when the time is over.
 func (r *rival) try(c *results.Case) (float64, bool) {
-	if expected, _ := r.Fits(c); !expected { // rivals get the same estimate of memory
-		return 1e9, true
-	}
 	for after := r.Seconds + r.Cost(c, c.Work[0]); after > budgets[len(r.hits)]*r.grid; {
 		var pick *results.Case
 		for _, ranking := range r.Rank(r.tried, r.Goal) {
@@ -116,7 +113,6 @@ func (r *rival) random(seed int) {
 			return
 		}
 	}
-	r.random(seed + 1<<20) // all that fit are measured, and there is time to repeat them
 }
 
 // tpe uses the library's defaults, with numeric axes as ordered integers.

@@ -190,18 +190,24 @@ func (s *Search) Next(left, budget float64) *Trial {
 		}
 		return nil
 	}
-	moves := s.moves()
+	first, confirmations, spare := slices.Concat(s.moves(), s.comparisons()), s.confirmations(), left-s.reserve(budget)
+	// Rivals get only the time that the proof of the leader's gain can spare.
+	leaders := s.ranked(s.mayLead)
+	affordable := slices.DeleteFunc(slices.Clone(confirmations), func(t *Trial) bool {
+		provesGain := t.Proof || t.Case.Baseline || len(leaders) > 0 && t.Case == leaders[0]
+		return !provesGain && s.seconds(t) >= spare
+	})
 	return cmp.Or(
 		within(left, s.required()...),
-		within(left-s.reserve(budget), slices.Concat(moves, s.comparisons())...),
-		within(left, s.confirmations()...),
+		within(spare, first...),
+		within(left, affordable...),
 		// Time that is left over is lost anyway, and a launch that borrows a state may beat its estimate.
-		within(3*left, s.inFull(slices.Concat(moves, s.comparisons()))...),
+		within(3*left, slices.Concat(affordable, confirmations, inFull(first))...),
 	)
 }
 
 // inFull makes trials do all their work, for when there is no time to come back to them.
-func (s *Search) inFull(trials []*Trial) (full []*Trial) {
+func inFull(trials []*Trial) (full []*Trial) {
 	for _, t := range trials {
 		full = append(full, newTrial(t.Purpose, t.Case, t.Round, allWork))
 	}

@@ -85,7 +85,7 @@ type Entry struct {
 // Verdict names the best case so far.
 func (s *Search) Verdict() Verdict {
 	v := Verdict{
-		Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Undecided: []Entry{},
+		Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Undecided: []Entry{}, Changes: []Change{}, Edges: []string{},
 		Baseline: s.entry(s.baseline), Counts: s.counts(), Ranking: s.ranking(),
 		Open: len(s.required()) + len(s.moves()) + len(s.comparisons()) + len(s.confirmations()),
 	}
@@ -96,7 +96,9 @@ func (s *Search) Verdict() Verdict {
 	best := leader.Case
 	service := results.ServiceOf(best)
 	v.Best, v.Command, v.Notes = s.entry(best), serving.Shell(service), service.Notes
-	v.Changes, v.Edges = s.changes(best), s.edges(best)
+	if v.Changes = s.changes(best); len(s.moves()) == 0 { // until then the matrix itself may hold a better case
+		v.Edges = s.edges(best)
+	}
 	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
 		v.Baseline, v.Ratio = s.entry(gain.Baseline.Case), ratioOf(gain)
 		v.Keep = gain.Baseline.Case.Baseline && gain.Baseline.Barred == "" && !gain.Proved()
