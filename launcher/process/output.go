@@ -99,11 +99,11 @@ func (l *Log) Take(chunk []byte) {
 }
 
 func (l *Log) emit(line string) {
+	line = l.withoutRefusal(line) // before the watcher, which would take a prompt's words for the server's
 	keep := false
 	if text := strings.TrimSpace(line); text != "" {
 		keep = l.watch != nil && l.watch.Line(text)
 	}
-	line = l.withoutRefusal(line)
 	l.last = cmp.Or(strings.TrimSpace(line), l.last)
 	if redacted := l.secrets.Text(line); redacted != line {
 		l.secrets, line = l.secrets.Learn(line), redacted

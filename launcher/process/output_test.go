@@ -9,9 +9,20 @@ import (
 	"llamasweep/receipts/secrets"
 )
 
+// watchedLines gathers what a watcher is shown.
+type watchedLines struct{ strings.Builder }
+
+func (w *watchedLines) Line(line string) bool {
+	w.WriteString(line + "\n")
+	return false
+}
+
+func (*watchedLines) Partial([]byte) {}
+
 func TestALoggedRefusalLosesThePrompt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	log, err := OpenLog(path, secrets.Known{}, nil)
+	var watched watchedLines
+	log, err := OpenLog(path, secrets.Known{}, &watched)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,6 +35,9 @@ func TestALoggedRefusalLosesThePrompt(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)
+	if watched.String() != string(text) {
+		t.Errorf("the watcher, whose findings go into the receipts, saw %.400s", watched.String())
+	}
 	if got := string(text); strings.Contains(got, "private") || strings.Count(got, "Failed to parse") != 2 || !strings.HasSuffix(got, "]\nthe next line\n") {
 		t.Errorf("got %.400s", got)
 	}
