@@ -110,7 +110,7 @@ func (r *composeReader) read(service composeService) (*Command, error) {
 		return nil, r.err
 	case extends:
 		return nil, errors.New("the service extends another; give the output of \"docker compose config\" with --from -")
-	case !llamaService.MatchString(strings.Join(slices.Concat(r.Env, command), " ")) || !matrices.NamesModel(roughWords(command), r.Env):
+	case !llamaService.MatchString(strings.Join(slices.Concat(r.Env, command), " ")) || !matrices.NamesModel(strings.Fields(strings.Join(command, " ")), r.Env):
 		r.words = slices.Concat(r.run, r.Env, command)
 		return &r.Command, ErrNoServer
 	case image == "":

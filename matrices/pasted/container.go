@@ -16,7 +16,11 @@ const containerName = "llamasweep-{port}"
 // containerDropped matches the options that llamasweep must choose itself.
 var containerDropped = regexp.MustCompile(`^(?:-[ditP]+|-p.*|--(?:rm|detach|interactive|tty|publish|publish-all|name|restart))(?:=.*)?$`)
 
-var shellName = regexp.MustCompile(`^(?:/.*/)?(?:ba|da|a)?sh$`)
+var (
+	shellName = regexp.MustCompile(`^(?:/.*/)?(?:ba|da|a)?sh$`)
+	// shellOption matches -c, and the options that come with it, as in -lc or -e -c.
+	shellOption = regexp.MustCompile(`^-[ceilux]+$`)
+)
 
 // containerRunAt returns the index after "docker run", or 0.
 func containerRunAt(words []string) int {
@@ -82,8 +86,8 @@ func (c *Command) takeClientVariables() (options []string) {
 // contain rewrites "docker run" to stay in the foreground on a port of our choice.
 // The server's own variables move to Env, where axes can override them.
 func (c *Command) contain(run int) error {
-	if len(c.Args) > 0 && c.Args[0] == "-c" && slices.ContainsFunc(c.Program[run:], shellName.MatchString) {
-		return errors.New("its container starts the server through a shell; give the server's flags directly after the image")
+	if len(c.Args) > 0 && shellOption.MatchString(c.Args[0]) && slices.ContainsFunc(c.Program[run:], shellName.MatchString) {
+		return errors.New("its container starts the server through a shell; make the server its entrypoint, and give only the server's flags as its command")
 	}
 	image := imageAt(c.Program, run)
 	options := c.Program[run:image]

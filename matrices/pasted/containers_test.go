@@ -61,6 +61,19 @@ ExecStartPre=/bin/true`: dir + ": GGML_X=1 ; podman|" + run + "-v|/home/u/m:/m:Z
 	}
 }
 
+func TestAShellInsideAContainerIsNamedAsTheCause(t *testing.T) {
+	for _, text := range []string{
+		`services: {ui: {image: ui}, a: {image: x, entrypoint: [/bin/sh, -c], command: ["exec llama-server -m /a.gguf"]}}`,
+		`services: {a: {image: x, command: bash -lc "llama-server -m /a.gguf"}}`,
+		"[Container]\nImage=x\nExec=bash -e -c 'llama-server -m /a.gguf'",
+		`docker run x bash -lc "llama-server -m /a.gguf"`,
+	} {
+		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), "through a shell") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
 func TestEntriesAreToldApart(t *testing.T) {
 	const config = `models:
   chat: {cmd: llama-server -m a.gguf, aliases: [gpt]}

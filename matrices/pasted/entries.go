@@ -171,13 +171,13 @@ func (l listing) pick(name string) (entry, error) {
 
 // Recognizes reports whether a text starts a server, and is no sweep file.
 func Recognizes(data []byte) bool {
-	names, _ := Names(Input{
+	names, err := Names(Input{
 		Data:      data,
 		LookupEnv: func(string) (string, bool) { return "", false },
 		ReadFile:  func(string) ([]byte, error) { return nil, errors.ErrUnsupported },
 		Option:    func(key string) (Option, error) { return Option{"--" + key, true}, nil },
 	})
-	return len(names) > 0 && !sweepKey.Match(data)
+	return (len(names) > 0 || errors.Is(err, errPaste)) && !sweepKey.Match(data)
 }
 
 var sweepKey = regexp.MustCompile(`(?m)^(?:model|engines|args|matrix|probes):`)

@@ -115,9 +115,9 @@ func (s *windowsScript) follow(line windowsLine) error {
 	return s.findServer(line)
 }
 
-func errNotFollowed(what string) error {
-	return fmt.Errorf("%s; paste the server's command as it runs, with --from -", what)
-}
+var errPaste = errors.New("paste the server's command as it runs, with --from -")
+
+func errNotFollowed(what string) error { return fmt.Errorf("%s; %w", what, errPaste) }
 
 // assign follows a plain assignment, and reports whether the line is one.
 func (s *windowsScript) assign(line windowsLine) (isPlain bool, err error) {
@@ -201,7 +201,7 @@ func (s *windowsScript) findServer(line windowsLine) error {
 		}
 		return err
 	case compound:
-		return errNotFollowed("the server shares its line with a condition, a loop or an assignment")
+		return errNotFollowed("the server's command, or a part of it, stands in a condition, a loop or an assignment")
 	case !starts:
 		return errNotFollowed("it starts the server in a way that is not followed")
 	case line.inFunction:

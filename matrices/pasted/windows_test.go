@@ -81,12 +81,15 @@ func TestWindowsRefusalsNameTheLine(t *testing.T) {
 		"$a = 1\nStart-Process llama-server.exe -ArgumentList '-m a.gguf -c 1'":    "line 2: it starts the server in a way that is not followed; paste",
 		"@echo off\ncall settings.bat\nllama-server.exe -m a":                      "line 2: it runs another script",
 		". .\\settings.ps1\nllama-server.exe -m a":                                 "line 1: it runs another script",
-		"if x==y (llama-server.exe -m a.gguf -c 1) else (llama-server.exe -m b)":   "line 1: the server shares its line",
+		"if x==y (llama-server.exe -m a.gguf -c 1) else (llama-server.exe -m b)":   "line 1: the server's command, or a part of it, stands in",
 		"$c = 1\nfunction up {\nllama-server.exe -m a -c $c\n}\n$c = 2\nup":        "line 3: the server is started inside a function",
 		"if x==y (\nllama-server.exe ^\n -m a\n) else (\nllama-server.exe -m b\n)": "--name: 2, 5",
 	} {
 		if _, err := Read(input(text, "")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+		if !Recognizes([]byte(text)) {
+			t.Errorf("%q is taken for a faulty sweep file", text)
 		}
 	}
 }

@@ -46,6 +46,7 @@ func TestSavedFormats(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{sample(t, "b9222.md"), "flash_attn=on ubatch=16 threads=1 backends=BLAS: pp16@0=25.09 tg4@0=23.47 pp16@16=23.21 "},
 		{csv, fromCSV},
+		{strings.ReplaceAll(csv, `"16"`, "16.0"), fromCSV},
 		{"Device 0: a card, compute capability 8.6, VMM: yes\n" + csv + "a warning, of sorts\n" + csv, fromCSV},
 		{strings.NewReplacer(`","`, ";", `"`, "", ",", ";", "\n", "\r\n").Replace(strings.ReplaceAll(csv, "MKL, ", "")), fromCSV},
 		{sample(t, "b9222.sql"), " tg4@16=22.50"},

@@ -118,7 +118,7 @@ func checkWidth(columns, cells []string) error {
 var (
 	// switches are the fields that llama-bench's JSON has as true or false, and its tables as 1 or 0.
 	switches    = []string{"cpu_strict", "no_kv_offload", "flash_attn", "use_mmap", "use_direct_io", "embeddings", "no_host"}
-	wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+	wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d*)(?:\.0)?$`) // pandas writes 16.0
 )
 
 // typed gives a cell the type that its field has in JSON, so that a test has the same
@@ -130,7 +130,7 @@ func typed(field, cell string) any {
 	case field == "tensor_split" && strings.Trim(cell, "0.,Ee+") == "": // as a spreadsheet wrote it
 		return "0.00"
 	case wholeNumber.MatchString(cell) && field != "build_commit" && field != "model_filename":
-		return json.Number(cell)
+		return json.Number(strings.TrimSuffix(cell, ".0"))
 	}
 	return cell
 }
