@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
 )
@@ -87,8 +88,11 @@ func (s *Search) sensible(setting *settings.Setting, c *results.Case) (least, mo
 	if n := len(setting.Tries); n > 0 {
 		most = number(setting.Tries[n-1])
 	}
-	if setting == settings.Ubatch && c.Asked.Context != nil {
-		most = min(most, float64(*c.Asked.Context))
+	if setting == settings.Ubatch && s.objective.At > 0 {
+		most = min(most, float64(s.objective.At))
+	}
+	if setting == settings.Batch { // beyond the ubatch it matters little
+		least, most = math.Inf(1), float64(receipts.Or(c.Asked.Ubatch, 0))
 	}
 	if machine := s.results.Machine(c.Kind); setting.CoreShares != nil && machine != nil {
 		least, most = 1, cmp.Or(float64(machine.Cores), most)

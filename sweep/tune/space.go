@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
 )
@@ -41,8 +42,7 @@ type point struct {
 // isReference reports whether a case is there for others to be judged against.
 func isReference(c *results.Case) bool { return c.Baseline || c.Name == results.AutomaticName }
 
-// newSpace takes its dimensions from the cases other than the references, which are
-// on the grid only if they happen to have its values.
+// newSpace leaves out the references, unless they are also what fit has come to.
 func newSpace(cases []*results.Case) *space {
 	s := &space{byLevels: map[string]*point{}}
 	ordinary := slices.DeleteFunc(slices.Clone(cases), isReference)
@@ -60,19 +60,52 @@ func newSpace(cases []*results.Case) *space {
 		}
 	}
 	for _, c := range cases {
-		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && c.Name != results.AutomaticName {
-			if s.at(levels) == nil {
-				s.points = append(s.points, &point{levels: levels})
-				s.byLevels[fmt.Sprint(levels)] = s.points[len(s.points)-1]
-			}
-			p := s.at(levels)
-			p.cases = append(p.cases, c)
+		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && (!isReference(c) || c.FittedFor() != nil) {
+			s.add(levels, c)
 		}
 	}
 	for _, p := range s.points {
-		slices.SortStableFunc(p.cases, func(a, b *results.Case) int { return cmp.Compare(s.onGPU(b), s.onGPU(a)) })
+		s.sortByPlacement(p)
 	}
 	return s
+}
+
+func (s *space) add(levels []int, c *results.Case) *point {
+	p := s.at(levels)
+	if p == nil {
+		p = &point{levels: levels}
+		s.points, s.byLevels[fmt.Sprint(levels)] = append(s.points, p), p
+	}
+	p.cases = append(p.cases, c)
+	return p
+}
+
+func (s *space) sortByPlacement(p *point) {
+	slices.SortStableFunc(p.cases, func(a, b *results.Case) int { return cmp.Compare(s.onGPU(b), s.onGPU(a)) })
+}
+
+// addBaseline puts the baseline on the grid, at the levels where a search starts, if it runs their
+// settings. It takes the place of a case that only spells out what it leaves to the server.
+func (s *space) addBaseline(baseline *results.Case, start []int) {
+	p := s.at(start)
+	if p == nil && slices.Equal(s.levelsOf(baseline), start) { // it was the matrix's own case there
+		p = s.add(start, baseline)
+	}
+	if p == nil || slices.Contains(p.cases, baseline) {
+		return
+	}
+	for _, name := range results.AxisNames([]*results.Case{p.cases[0], baseline}, results.EngineAxis) {
+		d := newDimension(name, nil)
+		today, other := d.today(baseline), d.today(p.cases[0])
+		spelledOut := today == "" && (d.setting.CoreShares != nil || d.setting == settings.FlashAttn && other == "on")
+		if name == s.placement && today == "" || name != s.placement && !sameValue(today, other) && !spelledOut {
+			return
+		}
+	}
+	p.cases = append(slices.DeleteFunc(p.cases, func(c *results.Case) bool {
+		return len(c.Launches) == 0 && valueOf(c, s.placement) == valueOf(baseline, s.placement)
+	}), baseline)
+	s.sortByPlacement(p)
 }
 
 func newDimension(name string, cases []*results.Case) dimension {
@@ -211,6 +244,8 @@ func (s *space) start(baseline *results.Case, cores int) []int {
 		case level >= 0:
 		case !math.IsNaN(number(today)):
 			level = d.nearest(number(today))
+		case d.setting == settings.BatchThreads && baseline != nil && receipts.Or(baseline.Asked.Threads, 0) > 0:
+			level = d.nearest(float64(*baseline.Asked.Threads))
 		case d.setting.CoreShares != nil && cores > 0:
 			level = d.nearest(float64(cores))
 		case d.usual() >= 0:

@@ -88,6 +88,9 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 		cores = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{}).Cores
 	}
 	s.noise, s.origin = math.Sqrt(squares/max(freedom, 1)), s.start(s.baseline, cores)
+	if s.baseline != nil {
+		s.addBaseline(s.baseline, s.origin)
+	}
 	return s
 }
 
@@ -140,6 +143,8 @@ func (s *Search) rounds(c *results.Case) int { return len(results.ByRound(s.valu
 // ruledOut says why a case cannot win, in words that follow a count, or is "".
 func (s *Search) ruledOut(c *results.Case) string {
 	switch {
+	case c.Skip != "":
+		return "skipped by the plan"
 	case hasFailed(c):
 		return string(c.Outcome())
 	case s.objective.NoRoom(c) != "":

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/internal/replay"
@@ -70,6 +71,21 @@ func TestASmallerCacheIsShownAndDoesNotWin(t *testing.T) {
 	g.Plan.Workload.Probes.Fidelity.MaxKL = 1
 	if v := g.tune(forever); !strings.Contains(label(v), "kv=f16") {
 		t.Error(text(v))
+	}
+}
+
+func TestTodayIsNotLaunchedAgainWithItsDefaultsSpelledOut(t *testing.T) {
+	l := resultstest.New()
+	today := resultstest.Case("today", "main", "ubatch=512", 1024)
+	today.Baseline = true
+	cases := []receipts.Case{today}
+	for _, axes := range []string{"ubatch=512 flash_attn=on", "ubatch=512 flash_attn=off", "ubatch=1024 flash_attn=on", "ubatch=1024 flash_attn=off"} {
+		cases = append(cases, resultstest.Case(axes, "main", axes, 1024))
+	}
+	l.Planned(receipts.Plan{}, cases...)
+	l.Measure("today", 1, 1000, 20)
+	if got := tune.New(l.Results, l.On("kind-box"), tune.Estimates{}).Next(forever, forever).Case.ID; got != "ubatch=1024 flash_attn=on" {
+		t.Errorf("after today comes %s", got)
 	}
 }
 
