@@ -40,6 +40,9 @@ type Run struct {
 	// Follows names the workers that had written to the folder when this run began.
 	// It tells a sweep that goes on under a new host name from one merged in later.
 	Follows []string `json:"follows,omitempty"`
+	// NewDriver is set if the machine's run before this one had another GPU driver.
+	// From here on, only its launches under this run's driver count.
+	NewDriver bool `json:"new_driver,omitempty"`
 }
 
 // Hook records one of the user's hooks as it starts, and again as it ends.

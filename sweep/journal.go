@@ -36,6 +36,7 @@ func openJournal(dir string, run receipts.Run) (*journal, error) {
 		}
 	}
 	j := &journal{Results: results.From(dir, chains), writer: writer, worker: writer.Name()}
+	run.NewDriver = j.DriverChanged(run.Machine)
 	j.opening = []receipts.Row{{Run: &run}}
 	return j, nil
 }
@@ -62,9 +63,9 @@ func (j *journal) adopt(p *plan.Plan, run receipts.Run) error {
 		}
 	}
 	ranHere := slices.ContainsFunc(j.Workers, func(w *results.Worker) bool {
-		return w.Name == j.worker && w.Run.Machine.Kind == run.Machine.Kind && w.Run.Machine.Driver() == run.Machine.Driver()
+		return w.Name == j.worker && w.Run.Machine.Kind == run.Machine.Kind
 	})
-	if len(rows) == 0 && ranHere && sameRecord(&j.Plan, &p.Record) {
+	if len(rows) == 0 && ranHere && !j.DriverChanged(run.Machine) && sameRecord(&j.Plan, &p.Record) {
 		return nil
 	}
 	return j.write(append(rows, receipts.Row{Plan: &p.Record})...)

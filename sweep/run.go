@@ -162,6 +162,9 @@ func newRunner(ctx context.Context, s *matrices.Sweep, options Options, command 
 	if err != nil {
 		return nil, err
 	}
+	if journal.DriverChanged(run.Machine) {
+		log.Info().Str("driver", run.Machine.Driver()).Msg("the GPU driver is now {driver}, so what ran under another is measured again")
+	}
 	ctx, release := withWallDeadline(ctx, options.Deadline, time.Now)
 	defer release()
 	record := func(stage receipts.Stage) error { return journal.write(receipts.Row{Stage: &stage}) }

@@ -26,7 +26,8 @@ func rebuild(l *resultstest.Ledger, build string) {
 
 func bootWith(l *resultstest.Ledger, host, driver string) {
 	l.Worker = host
-	l.Record(receipts.Row{Run: &receipts.Run{Machine: receipts.Machine{Host: host, Kind: "kind-box", GPUs: []receipts.GPU{{Driver: driver}}}}})
+	machine := receipts.Machine{Host: host, Kind: "kind-box", GPUs: []receipts.GPU{{Driver: driver}}}
+	l.Record(receipts.Row{Run: &receipts.Run{Machine: machine, NewDriver: l.DriverChanged(machine)}})
 }
 
 // goalVerdicts lists each pair's sides and its verdict on the goal.

@@ -111,20 +111,35 @@ func reinstated(launches []*Launch) *Case {
 	return c
 }
 
+// DriverChanged reports whether a machine's latest run here had another GPU driver than it has now.
+func (r *Results) DriverChanged(now receipts.Machine) bool {
+	for _, run := range slices.Backward(r.runs) {
+		if !isImport(run) && driversComparable(run.Machine, now) {
+			return run.Machine.Driver() != now.Driver()
+		}
+	}
+	return false
+}
+
+// driversComparable reports whether two records are of one machine, and both give its driver.
+// A container has a new host name each time, and is known by its card.
+func driversComparable(a, b receipts.Machine) bool {
+	if a.Kind != b.Kind || a.Driver() == "" || b.Driver() == "" {
+		return false
+	}
+	return a.Host == b.Host || a.GPUs[0].UUID != "" && a.GPUs[0].UUID == b.GPUs[0].UUID
+}
+
 // setDriver supersedes what a machine measured under other drivers than the one that
 // it has now, so that the sweep is measured again and the two are never pooled.
 func (r *Results) setDriver(now receipts.Machine) {
-	driver := now.Driver()
-	if driver == "" {
-		return
-	}
 	touched := map[*Case]bool{}
 	for _, l := range r.Launches {
-		then := &l.Run.Machine
-		if then.Host != now.Host || then.Kind != now.Kind || then.Driver() == "" || l.Imported() || r.superseded[l.ID] {
+		then := l.Run.Machine
+		if !driversComparable(then, now) || l.Imported() || r.superseded[l.ID] {
 			continue
 		}
-		if outdated := then.Driver() != driver; outdated != l.Superseded {
+		if outdated := then.Driver() != now.Driver(); outdated != l.Superseded {
 			l.Superseded, touched[l.of] = outdated, true
 		}
 	}

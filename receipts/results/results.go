@@ -31,9 +31,10 @@ type Results struct {
 	// PlannedStages counts the Stages that came before the latest plan.
 	PlannedStages int
 
-	plans       []*plan // each worker's latest and every import's, the oldest first
-	joined      []*plan // those that make up Plan, the latest first
-	foreign     []*plan // other machines' latest, made from other files
+	runs        []*receipts.Run // the oldest first
+	plans       []*plan         // each worker's latest and every import's, the oldest first
+	joined      []*plan         // those that make up Plan, the latest first
+	foreign     []*plan         // other machines' latest, made from other files
 	definitions map[string]*receipts.Case
 	rounds      map[string]int // by the id of each case in Plan
 	cases       map[caseKey]*Case
@@ -205,8 +206,8 @@ func (r *Results) worker(name string) *Worker {
 }
 
 func (r *Results) addRun(w *Worker, run *receipts.Run) {
-	w.Run = run
-	if !isImport(run) {
+	w.Run, r.runs = run, append(r.runs, run)
+	if run.NewDriver {
 		r.setDriver(run.Machine)
 	}
 	if r.Machine(run.Machine.Kind) == nil {
