@@ -8,7 +8,9 @@ import (
 
 // AtCommits returns a sweep of one round that sets a point against itself at two commits
 // of its engine's source. The commits keep their own defaults, since a changed default
-// may be what is looked for, and the first is the reference for fidelity.
+// may be what is looked for, and the first is the reference for fidelity. Limits
+// on speed are lifted: near one, a launch passes or fails by chance, and the wrong commit
+// would be blamed.
 func (s *Sweep) AtCommits(point Point, commits [2]string) *Sweep {
 	step := *s
 	step.Engines, step.points, step.Rounds = nil, nil, 1
@@ -27,6 +29,11 @@ func (s *Sweep) AtCommits(point Point, commits [2]string) *Sweep {
 	if s.Probes.Fidelity != nil {
 		fidelity := *s.Probes.Fidelity
 		fidelity.Reference, step.Probes.Fidelity = "", &fidelity
+	}
+	step.Guards.MinDecodeTPS, step.Guards.MinPrefillTPS = 0, 0
+	if s.Probes.Load != nil {
+		load := *s.Probes.Load
+		load.P99TTFT, load.P99Gap, step.Probes.Load = 0, 0, &load
 	}
 	return &step
 }

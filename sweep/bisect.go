@@ -15,6 +15,7 @@ import (
 	"llamasweep/launcher/source"
 	"llamasweep/matrices"
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 	"llamasweep/receipts/ledger"
 	"llamasweep/receipts/results"
 	"llamasweep/sweep/bisect"
@@ -43,6 +44,10 @@ func Bisect(ctx context.Context, s *matrices.Sweep, options Options, good, bad s
 	var err error
 	if b.point, err = pointToBisect(s, options.Where); err != nil {
 		return nil, err
+	}
+	if f := s.Probes.Fidelity; goals.Of(s.Goal).ByQuality && f.MaxKL == 0 && f.MinTop1 == 0 {
+		return nil, plan.Mistake(s.File, errors.New("bisect needs a limit to tell a loss of quality: add one such as "+
+			"probes: {fidelity: {max_kl: 0.01}}, or take the goal out to look for a slowdown"))
 	}
 	if b.commits, err = plan.Commits(ctx, b.point.Engine, good, bad); err != nil {
 		return nil, plan.SelectorError{Err: fmt.Errorf("the source of engine %s: %w", b.point.Engine.Name, err)}
@@ -125,7 +130,7 @@ func (b *bisection) recorded(ctx context.Context, s *matrices.Sweep) (*results.R
 		for _, model := range p.Models {
 			files = append(files, model.Files...)
 		}
-		r.Add(b.machine.Host, receipts.Row{Run: &receipts.Run{Machine: b.machine}})
+		r.Add(b.machine.Host, receipts.Row{Run: &receipts.Run{Machine: b.machine, NewDriver: r.DriverChanged(b.machine)}})
 		r.Add(b.machine.Host, receipts.Row{Plan: p})
 		for _, c := range r.On(b.machine.Kind) {
 			files = append(files, c.Files...)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stats"
 )
@@ -82,6 +84,23 @@ func (h *history) measureAll(seed, rounds int) int {
 	return 0
 }
 
+// largestStep launches every commit once, and returns the one at which a single step fits
+// the times best. It proves nothing, and always blames one.
+func (h *history) largestStep(seed int) (blamed int) {
+	h.random = rand.New(rand.NewPCG(uint64(seed), 18))
+	var logs []float64
+	for commit := range h.commits {
+		logs = append(logs, math.Log(h.launch(commit, 1).Value))
+	}
+	best := math.Inf(-1)
+	for at := 1; at < h.commits; at++ {
+		if fit := (stat.Mean(logs[at:], nil) - stat.Mean(logs[:at], nil)) * math.Sqrt(float64(at*(h.commits-at))); fit > best {
+			best, blamed = fit, at
+		}
+	}
+	return blamed
+}
+
 // planted is the good commit and 64 more, of which one takes 10% longer.
 func planted(seed int) (h *history, culprit int) {
 	culprit = 1 + seed%64
@@ -93,7 +112,7 @@ func planted(seed int) (h *history, culprit int) {
 func TestNamesPlantedSlowdownInAQuarterOfTheLaunches(t *testing.T) {
 	const trials, baselineRounds = 640, 4
 	for _, drift := range []float64{0, 0.002} {
-		named, wrong, launches := 0, 0, 0
+		named, wrong, launches, guessed := 0, 0, 0, 0
 		for seed := range trials {
 			h, culprit := planted(seed)
 			h.drift = drift
@@ -102,8 +121,11 @@ func TestNamesPlantedSlowdownInAQuarterOfTheLaunches(t *testing.T) {
 			} else if r.Named() {
 				wrong++
 			}
-			launches += h.launches
+			if launches += h.launches; h.largestStep(seed) == culprit {
+				guessed++
+			}
 		}
+		t.Logf("drift %g: one launch of every commit showed it in %d", drift, guessed)
 		t.Logf("drift %g: named in %d of %d, wrongly in %d, with %.1f launches", drift, named, trials, wrong, float64(launches)/trials)
 		if named < 0.95*trials || wrong > trials/200 || launches > trials*65*baselineRounds/4 {
 			t.Error("that misses the target")
