@@ -38,6 +38,10 @@ func (r *reader) gatherProbes(s *Sweep) {
 	if speed := s.Probes.Speed; speed != nil && len(speed.Depths) > 0 {
 		inherited = speed.Depths
 	}
+	// Memory grows with depth, and fit leaves none to spare, so such a goal's prompts cannot prove it.
+	if s.hasFit() && goals.Of(s.Goal).NoDepth && r.lines["probes.speed"] == 0 {
+		r.decode(constant("{depths: [90%], generate: 16, repeats: 1}"), reflect.ValueOf(&s.Probes.Speed).Elem(), "probes.speed")
+	}
 	fields, _ := fieldsOf(probes.Type())
 	for _, f := range fields {
 		settings := reflect.Indirect(probes.FieldByIndex(f.Index))

@@ -14,6 +14,22 @@ func takesFit(axis string) bool {
 	return axis == settings.CPUMoE.Axis || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
 }
 
+func (a axis) hasFit() bool {
+	return takesFit(a.name) && slices.ContainsFunc(a.spans, func(s span) bool { return s.text == receipts.FitValue })
+}
+
+// hasFit reports whether the value fit stands anywhere in the sweep.
+func (s *Sweep) hasFit() bool {
+	axes := slices.Clone(s.Matrix)
+	for _, engine := range s.Engines {
+		axes = append(axes, engine.Matrix...)
+	}
+	for _, e := range s.Include {
+		axes = append(axes, e.axes...)
+	}
+	return slices.ContainsFunc(axes, axis.hasFit)
+}
+
 // maxFitCases bounds the cases with the value fit, each of which takes ten times the planning.
 const maxFitCases = 10_000
 
@@ -24,7 +40,7 @@ func (r *reader) checkFit(s *Sweep) {
 	for _, b := range s.blocks {
 		first := ""
 		for _, a := range b.axes {
-			if !takesFit(a.name) || !slices.ContainsFunc(a.spans, func(s span) bool { return s.text == receipts.FitValue }) {
+			if !a.hasFit() {
 				continue
 			}
 			if first != "" {

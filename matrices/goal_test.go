@@ -9,13 +9,15 @@ import (
 
 func TestAGoalTurnsOnItsProbeAndNoOther(t *testing.T) {
 	for text, want := range map[string]string{
-		"goal: {conversation: on}":                           "reuse",
-		"goal: {maximize: throughput}":                       "load",
-		"goal: {maximize: task_speed}":                       "tasks",
-		"goal: {maximize: task_speed}\nprobes: {speed: on}":  "speed tasks",
-		"goal: {maximize: task_speed}\nprobes: {speed: off}": "tasks",
-		"goal: {maximize: decode}\nprobes: {tasks: on}":      "speed tasks",
-		"probes: {tasks: on}":                                "tasks",
+		"goal: {conversation: on}":                                                 "reuse",
+		"goal: {maximize: throughput}":                                             "load",
+		"goal: {maximize: task_speed}":                                             "tasks",
+		"goal: {maximize: task_speed}\nprobes: {speed: on}":                        "speed tasks",
+		"goal: {maximize: task_speed}\nprobes: {speed: off}":                       "tasks",
+		"goal: {maximize: decode}\nprobes: {tasks: on}":                            "speed tasks",
+		"goal: {conversation: on}\nmatrix: {n_cpu_moe: fit}":                       "speed reuse",
+		"goal: {conversation: on}\nmatrix: {n_cpu_moe: fit}\nprobes: {speed: off}": "reuse",
+		"probes: {tasks: on}":                                                      "tasks",
 	} {
 		var names []string
 		for _, p := range parse(t, "model: m.gguf\n"+text).probes {
@@ -43,4 +45,12 @@ func TestGoalsThatContradictThemselvesAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func TestABisectionLiftsLimitsOnSpeed(t *testing.T) {
+	s := parse(t, "model: m.gguf\ngoal: {maximize: throughput, p99_ttft: 2s}\nguards: {min_decode_tps: 20}\n"+
+		"engines: {mine: {source: {repo: ., build: make, binary: server}}}")
+	step := s.AtCommits(s.Expand()[0], [2]string{"a", "b"})
+	equal(t, step.Guards.MinDecodeTPS+float64(step.Probes.Load.P99TTFT), 0.0)
+	equal(t, s.Probes.Load.P99TTFT, receipts.Seconds(2))
 }

@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"llamasweep/receipts"
@@ -93,8 +94,13 @@ func (o *outline) addCount(s *settings.Setting, comment string, values ...int) {
 // goal's few chats, and cost time in service.
 func (o *outline) addCaching(larger ...int) {
 	const checkpoints = 32 // the newest builds' default
-	o.addCount(settings.CacheRAM, "MiB of RAM for the chats that no slot holds", append(larger, *settings.CacheRAM.Default)...)
-	o.addCount(settings.Checkpoints, "with none, a hybrid model prefills every turn afresh", checkpoints)
+	// Older builds and forks lack these flags, so they need the engine's word or the command's.
+	if o.has(settings.CacheRAM) || o.Search != nil && len(larger) > 0 {
+		o.addCount(settings.CacheRAM, "MiB of RAM for the chats that no slot holds", append(larger, *settings.CacheRAM.Default)...)
+	}
+	if o.has(settings.Checkpoints) {
+		o.addCount(settings.Checkpoints, "with none, a hybrid model prefills every turn afresh", checkpoints)
+	}
 }
 
 // writeGoal writes the goal of a purpose, which turns on its own probe.
@@ -106,7 +112,9 @@ func (o *outline) writeGoal(w *fileWriter) {
 	if o.For == Batch {
 		w.line("  load: {prompt: 512, generate: 128}", "p99_ttft and p99_gap set ceilings")
 	}
-	w.line("  # speed: {depths: [90%]}", "also prove the memory with a full context")
+	if !slices.ContainsFunc(o.axes, func(a axis) bool { return slices.Contains(a.values, receipts.FitValue) }) { // which does so unasked
+		w.line("  # speed: {depths: [90%]}", "also prove the memory with a full context")
+	}
 	if o.Search != nil {
 		o.writeFidelity(w, fmt.Sprintf("depths: [%d], ", o.goalDepth))
 	}

@@ -10,14 +10,14 @@ import (
 
 func TestAPurposeSetsAGoalThatEveryCaseHasRoomFor(t *testing.T) {
 	for purpose, want := range map[Purpose]string{
-		Chat:  " --cache-ram=0,8192 --ctx-checkpoints=32 ",
-		Agent: " parallel=1,2,4 --kv-unified=true --cache-ram=0,8192,32768 --ctx-checkpoints=32 ",
+		Chat:  " --cache-ram=0,8192 --ctx-checkpoints=0,32 ",
+		Agent: " parallel=1,2,4 --kv-unified=true --cache-ram=0,8192,32768 --ctx-checkpoints=0,32 ",
 		Batch: " parallel=2,4,8 ",
 	} {
 		for _, context := range []int{8 << 10, 48 << 10, 256 << 10} {
 			f := facts(8, 0)
 			f.For = purpose
-			file, err := ForCommand(f, pasted.Command{Args: strings.Fields("-np 4 -cram 0")}, receipts.Settings{Context: &context, Slots: new(4)})
+			file, err := ForCommand(f, pasted.Command{Args: strings.Fields("-np 4 -cram 0 --ctx-checkpoints 0")}, receipts.Settings{Context: &context, Slots: new(4)})
 			s, axes := read(t, file, err)
 			talk := s.Goal.Conversation
 			if !strings.Contains(axes, want) || s.Probes.Speed != nil || (talk == nil) != (purpose == Batch) || talk != nil && talk.Tokens() >= context/4 {

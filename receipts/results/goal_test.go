@@ -71,14 +71,14 @@ func TestACaseCannotLeadByRefusingTheSlowTask(t *testing.T) {
 }
 
 func TestAnExportKeepsWhatTheGoalsConversationUsed(t *testing.T) {
-	// Nothing is spare. Each chat fills half the context, and four checkpoints of 10 MiB.
+	// Nothing is spare. Each chat fills half the cache, and has a recurrent state and four checkpoints of 10 MiB.
 	talk := &receipts.Conversation{Turn: 872, Turns: 1, Streams: 2}
 	s := newStory(t, func(s *story) {
 		s.plan.Goal.Conversation, s.plan.Guards.MaxRAM, s.spec.Argv = talk, 1000, []string{"server", "--cache-ram", "8192"}
 	})
 	id := s.Launch("a", 1, receipts.End{Outcome: receipts.OK, Usage: receipts.Usage{PeakRAMMiB: new(1000.0)}}, s.speeds()...)
 	s.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, StateMiB: new(300.0), CheckpointMiB: new(10.0), Effective: receipts.Settings{Context: new(2000)}}})
-	if got := strings.Join(results.ServiceOf(s.Get("a")).Serve, " "); !strings.HasSuffix(got, "--ctx-checkpoints 4 --cache-ram 380") {
+	if got := strings.Join(results.ServiceOf(s.Get("a")).Serve, " "); !strings.HasSuffix(got, "--ctx-checkpoints 4 --cache-ram 390") {
 		t.Errorf("got %s", got)
 	}
 }

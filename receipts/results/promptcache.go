@@ -74,8 +74,11 @@ func (s *Service) boundPromptCache(c *Case) {
 	}
 	limit := strconv.Itoa(int(safe))
 	if talk := s.Plan.Goal.Conversation; talk != nil && talk.Streams > 1 {
-		context := max(receipts.Or(lastReady(c).Effective.Context, 0), talk.Tokens())
-		chat := largestPrompt(c)*float64(talk.Tokens())/float64(context) + ofOne
+		ready := lastReady(c)
+		context := max(receipts.Or(ready.Effective.Context, 0), talk.Tokens())
+		// What checkpoints copy is as large in a short chat as in a long one.
+		fixed := receipts.Or(ready.CheckpointMiB, 0)
+		chat := (largestPrompt(c)-fixed)*float64(talk.Tokens())/float64(context) + fixed/slotsOf(ready) + ofOne
 		if used := min(math.Ceil(float64(talk.Streams)*chat), wanted); used > safe {
 			s.Notes = append(s.Notes, fmt.Sprintf("The host prompt cache keeps %.0f MiB for the goal's conversations, which stayed inside the guards. "+
 				"More or longer ones may not, as only %.0f MiB of RAM was left.", used, max(left, 0)))
@@ -112,7 +115,11 @@ func (s *Service) boundCheckpoints(c *Case, spare float64) (ofAll, ofOne float64
 			settings.Checkpoints.Flags[0], count, spare))
 	}
 	ofAll = float64(max(count, 0)) * each
-	return ofAll, ofAll / float64(max(receipts.Or(ready.Effective.Slots, 1), 1))
+	return ofAll, ofAll / slotsOf(ready)
+}
+
+func slotsOf(ready receipts.Ready) float64 {
+	return float64(max(receipts.Or(ready.Effective.Slots, 1), 1))
 }
 
 // lastReady returns the latest record of a launch that counts and gives the size of its
