@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"llamasweep/launcher/dialect"
@@ -32,6 +33,8 @@ func (s *Server) checkWrapper(check *SettingsCheck, server *process.Listener) {
 		case received == nil:
 		case c.switchesOff(received[0]):
 			check.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
+		case c.overridesExperts(received[0], strings.Join(received[1:], " ")):
+			check.fail("", "its wrapper adds %s, which overrides --n-cpu-moe", spell(received))
 		case !identity.NamesOutput(received[0]) && !settings.IsSeed(received[0]): // each request brings its own seed
 			added = append(added, spell(byContent(received, server.Dir)))
 		}
@@ -75,7 +78,11 @@ func (s *Server) checkVariables(check *SettingsCheck, received []string) (added 
 	}
 	for _, entry := range slices.Sorted(slices.Values(received)) {
 		name, value, _ := strings.Cut(entry, "=")
-		if !slices.Contains(given, entry) && identity.IsRecorded(name, value) && !settings.ChoosesGPU.Match(name) {
+		switch {
+		case slices.Contains(given, entry):
+		case c.overridesExperts(name, value):
+			check.fail("", "its wrapper sets %s, which overrides --n-cpu-moe", entry)
+		case identity.IsRecorded(name, value) && !settings.ChoosesGPU.Match(name):
 			added = append(added, name+"="+e.secrets.Value(name, value))
 		}
 	}
@@ -92,6 +99,12 @@ func (c *Command) choseFlag(flag string) bool {
 func (c *Command) chose(setting *settings.Setting) bool {
 	return slices.ContainsFunc(c.env.Names, setting.Is) ||
 		slices.ContainsFunc(c.ServerArgs(), func(word string) bool { return setting.Is(word) && c.choseFlag(word) })
+}
+
+// overridesExperts reports whether a flag or a variable would make the case's n_cpu_moe untrue.
+func (c *Command) overridesExperts(name, value string) bool {
+	own := c.Case.Asked.CPUMoE
+	return own != nil && dialect.MovesMoreExperts(name, value, strconv.Itoa(*own))
 }
 
 // switchesOff reports whether one of the case's axes is that flag, with the value false.

@@ -24,11 +24,14 @@ func TestWhatTheServerReceivedDecides(t *testing.T) {
 	fixture.WriteFile(t, filepath.Join(dir, "settings"), "")
 	e := inspect(t, Spec{Command: []string{wrapper}, Dir: dir})
 	for _, test := range []struct{ settings, invalid, added string }{
-		{settings: `before="-t 2 -c 64" after="--threads 1 -m ` + copied + ` --slot-save-path ."`, added: receipts.NothingAdded},
+		{settings: `before="-t 2 -c 64" after="--threads 1 -ncmoe 0 -m ` + copied + ` --slot-save-path ."`, added: receipts.NothingAdded},
 		{settings: `after="--keep 3 --api-key-file /dev/null"; export GGML_X=1 EDITOR=ed`, added: "--keep 3 GGML_X=1"},
 		{settings: `after="-t 2 -c 2048"`, invalid: "it has 2 threads, not 1; the context is 2048, not 1000"},
 		{settings: `after="-m ` + other + `"`, invalid: "replaces --model " + model + " with -m " + other},
 		{settings: `after="-ncmoe 2"`, invalid: "replaces --n-cpu-moe 1 with -ncmoe 2"},
+		{settings: `before="-ncmoe 2"`, invalid: "replaces --n-cpu-moe 1 with -ncmoe 2"},
+		{settings: `before=-cmoe`, invalid: "adds -cmoe, which overrides"},
+		{settings: `export LLAMA_ARG_N_CPU_MOE=2`, invalid: "sets LLAMA_ARG_N_CPU_MOE=2, which overrides"},
 		{settings: `after=--swa-full`, invalid: "adds --swa-full"},
 		{settings: `export OMP_NUM_THREADS=2`, invalid: `changes OMP_NUM_THREADS from "1" to "2"`},
 		{settings: `for word; do shift; [ "$word" = --no-warmup ] || set -- "$@" "$word"; done`, invalid: "drops --no-warmup"},

@@ -29,7 +29,9 @@ func (l *Line) setAxis(axis receipts.Axis, placed bool) {
 		l.skip("this engine has no flags for the axis %s: put {%[1]s} in its command, or map it under its flags", name)
 	case l.dialect.open:
 	case s == settings.CPUMoE:
-		l.Args = slices.DeleteFunc(l.Args, func(arg Arg) bool { return arg.flag.setting == settings.AllCPUMoE && arg.origin < fromAxis })
+		if all := l.get(settings.AllCPUMoE); all != nil && all.origin < fromAxis {
+			l.drop(settings.AllCPUMoE)
+		}
 		l.set(s, name, value)
 	case s == settings.KV:
 		k, v, apart := strings.Cut(value, "/")

@@ -3,6 +3,7 @@ package dialect
 import (
 	"slices"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
 )
 
@@ -12,7 +13,8 @@ import (
 type Change struct{ Given, Received []string }
 
 // Changes compares the two lists of arguments as the server reads them: the last of a flag
-// counts, under any spelling. The flags that say how to reach the server are left out.
+// counts, under any spelling, and the largest --n-cpu-moe. The flags that say how to reach the
+// server are left out.
 func (d *Dialect) Changes(givenWords, receivedWords []string) (changes []Change) {
 	given, received := d.deciding(givenWords), d.deciding(receivedWords)
 	for _, ours := range given {
@@ -49,12 +51,25 @@ func (d *Dialect) deciding(words []string) (args []Arg) {
 		if setting != nil && (setting.Serving || slices.Contains(outsideComputing, setting)) {
 			continue
 		}
+		if setting == settings.CPUMoE && slices.ContainsFunc(args, func(earlier Arg) bool {
+			return same(&earlier, &arg) && MovesMoreExperts(earlier.Name, earlier.value(), arg.value())
+		}) {
+			continue
+		}
 		if isList := setting != nil && setting.Repeats != settings.Replaces; !isList {
 			args = slices.DeleteFunc(args, func(earlier Arg) bool { return same(&earlier, &arg) })
 		}
 		args = append(args, arg)
 	}
 	return args
+}
+
+// MovesMoreExperts reports whether a flag or a variable keeps the experts of more than so many layers
+// on the CPU. It then decides wherever it stands, since no other flag moves them back.
+func MovesMoreExperts(name, value, layers string) bool {
+	s := settings.Spelled(name)
+	return s == settings.AllCPUMoE && !isOff(value) ||
+		s == settings.CPUMoE && receipts.Or(wholeNumber(value), 0) > receipts.Or(wholeNumber(layers), 0)
 }
 
 var outsideComputing = []*settings.Setting{settings.APIKey, settings.KeyFile, settings.Verbosity, settings.Metrics}

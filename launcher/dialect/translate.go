@@ -79,7 +79,7 @@ func (l *Line) readEnv(env map[string]string) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if s := settings.Spelled(name); s != nil && l.dialect.option(s) != nil {
+		if s := settings.Spelled(name); s != nil && l.dialect.option(s) != nil && (s != settings.AllCPUMoE || !isOff(env[name])) {
 			l.env = append(l.env, Arg{Name: name, Values: []string{env[name]}, flag: &flag{option: l.dialect.option(s)}})
 		}
 	}

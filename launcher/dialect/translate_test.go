@@ -262,6 +262,7 @@ func TestTranslate(t *testing.T) {
 		{"9222", "", "model=m bundle=-hf,org/repo", "error: -hf and the model axis both choose the model; keep one of them"},
 		{"9222", "", "model=m bundle=-m,other", "error: -m and the model axis both choose the model; keep one of them"},
 		{"6441", "--cpu-moe", "n_cpu_moe=4", "--n-cpu-moe 4"},
+		{"9222", "", "n_cpu_moe=4 LLAMA_ARG_CPU_MOE=1", "--n-cpu-moe 4 unset LLAMA_ARG_CPU_MOE"},
 		{"9222", "", "LLAMA_ARG_PORT=80", "-(--port 80) unset LLAMA_ARG_PORT"},
 		// What the engine would reject or misread.
 		{"6441", "-fa -c 8k --threads=2 -ngl all", "", "-fa on -c 8192 --threads 2 -ngl 999"},

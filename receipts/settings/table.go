@@ -122,7 +122,7 @@ var (
 
 	Fit            = row(Setting{Flags: list("--fit -fit"), Variables: list("LLAMA_ARG_FIT"), KeepsState: true})
 	Device         = row(Setting{Flags: list("--device -dev"), Variables: list("LLAMA_ARG_DEVICE"), KeepsState: true})
-	AllCPUMoE      = row(Setting{Flags: list("--cpu-moe -cmoe"), KeepsState: true})
+	AllCPUMoE      = row(Setting{Flags: list("--cpu-moe -cmoe"), Variables: list("LLAMA_ARG_CPU_MOE"), KeepsState: true})
 	OverrideTensor = row(Setting{Flags: list("--override-tensor -ot"), Repeats: AddsAsCommaList, KeepsState: true})
 
 	Mmap     = row(Setting{Flags: list("--mmap --no-mmap"), Variables: list("LLAMA_ARG_MMAP LLAMA_ARG_NO_MMAP"), KeepsState: true})
