@@ -29,7 +29,7 @@ func Tally(cases []*Case) string {
 }
 
 // Unfinished says in a sentence how many of some cases still lack measurements,
-// or is "" if none does.
+// or is "" if none does. After tune, which leaves most cases out by design, that is no fault.
 func Unfinished(cases []*Case) string {
 	unranked, lackRounds := 0, 0
 	for _, c := range cases {
@@ -43,12 +43,19 @@ func Unfinished(cases []*Case) string {
 		}
 	}
 	switch {
+	case unranked > 0 && cases[0].results.lastTuned():
+		return fmt.Sprintf("The search of tune left out %d of %s, which are not ranked.", unranked, plaintext.Plural(len(cases), "case"))
 	case unranked > 0:
 		return fmt.Sprintf("The sweep is unfinished. Not measured in full, and so not ranked: %d of %s.", unranked, plaintext.Plural(len(cases), "case"))
 	case lackRounds > 0:
 		return fmt.Sprintf("The sweep is unfinished. Rounds are pending for %d of %s.", lackRounds, plaintext.Plural(len(cases), "case"))
 	}
 	return ""
+}
+
+// lastTuned reports whether tune made the latest launch.
+func (r *Results) lastTuned() bool {
+	return len(r.Launches) > 0 && r.Launches[len(r.Launches)-1].Run.Command == "tune"
 }
 
 // Notices say in sentences what would mislead a reader of some cases who did not know it.
