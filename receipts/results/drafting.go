@@ -160,14 +160,6 @@ func (c *Case) OnGeneratedText(probe string) bool {
 	return probe != Tasks && len(c.results.Plan.Workload.Corpus) == 0
 }
 
-// DraftingNote qualifies a case whose drafting never met real text, or is "".
-func DraftingNote(c *Case) string {
-	if !c.Drafts() || slices.ContainsFunc(c.Measurements(), func(m *Measurement) bool { return !c.OnGeneratedText(m.Probe) }) {
-		return ""
-	}
-	return "drafted on generated text only"
-}
-
 // loopFault judges a drafting case's speed at one depth. Output that loops is
 // easy to draft, so a speed that rests on it does not carry over.
 func loopFault(measurements []*Measurement) string {

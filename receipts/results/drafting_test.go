@@ -111,7 +111,7 @@ func TestDraftingFigures(t *testing.T) {
 	if got := results.AcceptanceByPosition(on.Measurements()); !slices.Equal(got, []float64{0.75, 0.5}) {
 		t.Errorf("acceptance by position is %v", got)
 	}
-	if results.DraftingNote(on) == "" || results.DraftingNote(on.Undrafted()) != "" {
+	if warningsOf(on) != "drafted on generated text only" || warningsOf(on.Undrafted()) != "" {
 		t.Error("the drafting case, and it alone, must be labelled")
 	}
 }

@@ -3,7 +3,6 @@ package results
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/goals"
@@ -84,25 +83,26 @@ func runs(c *receipts.Case, probe string) bool {
 	return slices.ContainsFunc(c.Work, func(work receipts.Work) bool { return work.Probe == probe })
 }
 
-// UncheckedNote names the probes that judge cases even without a limit but say
-// nothing of this one, which skips them or never got to an answer; or it is "".
-func UncheckedNote(c *Case) string {
-	probes := c.results.Plan.Workload.Probes
-	var unchecked []string
+// uncheckedWarnings are the ways in which a probe that judges cases even without a limit
+// can say nothing of one.
+func uncheckedWarnings() (all []Warning) {
 	for _, probe := range probeTable {
-		if probe.judgesUnasked == nil || !probe.judgesUnasked(probes) {
+		if probe.judgesUnasked == nil {
 			continue
 		}
-		taken := validMeasurements(c, probe.name)
-		if t := tallyOf(taken); !runs(c.Case, probe.name) || allUnparsed(taken) || t.outOfBudget > 0 && t.outOfBudget == t.checked() {
-			unchecked = append(unchecked, probe.name)
-		}
+		asked := func(c *Case) bool { return probe.judgesUnasked(c.results.Plan.Workload.Probes) }
+		all = append(all,
+			Warning{"not checked by " + probe.name, "the case does not run that probe, so nothing shows that it would pass.",
+				func(c *Case, _ Objective) bool { return asked(c) && !runs(c.Case, probe.name) }},
+			Warning{probe.name + " ran out of budget", "the case ran that probe, but used up its output tokens before any answer. Raise the probe's generate.",
+				func(c *Case, _ Objective) bool {
+					t := tallyOf(validMeasurements(c, probe.name))
+					return asked(c) && t.outOfBudget > 0 && t.outOfBudget == t.checked()
+				}},
+			Warning{probe.name + " gave no answer", "the case ran that probe, but the server could not parse what its model wrote.",
+				func(c *Case, _ Objective) bool { return asked(c) && allUnparsed(validMeasurements(c, probe.name)) }})
 	}
-	if len(unchecked) == 0 {
-		return ""
-	}
-	slices.Sort(unchecked)
-	return "not checked by " + strings.Join(unchecked, " or ")
+	return all
 }
 
 // allUnparsed reports whether there are measurements, and none has figures because

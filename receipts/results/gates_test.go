@@ -88,7 +88,7 @@ func TestRetrievalFigures(t *testing.T) {
 		t.Errorf("running out of budget was scored, as %v", share)
 	}
 	silent := judged(planOf(receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}), results.Retrieval, recalled(0))[0]
-	if note := results.UncheckedNote(silent); note != "not checked by retrieval" {
+	if note := warningsOf(silent); note != "retrieval ran out of budget" {
 		t.Errorf("a case that never answered has the note %q", note)
 	}
 }

@@ -62,6 +62,19 @@ func overLimit(g receipts.Guards, u receipts.Usage) *receipts.Breach {
 		check(g, "max_ram", u.PeakRAMMiB), check(g, "min_free_ram", u.MinFreeRAMMiB))
 }
 
+// SpareVRAM returns the MiB by which a case kept the tighter of its guards on VRAM, and names
+// that guard. The name is "" if no such guard is set, or its figure was not measured.
+func SpareVRAM(c *Case) (mib float64, guard string) {
+	guards, usage := c.guards(), worstUsageOf(c)
+	if free := usage.MinFreeVRAMMiB; free != nil && guards.MinFreeVRAM > 0 {
+		mib, guard = *free-float64(guards.MinFreeVRAM), "min_free_vram"
+	}
+	if peak := usage.PeakVRAMMiB; peak != nil && guards.MaxVRAM > 0 && (guard == "" || float64(guards.MaxVRAM)-*peak < mib) {
+		mib, guard = float64(guards.MaxVRAM)-*peak, "max_vram"
+	}
+	return mib, guard
+}
+
 // TooSlow returns the speed floor that a measurement falls below, or nil. Only
 // a valid, undisturbed measurement of the speed probe can.
 func TooSlow(g receipts.Guards, m *receipts.Measurement) *receipts.Breach {

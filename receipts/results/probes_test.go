@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/results"
 )
 
 func TestOutputThatTheServerCouldNotParseProvesNoLimit(t *testing.T) {
@@ -12,7 +11,7 @@ func TestOutputThatTheServerCouldNotParseProvesNoLimit(t *testing.T) {
 	expectGate(t, judged(planOf(receipts.Probes{Load: &receipts.LoadProbe{}}), "load", unparsed)[0], "")
 	expectGate(t, judged(planOf(receipts.Probes{Load: &receipts.LoadProbe{P99Gap: 1}}), "load", unparsed)[0], "p99_gap is not proved")
 	c := judged(planOf(receipts.Probes{Retrieval: &receipts.RetrievalProbe{}}), "retrieval", unparsed)[0]
-	if note := results.UncheckedNote(c); c.Outcome() != receipts.OK || note != "not checked by retrieval" {
+	if note := warningsOf(c); c.Outcome() != receipts.OK || note != "retrieval gave no answer" {
 		t.Errorf("%s, with the note %q", c.Outcome(), note)
 	}
 }

@@ -232,14 +232,14 @@ func (r Ranking) Gain() *Gain {
 		gain.Standing = r.standing(*baseline)
 	}
 	if d := baseline.lead; d != nil && !r.Objective.ByContext() {
-		gain.Ratio, gain.Low, gain.High = r.Objective.Better().speedup(d)
+		gain.Ratio, gain.Low, gain.High = r.Objective.Better().Speedup(d)
 	}
 	return gain
 }
 
-// speedup returns a Difference's ratio and interval, turned so that above 1 is
+// Speedup returns a Difference's ratio and interval, turned so that above 1 is
 // better. The Difference must have a ratio.
-func (better Direction) speedup(d *Difference) (ratio float64, low, high *float64) {
+func (better Direction) Speedup(d *Difference) (ratio float64, low, high *float64) {
 	switch {
 	case better == Higher:
 		return *d.Ratio, d.Low, d.High

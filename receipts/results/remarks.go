@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// A Warning is something about a case's speeds that a reader must know.
+// A Warning is something about a ranked case that a reader must know.
 type Warning struct {
 	// Label stands beside the case, and Meaning explains it once.
 	Label, Meaning string
@@ -17,6 +18,9 @@ type Warning struct {
 // unsteadySpread is the ratio of a case's fastest figure to its slowest from
 // which the two cannot both describe it.
 const unsteadySpread = 1.5
+
+// littleSpareMiB is a margin that a browser's tab, or a longer prompt, can use up.
+const littleSpareMiB = 100
 
 var warnings = []Warning{
 	{"client's clock", "the server gave no timings, so its speeds include the stream's delays.",
@@ -34,7 +38,18 @@ var warnings = []Warning{
 		func(c *Case, _ Objective) bool { return c.derive().unpooled != "" }},
 	{"context shrunk", "the server chose a context too small for some depths, which are left out. Set context to measure them.",
 		func(c *Case, _ Objective) bool { return c.fitted > 0 }},
+	{"near its VRAM guard", fmt.Sprintf("it kept its guard by under %d MiB, so a little more use of the GPU would break it.", littleSpareMiB),
+		func(c *Case, _ Objective) bool {
+			spare, guard := SpareVRAM(c)
+			return guard != "" && spare >= 0 && spare < littleSpareMiB
+		}},
+	{"drafted on generated text only", "the ranked figure comes from generated text, so the gain from drafting may not hold on real work. " +
+		`Give the sweep a corpus, or rank by "maximize: task_speed".`,
+		func(c *Case, o Objective) bool { return c.OnGeneratedText(o.Kind().Probe) && c.Drafts() }},
 }
+
+// AllWarnings lists every warning that Remarks can give. The list must not be changed.
+var AllWarnings = sync.OnceValue(func() []Warning { return slices.Concat(warnings, uncheckedWarnings()) })
 
 // Remarks qualify one place of a ranking, each in a few words. leader is what to
 // call the first place, which is usually the ranking's Title.
@@ -47,17 +62,17 @@ func (r Ranking) Remarks(place int, leader string) []string {
 	if e.Case.Baseline {
 		remarks = append(remarks, "baseline")
 	}
-	for _, w := range warnings {
+	for _, w := range AllWarnings() {
 		if w.applies(e.Case, r.Objective) {
 			remarks = append(remarks, w.Label)
 		}
 	}
-	return slices.DeleteFunc(append(remarks, DraftingNote(e.Case), UncheckedNote(e.Case)), func(remark string) bool { return remark == "" })
+	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
 }
 
 // Warnings lists those that apply to any of some entries of the ranking.
 func (r Ranking) Warnings(entries []Entry) []Warning {
-	return slices.DeleteFunc(slices.Clone(warnings), func(w Warning) bool {
+	return slices.DeleteFunc(slices.Clone(AllWarnings()), func(w Warning) bool {
 		return !slices.ContainsFunc(entries, func(e Entry) bool { return w.applies(e.Case, r.Objective) })
 	})
 }

@@ -93,9 +93,18 @@ func (r Ranking) QualityFront(memory UsageFigure) Front {
 	return r.front(
 		cost{of: func(e Entry) *float64 { return new(float64(e.Case.Model().Bytes())) }},
 		cost{of: func(e Entry) *float64 { return new(receipts.Or(memory.Of(e.Case), 0)) }},
-		cost{of: func(e Entry) *float64 { return new(-float64(r.Objective.Better()) * *e.Value) }},
+		r.goalCost(),
 		cost{of: func(e Entry) *float64 { return e.KL }, slack: SameKL},
 	)
+}
+
+// GoalFront counts peak memory and the goal's figure.
+func (r Ranking) GoalFront(memory UsageFigure) Front {
+	return r.front(cost{of: func(e Entry) *float64 { return memory.Of(e.Case) }}, r.goalCost())
+}
+
+func (r Ranking) goalCost() cost {
+	return cost{of: func(e Entry) *float64 { return new(-float64(r.Objective.Better()) * *e.Value) }}
 }
 
 // SpeedFront counts peak memory and one rate of the speed probe at the ranking depth.

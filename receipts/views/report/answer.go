@@ -85,11 +85,8 @@ func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	}
 	c := card{Title: title, Figure: goal.Format(*leader.Value), Unit: goal.Unit, Case: g.link(leader.Case), Gain: ranking.Gain(r)}
 	c.Lines = []string{plaintext.Capital(r.Title()) + ": " + plaintext.Plural(len(leader.Launches), "launch") + "."}
-	if note := join("; ", results.DraftingNote(leader.Case), results.UncheckedNote(leader.Case)); note != "" {
-		c.Lines = append(c.Lines, plaintext.Capital(note)+".")
-	}
-	if results.Unsteady(leader.Case, r.Objective) {
-		c.Lines = append(c.Lines, "Unsteady: measure it again.")
+	for _, w := range r.Warnings(r.Entries[:1]) {
+		c.Lines = append(c.Lines, plaintext.Capital(w.Label)+".")
 	}
 	if leader.KL != nil {
 		c.Lines = append(c.Lines, "KL "+ranking.KL(*leader.KL)+": a "+ranking.Loss(*leader.KL)+" loss of quality.")

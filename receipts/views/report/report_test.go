@@ -149,7 +149,7 @@ func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {
 	says(t, words["answer"], "4.2× as fast as what you run today (39.4 s), but with 16k of context, not 48k. That figure is unsteady.", "baseline; unsteady")
 	l.Measure("short", 3, 100, 240)
 	again, _ := read(t, l.Results)
-	says(t, again["answer"], "Unsteady: measure it again.")
+	says(t, again["answer"], "Unsteady.", "Measure it again")
 	says(t, words["header"], "at most 6.00 GiB of VRAM was free")
 	says(t, words["fit"], "16k 48k ok ok today")
 }

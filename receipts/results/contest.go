@@ -1,0 +1,58 @@
+package results
+
+import "slices"
+
+// A Contest sets the best of some cases against the best of some others, by a ranking's goal.
+type Contest struct {
+	// Challenger and Holder are the best of each side. Each is nil if none of its cases can
+	// lead, and the rest is then unset.
+	Challenger, Holder *Entry
+	// Ratio is the challenger's speed or context over the holder's, so that above 1 is better.
+	// Low and High are its 95% interval, or nil if the rounds give none.
+	Ratio     float64
+	Low, High *float64
+	// Ahead is set if the challenger ranks first. Standing is that of the side that does not.
+	Ahead    bool
+	Standing Standing
+}
+
+// Contest ranks two sides among themselves, so that its interval allows for all the cases
+// from which the best were picked.
+func (r Ranking) Contest(challenges, holds func(*Case) bool) Contest {
+	var cases []*Case
+	for _, e := range r.Entries {
+		if e.Barred == "" && (challenges(e.Case) || holds(e.Case)) {
+			cases = append(cases, e.Case)
+		}
+	}
+	if len(cases) == 0 {
+		return Contest{}
+	}
+	both := cases[0].results.RankBy(r.Objective, cases)
+	best := func(is func(*Case) bool) *Entry {
+		if i := slices.IndexFunc(both.Entries, func(e Entry) bool { return is(e.Case) }); i >= 0 {
+			return &both.Entries[i]
+		}
+		return nil
+	}
+	c := Contest{Challenger: best(challenges), Holder: best(holds)}
+	if c.Challenger == nil || c.Holder == nil {
+		return c
+	}
+	c.Ahead = c.Challenger == both.Leader()
+	behind := c.Challenger
+	if c.Ahead {
+		behind = c.Holder
+	}
+	c.Standing, c.Ratio = behind.Standing, *both.Leader().Value / *behind.Value
+	if behind.lead != nil && !r.Objective.ByContext() {
+		c.Ratio, c.Low, c.High = r.Objective.Better().Speedup(behind.lead)
+	}
+	if !c.Ahead {
+		c.Ratio = 1 / c.Ratio
+		if c.Low != nil {
+			c.Low, c.High = new(1 / *c.High), new(1 / *c.Low)
+		}
+	}
+	return c
+}
