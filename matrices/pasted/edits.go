@@ -38,6 +38,11 @@ var (
 	listLead     = regexp.MustCompile(`^[ \t]*- +$`)
 	listBefore   = regexp.MustCompile(`[\[,]\s*$`)
 	lineRest     = regexp.MustCompile("^[ \t,]*([\\\\^`])?[ \t]*(?:\r?\n|$)")
+	// A variable is alone on a line if the text before and after it match these.
+	assignmentLead = regexp.MustCompile(`^\s*(?:export |(?i:set |\$env:)|Environment=|- |-e |--env[ =]|\w+: *[\[{])? *["']?$`)
+	assignmentRest = regexp.MustCompile("^(?:: *[^\\s,]+)?[\"'\\]}]*\\s*(?:[\\\\^`]\\s*|#.*)?$")
+	// assignmentOpening is the container's option and the quote that belong to a variable after them.
+	assignmentOpening = regexp.MustCompile(`(?:\B-e +|--env[ =])?(["']?)$`)
 	// imageLine is where a container's command goes if it has none.
 	imageLine = regexp.MustCompile(`(?m)^([ \t]*)(image: |Image=)[^\r\n]*`)
 	program   = regexp.MustCompile(`llama[-_]?server[\w.-]*"?`)
@@ -177,11 +182,7 @@ func (d *draft) removals(use []string) (edits []edit) {
 		startsLine := strings.TrimSpace(p.lead) == "" || listLead.MatchString(p.lead)
 		switch before := strings.TrimRight(p.lead, " \t,"); {
 		case d.entry == sectionEntry || !settings.IsFlag(use[0]):
-			line, _, _ := strings.Cut(text[p.lineStart:], "\n")
-			if startsLine || d.entry != scriptEntry || strings.HasPrefix(p.lead, "export ") {
-				edits = append(edits, edit{p.lineStart, min(p.lineStart+len(line)+1, len(text)), ""})
-			}
-			edits = append(edits, edit{p.start, p.end + len(gapAfter.FindString(text[p.end:])), ""})
+			edits = append(edits, d.assignmentRemoval(p))
 		case startsLine && rest != nil && (rest[1] != "" || above == nil || above[1] == ""):
 			edits = append(edits, edit{p.lineStart, p.end + len(rest[0]), ""})
 		case startsLine && above != nil && above[1] != "" && !nextWord.MatchString(text[p.end:]) || startsLine && rest != nil:
@@ -193,6 +194,21 @@ func (d *draft) removals(use []string) (edits []edit) {
 		}
 	}
 	return d.nearestFirst(edits)
+}
+
+// assignmentRemoval takes out a variable or a preset's key. Its line goes too if that holds
+// nothing else, since a bare export prints every variable, and a bare Environment= clears them.
+func (d *draft) assignmentRemoval(p place) edit {
+	rest, _, _ := strings.Cut(d.text[p.end:], "\n")
+	if d.entry == sectionEntry || assignmentLead.MatchString(p.lead) && assignmentRest.MatchString(rest) {
+		return edit{p.lineStart, min(p.end+len(rest)+1, len(d.text)), ""}
+	}
+	opening := assignmentOpening.FindStringSubmatch(p.lead)
+	end := p.end + len(opening[1]) // and the quote that closes it
+	if !strings.HasPrefix(rest, opening[1]) {
+		opening[0], end = "", p.end
+	}
+	return edit{p.start - len(opening[0]), end + len(gapAfter.FindString(d.text[end:])), ""}
 }
 
 // additions put a use after one of the entry's flags, the last one first, and lay it out as that one is.

@@ -92,6 +92,14 @@ c = 9»
 model = b.gguf
 `},
 	{0, "-c 9 -ub 64 -t 2", "[Service]\nEnvironment=C=«1→9» LLAMA_ARG_UBATCH=«512→64»\nExecStart=/bin/llama-server -m a.gguf \\\n  -c ${C}«→ \\\n  -t 2»\nRestart=always\n"},
+	// A variable takes its line along, unless that sets another.
+	{0, "! --cpu-moe --mlock", "«export LLAMA_ARG_CPU_MOE=1\n→»export «LLAMA_ARG_MLOCK=1 →»TZ=UTC\nllama-server -m a.gguf\n"},
+	{0, "! --cpu-moe --mlock", "[Service]\nEnvironment=«\"LLAMA_ARG_MLOCK=1\" →»TZ=UTC\n«Environment=\"LLAMA_ARG_CPU_MOE=1\"\n→»ExecStart=/bin/llama-server -m a.gguf\n"},
+	{0, "! --cpu-moe", "models:\n  a:\n    cmd: llama-server -m a.gguf\n    env: [«LLAMA_ARG_CPU_MOE=1, →»TZ=UTC]\n"},
+	{0, "! --cpu-moe", "models:\n  a:\n    cmd: llama-server -m a.gguf\n«    env: [LLAMA_ARG_CPU_MOE=1]\n→»"},
+	{0, "! --cpu-moe", "services:\n  a:\n    image: llama.cpp\n    environment:\n      LLAMA_ARG_MODEL: a.gguf\n«      LLAMA_ARG_CPU_MOE: \"1\"\n→»"},
+	{0, "! --cpu-moe --mlock", "docker run «-e LLAMA_ARG_MLOCK=1 →»--rm \\\n«  -e LLAMA_ARG_CPU_MOE=1 \\\n→»  llama.cpp -m a.gguf\n"},
+	{0, "! --cpu-moe", "«LLAMA_ARG_CPU_MOE=1 →»llama-server -m a.gguf\n"},
 	{0, "-t 2", "[Service]\nEnvironment=LLAMA_ARG_MODEL=a.gguf\nExecStart=/bin/llama-server«→ -t 2»\n"},
 	{0, "-c 9 -t 2", "[Container]\nImage=llama.cpp\nExec=-m a.gguf -c «1→9 -t 2»\n"},
 	{0, "-c 9 -t 2 ! --mlock", "services:\n  a:\n    image: llama.cpp\n    command: [-m, a.gguf«, \"--mlock\"→», \"-c\", \"«1→9\", \"-t\", \"2»\"]\n"},
