@@ -1,5 +1,9 @@
 package receipts
 
+// UnnamedHost is the host of imported results whose machine is known only by its hardware.
+// Further such machines have a number after it.
+const UnnamedHost = "imported"
+
 // Machine is where a run took place.
 type Machine struct {
 	Host   string `json:"host"`

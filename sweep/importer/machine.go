@@ -3,28 +3,31 @@ package importer
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
 )
 
-// unnamedHost is the host of a machine that is known only by its hardware.
-const unnamedHost = "imported"
-
 // machineOf returns the machine that ran a test: the one of that name if the user gave
 // one, or else a known one with the same hardware, or else a new one.
 func machineOf(test outside.Test, name string, known []receipts.Machine) receipts.Machine {
-	machine := receipts.Machine{Host: unnamedHost, Kind: "imported-" + digest(test.CPU, test.GPU)[:8], CPU: test.CPU}
+	machine := receipts.Machine{Host: receipts.UnnamedHost, Kind: "imported-" + digest(test.CPU, test.GPU)[:8], CPU: test.CPU}
 	if test.GPU != "" {
 		machine.GPUs = []receipts.GPU{{Name: test.GPU}}
+	}
+	for n := 2; slices.ContainsFunc(known, func(m receipts.Machine) bool { return m.Host == machine.Host }); n++ {
+		machine.Host = receipts.UnnamedHost + "-" + strconv.Itoa(n)
 	}
 	if name != "" {
 		machine.Host, machine.Kind = name, "imported-"+digest(name)[:8]
 	}
 	at := slices.IndexFunc(known, func(m receipts.Machine) bool { return m.Kind == machine.Kind })
 	if at < 0 && name == "" {
-		at = slices.IndexFunc(known, func(m receipts.Machine) bool { return m.Host == unnamedHost && sameHardware(m, machine) })
+		at = slices.IndexFunc(known, func(m receipts.Machine) bool {
+			return strings.HasPrefix(m.Host, receipts.UnnamedHost) && sameHardware(m, machine)
+		})
 	}
 	if at < 0 {
 		return machine

@@ -166,7 +166,7 @@ func (b *builder) addCase(c *results.Case, hardwareID string) {
 		Axes: b.Axes(c.Axes), Argv: b.Argv(c.Argv), Environment: b.Env(c.Env), Outcome: c.Outcome(),
 	}
 	for _, engine := range b.plan.Engines {
-		if engine.SHA256 == c.EngineSHA256 {
+		if engine.SHA256 == c.EngineSHA256 && (engine.SHA256 != "" || engine.Name == c.Engine) { // an imported one has no hash
 			entry.EngineVersion = b.Label(engine.Version)
 			b.addFiles("engine", engine.Files)
 		}

@@ -65,6 +65,9 @@ func NewFilter(all ...*results.Results) Filter {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	patterns := []string{`(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`}
 	for _, name := range slices.Compact(names) {
+		if name == receipts.UnnamedHost { // it is our own word
+			continue
+		}
 		if pattern := regexp.QuoteMeta(strings.ToValidUTF8(name, "")); len(name) >= 4 {
 			patterns = append(patterns, pattern)
 		} else if pattern != "" {
