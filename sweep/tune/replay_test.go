@@ -18,8 +18,8 @@ import (
 
 var seeds = flag.Int("seeds", 100, "seeds for each landscape of the replay benchmark")
 
-// budgets are shares of the full grid's time.
-var budgets = []float64{0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5}
+// share is the part of the full grid's time that a search gets.
+const share = 0.1
 
 // game is one seed of a landscape, and what is needed to judge a pick.
 type game struct {
@@ -77,24 +77,12 @@ func (g *game) tune(budget float64) tune.Verdict {
 type rival struct {
 	*game
 	tried []*results.Case
-	// hits says for each of budgets whether its pick then was good, and seen
-	// whether it had launched a good case at all.
-	hits, seen []bool
 }
 
 // try launches a case and returns its measured loss, or false when the time is over.
 func (r *rival) try(c *results.Case) (float64, bool) {
-	for after := r.Seconds + r.Cost(c, c.Work[0]); after > budgets[len(r.hits)]*r.grid; {
-		var pick *results.Case
-		for _, ranking := range r.Rank(r.tried, r.Goal) {
-			if leader := ranking.Leader(); leader != nil {
-				pick = leader.Case
-			}
-		}
-		r.seen = append(r.seen, slices.ContainsFunc(r.tried, r.hit))
-		if r.hits = append(r.hits, r.hit(pick)); len(r.hits) == len(budgets) {
-			return 0, false
-		}
+	if r.Seconds+r.Cost(c, c.Work[0]) > share*r.grid {
+		return 0, false
 	}
 	if len(c.Launches) == 0 {
 		r.tried = append(r.tried, c)
@@ -119,7 +107,7 @@ func (r *rival) random(seed int) {
 func (r *rival) tpe(seed int) {
 	study := must(goptuna.CreateStudy("replay", goptuna.StudyOptionLogger(nil), goptuna.StudyOptionSampler(tpe.NewSampler(tpe.SamplerOptionSeed(int64(seed))))))
 	names, values := r.Axes()
-	for len(r.hits) < len(budgets) {
+	for more := true; more; {
 		must(0, study.Optimize(func(trial goptuna.Trial) (float64, error) {
 			index := 0
 			for i, name := range names {
@@ -131,7 +119,8 @@ func (r *rival) tpe(seed int) {
 				}
 				index = index*len(values[i]) + level
 			}
-			loss, _ := r.try(r.All[index])
+			var loss float64
+			loss, more = r.try(r.All[index])
 			return loss, nil
 		}, 1))
 	}
@@ -151,58 +140,64 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// standing says for each of budgets how many seeds gave a good pick.
-type standing []int
+// A search plays a game with a share of the grid's time, and returns its pick or nil.
+type search func(g *game, seed int) *results.Case
 
-// needed returns the least budget at which 95% of the seeds did, or +Inf.
-func (s standing) needed() float64 {
-	if i := slices.IndexFunc(s, func(hits int) bool { return 100*hits >= 95**seeds }); i >= 0 {
-		return budgets[i]
+func byTune(g *game, _ int) *results.Case { return pick(g.tune(share * g.grid)) }
+
+func byRival(explore func(*rival, int)) search {
+	return func(g *game, seed int) *results.Case {
+		r := &rival{game: g}
+		explore(r, seed)
+		for _, ranking := range r.Rank(r.tried, r.Goal) {
+			if leader := ranking.Leader(); leader != nil {
+				return leader.Case
+			}
+		}
+		return nil
 	}
-	return math.Inf(1)
 }
 
-func playTune(l *replay.Landscape, seeds int, budget float64) (hits int, used float64) {
+// score holds means over seeds. Good is the share whose pick is within 2% of the best case, and
+// behind how much slower the pick is, counting at most 100%. Used is a share of the grid's time.
+type score struct{ good, behind, used, launches, lost float64 }
+
+func play(l *replay.Landscape, seeds int, search search) (s score) {
+	each := 1 / float64(seeds)
 	for seed := range seeds {
 		g := newGame(l, seed)
-		if g.hit(pick(g.tune(budget * g.grid))) {
-			hits++
+		c := search(g, seed)
+		if g.hit(c) {
+			s.good += each
 		}
-		used += g.Seconds / g.grid / float64(seeds)
-		if misses := seed + 1 - hits; budget != budgets[tenth] && 20*misses > seeds {
-			break // 95% is out of reach, and only a tenth's figure is reported
-		}
-	}
-	return hits, used
-}
-
-func playRival(l *replay.Landscape, seeds int, search func(*rival, int)) (picked, seen standing) {
-	picked, seen = make(standing, len(budgets)), make(standing, len(budgets))
-	for seed := range seeds {
-		r := &rival{game: newGame(l, seed)}
-		search(r, seed)
-		for i := range budgets {
-			if r.hits[i] {
-				picked[i]++
-			}
-			if r.seen[i] {
-				seen[i]++
+		s.behind += each * min(max(g.loss(c, 0.98)/g.best-1, 0), 1)
+		s.used, s.launches = s.used+each*g.Seconds/g.grid, s.launches+each*float64(len(g.Launches))
+		for _, tried := range g.All {
+			if len(tried.Launches) > 0 && tried.Shortage() != nil {
+				s.lost += each
 			}
 		}
 	}
-	return picked, seen
+	return s
 }
 
-// BenchmarkReplay reports for each landscape and search the share of seeds whose
-// pick is within 2% of the best case, given a tenth of the full grid's time; and
-// the least share of that time at which 95% of the seeds are (+Inf: over half).
+// BenchmarkReplay reports the score of each search on each landscape.
 func BenchmarkReplay(b *testing.B) {
 	run := func(group string, landscapes ...*replay.Landscape) {
 		for _, l := range landscapes {
-			name := group + "/" + l.Name
-			b.Run(name+"/tune", func(b *testing.B) { benchTune(b, l) })
-			b.Run(name+"/tpe", func(b *testing.B) { benchRival(b, l, (*rival).tpe) })
-			b.Run(name+"/random", func(b *testing.B) { benchRival(b, l, (*rival).random) })
+			bench := func(name string, search search) {
+				b.Run(group+"/"+l.Name+"/"+name, func(b *testing.B) {
+					s := play(l, *seeds, search)
+					for unit, value := range map[string]float64{
+						"ns/op": 0, "%good": 100 * s.good, "%behind": 100 * s.behind, "%used": 100 * s.used, "launches": s.launches, "lost": s.lost,
+					} {
+						b.ReportMetric(value, unit)
+					}
+				})
+			}
+			bench("tune", byTune)
+			bench("tpe", byRival((*rival).tpe))
+			bench("random", byRival((*rival).random))
 		}
 	}
 	run("practice", append(replay.Practice(), recorded())...)
@@ -211,31 +206,4 @@ func BenchmarkReplay(b *testing.B) {
 
 func recorded() *replay.Landscape {
 	return must(replay.Recorded("../../testdata/landscapes/h200.csv"))
-}
-
-var tenth = slices.Index(budgets, 0.1)
-
-func (s standing) report(b *testing.B) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(100*float64(s[tenth])/float64(*seeds), "%good")
-	b.ReportMetric(100*s.needed(), "%needed")
-}
-
-func benchTune(b *testing.B, l *replay.Landscape) {
-	s := make(standing, len(budgets))
-	hits, used := playTune(l, *seeds, budgets[tenth])
-	s[tenth] = hits
-	for i, budget := range budgets {
-		if i != tenth && budget < s.needed() {
-			s[i], _ = playTune(l, *seeds, budget)
-		}
-	}
-	s.report(b)
-	b.ReportMetric(100*used, "%used")
-}
-
-func benchRival(b *testing.B, l *replay.Landscape, search func(*rival, int)) {
-	picked, seen := playRival(l, *seeds, search)
-	picked.report(b)
-	b.ReportMetric(100*seen.needed(), "%seen")
 }

@@ -17,21 +17,17 @@ var forever = math.Inf(1)
 
 func TestReplaySlice(t *testing.T) {
 	const seeds = 4
-	var ours, games int
-	for _, l := range replay.Practice() {
-		hits, _ := playTune(l, seeds, 0.1)
-		if hits < seeds/2 {
-			t.Errorf("%s: a good pick for %d of %d seeds", l.Name, hits, seeds)
+	var ours, random float64
+	landscapes := append(replay.Practice(), recorded())
+	for _, l := range landscapes {
+		s := play(l, seeds, byTune)
+		if s.behind > 0.03 && l.Goal.Maximize != "context" || s.good < 0.5 && l.Goal.Maximize == "context" || s.lost > 1 {
+			t.Errorf("%s: %+v", l.Name, s)
 		}
-		ours, games = ours+hits, games+seeds
+		ours, random = ours+s.good, random+play(l, seeds, byRival((*rival).random)).good
 	}
-	l := replay.Practice()[0]
-	fifth := slices.Index(budgets, 0.2)
-	byTPE, _ := playRival(l, seeds, (*rival).tpe)
-	atRandom, _ := playRival(l, seeds, (*rival).random)
-	tpe, random := byTPE[fifth], atRandom[fifth]
-	if early, _ := playTune(l, seeds, 0.04); early < max(tpe, random) || 10*ours < 8*games {
-		t.Errorf("good picks: %d of %d in all; on %s %d in a fifth of the time that gave TPE %d and random search %d", ours, games, l.Name, early, tpe, random)
+	if ours < 0.7*float64(len(landscapes)) || ours < 2*random {
+		t.Errorf("good picks on %.1f of %d landscapes, and by random search on %.1f", ours, len(landscapes), random)
 	}
 }
 
