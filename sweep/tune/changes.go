@@ -38,6 +38,9 @@ func (s *Search) changes(best *results.Case) []Change {
 			changes = append(changes, change)
 		}
 	}
+	if today, measured := s.losses[s.baseline]; len(changes) == 1 && measured && !s.objective.ByContext() {
+		changes[0].Gain = new(math.Exp(today - s.losses[best]))
+	}
 	return changes
 }
 

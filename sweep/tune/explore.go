@@ -126,7 +126,7 @@ func (s *Search) opening(near []int, test func(*point) bool) *results.Case {
 func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	add := func(c *results.Case, name string) {
 		if c != nil && !c.TradesQuality() {
-			trials = append(trials, s.first(c, "trying another "+name))
+			trials = append(trials, s.first(c, "trying another "+cmp.Or(name, "case")))
 		}
 	}
 	add(s.untried(from, false), s.placement)
