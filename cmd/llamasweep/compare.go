@@ -11,7 +11,6 @@ import (
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/export"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
 	"llamasweep/receipts/views/report"
 	"llamasweep/receipts/views/terminal"
@@ -62,25 +61,23 @@ func compareCommand() *cobra.Command {
 		}
 		switch out := cmd.OutOrStdout(); {
 		case *asJSON:
-			if len(comparison.LeftOut) > 0 {
-				cmd.PrintErrln(plaintext.Printable(comparison.Summary()[0]))
-			}
+			writeNote(cmd, comparison.LeftOutNote())
 			err = export.WriteComparison(out, comparison)
 		case *format == "md":
 			err = report.Comparison(out, comparison, sides...)
 		default:
-			err = terminal.WriteComparison(out, comparison)
+			shown := *comparison
+			if *check {
+				shown.Advice = "" // the error gives it, if it needs more rounds
+			}
+			screen, buffer := buffered(cmd)
+			terminal.WriteComparison(screen, &shown)
+			err = buffer.Flush()
 		}
-		if err != nil {
-			return err
+		if err == nil && *check {
+			return comparison.Check()
 		}
-		if *check {
-			return comparison.Check() // it gives the advice, if it needs more rounds
-		}
-		if comparison.Advice != "" && !*asJSON && *format == "text" {
-			fmt.Fprintf(cmd.OutOrStdout(), "To settle what is open, %s.\n", comparison.Advice)
-		}
-		return nil
+		return err
 	}
 	return cmd
 }

@@ -45,7 +45,7 @@ func exitCode(ctx context.Context, err error) int {
 		fmt.Fprintln(os.Stderr, "llamasweep: interrupted")
 		return exitInterrupted
 	}
-	fmt.Fprintln(os.Stderr, "llamasweep:", err)
+	writeError(err)
 	if errors.As(err, new(usageError)) || errors.As(err, new(*matrices.Error)) || errors.As(err, new(plan.SelectorError)) {
 		return exitUsage
 	}

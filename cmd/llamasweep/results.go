@@ -27,11 +27,11 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 	}
 	for _, worker := range r.Workers {
 		if worker.Doubt != nil {
-			cmd.PrintErrln("llamasweep: warning:", worker.Doubt)
+			writeNote(cmd, fmt.Sprint("warning: ", worker.Doubt))
 		}
 	}
 	if data, err := os.ReadFile(arg); err == nil && r.Plan.FileSHA256 != "" && receipts.Hash(data) != r.Plan.FileSHA256 {
-		cmd.PrintErrf("llamasweep: %s has changed since its last run; this is the sweep as it was then, until you run it again\n", arg)
+		writeNote(cmd, arg+" has changed since its last run; this is the sweep as it was then, until you run it again")
 	}
 	return r, nil
 }
@@ -83,7 +83,7 @@ func selectCases(cmd *cobra.Command, r *results.Results, cases []*results.Case, 
 		return cases, err
 	}
 	if cases = slices.DeleteFunc(cases, func(c *results.Case) bool { return !filter(c) }); len(cases) == 0 {
-		cmd.PrintErrln("llamasweep: no case matches --where")
+		writeNote(cmd, "no case matches --where")
 	}
 	return cases, nil
 }

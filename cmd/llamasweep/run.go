@@ -95,11 +95,15 @@ func (o *sweepOptions) deadline(now time.Time) (deadline time.Time, err error) {
 func (o *sweepOptions) run(cmd *cobra.Command, file string) error {
 	summary, err := o.runFile(cmd, file, sweep.Run)
 	if summary != nil && len(summary.Cases) > 0 {
-		terminal.WriteRankings(cmd.OutOrStdout(), summary.Results, summary.Cases)
-		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", results.Tally(summary.Cases))
+		out := plaintext.On(cmd.OutOrStdout())
+		fmt.Fprintln(out)
+		if ranked := terminal.WriteRankings(out, summary.Results, summary.Cases); len(ranked) > 0 {
+			fmt.Fprintln(out)
+		}
+		out.Say("%s", results.Tally(summary.Cases))
 		writeReportPath(cmd, summary)
 		for _, line := range compare.SincePreviousBuild(summary.Results, summary.Cases) {
-			fmt.Fprintln(cmd.OutOrStdout(), plaintext.Printable(line))
+			out.Say("%s", line)
 		}
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"llamasweep/receipts/results"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/serving"
 )
 
@@ -61,9 +60,7 @@ func writeServing(cmd *cobra.Command, format string, r *results.Results, cases [
 		}
 	}
 	for _, note := range append([]string{standing}, service.Notes...) {
-		if note != "" {
-			cmd.PrintErrln("llamasweep:", plaintext.Printable(note))
-		}
+		writeNote(cmd, note)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err

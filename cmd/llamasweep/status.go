@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -28,15 +27,14 @@ func statusCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		out := bufio.NewWriter(cmd.OutOrStdout())
+		screen, out := buffered(cmd)
 		if *asJSON {
 			if err := export.WriteStatusJSON(out, cases); err != nil {
 				return err
 			}
 		} else {
-			terminal.WriteStatus(out, r, cases)
-			writeJobs(cmd, out, args[0])
-			terminal.WriteRankings(out, r, cases)
+			terminal.WriteStatus(screen, r, cases)
+			writeJobs(cmd, screen, args[0])
 		}
 		return out.Flush()
 	}

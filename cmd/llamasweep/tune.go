@@ -118,7 +118,7 @@ func (o *tuneOptions) tuneNew(cmd *cobra.Command, model string) error {
 	if path, err = setup.Save(path, file.Text); err != nil {
 		return fmt.Errorf("the sweep file could not be written: %w; choose another place with --out", err)
 	}
-	cmd.PrintErrf("The sweep file is %s. You can edit it, and the same command resumes it.\n", plaintext.Printable(path))
+	plaintext.On(cmd.ErrOrStderr()).Say("The sweep file is %s. You can edit it, and the same command resumes it.", path)
 	return o.tuneFile(cmd, path, true)
 }
 
@@ -162,8 +162,8 @@ func (o *tuneOptions) tuneFile(cmd *cobra.Command, path string, ours bool) error
 	verdict.Write(cmd.OutOrStdout())
 	writeReportPath(cmd, summary)
 	if o.from != "" && o.from != "-" && verdict.Best != nil && !verdict.Keep {
-		fmt.Fprintf(cmd.OutOrStdout(), "To put it back: llamasweep export %s --format patch | patch %s\n",
-			plaintext.Quote(cmp.Or(o.Dir, plan.ResultsDir(path))), plaintext.Quote(o.from))
+		plaintext.On(cmd.OutOrStdout()).Command("", []string{"To put it back: llamasweep export",
+			plaintext.Quote(cmp.Or(o.Dir, plan.ResultsDir(path))), "--format patch", "| patch " + plaintext.Quote(o.from)})
 	}
 	return err
 }

@@ -72,11 +72,9 @@ func pairs(c *compare.Comparison) string {
 func wantText(t *testing.T, c *compare.Comparison, wants ...string) {
 	t.Helper()
 	var text strings.Builder
-	if err := terminal.WriteComparison(&text, c); err != nil {
-		t.Fatal(err)
-	}
+	terminal.WriteComparison(&text, c)
 	for _, want := range wants {
-		if !strings.Contains(text.String()+c.Advice, want) {
+		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &text)
 		}
 	}
@@ -246,7 +244,7 @@ func TestRebuiltEngineAcrossFolders(t *testing.T) {
 	if pairs(c) != "new/old" || c.Check() == nil {
 		t.Errorf("pairs %q, check %v", pairs(c), c.Check())
 	}
-	wantText(t, c, "after against before with main at kv=f16", "engine build differs: sha-rebuilt", "did not take turns", "Score of after against before with main: -0.25")
+	wantText(t, c, "after against before with main at kv=f16", "engine build differs: sha-rebuilt", "did not take turns", "after against before with main: slower (speed -20%).\n  Its score is -0.25")
 }
 
 func TestSidesThatDidNotTakeTurnsAreNotPaired(t *testing.T) {
@@ -265,7 +263,7 @@ func TestSidesThatDidNotTakeTurnsAreNotPaired(t *testing.T) {
 		speed := 0.8 + 0.0005*float64(launch)
 		l.Measure(id, 5+launch/2, 1000*speed, 30*speed)
 	}
-	wantText(t, within(t, l, ""), "0.000 (same", "4 paired requests in 4 rounds")
+	wantText(t, within(t, l, ""), ": same (speed ", "0.000 (95%", "4 paired requests in 4 rounds")
 }
 
 func TestNotesNameWhatElseDiffers(t *testing.T) {

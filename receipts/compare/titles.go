@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"llamasweep/receipts/results"
@@ -58,17 +59,21 @@ func (c *Comparison) sideName(name string) string {
 
 // Summary says in sentences which cases were left out, and what each candidate scored.
 func (c *Comparison) Summary() (sentences []string) {
-	if names := c.leftOutNames(); names != "" {
-		sentences = append(sentences, "Left out, as no other case pairs with them: "+names+".")
+	if note := c.LeftOutNote(); note != "" {
+		sentences = append(sentences, note)
 	}
 	for _, s := range c.Scores {
-		sentences = append(sentences, c.describeScore(s))
+		sentences = append(sentences, c.Headline(s)+prefixed(" ", s.Grounds()))
 	}
 	return sentences
 }
 
-func (c *Comparison) leftOutNames() string {
+// LeftOutNote names the cases that are LeftOut, or is "".
+func (c *Comparison) LeftOutNote() string {
 	const most = 20
+	if len(c.LeftOut) == 0 {
+		return ""
+	}
 	var names []string
 	for _, left := range c.LeftOut[:min(len(c.LeftOut), most)] {
 		names = append(names, caseName(left, c.public))
@@ -79,7 +84,7 @@ func (c *Comparison) leftOutNames() string {
 	if more := len(c.LeftOut) - most; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	return strings.Join(names, "; ")
+	return "Left out, as no other case pairs with them: " + strings.Join(names, "; ") + "."
 }
 
 // Span spells an interval, or is "" if there is none.
@@ -90,16 +95,43 @@ func Span(low, high *float64) string {
 	return fmt.Sprintf("%.3f to %.3f", *low, *high)
 }
 
-func (c *Comparison) describeScore(s *Score) string {
+// Headline gives a candidate's verdict in a sentence.
+func (c *Comparison) Headline(s *Score) string {
 	sides := c.Sides(s.Baseline, s.Candidate, s.Pairs)
 	if s.Value == nil {
 		return fmt.Sprintf("No score for %s: %s.", sides, s.Reason)
+	}
+	return fmt.Sprintf("%s: %s (speed %s).", sides, s.Time.Verdict, plaintext.Change(1 / *s.Time.Ratio))
+}
+
+// Grounds gives the figures behind a Headline, or is "" if there are none.
+func (s *Score) Grounds() string {
+	if s.Value == nil {
+		return s.soFar()
 	}
 	unit := "s"
 	if o := s.Objective(); o.Kind().NoDepth && o.Better() == results.Higher {
 		unit = "s a token"
 	}
-	return fmt.Sprintf("Score of %s: %+.3f (%s%s), by %s. It takes %s %s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
-		sides, *s.Value, s.Time.Verdict, prefixed(", 95% interval ", Span(s.Low, s.High)), s.Objective(),
-		plaintext.Number(&s.Time.Candidate), unit, plaintext.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
+	interval := ""
+	if s.Low != nil {
+		interval = " (95% interval " + Span(s.Low, s.High) + ")"
+	}
+	return fmt.Sprintf("Its score is %+.3f%s, by %s. It takes %s %s against %s s over %d paired requests in %d rounds; baseline drift %+.1f%%.",
+		*s.Value, interval, s.Objective(), plaintext.Number(&s.Time.Candidate), unit, plaintext.Number(&s.Time.Baseline), s.Requests, s.Time.Rounds, 100**s.Drift)
+}
+
+// soFar says what the pairs of a sound candidate without a score have measured on the goal.
+func (s *Score) soFar() string {
+	var speeds []float64
+	for _, p := range s.Pairs {
+		if p.goal != nil && p.goal.Ratio != nil {
+			speeds = append(speeds, p.objective.Seconds(1)/p.objective.Seconds(*p.goal.Ratio))
+		}
+	}
+	if s.GateFailed || len(speeds) == 0 {
+		return ""
+	}
+	span := slices.Compact([]string{plaintext.Change(slices.Min(speeds)), plaintext.Change(slices.Max(speeds))})
+	return "Its speed so far: " + strings.Join(span, " to ") + "."
 }

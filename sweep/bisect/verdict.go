@@ -86,32 +86,31 @@ const mostListed = 20
 
 // Write prints the verdict.
 func (v *Verdict) Write(w io.Writer) {
-	say := func(format string, args ...any) { fmt.Fprintln(w, plaintext.Printable(fmt.Sprintf(format, args...))) }
-	last := v.Range[len(v.Range)-1]
+	s, last := plaintext.On(w), v.Range[len(v.Range)-1]
 	switch {
 	case v.FirstBad != nil:
-		say("The first bad commit is %s", last.Hash)
-		say("    %s", last.Subject)
+		s.SayIn(plaintext.Strong, "The first bad commit is %s", last.Hash)
+		s.Say("    %s", last.Subject)
 	case v.Fault != "":
-		say("The first bad commit is one of these %d:", len(v.Range))
+		s.SayIn(plaintext.Strong, "The first bad commit is one of these %d:", len(v.Range))
 		for i, commit := range v.Range {
 			if i < mostListed-1 || commit == last {
-				say("    %.10s %s", commit.Hash, commit.Subject)
+				s.Say("    %.10s %s", commit.Hash, commit.Subject)
 			} else if i == mostListed-1 {
-				say("    and %d more, up to", len(v.Range)-mostListed)
+				s.Say("    and %d more, up to", len(v.Range)-mostListed)
 			}
 		}
 	default:
-		say("%.10s is not shown to be worse than %.10s.", last.Hash, v.LastGood)
+		s.SayIn(plaintext.Strong, "%.10s is not shown to be worse than %.10s.", last.Hash, v.LastGood)
 	}
 	if v.Ratio != nil {
-		say("From %.10s to %.10s, %s goes from %s to %s %s in %s: %s.", v.LastGood, last.Hash, v.Metric, plaintext.Number(v.Before),
+		s.Say("From %.10s to %.10s, %s goes from %s to %s %s in %s: %s.", v.LastGood, last.Hash, v.Metric, plaintext.Number(v.Before),
 			plaintext.Number(v.After), v.Unit, plaintext.Plural(v.Rounds, "round"), plaintext.ChangeWithin(*v.Ratio, v.Low, v.High))
 	} else if v.Detail != "" {
-		say("Unlike %.10s, %.10s %s.", v.LastGood, last.Hash, v.Fault.describe(v.Detail))
+		s.Say("Unlike %.10s, %.10s %s.", v.LastGood, last.Hash, v.Fault.describe(v.Detail))
 	}
 	for _, skipped := range v.Skipped {
-		say("Skipped %.10s, which %s.", skipped.Hash, skipped.Reason)
+		s.SayIn(plaintext.Warn, "Skipped %.10s, which %s.", skipped.Hash, skipped.Reason)
 	}
-	say("The case was %s. Its %d launches are in %s.", v.Case, v.Launches, v.Results)
+	s.Say("The case was %s. Its %d launches are in %s.", v.Case, v.Launches, v.Results)
 }

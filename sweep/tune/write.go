@@ -19,65 +19,59 @@ const namedRivals = 3
 
 // Write prints the verdict for people.
 func (v Verdict) Write(w io.Writer) {
+	s := plaintext.On(w)
 	if v.Best == nil {
-		fmt.Fprintf(w, "No case has both met the goal and survived its deepest prompt. The goal is %s.\n", v.Goal)
+		s.SayIn(plaintext.Warn, "No case has both met the goal and survived its deepest prompt. The goal is %s.", v.Goal)
 	} else {
-		v.writeAnswer(w)
+		v.writeAnswer(s)
 	}
 	if e := v.NearMiss; e != nil {
-		fmt.Fprintf(w, "\nCase %s would lead with a slightly lower minimum speed: %s.\n", e, e.Shortfall)
+		s.Paragraph(0, fmt.Sprintf("Case %s would lead with a slightly lower minimum speed: %s.", e, e.Shortfall))
 	}
 	var parts []string
 	for _, stands := range slices.Sorted(maps.Keys(v.Counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", v.Counts[stands], stands))
 	}
-	fmt.Fprintf(w, "\nCases: %s.\n", strings.Join(parts, ", "))
+	s.Paragraph(0, "Cases: "+strings.Join(parts, ", ")+".")
 	switch {
 	case v.Open > 0:
-		fmt.Fprintln(w, "The search stopped early. Run tune again to go on.")
+		s.Say("The search stopped early. Run tune again to go on.")
 	case v.Counts[notMeasured] > 0:
-		fmt.Fprintln(w, "Those not measured are expected, not proved, to be no better or not to fit. `run` measures them all.")
+		s.Say("Those not measured are expected, not proved, to be no better or not to fit. `run` measures them all.")
 	}
 }
 
 func (e Entry) String() string {
-	return fmt.Sprintf("%s (%s)", e.ID, plaintext.Printable(e.Case.Label()))
+	return fmt.Sprintf("%s (%s)", e.ID, e.Case.Label())
 }
 
-func (v Verdict) writeAnswer(w io.Writer) {
+func (v Verdict) writeAnswer(s plaintext.Screen) {
 	title := "leader, unconfirmed"
 	if v.Winner {
 		title = "winner"
 	} else if v.Keep && v.Open == 0 {
 		title = v.Ranking.Title()
 	}
-	var opening []string
 	if v.Keep && v.Open > 0 {
-		opening = append(opening, "Keep what you have for now: the time ended before anything was proved better.")
+		s.SayIn(plaintext.Strong, "Keep what you have for now: the time ended before anything was proved better.")
 	} else if v.Keep {
-		opening = append(opening, "Keep what you have: nothing is proved better.")
+		s.SayIn(plaintext.Strong, "Keep what you have: nothing is proved better.")
 	}
+	terminal.WritePick(s, v.Ranking, title)
 	if v.Automatic == nil || !v.Automatic.Case.Baseline {
-		opening = append(opening, ranking.Gain(v.Ranking))
+		s.Say("%s", ranking.Gain(v.Ranking))
 	}
 	if v.Automatic != nil {
-		opening = append(opening, ranking.Gain(overAutomatic(v.Ranking)))
+		s.Say("%s", ranking.Gain(overAutomatic(v.Ranking)))
 	}
-	writeLines(w, opening...)
-	v.writeChanges(w)
+	v.writeChanges(s)
+	room := ""
 	if free := v.Best.FreeVRAMMiB; free != nil {
-		writeLines(w, "It leaves "+plaintext.Whole(*free)+" MiB of VRAM free.")
+		room = "It leaves " + plaintext.Whole(*free) + " MiB of VRAM free."
 	}
-	writeLines(w, v.rivals(), v.smallerCache(), v.edges())
-	fmt.Fprintf(w, "Tuned for %s:\n", v.Goal)
-	terminal.WriteRanking(w, v.Ranking.Against("", nil), title)
-}
-
-// writeLines writes the lines that have text and then an empty one, if any does.
-func writeLines(w io.Writer, lines ...string) {
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
-		fmt.Fprint(w, strings.Join(lines, "\n"), "\n\n")
-	}
+	s.Paragraph(0, room, v.rivals(), v.smallerCache(), v.edges())
+	s.Paragraph(0, fmt.Sprintf("Tuned for %s:", v.Goal))
+	terminal.WriteRanking(s, v.Ranking.Against("", nil), title)
 }
 
 func (v Verdict) writeChanges(w io.Writer) {
@@ -93,8 +87,8 @@ func (v Verdict) writeChanges(w io.Writer) {
 		rows = append(rows, []string{name, cmp.Or(change.From, "unset"), cmp.Or(change.To, "unset"), gain})
 	}
 	if len(rows) > 0 {
-		plaintext.WriteTable(w, []string{"changed", "from", "to", ">gain from this alone"}, rows)
 		fmt.Fprintln(w)
+		plaintext.WriteTable(w, []string{"changed", "from", "to", ">gain from this alone"}, rows)
 	}
 }
 
@@ -130,5 +124,5 @@ func (v Verdict) edges() string {
 	if len(v.Edges) == 0 {
 		return ""
 	}
-	return "A better case may lie outside the matrix: " + plaintext.Printable(strings.Join(v.Edges, ", and ")) + "."
+	return "A better case may lie outside the matrix: " + strings.Join(v.Edges, ", and ") + "."
 }

@@ -49,7 +49,7 @@ func byFlag(words []word) [][]word {
 	return groups
 }
 
-// lines spells words as lines of about 80 columns that keep a flag with its value.
+// lines spells words as lines that keep a flag with its value, and fit 80 columns with an indent and a backslash.
 func lines(words []word, spell func(word) string) []string {
 	var out []string
 	for _, group := range byFlag(words) {
@@ -58,7 +58,7 @@ func lines(words []word, spell func(word) string) []string {
 			spelled[i] = spell(w)
 		}
 		text := strings.Join(spelled, " ")
-		if last := len(out) - 1; last >= 0 && len(out[last])+len(text) < 80 {
+		if last := len(out) - 1; last >= 0 && len(out[last])+len(text) < 76 {
 			out[last] += " " + text
 		} else {
 			out = append(out, text)

@@ -1,9 +1,9 @@
 package terminal
 
 import (
-	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"llamasweep/receipts/compare"
@@ -11,34 +11,75 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// WriteComparison writes a table for each pair, and then the scores. The Advice is left
-// to the caller, since a failed Check gives it too.
-func WriteComparison(w io.Writer, c *compare.Comparison) error {
-	out := bufio.NewWriter(w)
-	say := func(format string, args ...any) { fmt.Fprintln(out, plaintext.Printable(fmt.Sprintf(format, args...))) }
+var verdictTones = map[compare.Verdict]plaintext.Tone{
+	compare.Faster: plaintext.Good, compare.Better: plaintext.Good,
+	compare.Slower: plaintext.Bad, compare.Worse: plaintext.Bad, compare.Undecided: plaintext.Idle,
+}
+
+// WriteComparison writes each candidate's verdict and score, the advice, and then a table for each pair.
+func WriteComparison(w io.Writer, c *compare.Comparison) {
+	s := plaintext.On(w)
+	for _, score := range c.Scores {
+		tone := plaintext.Strong
+		if score.GateFailed {
+			tone = plaintext.Bad
+		} else if score.Time != nil && score.Time.Verdict != compare.Undecided && score.Time.Verdict != compare.Same {
+			tone = verdictTones[score.Time.Verdict]
+		}
+		s.SayIn(tone, "%s", c.Headline(score))
+		s.Say("  %s", score.Grounds())
+	}
+	s.Say("%s", c.LeftOutNote())
+	if c.Advice != "" {
+		s.Say("To settle what is open, %s.", c.Advice)
+	}
+	shared := sharedNotes(c.Pairs)
 	for _, p := range c.Pairs {
-		say("%s", c.Title(p))
-		var rows [][]string
-		for _, row := range p.Rows {
-			rows = append(rows, comparisonCells(row))
-		}
-		if len(rows) > 0 {
-			plaintext.WriteTable(out, []string{"probe", ">depth", "item", "metric", ">baseline", ">candidate", ">ratio", "95% interval", ">rounds", "verdict"}, rows)
-		}
+		s.Paragraph(plaintext.Strong, c.Title(p))
+		writePair(s, p)
 		for _, note := range p.Notes {
-			say(" - %s", note)
+			if !slices.Contains(shared, note) {
+				s.Say("- %s", note)
+			}
 		}
-		say("")
 	}
-	for _, sentence := range c.Summary() {
-		say("%s", sentence)
+	if len(shared) > 0 {
+		s.Paragraph(plaintext.Strong, "In every pair")
 	}
-	return out.Flush()
+	for _, note := range shared {
+		s.Say("- %s", note)
+	}
+}
+
+// sharedNotes returns those that all of several pairs have.
+func sharedNotes(pairs []*compare.Pair) []string {
+	if len(pairs) < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(pairs[0].Notes), func(note string) bool {
+		return slices.ContainsFunc(pairs, func(p *compare.Pair) bool { return !slices.Contains(p.Notes, note) })
+	})
+}
+
+func writePair(s plaintext.Screen, p *compare.Pair) {
+	verdicts := &plaintext.Column{Heading: "verdict"}
+	columns := []*plaintext.Column{
+		{Heading: "probe"}, {Heading: "depth", Right: true}, {Heading: "item", Yields: yieldAxis, Moves: true}, {Heading: "metric"},
+		{Heading: "baseline", Right: true, Yields: yieldLongAxis}, {Heading: "candidate", Right: true, Yields: yieldLongAxis},
+		{Heading: "ratio", Right: true}, {Heading: "95% interval", Yields: yieldFigure}, {Heading: "rounds", Right: true, Yields: yieldDetail},
+	}
+	for _, r := range p.Rows {
+		for i, cell := range comparisonCells(r) {
+			columns[i].Cells = append(columns[i].Cells, cell)
+		}
+		verdicts.Add(verdictTones[r.Verdict], string(r.Verdict))
+	}
+	s.Table(append(columns, verdicts)...)
 }
 
 func comparisonCells(r *compare.Row) []string {
 	probe, depth, metric, ratio := r.Probe, "", r.Metric, ""
-	if probe == results.Speed {
+	if probe == results.Speed || probe == "usage" { // their metrics' names say enough
 		probe = ""
 	}
 	if r.Depth > 0 {
@@ -51,5 +92,5 @@ func comparisonCells(r *compare.Row) []string {
 		ratio = fmt.Sprintf("%.3f", *r.Ratio)
 	}
 	return []string{probe, depth, r.Item, metric, plaintext.Number(&r.Baseline), plaintext.Number(&r.Candidate),
-		ratio, compare.Span(r.Low, r.High), strconv.Itoa(r.Rounds), string(r.Verdict)}
+		ratio, compare.Span(r.Low, r.High), strconv.Itoa(r.Rounds)}
 }

@@ -1,9 +1,12 @@
 // Package terminal draws results as plain text: status, rankings and comparisons.
+// Each function fits its text to the writer's plaintext.Screen.
 package terminal
 
 import (
 	"fmt"
 	"io"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,74 +21,147 @@ import (
 const places = 20
 
 // WriteRankings ranks cases by the plan's goal, each kind of hardware on its own,
-// and says whether the sweep is unfinished.
-func WriteRankings(w io.Writer, r *results.Results, cases []*results.Case) {
-	rankings := r.Rank(cases, r.Plan.Goal)
-	for _, ranked := range rankings {
-		where := ""
-		if len(r.Machines) > 1 {
-			where = fmt.Sprintf(" on %s (hardware %s)", plaintext.Printable(ranked.Machine.Host), ranked.Machine.Kind)
+// and says whether the sweep is unfinished. It returns the cases that it showed.
+func WriteRankings(w io.Writer, r *results.Results, cases []*results.Case) (shown []*results.Case) {
+	s := plaintext.On(w)
+	for i, ranked := range r.Rank(cases, r.Plan.Goal) {
+		if i > 0 {
+			fmt.Fprintln(s)
 		}
-		fmt.Fprintf(w, "\nRanked%s by %s:\n", where, ranked.Objective)
-		WriteRanking(w, ranked, ranked.Title())
+		if len(r.Machines) > 1 {
+			s.SayIn(plaintext.Strong, "On %s (hardware %s):", ranked.Machine.Host, ranked.Machine.Kind)
+		}
+		WritePick(s, ranked, ranked.Title())
+		s.Say("%s", ranking.Gain(ranked))
+		s.Say("%s", changes(ranked))
+		if i == 0 {
+			s.SayIn(plaintext.Warn, "%s", results.Unfinished(r.Cases()))
+		}
+		s.Paragraph(0, fmt.Sprintf("Ranked by %s:", ranked.Objective))
+		shown = append(shown, WriteRanking(s, ranked, ranked.Title())...)
 	}
-	if len(rankings) > 0 {
-		writeParagraph(w, results.Unfinished(r.Cases()))
-	}
+	return shown
 }
 
-// WriteRanking draws the top of one ranking, its leader's gain, and the command that
-// serves it. title is what to call the leader.
-func WriteRanking(w io.Writer, r results.Ranking, title string) {
-	table := ranking.New(r, places, title)
-	writeRankingTable(w, table)
-	writeParagraph(w, table.Warnings...)
-	leader := r.Leader()
+// WritePick names a ranking's leader. title is what to call it.
+func WritePick(w io.Writer, r results.Ranking, title string) {
+	s, leader := plaintext.On(w), r.Leader()
 	if leader == nil {
+		s.SayIn(plaintext.Warn, "No case can lead. The notes say why.")
 		return
 	}
-	writeParagraph(w, ranking.Gain(r))
-	service := results.ServiceOf(leader.Case)
-	command := serving.Shell(service)
-	if command != "" { // a server that was only probed has none
-		command = " To serve it:\n\n" + command
-	}
-	fmt.Fprintf(w, "\nCase %s is the %s.%s\n", leader.Case.ID, title, command)
-	writeParagraph(w, service.Notes...)
+	s.SayIn(plaintext.Strong, "Case %s is the %s: %s", leader.Case.ID, title, leader.Case.Label())
 }
 
-func writeRankingTable(w io.Writer, table ranking.Table) {
-	headings := []string{">#", "case", "settings"}
-	for _, column := range table.Columns {
-		headings = append(headings, strings.TrimSpace(">"+column.Name+" "+strings.Replace(column.Unit, "tokens/s", "t/s", 1)))
+// changes says what the leader's command does otherwise than the baseline's, or is "".
+func changes(r results.Ranking) string {
+	gain := r.Gain()
+	if gain == nil || gain.Baseline == nil {
+		return ""
 	}
-	rows := make([][]string, len(table.Rows))
-	for i, row := range table.Rows {
-		place := "-"
-		if row.Place > 0 {
-			place = strconv.Itoa(row.Place)
+	only := func(own, other *results.Case) (words []string) {
+		if own.Engine != other.Engine {
+			words = append(words, "the engine "+own.Engine)
 		}
-		figures := make([]string, len(row.Figures))
-		for j, value := range row.Figures {
-			if value != nil {
-				figures[j] = table.Columns[j].Format(*value)
+		if files := own.Model().Files; own.ModelSHA256 != other.ModelSHA256 && len(files) > 0 {
+			words = append(words, "the model "+filepath.Base(files[0].Path))
+		}
+		for _, name := range slices.Sorted(maps.Keys(own.Env)) {
+			if value := own.Env[name]; other.Env[name] != value {
+				words = append(words, name+"="+value)
 			}
 		}
-		rows[i] = slices.Concat([]string{place, row.Case.ID, row.Case.Label()}, figures, []string{row.Remarks})
+		for _, flag := range own.Flags() {
+			if !slices.Contains(other.Flags(), flag) {
+				words = append(words, strings.TrimSpace(flag.Name+" "+flag.Value))
+			}
+		}
+		return words
 	}
-	plaintext.WriteTable(w, append(headings, "note"), rows)
+	leader, baseline := r.Leader().Case, gain.Baseline.Case
+	added, dropped := strings.Join(only(leader, baseline), ", "), strings.Join(only(baseline, leader), ", ")
+	switch {
+	case added != "" && dropped != "":
+		return "It has " + added + " in place of " + dropped + "."
+	case added != "":
+		return "It adds " + added + "."
+	case dropped != "":
+		return "It does without " + dropped + "."
+	}
+	return ""
+}
+
+// WriteRanking draws the top of one ranking, and the command that serves its leader.
+// title is what to call the leader. It returns the cases that it showed.
+func WriteRanking(w io.Writer, r results.Ranking, title string) (shown []*results.Case) {
+	s, table := plaintext.On(w), ranking.New(r, places, title)
+	for _, row := range table.Rows {
+		shown = append(shown, row.Case)
+	}
+	writeRankingTable(s, table, shown, r.Objective)
+	s.Paragraph(0, table.Warnings...)
+	if leader := r.Leader(); leader != nil {
+		service := results.ServiceOf(leader.Case)
+		if command := serving.Shell(service); command != "" { // a server that was only probed has none
+			fmt.Fprintf(s, "\nTo serve it:\n\n%s\n", command)
+		}
+		s.Paragraph(0, service.Notes...)
+	}
+	return shown
+}
+
+func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results.Case, o results.Objective) {
+	place, notes := &plaintext.Column{Heading: "#", Right: true}, &plaintext.Column{Heading: "note", Prose: true, Yields: yieldNote}
+	shared := sharedRemarks(table.Rows)
+	scarce := results.ScarceMemory(cases)
+	for _, row := range table.Rows {
+		number, tone := strconv.Itoa(row.Place), plaintext.Tone(0)
+		remarks := slices.DeleteFunc(strings.Split(row.Remarks, "; "), func(remark string) bool { return slices.Contains(shared, remark) })
+		switch row.Place {
+		case 0:
+			number, tone = "-", plaintext.Warn
+		case 1:
+			tone = plaintext.Good
+		}
+		place.Add(tone, number)
+		notes.Add(tone, strings.Join(remarks, "; "))
+	}
+	columns, common := CaseColumns(s, definitions(cases), slices.ContainsFunc(cases, func(c *results.Case) bool { return c.Engine != cases[0].Engine }))
+	columns = slices.Insert(columns, 0, place)
+	for i, figure := range table.Columns {
+		unit := strings.Replace(figure.Unit, "tokens/s", "t/s", 1)
+		column := &plaintext.Column{Heading: strings.TrimSpace(figure.Name + " " + unit), Right: true, Yields: yieldFigure}
+		switch {
+		case figure.Name == o.Name():
+			column.Yields = 0
+		case figure.Name == "launches" || figure.Unit == "MiB" && figure.Name != scarce.Label:
+			column.Yields = yieldDetail
+		}
+		for _, row := range table.Rows {
+			cell := ""
+			if value := row.Figures[i]; value != nil {
+				cell = figure.Format(*value)
+			}
+			column.Cells = append(column.Cells, cell)
+		}
+		columns = append(columns, column)
+	}
+	s.Table(append(columns, notes)...)
 	if table.More > 0 {
-		fmt.Fprintf(w, "and %d more\n", table.More)
+		s.Say("and %d more", table.More)
+	}
+	s.Say("%s", common)
+	if len(shared) > 0 {
+		s.Say("Of every case: %s.", strings.Join(shared, "; "))
 	}
 }
 
-// writeParagraph writes an empty line and then the lines that have text, if any does.
-func writeParagraph(w io.Writer, lines ...string) {
-	separator := "\n"
-	for _, line := range lines {
-		if line != "" {
-			fmt.Fprintln(w, separator+plaintext.Printable(line))
-			separator = ""
-		}
+// sharedRemarks returns those that all of several rows have, beyond their standings.
+func sharedRemarks(rows []ranking.Row) []string {
+	if len(rows) < 2 {
+		return nil
 	}
+	return slices.DeleteFunc(strings.Split(rows[0].Remarks, "; ")[1:], func(remark string) bool {
+		return slices.ContainsFunc(rows, func(row ranking.Row) bool { return !slices.Contains(strings.Split(row.Remarks, "; ")[1:], remark) })
+	})
 }

@@ -3,38 +3,78 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
 	"llamasweep/receipts/views/plaintext"
 )
 
-// WriteStatus writes tables of the cases, and of any builds and workers.
+// WriteStatus writes the rankings, and then tables of the cases and of any builds and workers.
 func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
-	rows := make([][]string, len(cases))
-	for i, c := range cases {
+	s := plaintext.On(w)
+	ranked := WriteRankings(s, r, cases)
+	if len(ranked) > 0 {
+		fmt.Fprintln(s)
+	}
+	s.SayIn(plaintext.Strong, "%s", results.Tally(cases))
+	more := 0
+	if s.Width > 0 {
+		cases, more = worthListing(cases, ranked)
+	}
+	writeCases(s, r, cases)
+	if more > 0 {
+		s.Say("and %d more; pick some with --where, or pipe the output to list them all", more)
+	}
+	writeStages(s, stages.Of(r))
+	if len(r.Workers) > 1 || len(r.Workers) == 1 && r.Workers[0].Run.Shard != "" {
+		writeWorkers(s, r.Workers)
+	}
+}
+
+// worthListing keeps a long list from pushing the answer off the screen. It leaves out the cases
+// of which a ranking has said all, and counts those beyond the first of each outcome.
+func worthListing(cases, ranked []*results.Case) (listed []*results.Case, more int) {
+	counts := map[receipts.Outcome]int{}
+	for _, c := range cases {
+		outcome, detail := c.Status()
+		if outcome == receipts.OK && detail == "" && slices.Contains(ranked, c) {
+			continue
+		}
+		if counts[outcome]++; counts[outcome] > places {
+			more++
+		} else {
+			listed = append(listed, c)
+		}
+	}
+	return listed, more
+}
+
+func writeCases(s plaintext.Screen, r *results.Results, cases []*results.Case) {
+	hosts := &plaintext.Column{Heading: "host", Yields: yieldAxis, Moves: true}
+	outcomes, details := &plaintext.Column{Heading: "outcome"}, &plaintext.Column{Heading: "detail", Prose: true, Yields: yieldNote}
+	for _, c := range cases {
 		outcome, detail := c.Status()
 		log, line := results.FailureLog(c)
 		if !strings.Contains(detail, line) {
 			detail += ": " + line
 		}
-		host := ""
-		if len(r.Machines) > 1 {
-			host = c.Host()
+		if log != "" {
+			detail += " (" + log + ")"
 		}
-		rows[i] = []string{c.ID, c.Label(), host, string(outcome), detail, log}
+		if len(r.Machines) > 1 {
+			hosts.Cells = append(hosts.Cells, c.Host())
+		}
+		outcomes.Add(OutcomeTone(outcome), string(outcome))
+		details.Cells = append(details.Cells, detail)
 	}
-	if len(rows) > 0 {
-		plaintext.WriteTable(w, []string{"case", "settings", "host", "outcome", "detail", "log"}, rows)
-	}
-	fmt.Fprintln(w, results.Tally(cases))
-	writeStages(w, stages.Of(r))
-	if len(r.Workers) > 1 || len(r.Workers) == 1 && r.Workers[0].Run.Shard != "" {
-		writeWorkers(w, r.Workers)
-	}
+	columns, common := CaseColumns(s, definitions(cases), len(r.Plan.Engines) > 1)
+	s.Table(append(columns, hosts, outcomes, details)...)
+	s.Say("%s", common)
 }
 
 func writeWorkers(w io.Writer, workers []*results.Worker) {

@@ -17,7 +17,7 @@ func TestStatusShowsTheDecidingLineAsPlainText(t *testing.T) {
 	l.Record(receipts.Row{Stage: &receipts.Stage{Engine: "patch", Name: "build", Detail: "no compiler"}})
 	var out strings.Builder
 	terminal.WriteStatus(&out, l.Results, l.Cases())
-	for _, want := range []string{"crashed aborted: assert [2J logs/box-1.log", "2 cases: 1 crashed, 1 pending", "patch build failed 0.0 no compiler"} {
+	for _, want := range []string{"crashed aborted: assert [2J (logs/box-1.log)", "2 cases: 1 crashed, 1 pending", "patch build failed 0.0 no compiler"} {
 		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}
@@ -42,16 +42,16 @@ func TestRankingHasTheGainTheRemarksAndTheCommand(t *testing.T) {
 
 	var out strings.Builder
 	terminal.WriteRankings(&out, l.Results, l.Cases())
-	here, there, _ := strings.Cut(out.String(), "Ranked on other")
+	here, there, _ := strings.Cut(out.String(), "On other (hardware")
 	for _, want := range []string{
 		"leader; unsteady", "undecided; baseline\nand 1 more\n", "Unsteady: its repeats", "4.0× as fast as what you run today (10.0 tokens/s)",
-		"Case c3 is the leader. To serve it:\n\nup -m model.gguf\n",
+		"Case c3 is the leader: up threads=3\n4.0×", "The sweep is unfinished", "To serve it:\n\nup -m model.gguf\n",
 	} {
 		if !strings.Contains(here, want) {
 			t.Errorf("no %q in\n%s", want, here)
 		}
 	}
-	if !strings.Contains(there, "Case c0 is the leader, unconfirmed") || !strings.Contains(there, "The sweep is unfinished") {
+	if !strings.Contains(there, "Case c0 is the leader, unconfirmed") || strings.Contains(there, "The sweep is unfinished") {
 		t.Errorf("the other hardware has\n%s", there)
 	}
 }
