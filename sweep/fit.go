@@ -203,8 +203,10 @@ func (s fitSearch) whyNot(b estimate.Bracket) string {
 func (s fitSearch) end(b estimate.Bracket, edge string) (*results.Case, error) {
 	c := s.caseAt(max(b.Low, 0))
 	s.searched[s.unfitted] = hasFailed(c.Outcome())
-	if s.searched[s.unfitted] {
+	if overLimit(c) {
 		edge = "no value keeps the guards"
+	} else if s.searched[s.unfitted] {
+		edge = "even that fails, for a cause other than memory"
 	}
 	if latest := s.unfitted.LatestFit(); latest == nil || latest.Case != c.ID || latest.Edge == "" {
 		s.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("value", s.label(max(b.Low, 0))).Str("detail", edge).Msg("fit is {value}; {detail}")
