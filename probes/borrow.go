@@ -75,8 +75,12 @@ func (l *tokenLadder) borrow(ctx context.Context, height int) error {
 	if err != nil {
 		return err
 	}
-	if l.borrowed = true; reply.Cached() == 0 {
+	switch l.borrowed = true; {
+	case reply.Cached() == 0:
 		l.sharing.Group.Climb(math.MaxInt, "the server prefills a restored prompt again")
+	case reply.Cached() < min(state.Height, height)/2:
+		// The states hold another text, as after midnight with a template that prints the date.
+		l.sharing.Group.Clear()
 	}
 	return nil
 }

@@ -68,6 +68,21 @@ func TestBorrowedStatesGiveTheFiguresOfFreshPrompts(t *testing.T) {
 	}
 }
 
+func TestStatesOfYesterdaysTemplateAreReplaced(t *testing.T) {
+	folder := openStates(t)
+	var meter meter
+	for i, day := range []string{"Monday", "Tuesday", "Tuesday"} {
+		target := realTarget(t, enginetest.Newest, slim(synth.Plain()), "--slot-save-path", folder.Path,
+			"--jinja", "--chat-template", "Today is "+day+". {{ messages[-1].content }}")
+		sharing := &Sharing{Group: folder.Group("all"), StateMiB: 2, Peers: []receipts.Settings{target.Settings}}
+		meter.tokens.Store(0)
+		measureSpeed(t, through(t, target, meter.reprice), receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{sharing: sharing}, 2900)
+		if tokens := meter.tokens.Load(); (tokens < 2900) != (i == 2) {
+			t.Errorf("launch %d prefilled %d tokens", i+1, tokens)
+		}
+	}
+}
+
 // On a GPU each request first builds a mask of ubatch × height cells, which a long prompt
 // hides behind the batch before. The costs are those that made an H100's samples 20% too slow.
 func TestSamplesCancelWhatOnlyARequestPays(t *testing.T) {

@@ -154,7 +154,7 @@ func TestGarbledOutputCostsNothing(t *testing.T) {
 			if bytes.Contains(stream, []byte(`"predicted_n":12`)) && seen.Add(1) <= garbles {
 				return []byte(`data: {"error":{"code":500,"message":"Failed to parse input at pos 0","type":"server_error"}}` + "\n\n")
 			}
-			return stream
+			return new(meter).reprice(stream) // on a busy machine, real times may give no sum
 		})
 		taken := measureSpeed(t, target, receipts.SpeedProbe{Generate: 12, Repeats: 1}, &memoryRecorder{}, 1792)
 		if slices.Contains(taken[0].Flags, receipts.FlagASCII) != ascii || !taken[0].Prefill.Summed {

@@ -12,6 +12,7 @@ import (
 	"llamasweep/probes/states"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 )
 
 // sharedStates is what a run knows of the states that its launches share.
@@ -115,6 +116,9 @@ func (l *launch) sharing() *probes.Sharing {
 	}
 	// A server may choose these for itself, and a wrapper may add anything.
 	runs := ready.Effective
+	if addsDrafter(runs.Added) {
+		return nil
+	}
 	key := fmt.Sprint(l.plan.Command(c.ID).StateGroup, []any{runs.FlashAttn, runs.KType, runs.VType, receipts.Or(runs.Slots, 0), runs.Added})
 	l.states.group = l.states.folder.Group(key)
 	l.states.before = *l.states.group
@@ -124,6 +128,16 @@ func (l *launch) sharing() *probes.Sharing {
 		Group: l.states.group, Peers: l.states.peers, SpareRAM: free*3/4 - l.plan.Command(c.ID).Model.Bytes(),
 		StateMiB: *ready.StateMiB, CheckpointMiB: receipts.Or(ready.CheckpointMiB, 0),
 	}
+}
+
+// addsDrafter reports whether what a wrapper added may give the server a drafter, whose
+// state would not be restored.
+func addsDrafter(added string) bool {
+	return slices.ContainsFunc(strings.Fields(added), func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		s := settings.Spelled(name)
+		return name == "-mtp" || s == settings.DraftModel || s == settings.RemoteDraft || s == settings.SpecType
+	})
 }
 
 // blameSharing reports whether a launch may have failed only because it shared states. Its

@@ -38,14 +38,31 @@ func RemoveAbandoned(root string) {
 		path := filepath.Join(root, entry.Name())
 		lock := lockOf(path, os.O_RDWR)
 		if free, _ := lock.TryLock(); free {
-			_ = os.RemoveAll(path) // the next run tries again
+			_ = removeFolder(path) // the next run tries again
 			_ = lock.Close()
 		}
 	}
 }
 
+const lockName = "lock"
+
 func lockOf(folder string, flag int) *flock.Flock {
-	return flock.New(filepath.Join(folder, "lock"), flock.SetFlag(flag))
+	return flock.New(filepath.Join(folder, lockName), flock.SetFlag(flag))
+}
+
+// removeFolder deletes the lock last. Large files take seconds to delete, and if the run is
+// killed meanwhile, only a folder with a lock is known to be abandoned.
+func removeFolder(path string) error {
+	entries, _ := os.ReadDir(path) // RemoveAll reports what is wrong with it
+	for _, entry := range entries {
+		if entry.Name() == lockName {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(path, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(path)
 }
 
 // Open makes a run's folder under root. It refuses a file system that lives in RAM,
@@ -73,7 +90,7 @@ func Open(root string) (*Folder, error) {
 }
 
 // Close removes the folder with all its files.
-func (f *Folder) Close() error { return errors.Join(os.RemoveAll(f.Path), f.lock.Close()) }
+func (f *Folder) Close() error { return errors.Join(removeFolder(f.Path), f.lock.Close()) }
 
 // Group returns the states of the launches that share a key.
 func (f *Folder) Group(key string) *Group {

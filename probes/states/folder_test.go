@@ -66,3 +66,14 @@ func TestAFolderInRAMIsRefused(t *testing.T) {
 		t.Error("states would take the RAM that is being measured")
 	}
 }
+
+func TestStatesLeaveThePageCacheOnlyIfTheyOutgrowTheSpareRAM(t *testing.T) {
+	g := open(t, t.TempDir()).Group("a")
+	state, err := save(g, 5)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if state.LimitCaching(5) || !state.LimitCaching(4) || len(g.States()) != 1 {
+		t.Errorf("5 bytes must be dropped only with less to spare, and stay usable; %d states are left", len(g.States()))
+	}
+}

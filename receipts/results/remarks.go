@@ -56,7 +56,7 @@ var AllWarnings = sync.OnceValue(func() []Warning { return slices.Concat(warning
 func (r Ranking) Remarks(place int, leader string) []string {
 	e := r.Entries[place]
 	remarks := []string{cmp.Or(e.Barred, string(e.Standing), leader)}
-	if place == 0 && e.Barred == "" && e.Case.ProofWork() != nil {
+	if place == 0 && e.Barred == "" && e.Case.AwaitsProof() {
 		remarks = append(remarks, unproved)
 	}
 	if e.Case.Baseline {

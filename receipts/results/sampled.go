@@ -9,7 +9,7 @@ import (
 	"llamasweep/receipts"
 )
 
-// unproved is said of a leader that has ProofWork.
+// unproved is said of a leader that AwaitsProof.
 const unproved = "not yet proved by a whole prompt"
 
 // IsSampled reports whether the measurement rests on a borrowed state.
@@ -46,6 +46,13 @@ func (c *Case) ProofWork() *receipts.Work {
 	}
 	m := unproved[0]
 	return &receipts.Work{Probe: Speed, Method: m.Method, Depths: []int{m.Depth}, Items: []string{receipts.ProofItem}, Repeats: 1}
+}
+
+// AwaitsProof reports whether the case cannot yet be named the best: it lacks its proof, or
+// the proof has refuted samples that are still to be replaced.
+func (c *Case) AwaitsProof() bool {
+	_, agrees := c.ProofError()
+	return c.ProofWork() != nil || !agrees && slices.ContainsFunc(toProve(c), (*Measurement).IsSampled)
 }
 
 // ProofError is the share by which the case's prefill time exceeds that of its proof. A case

@@ -47,3 +47,17 @@ func TestALeaderWithoutItsProofIsExportedWithAWarning(t *testing.T) {
 		}
 	}
 }
+
+// A run may stop between a proof that disagrees and the launches that replace the samples.
+func TestARefutedSampleDoesNotCountAsProved(t *testing.T) {
+	for proofTPS, warns := range map[float64]bool{1025: false, 800: true} {
+		l := aheadByTwoPercent(true)
+		proof := l.Speeds("b", proofTPS, 51.25)[:1]
+		proof[0].Item, proof[0].Prefill.Sampled, proof[0].Prefill.Summed = receipts.ProofItem, false, false
+		l.Launch("b", 1, receipts.End{Outcome: receipts.OK}, proof...)
+		best, standing, err := l.Best(l.Cases())
+		if err != nil || best.ProofWork() != nil || strings.Contains(standing, "not yet proved") != warns {
+			t.Errorf("proof at %g tokens a second: %q, %v", proofTPS, standing, err)
+		}
+	}
+}

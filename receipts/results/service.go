@@ -45,7 +45,7 @@ func (r *Results) Best(cases []*Case) (best *Case, standing string, err error) {
 			best = leader.Case
 			choices = append(choices, best.ID+" on "+best.Host())
 			standing = fmt.Sprintf("case %s (%s) is the %s, by %s", best.ID, best.Label(), ranking.Title(), ranking.Objective)
-			if best.ProofWork() != nil {
+			if best.AwaitsProof() {
 				standing += "; warning: it is " + unproved + ", so run again"
 			}
 		}

@@ -103,7 +103,7 @@ func (s *Search) Verdict() Verdict {
 		v.Baseline, v.Ratio = s.entry(gain.Baseline.Case), ratioOf(gain)
 		v.Keep = gain.Baseline.Case.Baseline && gain.Baseline.Barred == "" && !gain.Proved()
 	}
-	v.Winner = !v.Keep && leader.Rounds >= minRounds && best.ProofWork() == nil && !s.challenged(best) && s.missingReference() == nil
+	v.Winner = !v.Keep && leader.Rounds >= minRounds && !best.AwaitsProof() && !s.challenged(best) && s.missingReference() == nil
 	if gain := overAutomatic(v.Ranking).Gain(); gain.Baseline != nil {
 		v.Automatic = &Beside{Entry: *s.entry(gain.Baseline.Case), Ratio: ratioOf(gain)}
 	}
