@@ -2,12 +2,13 @@ package report
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"llamasweep/receipts"
-	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/ranking"
@@ -27,25 +28,36 @@ func (g *hardwareGroup) answer() []block {
 	if leader == nil {
 		return []block{places}
 	}
-	service := results.ServiceOf(leader.Case)
-	if g.filter.Public() {
-		service = results.Service{Plan: &receipts.Plan{}, Notes: service.Notes,
-			Case: receipts.Case{Serve: g.filter.Argv(service.Serve), Env: g.filter.Env(service.Env)}}
-	}
+	command, notes := g.command(leader.Case)
 	b := block{
-		Intro:   "Ranked by " + g.goal.Objective.String() + ".",
-		Command: serving.Shell(service),
-		Notes:   service.Notes,
+		Intro:    "Ranked by " + g.goal.Objective.String() + ".",
+		Findings: g.findings(),
+		Command:  command,
+		Notes:    notes,
 	}
 	goal := g.card("Best for the goal", g.goal)
 	goal.Main = true
 	b.Cards = []card{goal}
 	for _, speed := range []results.Ranking{g.prefill, g.decode} {
 		if name := speed.Objective.Name(); speed.Leader() != nil && name != g.goal.Objective.Name() {
-			b.Cards = append(b.Cards, g.card("Fastest "+name+" at "+plaintext.Tokens(speed.Objective.At), speed))
+			c := g.card("Fastest "+name+" at "+plaintext.Tokens(speed.Objective.At), speed)
+			if speed.Leader().Case == leader.Case { // the first card has said it
+				c.Lines = slices.DeleteFunc(c.Lines, func(line string) bool { return slices.Contains(goal.Lines, line) })
+			}
+			b.Cards = append(b.Cards, c)
 		}
 	}
 	return []block{b, places, g.byContext()}
+}
+
+// command is what serves a case, with the notes that must go with it.
+func (s *sweep) command(c *results.Case) (command string, notes []string) {
+	service := results.ServiceOf(c)
+	if s.filter.Public() {
+		service = results.Service{Plan: &receipts.Plan{}, Notes: service.Notes,
+			Case: receipts.Case{Serve: s.filter.Argv(service.Serve), Env: s.filter.Env(service.Env)}}
+	}
+	return serving.Shell(service), service.Notes
 }
 
 // byContext ranks each context by itself: whoever needs a long one cannot serve
@@ -77,16 +89,37 @@ func speedCells(o results.Objective, c *results.Case) []cell {
 	return []cell{number(receipts.Known(o.Speed(c, results.PrefillTPS)), plaintext.Figure), number(receipts.Known(o.Speed(c, results.DecodeTPS)), plaintext.Figure)}
 }
 
+// unit is that of a ranking's figure, with what a time is for.
+func unit(r results.Ranking) string {
+	goal := ranking.Goal(r.Objective)
+	if r.Objective.Better() == results.Lower {
+		return goal.Unit + " per " + goal.Name
+	}
+	return goal.Unit
+}
+
 func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	leader := r.Leader()
-	goal := ranking.Goal(r.Objective)
-	if r.Objective.Kind().Metric == goals.RequestSeconds && !r.Objective.ByContext() {
-		goal.Unit += " per " + goal.Name
-	}
-	c := card{Title: title, Figure: goal.Format(*leader.Value), Unit: goal.Unit, Case: g.link(leader.Case), Gain: ranking.Gain(r)}
+	c := card{Title: title, Figure: ranking.Goal(r.Objective).Format(*leader.Value), Unit: unit(r), Case: g.link(leader.Case)}
 	c.Lines = []string{plaintext.Capital(r.Title()) + ": " + plaintext.Plural(len(leader.Launches), "launch") + "."}
-	for _, w := range r.Warnings(r.Entries[:1]) {
-		c.Lines = append(c.Lines, plaintext.Capital(w.Label)+".")
+	c.labels = r.Remarks(0, r.Title())
+	for _, label := range c.labels[1:] {
+		if label != "baseline" { // its gain says so
+			c.Lines = append(c.Lines, plaintext.Capital(label)+".")
+		}
+	}
+	// That the first engine is the best of the first engine goes without saying.
+	if gain := r.Gain(); gain != nil && (gain.Baseline != leader || leader.Case.Baseline) {
+		c.Gain = ranking.Gain(r)
+	}
+	if room := vramLeft(leader.Case); room != "" {
+		c.Lines = append(c.Lines, room)
+	}
+	if unfitted := leader.Case.FittedFor(); unfitted != nil {
+		c.Lines = append(c.Lines, "Its "+unfitted.Fit+" is what the search for fit came to.")
+	}
+	if off, agrees := leader.Case.ProofError(); off != 0 && agrees && r.Objective.Kind().Prompt {
+		c.Lines = append(c.Lines, fmt.Sprintf("One whole fresh prompt proved its prefill, to within %.1f%%.", math.Ceil(1000*math.Abs(off))/10))
 	}
 	if leader.KL != nil {
 		c.Lines = append(c.Lines, "KL "+ranking.KL(*leader.KL)+": a "+ranking.Loss(*leader.KL)+" loss of quality.")
@@ -106,6 +139,23 @@ func (g *hardwareGroup) card(title string, r results.Ranking) card {
 	return c
 }
 
+// vramLeft says in a sentence how much room a case leaves on the GPU, or is "".
+func vramLeft(c *results.Case) string {
+	free := freeVRAM(c)
+	if free == nil {
+		return ""
+	}
+	text := fmt.Sprintf("It leaves %.0f MiB of VRAM free", *free)
+	if spare, guard := results.SpareVRAM(c); guard != "" && spare >= 0 {
+		text += fmt.Sprintf(", with %.0f MiB to spare before its %s guard", spare, guard)
+	}
+	return text + "."
+}
+
+func freeVRAM(c *results.Case) *float64 { return c.Usage().MinFreeVRAMMiB }
+
+var freeVRAMColumn = figures("free VRAM", "MiB")
+
 // difference names a case by where it departs from another.
 func (s *sweep) difference(c, from *results.Case) string {
 	axes := slices.DeleteFunc(s.without(), func(a axis) bool { return a.of(c) == a.of(from) })
@@ -118,14 +168,16 @@ func (s *sweep) difference(c, from *results.Case) string {
 // places draws the top of the ranking, and gives the notes that explain it.
 func (g *hardwareGroup) places(limit int) block {
 	ranked := ranking.New(g.goal, limit, g.goal.Title())
-	t := &table{Head: []column{figures("#", ""), {Name: "case"}}}
+	t := &table{Class: numbered, Head: []column{figures("#", ""), {Name: "case"}}}
+	beside := 1 + slices.IndexFunc(ranked.Columns, func(c ranking.Column) bool { return c.Name == g.memory.Label })
+	ranked.Columns = slices.Insert(ranked.Columns, beside, ranking.Column{Name: freeVRAMColumn.Name, Unit: freeVRAMColumn.Unit, Format: plaintext.Whole})
 	for _, column := range ranked.Columns {
 		t.Head = append(t.Head, figures(column.Name, column.Unit))
 	}
 	t.Head = append(t.Head, column{Name: "note"})
 	for _, row := range ranked.Rows {
 		cells := []cell{placeCell(row.Place), g.link(row.Case)}
-		for i, value := range row.Figures {
+		for i, value := range slices.Insert(row.Figures, beside, freeVRAM(row.Case)) {
 			cells = append(cells, number(value, ranked.Columns[i].Format))
 		}
 		t.add(append(cells, cell{Text: row.Remarks, Class: "remark"})...)
@@ -135,19 +187,23 @@ func (g *hardwareGroup) places(limit int) block {
 	if g.post && ranked.More > 0 {
 		notes = append(notes, plaintext.Plural(ranked.More, "more case")+" ranked lower.")
 	}
-	if g.goal.Leader() != nil {
-		notes = append(notes, "A leader is the best figure seen; only compare and tune name a winner. Tied is shown to be within "+
-			plaintext.Percent(results.Tolerance)+" of it, and undecided is shown to be neither tied nor slower.")
+	if warning := ranking.QualityWarning(g.goal); warning != "" {
+		notes = append(notes, warning)
 	}
+	return block{Table: t.trimmed(), Notes: append(notes, g.prefillNotes()...)}
+}
+
+// prefillNotes say how prefill was timed, unless by whole fresh prompts.
+func (g *hardwareGroup) prefillNotes() []string {
 	anyBy := func(method string) bool {
 		return slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return results.PrefillMethod(e.Case, g.goal.Objective.At) == method })
 	}
 	if anyBy("sampled") {
-		notes = append(notes, "Prefill is sampled: most launches restored a saved prompt, and timed a few batches at each depth.")
+		return []string{"Prefill is sampled: most launches restored a saved prompt, and timed a few batches at each depth. The leader is then checked against one whole prompt."}
 	} else if anyBy("summed") {
-		notes = append(notes, "Prefill is summed: the steps that extended one prompt to this depth, added up.")
+		return []string{"Prefill is summed: the steps that extended one prompt to each depth, added up."}
 	}
-	return block{Table: t.trimmed(), Notes: append(notes, ranked.Warnings...)}
+	return nil
 }
 
 // placeCell is blank for a case that cannot lead.

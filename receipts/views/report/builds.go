@@ -21,7 +21,7 @@ func (s *sweep) history() (blocks []block) {
 		steps := compare.History(s.Results, followed, options).Pairs
 		objective := results.NewObjective(s.Plan.Goal, []*results.Case{steps[0].Baseline.Case, followed})
 		t := &table{Head: append(labels("build", "last run"), figures(objective.Metric().Name, objective.Metric().Unit),
-			figures("against the one before", ""), figures("rounds", ""), column{Name: "note"})}
+			figures("speed", "against the one before"), figures("rounds", ""), column{Name: "note"})}
 		add := func(side compare.Side, change cell, notes []string) {
 			var last cell
 			if launches := side.Case.Launches; len(launches) > 0 {

@@ -14,10 +14,11 @@ import (
 // openFailures is how many failures show without a click.
 const openFailures = 8
 
-// failures lists first one case of each way of failing, then the others.
+// failures lists first one case of each way of failing, then the others, and then the pruned.
 func (g *hardwareGroup) failures() []block {
 	head := labels("case", "outcome", "deciding log line")
 	first, rest := &table{Head: head, Class: stacked}, &table{Head: slices.Clone(head), Class: stacked}
+	pruned := &table{Head: labels("case", "outcome", "reason"), Class: stacked}
 	seen := map[string]int{}
 	for _, c := range g.cases {
 		outcome, detail := c.Status()
@@ -25,6 +26,9 @@ func (g *hardwareGroup) failures() []block {
 		if l := c.Failure(); l != nil {
 			outcome, failure, log = l.End.Outcome, receipts.Or(l.End.Failure, receipts.Failure{}), receipts.LogPath(l.ID)
 			detail = cmp.Or(failure.Detail, detail)
+		}
+		if outcome == receipts.Pruned {
+			pruned.add(g.link(c), outcomeCell(outcome), cell{Text: g.filter.Private(detail), Class: "remark"})
 		}
 		if slices.Contains([]receipts.Outcome{receipts.OK, receipts.Pending, receipts.Pruned}, outcome) {
 			continue
@@ -48,7 +52,8 @@ func (g *hardwareGroup) failures() []block {
 	if len(first.Rows)+len(rest.Rows) <= openFailures {
 		first.Rows, rest.Rows = append(first.Rows, rest.Rows...), nil
 	}
-	return []block{{Table: first.trimmed()}, {Folded: plaintext.Plural(len(rest.Rows), "more failure"), Table: rest.trimmed()}}
+	return []block{{Table: first.trimmed()}, {Folded: plaintext.Plural(len(rest.Rows), "more failure"), Table: rest.trimmed()},
+		block{Heading: "Pruned"}.listing(pruned, "case")}
 }
 
 // table lists the ranked cases, the best first, and then the others.
@@ -57,16 +62,16 @@ func (g *hardwareGroup) table() []block {
 	if !g.goal.Objective.Kind().TakesRequest { // the filter needs names that differ
 		goal.Name = "goal"
 	}
-	t := &table{Searchable: true, Head: []column{figures("#", ""), {Name: "name"}}}
-	for _, a := range g.axes {
-		t.Head = append(t.Head, column{Name: a.name})
-	}
-	t.Head = append(t.Head, column{Name: "outcome"}, figures(goal.Name, goal.Unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"),
-		figures("TTFT", "s"))
+	t := &table{Searchable: true, Class: numbered, Head: []column{figures("#", ""), {Name: "case"}, {Name: "outcome"},
+		figures(goal.Name, goal.Unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures("TTFT", "s")}}
 	for _, usage := range results.UsageFigures(results.Everywhere) {
 		t.Head = append(t.Head, figures(usage.Label, usage.Unit))
 	}
-	t.Head = append(t.Head, figures("load", "s"), column{Name: "id"}, column{Name: "note"})
+	t.Head = append(append(t.Head, freeVRAMColumn, figures("load", "s")), labels("command", "note", "name")...)
+	for _, a := range g.axes {
+		t.Head = append(t.Head, column{Name: a.name})
+	}
+	t.Head = append(t.Head, column{Name: "id"})
 	listed := map[*results.Case]bool{}
 	for i, row := range ranked.Rows {
 		listed[row.Case] = true
@@ -77,25 +82,14 @@ func (g *hardwareGroup) table() []block {
 			t.Rows = append(t.Rows, g.row(c, cell{}, cell{}, ""))
 		}
 	}
-	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. To serve any case: llamasweep export RESULTS --format shell --case ID."}
+	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. Copy gives the command that serves a case, as does llamasweep export RESULTS --format shell --case ID."}
 	if at := g.goal.Objective.At; at > 0 {
 		b.Intro = "Speeds at depth " + plaintext.Tokens(at) + "; memory at its peak, loading included. " + b.Intro
-	}
-	if len(ranked.Rows) > shortlist { // the answer explains only its own rows
-		b.Notes = ranked.Warnings
 	}
 	return []block{b}
 }
 
 func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) row {
-	cells := []cell{place, text(c.Name)}
-	for _, a := range g.axes {
-		value := text(a.show(a.of(c)))
-		if a.name == "context" {
-			value.Sort = a.of(c)
-		}
-		cells = append(cells, value)
-	}
 	outcome, detail := c.Status()
 	notes := []string{detail}
 	for _, l := range c.Launches {
@@ -106,20 +100,41 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 	for _, m := range c.Measurements() {
 		notes = append(notes, m.Flags...)
 	}
-	cells = append(cells, outcomeCell(outcome), goal)
+	cells := []cell{place, {Text: g.label(c), Class: "label"}, outcomeCell(outcome), goal}
 	for _, metric := range []string{results.PrefillTPS, results.DecodeTPS, results.TTFT} {
 		cells = append(cells, number(g.speed(c, metric), plaintext.Figure))
 	}
 	for _, usage := range results.UsageFigures(results.Everywhere) {
 		cells = append(cells, number(usage.Of(c), plaintext.Whole))
 	}
-	load := number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure)
-	return row{g.anchor(c), append(cells, load, cell{Text: c.ID, Class: "id"}, text(join("; ", remark, g.filter.Private(join("; ", results.Distinct(notes)...)))))}
+	cells = append(cells, number(freeVRAM(c), plaintext.Whole), number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure), g.serveCell(c),
+		cell{Text: join("; ", remark, g.filter.Private(join("; ", results.Distinct(notes)...))), Class: "remark"}, text(c.Name))
+	for _, a := range g.axes {
+		value := text(a.show(a.of(c)))
+		if a.name == "context" {
+			value.Sort = a.of(c)
+		}
+		cells = append(cells, value)
+	}
+	return row{g.anchor(c), append(cells, cell{Text: c.ID, Class: "id"})}
+}
+
+// serveCell is blank for a case that has no command.
+func (g *hardwareGroup) serveCell(c *results.Case) cell {
+	command, notes := g.command(c)
+	if command == "" {
+		return cell{}
+	}
+	doubt := results.Doubt(c)
+	if doubt != "" {
+		doubt = plaintext.Capital(cmp.Or(g.filter.Private(doubt), "warning: this case is not known to work")) + "."
+	}
+	return cell{Text: "Copy", Serve: &serve{command, join(" ", append([]string{doubt}, notes...)...)}}
 }
 
 // hosts sets the kinds of hardware side by side, in the sweep file's order.
 func (s *sweep) hosts() []block {
-	if len(s.groups) < 2 {
+	if len(s.groups) < 2 || !slices.ContainsFunc(s.groups, func(g *hardwareGroup) bool { return g.goal.Objective.At > 0 }) {
 		return nil
 	}
 	t := &table{Head: labels("case")}

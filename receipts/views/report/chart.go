@@ -25,6 +25,7 @@ type chart struct {
 type series struct {
 	Name   string // in the legend; "" leaves it out
 	Class  string // of the style sheet
+	Link   string // the id of its case, if the reader can pick it
 	Line   bool
 	Marks  bool
 	Points []point
@@ -40,6 +41,7 @@ type point struct {
 	X, Y      float64
 	Low, High float64
 	Tip       string
+	Label     string // written beside it
 	// Radius is in pixels, and 0 for the usual one. A Hollow mark is only an outline.
 	Radius int
 	Hollow bool

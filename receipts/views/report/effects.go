@@ -21,10 +21,12 @@ func (g *hardwareGroup) effects() []block {
 		name := a.name
 		for _, e := range effects {
 			step := cmp.Or(a.show(e.From), "unset") + " → " + cmp.Or(a.show(e.To), "unset")
-			t.add(cell{Text: name, Class: "key"}, cell{Text: step, Class: "line"},
-				g.goalChange(e), g.speedChange(e, results.PrefillTPS), g.speedChange(e, results.DecodeTPS),
-				summary(e.Growth(g.memory.UsageFigure), func(mib float64) string { return fmt.Sprintf("%+.0f", mib) }), count(len(e.Pairs)))
-			name = ""
+			changes := []cell{g.goalChange(e), g.speedChange(e, results.PrefillTPS), g.speedChange(e, results.DecodeTPS),
+				summary(e.Growth(g.memory.UsageFigure), func(mib float64) string { return fmt.Sprintf("%+.0f", mib) })}
+			if anyText(changes) {
+				t.add(slices.Concat([]cell{{Text: name, Class: "key"}, {Text: step, Class: "line"}}, changes, []cell{count(len(e.Pairs))})...)
+				name = ""
+			}
 		}
 	}
 	intro := "What changing one axis did"

@@ -22,9 +22,11 @@ func (s *sweep) picks() results.Filter {
 
 // compared is what the compare command says of the report's cases.
 func (s *sweep) compared() *compare.Comparison {
-	options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: s.picks()}
-	comparison, _ := compare.Within(s.Results, options) // only an unknown axis can fail it
-	return comparison
+	if s.comparison == nil {
+		options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: s.picks()}
+		s.comparison, _ = compare.Within(s.Results, options) // only an unknown axis can fail it
+	}
+	return s.comparison
 }
 
 func (s *sweep) engines() []block {
@@ -32,10 +34,9 @@ func (s *sweep) engines() []block {
 		return nil
 	}
 	comparison := s.compared()
-	pairs := block{Intro: "How each candidate's figure differs from its baseline's, with the 95% interval, at the ranking depth. llamasweep compare gives every depth."}
-	goal := results.Objective{Goal: s.Plan.Goal}.Metric().Name
+	pairs := block{Intro: "How much faster (+) or slower (-) each candidate is than its baseline at the ranking depth, with the 95% interval. llamasweep compare gives every depth."}
 	t := &table{Head: append(labels("candidate", "against", "on"),
-		figures("goal", goal), figures("prefill", "speed"), figures("decode", "speed"), figures("rounds", ""), column{Name: "note"})}
+		figures("goal", "speed"), figures("prefill", "speed"), figures("decode", "speed"), figures("rounds", ""), column{Name: "note"})}
 	for _, p := range comparison.Pairs {
 		i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
 		if i < 0 {
@@ -63,6 +64,9 @@ func (s *sweep) engines() []block {
 			pairs.Notes = []string{"Undecided: " + comparison.Advice + "."}
 		}
 	}
+	if onlyImported(s.cases) && len(t.Rows) == 0 {
+		return []block{s.setups()}
+	}
 	return []block{s.setups(), s.scores(comparison), pairs.listing(t, "pair")}
 }
 
@@ -78,10 +82,13 @@ func (s *sweep) setups() block {
 	for _, cases := range results.Groups(launched, func(c *results.Case) [3]string { return [3]string{c.Engine, c.Kind, c.ModelSHA256} }) {
 		first := cases[0]
 		engine := cell{Text: first.Engine, Class: "key"}
-		if i := slices.IndexFunc(s.Plan.Engines, func(e receipts.Engine) bool { return e.SHA256 == first.EngineSHA256 }); i >= 0 {
+		if i := slices.IndexFunc(s.Plan.Engines, func(e receipts.Engine) bool { return e.SHA256 == first.EngineSHA256 && e.Name == first.Engine }); i >= 0 {
 			engine.Sub = s.Plan.Engines[i].Version
 		}
-		cells := []cell{engine, s.hostOf(first), text(modelName(first.Model()))}
+		cells := []cell{engine, s.hostOf(first), {}}
+		if first.ModelSHA256 != "" {
+			cells[2] = text(modelName(first.Model()))
+		}
 		for _, a := range s.without(results.EngineAxis, "model") {
 			var values []string
 			for _, c := range sortedBy([]axis{a}, cases) {
@@ -116,13 +123,22 @@ var verdictClasses = map[compare.Verdict]string{
 	compare.Faster: "good", compare.Better: "good", compare.Slower: "bad", compare.Worse: "bad", compare.Undecided: "idle",
 }
 
+// verdict gives a change in a speed or a time as one in speed, so that a plus is always faster.
 func verdict(r *compare.Row) cell {
-	c := number(r.Ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
-	c.Class += " " + verdictClasses[r.Verdict]
-	if r.Low != nil {
-		c.Sub = plaintext.Change(*r.Low) + " to " + plaintext.Change(*r.High)
+	if r.Ratio == nil {
+		return number(nil, nil)
 	}
+	ratio, low, high := r.Definition.Better.Speedup(&r.Difference)
+	c := number(&ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
+	c.Class, c.Sub = c.Class+" "+verdictClasses[r.Verdict], interval(low, high)
 	return c
+}
+
+func interval(low, high *float64) string {
+	if low == nil {
+		return ""
+	}
+	return plaintext.Change(*low) + " to " + plaintext.Change(*high)
 }
 
 func (s *sweep) scores(comparison *compare.Comparison) block {
@@ -162,5 +178,5 @@ func (s *sweep) builds() []block {
 		t.add(engine, text(stage.Name), cell{Text: string(stage.State), Class: stateClasses[stage.State]},
 			cell{Text: plaintext.Tenths(stage.Seconds), Class: "n"}, detail)
 	}
-	return []block{{Table: t.trimmed()}}
+	return []block{{Table: t.trimmed(), Intro: "The stages of each engine that was built from source. A stage that fails leaves the later ones pending."}}
 }

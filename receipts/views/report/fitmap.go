@@ -14,7 +14,7 @@ const mapColumns = 16
 
 // fitMap lays the cases out as tiles: the longest axes across, the others down.
 func (g *hardwareGroup) fitMap() []block {
-	if len(g.axes) == 0 {
+	if len(g.axes) == 0 || onlyImported(g.cases) {
 		return nil
 	}
 	across, down := g.mapAxes()
@@ -75,5 +75,5 @@ func (g *hardwareGroup) tile(c *results.Case) cell {
 	if mib := g.memory.Of(c); c.Sound() && mib != nil {
 		tile.Class, short = "good", plaintext.Figure(*mib/g.memory.perUnit)
 	}
-	return cell{Text: short, Sub: c.Name, Class: "n " + tile.Class, Link: g.anchor(c), Tip: join("\n", g.label(c), join(": ", string(outcome), g.filter.Private(detail)))}
+	return cell{Text: short, Sub: c.Name, Class: "n " + tile.Class, Link: g.anchor(c), Tip: join("\n", g.label(c), join(": ", string(outcome), g.filter.Private(detail)), vramLeft(c))}
 }

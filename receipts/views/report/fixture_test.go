@@ -67,7 +67,7 @@ func night(t testing.TB, moes, rounds int) string {
 	l := resultstest.New()
 	l.Record(receipts.Row{Run: &receipts.Run{Command: "run", Version: "v1", Machine: receipts.Machine{Host: "box", Kind: "gpu", OS: "linux",
 		CPU: "Ryzen 9", Cores: 16, RAMMiB: 98304, GPUs: []receipts.GPU{{Name: "GeForce RTX 3090", VRAMMiB: new(24576.0), Driver: "595"}}}}})
-	l.Planned(receipts.Plan{Name: "flash", Dir: "/sweeps", Rounds: rounds, NoPrune: true,
+	l.Planned(receipts.Plan{Name: "flash", Dir: "/sweeps", Rounds: rounds, NoPrune: true, Guards: receipts.Guards{MinFreeVRAM: 4},
 		Models: []receipts.Model{{SHA256: "sha-model", Files: []receipts.File{{Path: "/models/flash.gguf", Bytes: 80 << 30}}}}}, cases...)
 	random, peaks := rand.New(rand.NewPCG(1, 2)), map[string]float64{}
 	for round := 1; round <= rounds; round++ {
@@ -88,7 +88,7 @@ func night(t testing.TB, moes, rounds int) string {
 }
 
 func measure(l *resultstest.Ledger, s setting, id string, round int, noise float64) (launch string) {
-	usage := receipts.Usage{PeakVRAMMiB: new(s.vram()), PeakRSSMiB: new(1500 * float64(s.moe))}
+	usage := receipts.Usage{PeakVRAMMiB: new(s.vram()), MinFreeVRAMMiB: new(24576 - s.vram()), PeakRSSMiB: new(1500 * float64(s.moe))}
 	var measurements []receipts.Measurement
 	for unit := range l.Get(id).Work[0].Units {
 		prefill, decode := s.speeds(unit.Depth)

@@ -52,6 +52,9 @@ func (p *page) writeMarkdown(w io.Writer) error {
 				title, heading = "", ""
 			}
 		}
+		for _, t := range part.Terms {
+			out.paragraph("", plaintext.Capital(t.Label)+": "+t.Meaning)
+		}
 	}
 	_, err := io.WriteString(w, out.String()+"Measured with llamasweep.\n")
 	return err
@@ -59,6 +62,9 @@ func (p *page) writeMarkdown(w io.Writer) error {
 
 func (p *post) block(b block) {
 	p.paragraph("", b.Intro)
+	for _, f := range b.Findings {
+		p.paragraph("- ", join(" ", f.Question, f.Answer+".", f.Detail))
+	}
 	for _, c := range b.Cards {
 		p.paragraph("- ", join(" ", slices.Concat([]string{c.Title + ":", c.Figure, c.Unit + ",", c.Case.Text + ".", c.Gain}, c.Lines)...))
 	}

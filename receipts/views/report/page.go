@@ -26,20 +26,22 @@ type page struct {
 type section struct {
 	ID, Title string
 	Blocks    []block
+	Terms     []term
 }
 
 // A block shows those of its members that are set, in this order.
 type block struct {
 	// Folded, if set, hides the block behind these words until they are clicked.
-	Folded  string
-	Heading string
-	Intro   string
-	Cards   []card
-	Command string
-	Legend  []series
-	Charts  []*chart
-	Table   *table
-	Notes   []string
+	Folded   string
+	Heading  string
+	Intro    string
+	Findings []finding
+	Cards    []card
+	Command  string
+	Legend   []series
+	Charts   []*chart
+	Table    *table
+	Notes    []string
 }
 
 // A card is one answer.
@@ -49,6 +51,7 @@ type card struct {
 	Gain                string
 	Lines               []string
 	Main                bool
+	labels              []string // those of a ranking that its lines use
 }
 
 type table struct {
@@ -59,9 +62,9 @@ type table struct {
 	Class      string
 }
 
-// The classes of tables: a grid's cells are tiles, and a stacked table's long
-// text gets a line of its own on a phone.
-const grid, stacked = "grid", "stacked"
+// The classes of tables: a grid's cells are tiles, a stacked table's long text gets a line
+// of its own on a phone, and a numbered table keeps two columns in view, not one.
+const grid, stacked, numbered = "grid", "stacked", "numbered"
 
 type column struct {
 	Name, Unit string
@@ -81,7 +84,15 @@ type cell struct {
 	Link  string // the id of a case
 	Tip   string
 	Bar   *bar
+	Pick  *pick
+	Serve *serve
 }
+
+// A pick is a box that says whether the charts draw the cell's case.
+type pick struct{ Checked bool }
+
+// A serve is a button that copies a case's command, and shows it with its notes.
+type serve struct{ Command, Notes string }
 
 // A bar runs from the middle of a cell's gauge, in percent of its width.
 type bar struct{ From, To int }

@@ -34,7 +34,7 @@ func (s *sweep) notes() (paragraphs []string) {
 func (s *sweep) facts() []string {
 	var facts []string
 	for _, g := range s.groups {
-		facts = append(facts, hardware(g.machine), g.freeVRAM())
+		facts = append(facts, hardware(g.machine), g.availableVRAM())
 	}
 	for _, m := range s.Plan.Models {
 		facts = append(facts, modelName(m))
@@ -50,8 +50,8 @@ func (s *sweep) facts() []string {
 	return slices.DeleteFunc(results.Distinct(facts), func(fact string) bool { return fact == "" })
 }
 
-// freeVRAM says how much VRAM the cases had, if others always held a good part of it.
-func (g *hardwareGroup) freeVRAM() string {
+// availableVRAM says how much VRAM the cases had, if others always held a good part of it.
+func (g *hardwareGroup) availableVRAM() string {
 	free, total := results.MostFreeVRAM(g.machine, g.cases)
 	if free == 0 || free > 0.9*total {
 		return ""

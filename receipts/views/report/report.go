@@ -68,6 +68,12 @@ func (s *sweep) page() *page {
 	}
 	p.add("corrections", "Corrections", s.corrections())
 	p.add("provenance", "Provenance", s.provenance())
+	for i, part := range p.Parts {
+		// A post must stay short, and the states of builds are not those of cases.
+		if part.ID == "answer" || !s.post && part.ID != "builds" {
+			p.Parts[i].Terms = termsOf(part.Blocks, !s.post)
+		}
+	}
 	p.publish(s.filter)
 	return p
 }
@@ -75,7 +81,7 @@ func (s *sweep) page() *page {
 // add appends a section, unless none of its blocks has data.
 func (p *page) add(id, title string, blocks []block) {
 	if blocks = slices.DeleteFunc(blocks, block.empty); len(blocks) > 0 {
-		p.Parts = append(p.Parts, section{id, title, blocks})
+		p.Parts = append(p.Parts, section{ID: id, Title: title, Blocks: blocks})
 	}
 }
 

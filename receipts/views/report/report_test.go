@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,6 +60,11 @@ func TestTheReportOfANight(t *testing.T) {
 		"2.2× as fast as what you run today (124 s)", "Fastest prefill at 28k", "Fastest decode at 28k",
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
+	says(t, words["answer"], "Is fork faster than upstream? Yes. The best case of fork gives 56.8 s per request, and the best of upstream gives 63.5.",
+		"The change in speed is +12% (95% interval +7.9% to +16%).", "Does drafting pay? Yes, on generated text.",
+		"It leaves 9 MiB of VRAM free, with 5 MiB to spare before its min_free_vram guard.", "near its VRAM guard: it kept its guard by under")
+	says(t, words["depth"], "fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2 681 669 651 41.5 40.8 39.9")
+	says(t, words["memory"], "The goal, lower is better", "today")
 	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
 	// The fixture's fork prefills 15% faster, and four times the ubatch twice as fast.
 	says(t, words["axes"], "upstream → fork +15%", "512 → 2048 2.0×", "44 → 42 +5.0%")
@@ -109,7 +115,7 @@ func TestLabelsAreHonestAndEmptySectionsLeftOut(t *testing.T) {
 		t.Errorf("sections %q, want %q", order, want)
 	}
 	says(t, words["header"], "speeds mean nothing")
-	says(t, words["answer"], "Leader, unconfirmed: 1 launch.", "Client's clock")
+	says(t, words["answer"], "Leader, unconfirmed: 1 launch.", "Client's clock", "client's clock: the server gave no timings")
 	if strings.Contains(words["answer"], "summed") || strings.Contains(words["cases"], "VRAM") {
 		t.Errorf("it claims what was not measured:\n%s\n%s", words["answer"], words["cases"])
 	}
@@ -133,6 +139,55 @@ func TestTheGainOverTheBaseline(t *testing.T) {
 		goal, _, _ := strings.Cut(words["answer"], "Fastest prefill")
 		says(t, goal, want)
 	}
+}
+
+func TestTheVerdictOnAFork(t *testing.T) {
+	for _, test := range []struct {
+		rounds  int
+		speed   float64 // the fork's, over upstream's
+		phrases []string
+	}{
+		{4, 0.5, []string{"upstream? No. ", "The change in speed is -50%", "slower (-50%) -50% to -50% slower (-50%)"}},
+		{4, 1, []string{"upstream? No, they are tied."}},
+		{1, 1.25, []string{"upstream? Ahead, but not proved.", "The change in speed is +25%.", "undecided (+25%) undecided (+25%)"}},
+		{1, 0.8, []string{"upstream? Behind, but not proved."}},
+		{1, 0, []string{"upstream? No verdict. No case of fork can lead.", "it is crashed, where the baseline ran"}},
+	} {
+		l := resultstest.New()
+		l.Planned(receipts.Plan{}, resultstest.Case("a", "upstream", "", 512), resultstest.Case("b", "fork", "", 512))
+		for round := 1; round <= test.rounds; round++ {
+			if l.Measure("a", round, 100, 10); test.speed == 0 {
+				l.Launch("b", round, receipts.End{Outcome: receipts.Crashed})
+			} else {
+				l.Measure("b", round, 100*test.speed, 10*test.speed)
+			}
+		}
+		words, _ := read(t, l.Results)
+		says(t, words["answer"]+words["engines"], test.phrases...)
+		if strings.Contains(words["answer"], "This is the best of") {
+			t.Errorf("the answer says nothing: %s", words["answer"])
+		}
+	}
+}
+
+func TestPrunedCasesAreFailuresAndLabelsAreExplained(t *testing.T) {
+	sized := func(id string, context int) receipts.Case {
+		c := resultstest.Case(id, "up", "context="+strconv.Itoa(context), 512)
+		c.Family, c.Asked.Context = "family", &context
+		return c
+	}
+	l := resultstest.New()
+	l.Planned(receipts.Plan{}, sized("small", 1024), sized("large", 2048), sized("larger", 4096))
+	speeds := l.Speeds("small", 100, 10)
+	speeds[0].Flags = []string{receipts.FlagLooping}
+	l.Launch("small", 1, receipts.End{Outcome: receipts.OK}, speeds...)
+	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "failed", Case: "large", Round: 1, Free: receipts.Free{RAMMiB: new(9000.0)}}},
+		receipts.Row{End: &receipts.End{Launch: "failed", Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "host"}}})
+	words, _ := read(t, l.Results)
+	_, reason := l.Get("larger").Status()
+	says(t, words["failures"], "context=4k pruned "+reason, "pruned: another case's failure proves")
+	says(t, words["cases"], "looping: an answer kept repeating itself")
+	says(t, words["fit"], "OOM: the server ran out of memory")
 }
 
 func TestAGainIsQualifiedByWhatItRestsOn(t *testing.T) {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,14 +19,13 @@ type curve struct {
 	of *results.Case
 }
 
-// curves picks the cases to draw: in grey an even spread of the ranking, then the
-// baseline, and in colour the leaders and those next to them.
-func (g *hardwareGroup) curves() (grey, named []curve) {
+// curves picks the cases to draw in colour at first: the leaders, those next to them, and the baseline.
+func (g *hardwareGroup) curves() (named []curve) {
 	taken := map[*results.Case]bool{}
 	name := func(c *results.Case, class, role string) {
 		if !taken[c] {
 			taken[c] = true
-			named = append(named, curve{series{Name: g.label(c) + role, Class: class, Line: true, Marks: true}, c})
+			named = append(named, curve{series{Name: g.label(c) + role, Class: class, Link: g.anchor(c), Line: true, Marks: true}, c})
 		}
 	}
 	for i, r := range []results.Ranking{g.goal, g.prefill, g.decode} {
@@ -49,42 +47,120 @@ func (g *hardwareGroup) curves() (grey, named []curve) {
 			name(e.Case, colour(len(named)), "")
 		}
 	}
-	for i, e := range g.goal.Entries {
+	for _, e := range g.goal.Entries {
 		if e.Case.Baseline {
 			name(e.Case, "base", " (baseline)")
 		}
-		if !taken[e.Case] && i%(len(g.goal.Entries)/maxGreyLines+1) == 0 {
-			grey = append(grey, curve{series{Class: "rest", Line: true, Marks: len(e.Case.Depths(results.Speed)) == 1}, e.Case})
-		}
 	}
-	return grey, named
+	return named
 }
 
+// bestFirst lists the ranked cases in their order, and then the others.
+func (g *hardwareGroup) bestFirst() (cases []*results.Case) {
+	ranked := map[*results.Case]bool{}
+	for _, e := range g.goal.Entries {
+		cases, ranked[e.Case] = append(cases, e.Case), true
+	}
+	return append(cases, slices.DeleteFunc(slices.Clone(g.cases), func(c *results.Case) bool { return ranked[c] })...)
+}
+
+// depths holds a line for every case, so that the reader can pick any. Of those that are not
+// picked, an even spread of the ranking shows in grey.
 func (g *hardwareGroup) depths() []block {
-	grey, named := g.curves()
-	b := block{Notes: []string{"Points are geometric means of rounds. Whiskers span the launches, or the repeats of a case launched once."}}
+	if g.post {
+		return g.postedDepths()
+	}
+	b := block{Notes: append([]string{"Figures are geometric means of rounds. Whiskers span the launches, or the repeats of a case launched once."},
+		g.prefillNotes()...)}
+	named, picked := g.curves(), map[*results.Case]bool{}
 	for _, c := range named {
-		b.Legend = append(b.Legend, c.series)
+		b.Legend, picked[c.of] = append(b.Legend, c.series), true
 	}
-	if others := len(g.goal.Entries) - len(named); len(grey) < others {
-		b.Legend = append(b.Legend, series{Name: fmt.Sprintf("%d of the %d others, from across the ranking", len(grey), others), Class: "rest"})
-	} else if others > 0 {
-		b.Legend = append(b.Legend, series{Name: plaintext.Plural(others, "other"), Class: "rest"})
+	var others []curve
+	for i, c := range g.bestFirst() {
+		line := series{Class: "rest", Link: g.anchor(c), Line: true, Marks: true}
+		if i >= len(g.goal.Entries) || i%(len(g.goal.Entries)/maxGreyLines+1) > 0 {
+			line.Class = "rest off"
+		}
+		if !picked[c] {
+			others = append(others, curve{line, c})
+		}
 	}
+	grey := series{Class: "rest"} // there is always a legend, to which picked cases are added
+	if len(g.goal.Entries) > len(named) {
+		grey.Name = "others from across the ranking"
+	}
+	b.Legend = append(b.Legend, grey)
 	slices.Reverse(named) // the leader is drawn last, on top
 	for _, speed := range speeds {
 		c := chart{Title: speed.title, X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: scale{Label: "tokens/s"}}
-		for _, line := range slices.Concat(grey, named) {
-			line.Points = g.byDepth(line.of, speed.metric)
-			c.Series = append(c.Series, line.series)
+		for _, line := range slices.Concat(others, named) {
+			if line.Points = g.byDepth(line.of, speed.metric); len(line.Points) > 0 {
+				c.Series = append(c.Series, line.series)
+			}
 		}
 		b.plot(c)
 	}
-	return append([]block{b}, g.depthTables()...)
+	if b.empty() {
+		return nil
+	}
+	return []block{b, block{Intro: "Every case's figures at each depth of the prompt. Tick a case to draw it."}.listing(g.depthTable(picked), "case")}
 }
 
-// depthTables give the figures of the top of the ranking, with a table for each set of depths.
-func (g *hardwareGroup) depthTables() (blocks []block) {
+// A depthFigure is something that the speed probe gives at each depth.
+type depthFigure struct {
+	name, unit string
+	of         func(c *results.Case, depth int) *float64
+}
+
+func (g *hardwareGroup) depthFigures() []depthFigure {
+	metric := func(name string) func(*results.Case, int) *float64 {
+		return func(c *results.Case, depth int) *float64 {
+			return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: name, Depth: depth}))
+		}
+	}
+	return []depthFigure{{"prefill", "tokens/s", metric(results.PrefillTPS)}, {"decode", "tokens/s", metric(results.DecodeTPS)},
+		{"TTFT", "s", metric(results.TTFT)}, {g.memory.Label, "MiB", g.memory.At}}
+}
+
+// depthTable has a row for each case that measured a speed, even if it failed later.
+func (g *hardwareGroup) depthTable(picked map[*results.Case]bool) *table {
+	var depths []int
+	for _, c := range g.cases {
+		depths = append(depths, c.Depths(results.Speed)...)
+	}
+	slices.Sort(depths)
+	depths = slices.Compact(depths)
+	t, all := &table{Head: labels("case")}, g.depthFigures()
+	for _, figure := range all {
+		for _, depth := range depths {
+			t.Head = append(t.Head, figures(figure.name+" "+plaintext.Tokens(depth), figure.unit))
+		}
+	}
+	for _, c := range g.bestFirst() {
+		cells := []cell{g.link(c)}
+		if cells[0].Pick = (&pick{picked[c]}); !c.Sound() {
+			cells[0].Sub = string(c.Outcome())
+		}
+		for _, figure := range all {
+			for _, depth := range depths {
+				cells = append(cells, number(figure.of(c, depth), plaintext.Figure))
+			}
+		}
+		if anyText(cells[1:]) {
+			t.add(cells...)
+		}
+	}
+	return t
+}
+
+func anyText(cells []cell) bool {
+	return slices.ContainsFunc(cells, func(c cell) bool { return c.Text != "" })
+}
+
+// postedDepths give the figures of the top of the ranking. A post cannot scroll sideways, so
+// each set of depths has a table, and each figure its rows.
+func (g *hardwareGroup) postedDepths() (blocks []block) {
 	var top []*results.Case
 	for _, row := range ranking.New(g.goal, topPlaces, "").Rows {
 		top = append(top, row.Case)
@@ -98,26 +174,20 @@ func (g *hardwareGroup) depthTables() (blocks []block) {
 		for _, depth := range depths {
 			t.Head = append(t.Head, figures(plaintext.Tokens(depth), ""))
 		}
-		addRows := func(name string, value func(*results.Case, int) *float64) {
+		for _, figure := range g.depthFigures() {
+			name := figure.name + " " + figure.unit
 			for _, c := range cases {
-				cells := []cell{{Text: name, Class: "key"}, g.link(c)}
+				cells := []cell{text(name), g.link(c)}
 				for _, depth := range depths {
-					cells = append(cells, number(value(c, depth), plaintext.Figure))
+					cells = append(cells, number(figure.of(c, depth), plaintext.Figure))
 				}
-				if slices.ContainsFunc(cells[2:], func(c cell) bool { return c.Text != "" }) {
+				if anyText(cells[2:]) {
 					t.add(cells...)
 					name = ""
 				}
 			}
 		}
-		for _, figure := range [][2]string{{"prefill tokens/s", results.PrefillTPS}, {"decode tokens/s", results.DecodeTPS}, {"TTFT s", results.TTFT}} {
-			addRows(figure[0], func(c *results.Case, depth int) *float64 {
-				return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: figure[1], Depth: depth}))
-			})
-		}
-		addRows(g.memory.Label+" MiB", g.memory.At)
-		blocks = append(blocks, block{Folded: fmt.Sprintf("The figures of %s, to depth %s",
-			plaintext.Plural(len(cases), "case"), plaintext.Tokens(slices.Max(depths))), Table: t.trimmed()})
+		blocks = append(blocks, block{Table: t.trimmed()})
 	}
 	return blocks
 }
@@ -144,68 +214,4 @@ func (g *hardwareGroup) byDepth(c *results.Case, metric string) []point {
 		points = append(points, p)
 	}
 	return points
-}
-
-func (g *hardwareGroup) pareto() []block {
-	if len(g.goal.Entries) < 2 || g.goal.Entries[1].Barred != "" {
-		return nil
-	}
-	by, groups := g.colouring()
-	front := series{Name: "Pareto front: nothing is faster in less memory", Class: "base", Line: true}
-	leader := series{Name: "leader", Class: "ring", Marks: true}
-	var b block
-	for _, speed := range speeds {
-		c := chart{Title: speed.title + " at " + plaintext.Tokens(g.goal.Objective.At), Series: slices.Clone(groups),
-			X: scale{Label: "peak " + g.memory.Label + ", " + g.memory.unit, Tight: true}, Y: scale{Label: "tokens/s"}}
-		var all, unbeaten []point
-		onFront := g.goal.SpeedFront(g.memory.UsageFigure, speed.metric)
-		for _, e := range g.goal.Entries {
-			mib, value := g.memory.Of(e.Case), g.speed(e.Case, speed.metric)
-			if mib == nil || value == nil || e.Barred != "" {
-				continue
-			}
-			p := point{X: *mib / g.memory.perUnit, Y: *value, Tip: fmt.Sprintf("%s\n%s tokens/s in %s", g.label(e.Case), plaintext.Figure(*value), size(*mib))}
-			group := &c.Series[by.place[by.of(e.Case)]]
-			group.Points, all = append(group.Points, p), append(all, p)
-			if onFront.Holds(e.Case) {
-				unbeaten = append(unbeaten, p)
-			}
-		}
-		if len(all) > 0 { // the leader comes first
-			ring := leader.through([]point{all[0]})
-			c.Series = append(c.Series, front.through(steps(unbeaten, slices.MaxFunc(all, byX).X)), ring)
-		}
-		b.plot(c)
-	}
-	b.Legend = b.drawn(append(groups, leader, front))
-	if g.memory.Label == "RSS" {
-		b.Notes = []string{"No VRAM use was measured. RSS is resident memory, and counts memory-mapped weights."}
-	}
-	return []block{b}
-}
-
-// colouring picks the axis that colours a scatter chart's cases, and gives a series for
-// each of its values.
-func (g *hardwareGroup) colouring() (axis, []series) {
-	i := slices.IndexFunc(g.axes, func(a axis) bool { return len(a.values) <= colours })
-	if i < 0 {
-		return axis{}, []series{{Class: colour(0), Marks: true}}
-	}
-	var groups []series
-	for n, value := range g.axes[i].values {
-		groups = append(groups, series{Name: cmp.Or(g.axes[i].setting(value), g.axes[i].name+" unset"), Class: colour(n), Marks: true})
-	}
-	return g.axes[i], groups
-}
-
-func byX(a, b point) int { return cmp.Compare(a.X, b.X) }
-
-// steps joins points as a staircase that goes on level to the right, as far as end.
-func steps(points []point, end float64) []point {
-	slices.SortFunc(points, byX)
-	stairs := []point{points[0]}
-	for i, p := range points[1:] {
-		stairs = append(stairs, point{X: p.X, Y: points[i].Y}, p)
-	}
-	return append(stairs, point{X: end, Y: points[len(points)-1].Y})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/public"
 )
@@ -13,12 +14,13 @@ import (
 // A sweep is the cases that a report is about.
 type sweep struct {
 	*results.Results
-	cases  []*results.Case
-	where  string
-	axes   []axis // those on which the cases differ
-	groups []*hardwareGroup
-	filter public.Filter
-	post   bool // it is written as Markdown, which has no table of all cases
+	cases      []*results.Case
+	where      string
+	axes       []axis // those on which the cases differ
+	groups     []*hardwareGroup
+	filter     public.Filter
+	post       bool                // it is written as Markdown, which has no table of all cases
+	comparison *compare.Comparison // see compared
 }
 
 // A hardwareGroup is the cases of one kind of hardware. Nothing is ranked across groups.
@@ -58,6 +60,14 @@ func (g *hardwareGroup) rank(goal receipts.Goal) results.Ranking {
 	return results.Ranking{}
 }
 
+// onlyImported reports whether the cases' figures all came from other tools' files, which say
+// nothing of memory.
+func onlyImported(cases []*results.Case) bool {
+	return !slices.ContainsFunc(cases, func(c *results.Case) bool {
+		return !slices.ContainsFunc(c.Launches, (*results.Launch).Imported)
+	})
+}
+
 // without returns the sweep's axes but those named.
 func (s *sweep) without(names ...string) []axis {
 	return slices.DeleteFunc(slices.Clone(s.axes), func(a axis) bool { return slices.Contains(names, a.name) })
@@ -92,7 +102,11 @@ func (g *hardwareGroup) hostNames() []string {
 }
 
 func (g *hardwareGroup) name() string {
-	return strings.Join(g.hostNames(), ", ") + " (" + cmp.Or(gpus(g.machine), g.machine.CPU) + ")"
+	name := strings.Join(g.hostNames(), ", ")
+	if kind := cmp.Or(gpus(g.machine), g.machine.CPU); kind != "" {
+		name += " (" + kind + ")"
+	}
+	return name
 }
 
 // speed is a case's figure for a metric of the speed probe at the ranking depth.

@@ -37,7 +37,7 @@ func (g *hardwareGroup) timelines() []block {
 			b.plot(g.timeline(c, l))
 		}
 	}
-	_, named := g.curves()
+	named := g.curves()
 	for _, c := range named[:min(len(named), openTimelines-1)] {
 		for _, l := range slices.Backward(c.of.Launches) {
 			if l.Program == nil {

@@ -46,6 +46,7 @@ func TestTheFastestQuantizationIsSaidToBeFarWorse(t *testing.T) {
 	for _, text := range []string{strings.Join(strings.Fields(ranked.String()), " "), words["answer"]} {
 		says(t, text, "KL file GiB", "40.0 0.751 3.00", "The leader has a severe loss of quality: its KL is 0.751", "is in place 2, with a KL of 0.013")
 	}
+	says(t, words["answer"], "Which quantization? q6. The best case without a clear loss is model=q6, with a slight loss of quality (KL 0.013).")
 	says(t, words["tradeoff"], "Measured against model=f16.",
 		"model=f16 16.0 17600 51.7 1000 10.0 0.000 100% negligible beaten by model=q8 model=q8 8.00 8800 29.0 1000 18.0 0.001 100% negligible on the front",
 		"slight beaten by model=q6 model=q2", "0.751 0% severe on the front")
