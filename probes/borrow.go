@@ -40,7 +40,7 @@ func (l *tokenLadder) cutsBack() bool { return l.sharing.CheckpointMiB == 0 && l
 // lendable returns the state that brings the server nearest to a height, or nil if the
 // launch is to climb there. The probes of quality must see the case's own prefill.
 func (l *tokenLadder) lendable(height, depth int) (best *states.State) {
-	if l.sharing == nil || depth <= max(l.qualityTo, l.sharing.Group.ClimbTo) {
+	if l.sharing == nil || depth <= max(l.qualityTo, l.sharing.Group.ClimbTo) || depth < l.sharing.Group.CheckedFrom {
 		return nil
 	}
 	for _, s := range l.sharing.Group.States() {
@@ -172,6 +172,9 @@ func (l *tokenLadder) checkSamples() {
 		return
 	}
 	for _, cost := range l.sums {
+		if len(cost.Steps) > 0 { // with a large ubatch, the samples may be all that was timed
+			l.sharing.Group.CheckedFrom = min(l.sharing.Group.CheckedFrom, cost.Tokens)
+		}
 		if off := *cost.SampledMS / *cost.MS - 1; !receipts.Agrees(off, l.sums[len(l.sums)-1].Noise) {
 			l.sharing.Group.Climb(cost.Tokens, fmt.Sprintf("samples gave a prefill time %+.1f%% off the sum of all steps at depth %d", 100*off, cost.Tokens))
 		}

@@ -23,7 +23,7 @@ func openStates(t *testing.T) *states.Folder {
 }
 
 func TestBorrowedStatesGiveTheFiguresOfFreshPrompts(t *testing.T) {
-	depths := []int{1536, 2900}
+	depths := []int{1792, 2900}
 	for _, test := range []struct {
 		build int
 		spec  synth.Spec
@@ -65,6 +65,22 @@ func TestBorrowedStatesGiveTheFiguresOfFreshPrompts(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A first launch with a large ubatch takes its shallow depths afresh, and so checks no sample there.
+func TestNoLaunchBorrowsBelowTheDepthsThatWereChecked(t *testing.T) {
+	folder := openStates(t)
+	target := through(t, realTarget(t, enginetest.Newest, slim(synth.Plain()), "--slot-save-path", folder.Path), new(meter).reprice)
+	methods := func(depths ...int) (methods []string) {
+		sharing := &Sharing{Group: folder.Group("all"), StateMiB: 2, Peers: []receipts.Settings{target.Settings}}
+		for _, m := range measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{sharing: sharing}, depths...) {
+			methods = append(methods, m.Prefill.Method())
+		}
+		return methods
+	}
+	if got := fmt.Sprint(methods(3072), methods(1536, 3072), methods(1536, 3072)); got != "[summed] [summed sampled] [sampled sampled]" {
+		t.Error(got)
 	}
 }
 

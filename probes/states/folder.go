@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,7 +96,7 @@ func (f *Folder) Close() error { return errors.Join(removeFolder(f.Path), f.lock
 // Group returns the states of the launches that share a key.
 func (f *Folder) Group(key string) *Group {
 	if f.groups[key] == nil {
-		f.groups[key] = &Group{folder: f}
+		f.groups[key] = &Group{CheckedFrom: math.MaxInt, folder: f}
 	}
 	return f.groups[key]
 }
@@ -116,6 +117,9 @@ type Group struct {
 	// and Reason says why.
 	ClimbTo int
 	Reason  string
+	// CheckedFrom is the shallowest depth at which a launch has compared its samples with
+	// timed steps. Samples err most near the start, so no launch may borrow below it.
+	CheckedFrom int
 	// Short is set if the disk had no room for one of its states.
 	Short *NoRoom
 	// Tried is set once a server of the group has been asked to save a state.
