@@ -7,8 +7,8 @@ type Contest struct {
 	// Challenger and Holder are the best of each side. Each is nil if none of its cases can
 	// lead, and the rest is then unset.
 	Challenger, Holder *Entry
-	// Ratio is the challenger's speed or context over the holder's, so that above 1 is better.
-	// Low and High are its 95% interval, or nil if the rounds give none.
+	// Ratio is the challenger's speed over the holder's, or its context if the goal is context and
+	// theirs differ. Low and High are its 95% interval, or nil if the rounds give none.
 	Ratio     float64
 	Low, High *float64
 	// Ahead is set if the challenger ranks first. Standing is that of the side that does not.
@@ -45,8 +45,8 @@ func (r Ranking) Contest(challenges, holds func(*Case) bool) Contest {
 		behind = c.Holder
 	}
 	c.Standing, c.Ratio = behind.Standing, *both.Leader().Value / *behind.Value
-	if behind.lead != nil && !r.Objective.ByContext() {
-		c.Ratio, c.Low, c.High = r.Objective.Better().Speedup(behind.lead)
+	if behind.lead != nil {
+		c.Ratio, c.Low, c.High = r.Objective.Metric().Better.Speedup(behind.lead)
 	}
 	if !c.Ahead {
 		c.Ratio = 1 / c.Ratio

@@ -116,7 +116,7 @@ func (g *hardwareGroup) card(title string, r results.Ranking) card {
 		c.Lines = append(c.Lines, room)
 	}
 	if unfitted := leader.Case.FittedFor(); unfitted != nil {
-		c.Lines = append(c.Lines, "Its "+unfitted.Fit+" is what the search for fit came to.")
+		c.Lines = append(c.Lines, "Its "+unfitted.Fit+" was chosen by fit, which searches for the most that memory allows.")
 	}
 	if off, agrees := leader.Case.ProofError(); off != 0 && agrees && r.Objective.Kind().Prompt {
 		c.Lines = append(c.Lines, fmt.Sprintf("One whole fresh prompt proved its prefill, to within %.1f%%.", math.Ceil(1000*math.Abs(off))/10))
@@ -146,7 +146,7 @@ func vramLeft(c *results.Case) string {
 		return ""
 	}
 	text := fmt.Sprintf("It leaves %.0f MiB of VRAM free", *free)
-	if spare, guard := results.SpareVRAM(c); guard != "" && spare >= 0 {
+	if spare, guard := results.SpareVRAM(c); guard != "" && spare >= 0 && spare < 1024 { // far from it, the guard is no news
 		text += fmt.Sprintf(", with %.0f MiB to spare before its %s guard", spare, guard)
 	}
 	return text + "."

@@ -63,11 +63,12 @@ func (g *hardwareGroup) table() []block {
 		goal.Name = "goal"
 	}
 	t := &table{Searchable: true, Class: numbered, Head: []column{figures("#", ""), {Name: "case"}, {Name: "outcome"},
-		figures(goal.Name, goal.Unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures("TTFT", "s")}}
-	for _, usage := range results.UsageFigures(results.Everywhere) {
+		figures(goal.Name, goal.Unit), figures("prefill", "tokens/s"), figures("decode", "tokens/s"), figures("TTFT", "s"),
+		figures(g.memory.Label, g.memory.Unit), freeVRAMColumn, {Name: "command"}, {Name: "note"}, figures("load", "s")}}
+	for _, usage := range g.otherUsage() {
 		t.Head = append(t.Head, figures(usage.Label, usage.Unit))
 	}
-	t.Head = append(append(t.Head, freeVRAMColumn, figures("load", "s")), labels("command", "note", "name")...)
+	t.Head = append(t.Head, column{Name: "name"})
 	for _, a := range g.axes {
 		t.Head = append(t.Head, column{Name: a.name})
 	}
@@ -104,11 +105,13 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 	for _, metric := range []string{results.PrefillTPS, results.DecodeTPS, results.TTFT} {
 		cells = append(cells, number(g.speed(c, metric), plaintext.Figure))
 	}
-	for _, usage := range results.UsageFigures(results.Everywhere) {
+	cells = append(cells, number(g.memory.Of(c), plaintext.Whole), number(freeVRAM(c), plaintext.Whole), g.serveCell(c),
+		cell{Text: join("; ", remark, g.filter.Private(join("; ", results.Distinct(notes)...))), Class: "remark"},
+		number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure))
+	for _, usage := range g.otherUsage() {
 		cells = append(cells, number(usage.Of(c), plaintext.Whole))
 	}
-	cells = append(cells, number(freeVRAM(c), plaintext.Whole), number(receipts.Known(results.LoadSeconds(c)), plaintext.Figure), g.serveCell(c),
-		cell{Text: join("; ", remark, g.filter.Private(join("; ", results.Distinct(notes)...))), Class: "remark"}, text(c.Name))
+	cells = append(cells, text(c.Name))
 	for _, a := range g.axes {
 		value := text(a.show(a.of(c)))
 		if a.name == "context" {
@@ -117,6 +120,11 @@ func (g *hardwareGroup) row(c *results.Case, place, goal cell, remark string) ro
 		cells = append(cells, value)
 	}
 	return row{g.anchor(c), append(cells, cell{Text: c.ID, Class: "id"})}
+}
+
+// otherUsage lists the figures of usage besides the memory that the cases compete for.
+func (g *hardwareGroup) otherUsage() []results.UsageFigure {
+	return slices.DeleteFunc(results.UsageFigures(results.Everywhere), func(f results.UsageFigure) bool { return f.Name == g.memory.Name })
 }
 
 // serveCell is blank for a case that has no command.

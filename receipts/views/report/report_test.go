@@ -61,7 +61,7 @@ func TestTheReportOfANight(t *testing.T) {
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
 	says(t, words["answer"], "Is fork faster than upstream? Yes. The best case of fork gives 56.8 s per request, and the best of upstream gives 63.5.",
-		"The change in speed is +12% (95% interval +7.9% to +16%).", "Does drafting pay? Yes, on generated text.",
+		"The change in speed is +12% (95% interval +7.9% to +16%).", "Does drafting pay in fork? Yes, on generated text.",
 		"It leaves 9 MiB of VRAM free, with 5 MiB to spare before its min_free_vram guard.", "near its VRAM guard: it kept its guard by under")
 	says(t, words["depth"], "fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2 681 669 651 41.5 40.8 39.9")
 	says(t, words["memory"], "The goal, lower is better", "today")
@@ -329,6 +329,21 @@ func TestTheGoalsCardStandsOutAndLegendsNameOnlyWhatIsDrawn(t *testing.T) {
 	server, _, _ := strings.Cut(words["timelines"], "outside benchmark, round 1")
 	says(t, server, "round 1, ok, peak VRAM 1262 MiB")
 	says(t, words["timelines"], "outside benchmark, round 1")
+}
+
+func TestEveryCasesCommandIsFilteredInPublic(t *testing.T) {
+	l, slow := resultstest.New(), resultstest.Case("slow", "up", "kv=q8_0", 512)
+	slow.Serve, slow.Env = append(slow.Serve, "--slot-save-path", "/srv/private/slots", "-ub", "77"), map[string]string{"MINE": "private"}
+	l.Planned(receipts.Plan{Dir: "/srv/private"}, resultstest.Case("fast", "up", "kv=f16", 512), slow)
+	l.Measure("fast", 1, 100, 10)
+	l.Launch("slow", 1, receipts.End{Outcome: receipts.Crashed, Failure: &receipts.Failure{Detail: "a private line"}})
+	var own, public strings.Builder
+	must(t, report.HTML(&own, l.Results, l.Cases(), ""))
+	must(t, report.PublicHTML(&public, l.Results, l.Cases(), ""))
+	says(t, own.String(), "/srv/private/slots", "Warning: case slow is crashed: a private line.")
+	if says(t, public.String(), "-ub 77", "not known to work"); strings.Contains(public.String(), "private") {
+		t.Error("the public page holds private text")
+	}
 }
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {

@@ -41,8 +41,8 @@ func (g *hardwareGroup) tradeoff() []block {
 	b := block{
 		Intro: fmt.Sprintf("A case is on the front if no other matches it in file size, %s, %s and KL while beating it in one. KLs within %g count as equal.",
 			g.memory.Label, goal.Name, results.SameKL),
-		Notes: append([]string{"KL measures how much a case's probabilities for the next token differ from the reference's, in nats, and same top token is " +
-			"how often both would write the same token. Neither tests answers: the tasks probe does."}, g.references(results.Fidelity)...),
+		Notes: append([]string{"Same top token is how often a case and the reference would write the same token. " +
+			"Neither that nor KL tests answers: the tasks probe does."}, g.references(results.Fidelity)...),
 	}
 	g.plotTradeoff(&b, entries, front)
 	return []block{b.listing(t, "case")}

@@ -23,7 +23,7 @@ func (g *hardwareGroup) findings() []finding {
 
 func (g *hardwareGroup) engineFindings() (all []finding) {
 	engines := results.Groups(g.cases, func(c *results.Case) string { return c.Engine })
-	if len(engines) < 2 {
+	if len(engines) < 2 || len(g.Plan.Engines) == 0 {
 		return nil
 	}
 	of := func(name string) func(*results.Case) bool {
@@ -63,15 +63,30 @@ func atEqualSettings(score *compare.Score) string {
 	return ""
 }
 
+// draftingFinding keeps to the engine and the model of the best case that drafts, so that
+// their speed is not taken for that of drafting.
 func (g *hardwareGroup) draftingFinding() []finding {
-	plain := func(c *results.Case) bool { return !c.Drafts() }
-	if !slices.ContainsFunc(g.cases, (*results.Case).Drafts) || !slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return plain(e.Case) }) {
+	i := slices.IndexFunc(g.goal.Entries, func(e results.Entry) bool { return e.Case.Drafts() })
+	if i < 0 {
 		return nil
 	}
-	contest := g.goal.Contest((*results.Case).Drafts, plain)
+	drafter := g.goal.Entries[i].Case
+	like := func(drafts bool) func(*results.Case) bool {
+		return func(c *results.Case) bool {
+			return c.EngineSHA256 == drafter.EngineSHA256 && c.ModelSHA256 == drafter.ModelSHA256 && c.Drafts() == drafts
+		}
+	}
+	if !slices.ContainsFunc(g.goal.Entries, func(e results.Entry) bool { return like(false)(e.Case) }) {
+		return nil
+	}
+	contest := g.goal.Contest(like(true), like(false))
 	f := g.contest(contest, "with drafting", "without drafting")
-	f.Question = "Does drafting pay?"
-	if best := contest.Challenger; best != nil && best.Case.OnGeneratedText(g.goal.Objective.Kind().Probe) {
+	if f.Question = "Does drafting pay?"; slices.ContainsFunc(g.cases, func(c *results.Case) bool { return c.EngineSHA256 != drafter.EngineSHA256 }) {
+		f.Question = "Does drafting pay in " + drafter.Engine + "?"
+	}
+	if contest.Challenger == nil {
+		f.Detail += " The reason for " + g.label(drafter) + " is: " + g.goal.Entries[i].Barred + "."
+	} else if contest.Holder != nil && drafter.OnGeneratedText(g.goal.Objective.Kind().Probe) {
 		f.Answer += ", on generated text"
 		f.Detail += " Real work may differ."
 	}
@@ -99,7 +114,7 @@ func (g *hardwareGroup) contest(c results.Contest, challenger, holder string) fi
 	}
 	goal := ranking.Goal(g.goal.Objective)
 	change, own, theirs := "speed", goal.Format(*c.Challenger.Value), goal.Format(*c.Holder.Value)
-	if g.goal.Objective.ByContext() {
+	if g.goal.Objective.ByContext() && *c.Challenger.Value != *c.Holder.Value {
 		change = "context"
 	}
 	f.Detail = fmt.Sprintf("The best case %s gives %s %s, and the best %s gives %s. The change in %s is %s.",
@@ -132,7 +147,8 @@ func (g *hardwareGroup) modelFinding() []finding {
 	loss := func(e *results.Entry) string {
 		return fmt.Sprintf("a %s loss of quality (KL %s)", ranking.Loss(*e.KL), ranking.KL(*e.KL))
 	}
-	switch loses, sound := g.goal.LeaderLoses(); {
+	loses, sound := g.goal.LeaderLoses()
+	switch {
 	case leader.KL == nil:
 		f.Answer += ", if quality is no concern"
 		f.Detail = "It leads by the goal, but its quality was not measured. The fidelity probe does that."
@@ -145,6 +161,12 @@ func (g *hardwareGroup) modelFinding() []finding {
 		f.Detail = fmt.Sprintf("The leader runs %s, with %s.", name(leader), loss(leader))
 	default:
 		f.Class, f.Detail = "good", "It leads by the goal, with "+loss(leader)+"."
+	}
+	for _, best := range models[1:] {
+		if standing := best[0].Standing; !loses && (standing == results.Tied || standing == results.Undecided) {
+			f.Class, f.Detail = "", f.Detail+" The rounds do not show it to be faster than "+name(&best[0])+"."
+			break
+		}
 	}
 	return []finding{f}
 }
