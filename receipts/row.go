@@ -27,6 +27,7 @@ type Row struct {
 	Hook        *Hook        `json:"hook,omitempty"`
 	Correction  *Correction  `json:"correction,omitempty"`
 	Fit         *Fit         `json:"fit,omitempty"`
+	Estimate    *Estimate    `json:"estimate,omitempty"`
 }
 
 // Run opens the rows that one invocation wrote. The rows after it in the same
@@ -59,6 +60,13 @@ type Correction struct {
 	Selector string   `json:"selector"`
 	Reason   string   `json:"reason"`
 	Launches []string `json:"launches"`
+}
+
+// Estimate says that a run left a case out, since by an estimate it cannot fit the run's hardware.
+// That proves nothing: the case stays pending, and every run estimates it afresh.
+type Estimate struct {
+	Case     string  `json:"case"`
+	ShortMiB float64 `json:"short_mib"`
 }
 
 // Stage is one step in building an engine from source.

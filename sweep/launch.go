@@ -117,22 +117,3 @@ func (l *launch) fail(ctx context.Context, f launchFailure) {
 	f.failure.Detail = secrets.Redact(f.failure.Detail)
 	l.end.Outcome, l.end.Failure = f.outcome, &f.failure
 }
-
-// logEnd says how the launch ended.
-func (l *launch) logEnd() {
-	// Measurements may fail a case whose launch ended well.
-	outcome, detail := l.task.c.Status()
-	failure := l.end.Failure
-	if failure != nil {
-		outcome, detail = l.end.Outcome, failure.Detail
-	}
-	log := l.log.With().Float64("seconds", l.end.WallSeconds).Logger()
-	switch {
-	case failure != nil && failure.Again:
-		log.Warn().Str("outcome", string(outcome)).Str("detail", detail).Msg("{detail}; the case stays open")
-	case hasFailed(outcome):
-		log.Warn().Str("outcome", string(outcome)).Str("detail", detail).Msg("{outcome} after {seconds}: {detail}")
-	default:
-		log.Info().Str("outcome", string(receipts.OK)).Msg("ok in {seconds}")
-	}
-}

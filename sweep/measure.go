@@ -121,7 +121,7 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 		if err != nil {
 			return err
 		}
-		l.logEnd()
+		l.logEnd(r.cases)
 		l.logSharing()
 		failure := l.end.Failure
 		switch {

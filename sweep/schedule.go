@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -27,11 +28,26 @@ func (r *runner) runMissing(ctx context.Context) error {
 			}
 		}
 	}
-	if skipped := keep(r.cases, func(c *results.Case) bool { return r.isOpen(c) && r.cannotFit(c) }); len(skipped) > 0 {
+	return r.noteSkipped()
+}
+
+// noteSkipped names the cases that an estimate keeps from running, and records each the first time.
+func (r *runner) noteSkipped() error {
+	skipped := keep(r.cases, func(c *results.Case) bool { return r.isOpen(c) && r.cannotFit(c) })
+	if len(skipped) > 0 {
 		r.log.Warn().Int("cases", len(skipped)).Msg("{cases} of the cases stay pending, since by an estimate they cannot fit; " +
-			"'llamasweep plan' gives the figures, and --no-prune launches them")
+			"status gives the figures, and --no-prune launches them")
 	}
-	return nil
+	var rows []receipts.Row
+	for _, c := range skipped {
+		if c.Estimate == nil {
+			rows = append(rows, receipts.Row{Estimate: &receipts.Estimate{Case: c.ID, ShortMiB: math.Ceil(-r.estimates.Memory(c).SpareMiB)}})
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return r.journal.write(rows...)
 }
 
 // cannotFit reports whether a case is skipped on the strength of an estimate.

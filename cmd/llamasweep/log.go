@@ -3,7 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -14,20 +18,59 @@ import (
 var fieldReference = regexp.MustCompile(`\{\w+\}`)
 
 // consoleWriter turns the log's JSON into lines for a person.
-func consoleWriter(out io.Writer, color bool) io.Writer {
-	return zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly, NoColor: !color, FormatPrepare: fillMessage}
+func consoleWriter(s plaintext.Screen) io.Writer {
+	const indent = len("15:04:05 INF ")
+	return zerolog.ConsoleWriter{
+		Out: s, TimeFormat: time.TimeOnly, NoColor: !s.Color,
+		FormatMessage: func(message any) string { return fmt.Sprint(message) }, // not in bold
+		FormatPrepare: func(event map[string]any) error {
+			var lines []string
+			for _, part := range clauses(event) {
+				if last := len(lines) - 1; last >= 0 && len(s.Wrap(lines[last]+" "+part, indent)) == 1 {
+					lines[last] += " " + part
+				} else {
+					lines = append(lines, s.Wrap(part, indent)...)
+				}
+			}
+			maps.DeleteFunc(event, func(name string, _ any) bool {
+				return name != zerolog.LevelFieldName && name != zerolog.TimestampFieldName
+			})
+			event[zerolog.MessageFieldName] = strings.Join(lines, "\n"+strings.Repeat(" ", indent))
+			return nil
+		},
+	}
 }
 
-// fillMessage makes a sentence of an event, and drops the fields. Each {name} in the
-// message becomes the field of that name, and the case's label goes in front.
-func fillMessage(event map[string]any) error {
-	message := fmt.Sprint(event[zerolog.MessageFieldName])
-	if rounds, ok := event["rounds"]; ok && fmt.Sprint(rounds) != "1" {
-		message = "{label}, round {round}: " + message
-	} else if event["label"] != nil {
-		message = "{label}: " + message
+// clauses gives the parts of an event's sentence, between which its line is best broken: the
+// case's label, the message, and for a finished case its speeds and its standing.
+func clauses(event map[string]any) []string {
+	parts := []string{fill(fmt.Sprint(event[zerolog.MessageFieldName]), event)}
+	var speeds []string
+	for _, name := range []string{"prefill", "decode"} {
+		if speed, err := strconv.ParseFloat(fmt.Sprint(event[name+"_tps"]), 64); err == nil {
+			speeds = append(speeds, name+" "+plaintext.Figure(speed))
+		}
 	}
-	event[zerolog.MessageFieldName] = plaintext.Printable(fieldReference.ReplaceAllStringFunc(message, func(reference string) string {
+	if len(speeds) > 0 {
+		parts = append(parts, fmt.Sprintf("%s tokens/s at depth %v", strings.Join(speeds, ", "), event["depth"]))
+	}
+	if standing, ok := event["standing"].(string); ok {
+		parts = append(parts, plaintext.Printable(standing))
+	}
+	for i := range len(parts) - 1 {
+		parts[i] += ";"
+	}
+	if rounds, ok := event["rounds"]; ok && fmt.Sprint(rounds) != "1" {
+		return slices.Insert(parts, 0, fill("{label}, round {round}:", event))
+	} else if event["label"] != nil {
+		return slices.Insert(parts, 0, fill("{label}:", event))
+	}
+	return parts
+}
+
+// fill replaces each {name} in a message with the event's field of that name.
+func fill(message string, event map[string]any) string {
+	return plaintext.Printable(fieldReference.ReplaceAllStringFunc(message, func(reference string) string {
 		name := reference[1 : len(reference)-1]
 		value, ok := event[name]
 		if !ok {
@@ -39,10 +82,4 @@ func fillMessage(event map[string]any) error {
 		}
 		return text
 	}))
-	for name := range event {
-		if name != zerolog.MessageFieldName && name != zerolog.LevelFieldName && name != zerolog.TimestampFieldName {
-			delete(event, name)
-		}
-	}
-	return nil
 }

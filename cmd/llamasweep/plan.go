@@ -1,24 +1,17 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"llamasweep/matrices"
 	"llamasweep/receipts"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/plan"
 )
 
@@ -37,6 +30,7 @@ func planCommand() *cobra.Command {
 	outFlag(cmd, &dir)
 	where := whereFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print an object a line for each case")
+	commands := cmd.Flags().Bool("commands", false, "on a terminal, list every case's command line, as piped output does")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := plan.Read(args[0])
 		if err != nil {
@@ -57,11 +51,15 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		out := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
-		if !*asJSON {
-			writePlan(out, preview, s.Rounds)
-		} else if err := writePlanJSON(out, preview); err != nil {
-			return err
+		screen, out := buffered(cmd)
+		if *asJSON {
+			return cmp.Or(writePlanJSON(out, preview), out.Flush())
+		}
+		writePlanSummary(screen, preview, s.Rounds)
+		if screen.Width > 0 && !*commands {
+			writePlanTable(screen, preview.Cases)
+		} else {
+			writePlanList(screen, preview.Cases)
 		}
 		return out.Flush()
 	}
@@ -121,94 +119,4 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 		}
 	}
 	return nil
-}
-
-func writePlan(w io.Writer, preview plan.Preview, rounds int) {
-	skipped, tooLarge := 0, 0
-	for _, c := range preview.Cases {
-		fmt.Fprintf(w, "%s  %s\n", c.ID, plaintext.Printable(strings.TrimSpace(c.Name+" "+c.Engine+" "+c.Axes.String())))
-		if c.Skip != "" {
-			skipped++
-			fmt.Fprintf(w, "    skip: %s\n", plaintext.Printable(c.Skip))
-			continue
-		}
-		if c.Unbuilt {
-			fmt.Fprintf(w, "    %s\n", c.Detail)
-			continue
-		}
-		if c.Expected != nil {
-			value, _ := c.Expected.Axes.Get(c.Fit)
-			fmt.Fprintf(w, "    fit should be %s, which launches will confirm or correct\n", value)
-			c.Case = c.Expected
-		}
-		if c.Outcome == receipts.Pending && !c.Fits() {
-			tooLarge++
-		}
-		if len(c.Argv) > 0 { // a server at a url has none
-			fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, c.Argv)))
-		}
-		if len(c.Pinned) > 0 {
-			fmt.Fprintf(w, "    pinned by llamasweep: %s\n", strings.Join(c.Pinned, ", "))
-		}
-		for _, work := range c.Work {
-			if work.Program != nil && !slices.Equal(work.Program, c.Argv) {
-				fmt.Fprintf(w, "    %s\n", plaintext.Printable(commandLine(c.Env, work.Program)))
-			}
-		}
-		fmt.Fprintf(w, "    %s\n", plaintext.Printable(describeWork(c)))
-	}
-	fmt.Fprintf(w, "\nCases: %d to measure, %d skipped. Rounds: %d.", len(preview.Cases)-skipped, skipped, rounds)
-	if tooLarge > 0 {
-		fmt.Fprintf(w, " By estimate, %d will not fit in the memory that is free now.", tooLarge)
-	}
-	if left := preview.SecondsLeft; left != nil && *left > 0 {
-		fmt.Fprintf(w, " Expected time left: %s.", roughly(time.Duration(*left)*time.Second))
-	}
-	fmt.Fprintln(w)
-}
-
-// commandLine is the command as it is measured, quoted for a shell.
-func commandLine(env map[string]string, argv []string) string {
-	words := make([]string, 0, 64) // on the stack
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		words = append(words, name+"="+plaintext.Quote(env[name]))
-	}
-	for _, arg := range argv {
-		words = append(words, plaintext.Quote(arg))
-	}
-	return strings.Join(words, " ")
-}
-
-func describeWork(c plan.Expectation) string {
-	var parts []string
-	for _, work := range c.Work {
-		if len(work.Depths) > 0 {
-			parts = append(parts, fmt.Sprint(work.Probe, " at ", work.Depths))
-		} else {
-			parts = append(parts, work.Probe)
-		}
-	}
-	if c.VRAMMiB != nil {
-		parts = append(parts, fmt.Sprintf("about %.0f MiB of VRAM", *c.VRAMMiB))
-	}
-	if c.Outcome == receipts.Pending && (c.VRAMMiB != nil && !math.IsInf(c.SpareMiB, 1) || !c.Fits()) {
-		parts = append(parts, describeFit(c))
-	}
-	if c.Seconds != nil {
-		parts = append(parts, "about "+roughly(time.Duration(*c.Seconds)*time.Second)+" a launch")
-	}
-	if c.Outcome != receipts.Pending {
-		parts = append(parts, strings.TrimSuffix(string(c.Outcome)+": "+c.Detail, ": "))
-	}
-	return strings.Join(parts, "; ")
-}
-
-func describeFit(c plan.Expectation) string {
-	switch {
-	case c.Fits():
-		return "should fit"
-	case c.Skipped:
-		return fmt.Sprintf("about %.0f MiB too large, so only --no-prune launches it", -c.SpareMiB)
-	}
-	return fmt.Sprintf("should not fit, by about %.0f MiB", -c.SpareMiB)
 }

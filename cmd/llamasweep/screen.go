@@ -9,7 +9,6 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep"
@@ -35,7 +34,7 @@ type screen struct {
 func newScreen(asJSON bool) *screen {
 	s := &screen{
 		asJSON: asJSON,
-		live:   !asJSON && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb",
+		live:   !asJSON && plaintext.On(os.Stderr).Width > 0 && os.Getenv("TERM") != "dumb",
 		output: make(chan string, 4096), closed: make(chan struct{}), shown: time.Now(),
 	}
 	go func() {
@@ -71,8 +70,8 @@ func (s *screen) Write(line []byte) (int, error) {
 
 func (s *screen) logger() zerolog.Logger {
 	var out io.Writer = s
-	if !s.asJSON {
-		out = consoleWriter(s, s.live && os.Getenv("NO_COLOR") == "")
+	if stderr := plaintext.On(os.Stderr); !s.asJSON {
+		out = consoleWriter(plaintext.Screen{Writer: s, Width: stderr.Width, Color: stderr.Color})
 	}
 	return zerolog.New(out).With().Timestamp().Logger()
 }
@@ -80,10 +79,7 @@ func (s *screen) logger() zerolog.Logger {
 func (s *screen) progress(p sweep.Progress) {
 	switch {
 	case s.live && len(s.output) == 0:
-		width, _, err := term.GetSize(int(os.Stderr.Fd()))
-		if err != nil || width < 2 {
-			width = 80
-		}
+		width := plaintext.On(os.Stderr).Width
 		fit := func(line string) string { return text.Snip(line, width-1, "…") }
 		s.print(fit(plaintext.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
 	case !s.live && time.Since(s.shown) >= plainInterval:

@@ -14,6 +14,8 @@ type Case struct {
 	Kind string
 	// Launches are the oldest first, the superseded among them.
 	Launches []*Launch
+	// Estimate is why a run left the case out, or nil if none has.
+	Estimate *receipts.Estimate
 
 	results *Results
 	latest  latestByUnit

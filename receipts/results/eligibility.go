@@ -32,6 +32,8 @@ func (c *Case) TradesQuality() bool {
 	return smaller(c.Asked.KType, "") || smaller(c.Asked.VType, "")
 }
 
+const partlyMeasured = "has yet to pass all its depths and probes"
+
 // whyBarred says why an entry cannot lead, or is "".
 func (o Objective) whyBarred(e Entry) string {
 	if noRoom := o.NoRoom(e.Case); noRoom != "" {
@@ -52,7 +54,7 @@ func (o Objective) whyBarred(e Entry) string {
 		return "has a smaller KV cache than the baseline, and no limit on fidelity allows that"
 	}
 	if outcome := e.Case.Outcome(); outcome == receipts.Pending && !e.Case.Sound() {
-		return "has yet to pass all its depths and probes"
+		return partlyMeasured
 	} else if !e.Case.Sound() {
 		return string(outcome)
 	}

@@ -186,6 +186,8 @@ func judgeOutcome(c *Case, finished int) (receipts.Outcome, string) {
 		return receipts.OK, cmp.Or(d.unpooled, c.fittedNote(), c.fitNote())
 	case finished > 0:
 		return receipts.Pending, fmt.Sprintf("%d of %d rounds done", finished, c.Rounds())
+	case len(c.Launches) == 0 && c.Estimate != nil:
+		return receipts.Pending, fmt.Sprintf("left out of a run, as by an estimate it is %.0f MiB too large; --no-prune launches it", c.Estimate.ShortMiB)
 	case len(c.Launches) == 0:
 		return receipts.Pending, ""
 	}

@@ -66,15 +66,28 @@ func (r *Results) Rank(cases []*Case, goal receipts.Goal) []Ranking {
 	for _, machine := range r.Machines {
 		own := slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.Kind != machine.Kind })
 		// Cases that are partly measured, as tune leaves many, have a say in the depth.
-		measured := slices.DeleteFunc(slices.Clone(own), func(c *Case) bool {
-			d := c.derive()
-			return !c.Sound() && (d.outcome != receipts.Pending || len(d.live) == 0)
-		})
+		measured := slices.DeleteFunc(slices.Clone(own), (*Case).unmeasured)
 		if ranking := r.RankBy(NewObjective(goal, measured), own); len(ranking.Entries) > 0 {
 			rankings = append(rankings, ranking)
 		}
 	}
 	return rankings
+}
+
+// unmeasured reports whether a case has failed, or has no measurement yet.
+func (c *Case) unmeasured() bool {
+	d := c.derive()
+	return !c.Sound() && (d.outcome != receipts.Pending || len(d.live) == 0)
+}
+
+// entry returns a case's figures, without its Standing.
+func (o Objective) entry(c *Case) Entry {
+	e := Entry{Case: c, Value: receipts.Known(o.Value(c)), Launches: o.For(c).Values(c), KL: o.Quality(c, MeanKL)}
+	e.Rounds = len(ByRound(e.Launches))
+	if e.Barred = o.whyBarred(e); e.Barred == "" && e.KL == nil && o.Kind().ByQuality {
+		e.Barred = fmt.Sprintf("it has no KL at depth %d", o.QualityAt)
+	}
+	return e
 }
 
 // RankBy ranks cases that are all of one kind of hardware.
@@ -90,13 +103,9 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 		if !runs(c.Case, o.Kind().Probe) || !c.Sound() && !c.Baseline {
 			continue
 		}
-		e := Entry{Case: c, Value: receipts.Known(o.Value(c)), Launches: o.For(c).Values(c)}
-		if e.Rounds = len(ByRound(e.Launches)); e.Rounds == 0 && !c.Sound() {
+		e := o.entry(c)
+		if e.Rounds == 0 && !c.Sound() {
 			continue
-		}
-		e.KL, e.Barred = o.Quality(c, MeanKL), o.whyBarred(e)
-		if e.Barred == "" && e.KL == nil && o.Kind().ByQuality {
-			e.Barred = fmt.Sprintf("it has no KL at depth %d", o.QualityAt)
 		}
 		if e.Barred == "" {
 			ranked = append(ranked, e)

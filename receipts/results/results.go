@@ -187,6 +187,10 @@ func (r *Results) Add(worker string, row receipts.Row) {
 		r.addCorrection(Correction{*row.Correction, row.Time})
 	case row.Fit != nil:
 		r.addFit(w, row.Fit)
+	case row.Estimate != nil:
+		if c := r.Case(row.Estimate.Case, w.Run.Machine.Kind); c != nil {
+			c.Estimate, c.derived.epoch = row.Estimate, 0
+		}
 	case row.Stage != nil:
 		r.Stages = append(r.Stages, *row.Stage)
 	case row.Hook != nil:

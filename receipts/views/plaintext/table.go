@@ -119,6 +119,8 @@ func (s Screen) fit(columns []*Column) (shown, moved []*Column) {
 			room -= max(min(c.width, leastProse)-shortProse, 0)
 		} else if c.measure(true); c.Yields == 0 || c.width+gap <= room {
 			kept[c], room = true, room-c.width-gap
+		} else if !c.Moves {
+			room = 0 // a less useful column does not take its place
 		}
 	}
 	for _, c := range columns {

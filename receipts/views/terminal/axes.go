@@ -13,11 +13,11 @@ import (
 
 // The order in which columns give way on a narrow screen, from the last to the first.
 const (
-	yieldAxis = iota + 1
-	yieldFigure
-	yieldLongAxis
-	yieldNote
-	yieldDetail
+	YieldAxis = iota + 1
+	YieldFigure
+	YieldLongAxis
+	YieldNote
+	YieldDetail
 )
 
 const (
@@ -41,26 +41,27 @@ func CaseColumns(s plaintext.Screen, cases []*receipts.Case, withEngine bool) (c
 		} else {
 			ids.Cells, names.Cells = append(ids.Cells, c.ID), append(names.Cells, c.Name)
 		}
+		if standsApart(c) {
+			apart = append(apart, c.Name)
+			continue
+		}
 		for _, axis := range c.Axes {
 			if axis.Name != results.EngineAxis && !slices.Contains(axes, axis.Name) {
 				axes = append(axes, axis.Name)
 			}
 		}
-		if standsApart(c) {
-			apart = append(apart, c.Name)
-		}
 	}
 	columns = []*plaintext.Column{ids, names}
 	var constants []string
 	for _, axis := range axes {
-		column := &plaintext.Column{Heading: axis, Yields: yieldAxis, Moves: true, Cells: make([]string, len(cases))}
+		column := &plaintext.Column{Heading: axis, Yields: YieldAxis, Moves: true, Cells: make([]string, len(cases))}
 		var values []string // of the cases that have a say in whether it varies
 		for i, c := range cases {
 			if column.Cells[i], _ = c.Axes.Get(axis); axis == results.EngineAxis {
 				column.Cells[i] = c.Engine
 			}
 			if utf8.RuneCountInString(column.Cells[i]) > longValue {
-				column.Yields = yieldLongAxis
+				column.Yields = YieldLongAxis
 			}
 			if axis == results.EngineAxis || !standsApart(c) {
 				values = append(values, column.Cells[i])
@@ -89,9 +90,11 @@ func definitions(cases []*results.Case) []*receipts.Case {
 	return all
 }
 
-// standsApart reports whether a case is outside the matrix, as the baseline usually is.
+// standsApart reports whether a case has only a name and flags of its own, as the baseline usually does.
 func standsApart(c *receipts.Case) bool {
-	return c.Name != "" && !slices.ContainsFunc(c.Axes, func(axis receipts.Axis) bool { return axis.Name != results.EngineAxis })
+	return c.Name != "" && !slices.ContainsFunc(c.Axes, func(axis receipts.Axis) bool {
+		return axis.Name != results.EngineAxis && axis != receipts.Axis{Name: "args", Value: "custom"}
+	})
 }
 
 // OutcomeTone is the colour of an outcome.

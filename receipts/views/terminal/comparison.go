@@ -30,7 +30,9 @@ func WriteComparison(w io.Writer, c *compare.Comparison) {
 		s.Say("  %s", score.Grounds())
 	}
 	s.Say("%s", c.LeftOutNote())
-	if c.Advice != "" {
+	// A score that drift has spoiled says what to do, and more rounds would not help it.
+	drifted := func(score *compare.Score) bool { return score.Value == nil && score.Drift != nil }
+	if c.Advice != "" && !slices.ContainsFunc(c.Scores, drifted) {
 		s.Say("To settle what is open, %s.", c.Advice)
 	}
 	shared := sharedNotes(c.Pairs)
@@ -64,9 +66,9 @@ func sharedNotes(pairs []*compare.Pair) []string {
 func writePair(s plaintext.Screen, p *compare.Pair) {
 	verdicts := &plaintext.Column{Heading: "verdict"}
 	columns := []*plaintext.Column{
-		{Heading: "probe"}, {Heading: "depth", Right: true}, {Heading: "item", Yields: yieldAxis, Moves: true}, {Heading: "metric"},
-		{Heading: "baseline", Right: true, Yields: yieldLongAxis}, {Heading: "candidate", Right: true, Yields: yieldLongAxis},
-		{Heading: "ratio", Right: true}, {Heading: "95% interval", Yields: yieldFigure}, {Heading: "rounds", Right: true, Yields: yieldDetail},
+		{Heading: "probe"}, {Heading: "depth", Right: true}, {Heading: "item", Yields: YieldAxis, Moves: true}, {Heading: "metric"},
+		{Heading: "baseline", Right: true, Yields: YieldLongAxis}, {Heading: "candidate", Right: true, Yields: YieldLongAxis},
+		{Heading: "ratio", Right: true}, {Heading: "95% interval", Yields: YieldFigure}, {Heading: "rounds", Right: true, Yields: YieldDetail},
 	}
 	for _, r := range p.Rows {
 		for i, cell := range comparisonCells(r) {

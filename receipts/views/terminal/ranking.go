@@ -5,8 +5,6 @@ package terminal
 import (
 	"fmt"
 	"io"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,10 +31,10 @@ func WriteRankings(w io.Writer, r *results.Results, cases []*results.Case) (show
 		}
 		WritePick(s, ranked, ranked.Title())
 		s.Say("%s", ranking.Gain(ranked))
-		s.Say("%s", changes(ranked))
 		if i == 0 {
 			s.SayIn(plaintext.Warn, "%s", results.Unfinished(r.Cases()))
 		}
+		writeChanges(s, ranked)
 		s.Paragraph(0, fmt.Sprintf("Ranked by %s:", ranked.Objective))
 		shown = append(shown, WriteRanking(s, ranked, ranked.Title())...)
 	}
@@ -51,44 +49,6 @@ func WritePick(w io.Writer, r results.Ranking, title string) {
 		return
 	}
 	s.SayIn(plaintext.Strong, "Case %s is the %s: %s", leader.Case.ID, title, leader.Case.Label())
-}
-
-// changes says what the leader's command does otherwise than the baseline's, or is "".
-func changes(r results.Ranking) string {
-	gain := r.Gain()
-	if gain == nil || gain.Baseline == nil {
-		return ""
-	}
-	only := func(own, other *results.Case) (words []string) {
-		if own.Engine != other.Engine {
-			words = append(words, "the engine "+own.Engine)
-		}
-		if files := own.Model().Files; own.ModelSHA256 != other.ModelSHA256 && len(files) > 0 {
-			words = append(words, "the model "+filepath.Base(files[0].Path))
-		}
-		for _, name := range slices.Sorted(maps.Keys(own.Env)) {
-			if value := own.Env[name]; other.Env[name] != value {
-				words = append(words, name+"="+value)
-			}
-		}
-		for _, flag := range own.Flags() {
-			if !slices.Contains(other.Flags(), flag) {
-				words = append(words, strings.TrimSpace(flag.Name+" "+flag.Value))
-			}
-		}
-		return words
-	}
-	leader, baseline := r.Leader().Case, gain.Baseline.Case
-	added, dropped := strings.Join(only(leader, baseline), ", "), strings.Join(only(baseline, leader), ", ")
-	switch {
-	case added != "" && dropped != "":
-		return "It has " + added + " in place of " + dropped + "."
-	case added != "":
-		return "It adds " + added + "."
-	case dropped != "":
-		return "It does without " + dropped + "."
-	}
-	return ""
 }
 
 // WriteRanking draws the top of one ranking, and the command that serves its leader.
@@ -111,7 +71,7 @@ func WriteRanking(w io.Writer, r results.Ranking, title string) (shown []*result
 }
 
 func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results.Case, o results.Objective) {
-	place, notes := &plaintext.Column{Heading: "#", Right: true}, &plaintext.Column{Heading: "note", Prose: true, Yields: yieldNote}
+	place, notes := &plaintext.Column{Heading: "#", Right: true}, &plaintext.Column{Heading: "note", Prose: true, Yields: YieldNote}
 	shared := sharedRemarks(table.Rows)
 	scarce := results.ScarceMemory(cases)
 	for _, row := range table.Rows {
@@ -130,12 +90,12 @@ func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results
 	columns = slices.Insert(columns, 0, place)
 	for i, figure := range table.Columns {
 		unit := strings.Replace(figure.Unit, "tokens/s", "t/s", 1)
-		column := &plaintext.Column{Heading: strings.TrimSpace(figure.Name + " " + unit), Right: true, Yields: yieldFigure}
+		column := &plaintext.Column{Heading: strings.TrimSpace(figure.Name + " " + unit), Right: true, Yields: YieldFigure}
 		switch {
 		case figure.Name == o.Name():
 			column.Yields = 0
 		case figure.Name == "launches" || figure.Unit == "MiB" && figure.Name != scarce.Label:
-			column.Yields = yieldDetail
+			column.Yields = YieldDetail
 		}
 		for _, row := range table.Rows {
 			cell := ""

@@ -55,8 +55,8 @@ func worthListing(cases, ranked []*results.Case) (listed []*results.Case, more i
 }
 
 func writeCases(s plaintext.Screen, r *results.Results, cases []*results.Case) {
-	hosts := &plaintext.Column{Heading: "host", Yields: yieldAxis, Moves: true}
-	outcomes, details := &plaintext.Column{Heading: "outcome"}, &plaintext.Column{Heading: "detail", Prose: true, Yields: yieldNote}
+	hosts := &plaintext.Column{Heading: "host", Yields: YieldAxis, Moves: true}
+	outcomes, details := &plaintext.Column{Heading: "outcome"}, &plaintext.Column{Heading: "detail", Prose: true, Yields: YieldNote}
 	for _, c := range cases {
 		outcome, detail := c.Status()
 		log, line := results.FailureLog(c)

@@ -7,6 +7,7 @@ import (
 
 	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
+	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/terminal"
 )
 
@@ -53,5 +54,46 @@ func TestRankingHasTheGainTheRemarksAndTheCommand(t *testing.T) {
 	}
 	if !strings.Contains(there, "Case c0 is the leader, unconfirmed") || strings.Contains(there, "The sweep is unfinished") {
 		t.Errorf("the other hardware has\n%s", there)
+	}
+}
+
+func TestAtEightyColumnsTheAnswerLeadsAndEachThingIsSaidOnce(t *testing.T) {
+	today := resultstest.Case("0123456789ab", "up", "args=custom", 512)
+	today.Name, today.Baseline, today.Serve = "today", true, []string{"up", "-c", "4096", "-ub", "8"}
+	cases := []receipts.Case{today}
+	for i, ubatch := range []string{"512", "4096"} {
+		c := resultstest.Case(fmt.Sprint(i, "bcdef012345"), "up", "context=4096 ubatch="+ubatch, 512)
+		c.Serve = []string{"up", "--ctx-size", "4096", "--ubatch-size", ubatch}
+		cases = append(cases, c)
+	}
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "decode"}}, cases...)
+	for i, c := range cases {
+		l.Measure(c.ID, 1, 100, float64(10+5*i))
+	}
+	var out strings.Builder
+	terminal.WriteStatus(plaintext.Screen{Writer: &out, Width: 80}, l.Results, l.Cases())
+	want := `Case 1bcdef012345 is the leader, unconfirmed: up context=4096 ubatch=4096
+2.0× as fast as what you run today (10.0 tokens/s). The rounds so far do not
+prove it.
+
+changed        from  to
+--ubatch-size  8     4096
+
+Ranked by decode speed at depth 512:
+#  case    ubatch  prefill t/s  decode t/s  launches  note
+1  1bcdef  4096            100        20.0         1  leader, unconfirmed
+2  0bcdef  512             100        15.0         1  undecided
+3  today                   100        10.0         1  undecided; baseline
+All but today have context=4096.
+
+To serve it:
+
+up --ctx-size 4096 --ubatch-size 4096
+
+3 cases: 3 ok
+`
+	if out.String() != want {
+		t.Errorf("got\n%s", &out)
 	}
 }
