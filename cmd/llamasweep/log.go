@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -20,10 +21,14 @@ var fieldReference = regexp.MustCompile(`\{\w+\}`)
 // consoleWriter turns the log's JSON into lines for a person.
 func consoleWriter(s plaintext.Screen) io.Writer {
 	const indent = len("15:04:05 INF ")
+	var lastLabel atomic.Value
 	return zerolog.ConsoleWriter{
 		Out: s, TimeFormat: time.TimeOnly, NoColor: !s.Color,
 		FormatMessage: func(message any) string { return fmt.Sprint(message) }, // not in bold
 		FormatPrepare: func(event map[string]any) error {
+			if label := fmt.Sprint(event["label"]); lastLabel.Swap(label) == label && s.Width > 0 {
+				delete(event, "label") // the line above has it
+			}
 			var lines []string
 			for _, part := range clauses(event) {
 				if last := len(lines) - 1; last >= 0 && len(s.Wrap(lines[last]+" "+part, indent)) == 1 {
@@ -60,12 +65,17 @@ func clauses(event map[string]any) []string {
 	for i := range len(parts) - 1 {
 		parts[i] += ";"
 	}
-	if rounds, ok := event["rounds"]; ok && fmt.Sprint(rounds) != "1" {
-		return slices.Insert(parts, 0, fill("{label}, round {round}:", event))
-	} else if event["label"] != nil {
-		return slices.Insert(parts, 0, fill("{label}:", event))
+	var subject []string
+	if event["label"] != nil {
+		subject = append(subject, "{label}")
 	}
-	return parts
+	if rounds, ok := event["rounds"]; ok && fmt.Sprint(rounds) != "1" {
+		subject = append(subject, "round {round}")
+	}
+	if subject == nil {
+		return parts
+	}
+	return slices.Insert(parts, 0, fill(strings.Join(subject, ", ")+":", event))
 }
 
 // fill replaces each {name} in a message with the event's field of that name.

@@ -64,10 +64,9 @@ func writePlanTable(s plaintext.Screen, all []plan.Expectation) {
 	columns, common := terminal.CaseColumns(s, cases, slices.ContainsFunc(all, func(c plan.Expectation) bool { return c.Engine != all[0].Engine }))
 	fmt.Fprintln(s)
 	s.Table(append(columns, vram, took, notes)...)
+	s.Say("%s", common)
 	if len(all) > plannedRows {
-		s.Say("and %d more", len(all)-plannedRows)
-	} else {
-		s.Say("%s", common)
+		s.Say("There are %d more cases.", len(all)-plannedRows)
 	}
 	for _, c := range examples {
 		fmt.Fprintln(s)

@@ -96,7 +96,7 @@ func (v Verdict) rivals() string {
 	var names []string
 	for _, e := range v.Undecided {
 		if !isReference(e.Case) { // the opening lines say so of them
-			names = append(names, e.String())
+			names = append(names, e.ID)
 		}
 	}
 	if len(names) > namedRivals {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
@@ -116,4 +117,10 @@ func fill(words []string, room int) (lines []string) {
 	return lines
 }
 
-func width(words string) int { return text.StringWidth(words) }
+// width counts columns. ASCII is counted here, since a table may have a million cells.
+func width(words string) int {
+	if utf8.RuneCountInString(words) == len(words) {
+		return len(words)
+	}
+	return text.StringWidth(words)
+}

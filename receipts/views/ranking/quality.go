@@ -9,9 +9,10 @@ import (
 	"llamasweep/receipts/views/plaintext"
 )
 
-// HasQuality reports whether any entry was compared with a reference.
+// HasQuality reports whether any entry was compared with a reference. The reference alone, with its 0, tells nothing.
 func HasQuality(r results.Ranking) bool {
-	return slices.ContainsFunc(r.Entries, func(e results.Entry) bool { return e.KL != nil })
+	with := slices.DeleteFunc(slices.Clone(r.Entries), func(e results.Entry) bool { return e.KL == nil })
+	return len(with) > 1 || len(with) == 1 && *with[0].KL > 0
 }
 
 // KL spells a divergence no finer than it can be measured.

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,10 +29,10 @@ const (
 )
 
 // CaseColumns returns the columns that tell some cases apart: their ids, and each axis that
-// varies. It says in a sentence what they have in common, which is "" if nothing is.
+// varies. It says in sentences what they have in common, which is "" if nothing is.
 func CaseColumns(s plaintext.Screen, cases []*receipts.Case, withEngine bool) (columns []*plaintext.Column, common string) {
 	ids, names := &plaintext.Column{Heading: "case"}, &plaintext.Column{Heading: "name"}
-	var axes, apart []string
+	var axes []string
 	if withEngine {
 		axes = append(axes, results.EngineAxis)
 	}
@@ -41,45 +42,66 @@ func CaseColumns(s plaintext.Screen, cases []*receipts.Case, withEngine bool) (c
 		} else {
 			ids.Cells, names.Cells = append(ids.Cells, c.ID), append(names.Cells, c.Name)
 		}
-		if standsApart(c) {
-			apart = append(apart, c.Name)
-			continue
-		}
 		for _, axis := range c.Axes {
-			if axis.Name != results.EngineAxis && !slices.Contains(axes, axis.Name) {
+			if axis.Name != results.EngineAxis && !slices.Contains(axes, axis.Name) && valueOn(c, axis.Name) != "" {
 				axes = append(axes, axis.Name)
 			}
 		}
 	}
 	columns = []*plaintext.Column{ids, names}
-	var constants []string
+	constants := map[string]string{} // by the cases that have them
 	for _, axis := range axes {
+		if value, who := constantOn(cases, axis); who != "" {
+			constants[who] += " " + axis + "=" + value
+			continue
+		}
 		column := &plaintext.Column{Heading: axis, Yields: YieldAxis, Moves: true, Cells: make([]string, len(cases))}
-		var values []string // of the cases that have a say in whether it varies
 		for i, c := range cases {
-			if column.Cells[i], _ = c.Axes.Get(axis); axis == results.EngineAxis {
-				column.Cells[i] = c.Engine
-			}
-			if utf8.RuneCountInString(column.Cells[i]) > longValue {
+			if column.Cells[i] = valueOn(c, axis); utf8.RuneCountInString(column.Cells[i]) > longValue {
 				column.Yields = YieldLongAxis
 			}
-			if axis == results.EngineAxis || !standsApart(c) {
-				values = append(values, column.Cells[i])
-			}
 		}
-		if len(values) > 1 && len(slices.Compact(values)) == 1 {
-			constants = append(constants, axis+"="+values[0])
-		} else {
-			columns = append(columns, column)
-		}
+		columns = append(columns, column)
 	}
+	for _, who := range slices.Sorted(maps.Keys(constants)) {
+		common += " " + who + " has" + constants[who] + "."
+	}
+	return columns, strings.TrimSpace(common)
+}
+
+// valueOn is a case's value on an axis, or "". A name says more than that a case's flags are its own.
+func valueOn(c *receipts.Case, axis string) string {
+	value, _ := c.Axes.Get(axis)
 	switch {
-	case len(constants) == 0:
-		return columns, ""
-	case len(apart) > 0 && len(apart) < len(cases):
-		return columns, "All but " + strings.Join(results.Distinct(apart), " and ") + " have " + strings.Join(constants, " ") + "."
+	case axis == results.EngineAxis:
+		return c.Engine
+	case c.Name != "" && axis == "args" && value == "custom":
+		return ""
 	}
-	return columns, "All have " + strings.Join(constants, " ") + "."
+	return value
+}
+
+// constantOn returns the one value that most cases have on an axis, and which those are: every row, or
+// all but named cases that do not set it, as the baseline often does not. Both are "" if it varies.
+func constantOn(cases []*receipts.Case, axis string) (value, who string) {
+	var without []string
+	for _, c := range cases {
+		switch own := valueOn(c, axis); {
+		case own == "" && c.Name != "":
+			without = append(without, c.Name)
+		case own == "" || value != "" && own != value:
+			return "", ""
+		default:
+			value = own
+		}
+	}
+	switch with := len(cases) - len(without); {
+	case with < max(2, len(without)):
+		return "", ""
+	case len(without) > 0:
+		return value, "Every row but " + strings.Join(results.Distinct(without), " and ")
+	}
+	return value, "Every row"
 }
 
 func definitions(cases []*results.Case) []*receipts.Case {
@@ -88,13 +110,6 @@ func definitions(cases []*results.Case) []*receipts.Case {
 		all[i] = c.Case
 	}
 	return all
-}
-
-// standsApart reports whether a case has only a name and flags of its own, as the baseline usually does.
-func standsApart(c *receipts.Case) bool {
-	return c.Name != "" && !slices.ContainsFunc(c.Axes, func(axis receipts.Axis) bool {
-		return axis.Name != results.EngineAxis && axis != receipts.Axis{Name: "args", Value: "custom"}
-	})
 }
 
 // OutcomeTone is the colour of an outcome.

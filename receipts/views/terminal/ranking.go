@@ -94,6 +94,8 @@ func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results
 		switch {
 		case figure.Name == o.Name():
 			column.Yields = 0
+		case figure.Name == "KL": // the notes speak of it
+			column.Yields, column.Moves = YieldAxis, true
 		case figure.Name == "launches" || figure.Unit == "MiB" && figure.Name != scarce.Label:
 			column.Yields = YieldDetail
 		}
@@ -112,7 +114,7 @@ func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results
 	}
 	s.Say("%s", common)
 	if len(shared) > 0 {
-		s.Say("Of every case: %s.", strings.Join(shared, "; "))
+		s.Say("In every row: %s.", strings.Join(shared, "; "))
 	}
 }
 

@@ -28,7 +28,7 @@ func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
 	}
 	writeCases(s, r, cases)
 	if more > 0 {
-		s.Say("and %d more; pick some with --where, or pipe the output to list them all", more)
+		s.Say("There are %d more. Pick some with --where, or pipe the output to list all.", more)
 	}
 	writeStages(s, stages.Of(r))
 	if len(r.Workers) > 1 || len(r.Workers) == 1 && r.Workers[0].Run.Shard != "" {

@@ -85,7 +85,7 @@ Ranked by decode speed at depth 512:
 1  1bcdef  4096            100        20.0         1  leader, unconfirmed
 2  0bcdef  512             100        15.0         1  undecided
 3  today                   100        10.0         1  undecided; baseline
-All but today have context=4096.
+Every row but today has context=4096.
 
 To serve it:
 
