@@ -103,12 +103,18 @@ func (s *sweep) provenance() []block {
 		add("machine", strings.Join(g.hostNames(), ", ")+": "+hardware(g.machine), join(", ", results.Distinct(system)...), "")
 	}
 	for _, e := range s.Plan.Engines {
-		add("engine", join(": ", e.Name, e.Version), plaintext.Plural(len(e.Files), "file"), e.SHA256)
+		files := ""
+		if len(e.Files) > 0 {
+			files = plaintext.Plural(len(e.Files), "file")
+		}
+		add("engine", join(": ", e.Name, e.Version), files, e.SHA256)
 	}
 	for _, m := range s.Plan.Models {
 		add("model", modelName(m), join(", ", m.Architecture, size(float64(m.Bytes())/(1<<20))), m.SHA256)
 	}
-	add("sweep file", s.Plan.Name, s.workload(), s.Plan.FileSHA256)
+	if len(s.cases) == 0 || !onlyImported(s.cases) {
+		add("sweep file", s.Plan.Name, s.workload(), s.Plan.FileSHA256)
+	}
 	return []block{{Table: t.trimmed(), Notes: []string{
 		"A chain head commits to every row before it. Publish it with the figures; llamasweep verify checks the ledger and prints the same head."}}}
 }
