@@ -79,9 +79,8 @@ func (s *screen) logger() zerolog.Logger {
 func (s *screen) progress(p sweep.Progress) {
 	switch {
 	case s.live && len(s.output) == 0:
-		width := plaintext.On(os.Stderr).Width
-		fit := func(line string) string { return text.Snip(line, width-1, "…") }
-		s.print(fit(plaintext.Printable(p.Case)) + "\n" + fit("  "+progressLine(p)) + lineUp)
+		stderr := plaintext.On(os.Stderr)
+		s.print(oneLine(stderr, plaintext.Printable(p.Case)) + "\n  " + oneLine(stderr, progressLine(p)) + lineUp)
 	case !s.live && time.Since(s.shown) >= plainInterval:
 		s.shown = time.Now()
 		if s.asJSON {
@@ -90,6 +89,16 @@ func (s *screen) progress(p sweep.Progress) {
 		}
 		s.print(s.shown.Format(time.TimeOnly) + " ... " + progressLine(p) + " | " + plaintext.Printable(p.Case) + "\n")
 	}
+}
+
+// oneLine keeps the words that fit a line of the live progress, which must never wrap.
+func oneLine(s plaintext.Screen, words string) string {
+	const margin = len("  ") + len(" .") + 1 // the indent, the ellipsis, and the last column
+	lines := s.Wrap(words, margin)
+	if len(lines) > 1 {
+		lines[0] += " …"
+	}
+	return text.Snip(lines[0], max(s.Width-3, 1), "…")
 }
 
 func logProgress(log zerolog.Logger, p sweep.Progress) {

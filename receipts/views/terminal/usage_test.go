@@ -37,11 +37,15 @@ func TestOneRowOfTheTableShowsAFigureInEveryView(t *testing.T) {
 			terminal.WriteRankings(out, l.Results, l.Cases())
 			return out.Flush()
 		},
-		`"launches":3,"peak_rss_mib":8642`:          func(w io.Writer) error { return export.WriteStatusJSON(w, l.Cases()) },
-		`"peak_vram_mib":null,"peak_rss_mib":8642`:  export.New(l.Cases(), false).WriteJSONL,
-		`"load_s": 0,\n *"peak_rss_mib": 8642`:      func(w io.Writer) error { return public.Write(w, l.Results, l.Cases()) },
-		`\| 8642 \|`:                                func(w io.Writer) error { return report.Markdown(w, l.Results, l.Cases(), "") },
-		`peak_rss_mib +4321 +8642 +2\.000 .* worse`: func(w io.Writer) error { terminal.WriteComparison(w, comparison); return nil },
+		`"launches":3,"peak_rss_mib":8642`:         func(w io.Writer) error { return export.WriteStatusJSON(w, l.Cases()) },
+		`"peak_vram_mib":null,"peak_rss_mib":8642`: export.New(l.Cases(), false).WriteJSONL,
+		`"load_s": 0,\n *"peak_rss_mib": 8642`:     func(w io.Writer) error { return public.Write(w, l.Results, l.Cases()) },
+		`\| 8642 \|`:                               func(w io.Writer) error { return report.Markdown(w, l.Results, l.Cases(), "") },
+		`peak_rss_mib +4321 +8642 +2\.000 .* worse`: func(w io.Writer) error {
+			out := bufio.NewWriter(w)
+			terminal.WriteComparison(out, comparison)
+			return out.Flush()
+		},
 	} {
 		var out strings.Builder
 		if err := write(&out); err != nil || !regexp.MustCompile(want).MatchString(out.String()) {
