@@ -114,7 +114,7 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 		}
 	}
 	best, lower := o.splitByQuality(ranked)
-	ranking.Entries = slices.Concat(o.order(best), lower, barred)
+	ranking.Entries = slices.Concat(o.order(best, cases), lower, barred)
 	if ranking.Leader() != nil {
 		ranking.setStandings()
 	}
@@ -123,8 +123,8 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 
 // order puts the best first. The lowest of many single launches is partly luck,
 // so a case with several rounds goes before one that a single round puts ahead of
-// it by no more than the tolerance.
-func (o Objective) order(entries []Entry) []Entry {
+// it by no more than the tolerance. Among such ties, see FewestChangesFirst.
+func (o Objective) order(entries []Entry, cases []*Case) []Entry {
 	better := o.Better()
 	seconds := func(e Entry) float64 {
 		if value, ok := Estimate(e.Launches); ok {
@@ -138,12 +138,17 @@ func (o Objective) order(entries []Entry) []Entry {
 		}
 		return cmp.Compare(seconds(a), seconds(b))
 	})
-	i := slices.IndexFunc(entries, func(e Entry) bool { return e.Rounds > 1 })
-	if i > 0 && !o.otherContext(entries[i], entries[0]) && seconds(entries[i]) <= (1+Tolerance)*seconds(entries[0]) {
-		leader := entries[i]
-		entries = slices.Insert(slices.Delete(entries, i, i+1), 0, leader)
+	if len(entries) == 0 {
+		return entries
 	}
-	return entries
+	fastest := entries[0]
+	ties := func(e Entry) bool {
+		return e.Rounds > 1 && !o.otherContext(e, fastest) && seconds(e) <= (1+Tolerance)*seconds(fastest)
+	}
+	if i := slices.IndexFunc(entries, ties); i > 0 {
+		entries = moveToFront(entries, i)
+	}
+	return FewestChangesFirst(entries, cases, func(e Entry) *Case { return e.Case }, ties)
 }
 
 // otherContext reports whether the goal is context, and two entries differ in it.

@@ -22,5 +22,5 @@ func BestSoFar(cases []*Case, goal receipts.Goal) (Objective, *Entry) {
 		return o, nil
 	}
 	best, _ := o.splitByQuality(entries)
-	return o, &o.order(best)[0]
+	return o, &o.order(best, cases)[0]
 }

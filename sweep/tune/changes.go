@@ -31,8 +31,7 @@ func (s *Search) changes(best *results.Case) []Change {
 		return changes
 	}
 	for _, name := range results.AxisNames([]*results.Case{best, s.baseline}, results.EngineAxis) {
-		d := newDimension(name, nil)
-		change := Change{Axis: name, From: d.today(s.baseline), To: d.today(best)}
+		change := Change{Axis: name, From: s.baseline.Runs(name), To: best.Runs(name)}
 		if !sameValue(change.From, change.To) && (name != "args" || change.To != "") {
 			change.Gain = s.contribution(best, name)
 			changes = append(changes, change)
@@ -56,6 +55,10 @@ func (s *Search) contribution(best *results.Case, name string) *float64 {
 	case s.objective.ByContext() || best == s.automatic:
 	case i >= 0 && levels[i] != s.origin[i]:
 		losses, _ = s.effect(s.origin, i, levels[i])
+		// The pair that differs in this change alone decided the pick, and has the most rounds.
+		if without := s.at(with(levels, i, s.origin[i])); without != nil && s.best(without) != nil {
+			losses = []float64{s.losses[best] - s.losses[s.best(without)]}
+		}
 	case name == s.placement && measured && start != nil && s.best(start) != nil && s.best(start) != s.baseline:
 		losses = []float64{s.losses[s.best(start)] - today}
 	}

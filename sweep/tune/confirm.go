@@ -2,6 +2,7 @@ package tune
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"llamasweep/receipts"
@@ -13,6 +14,8 @@ const (
 	minRounds, maxRounds = 2, 6
 	// maxRivals bounds the cases that take turns with the leader, besides the references.
 	maxRivals = 2
+	// deviations is how many standard errors a measurement may be off by.
+	deviations = 2
 	// confirmShare is the most of a budget that is set aside for rounds after the first.
 	confirmShare = 0.4
 )
@@ -22,10 +25,17 @@ func (s *Search) mayLead(c *results.Case) bool {
 	return !c.TradesQuality() && s.objective.Shortfall(c) == ""
 }
 
+// contenders returns the cases that may lead. The first is the leader, and the rest follow by their losses.
+func (s *Search) contenders() []*results.Case {
+	ranked := s.ranked(s.mayLead)
+	return results.FewestChangesFirst(ranked, s.cases, func(c *results.Case) *results.Case { return c },
+		func(c *results.Case) bool { return s.losses[c]-s.losses[ranked[0]] <= results.Tolerance })
+}
+
 // confirmations lists the launches that would settle the verdict. Cases with the fewest
 // rounds go first, so that they take turns.
 func (s *Search) confirmations() (trials []*Trial) {
-	ranked := s.ranked(s.mayLead)
+	ranked := s.contenders()
 	if len(ranked) > 0 && !ranked[0].Sound() && !ranked[0].Finished(1) {
 		trials = append(trials, newTrial("checking all its work", ranked[0], 1, allWork))
 	}
@@ -52,11 +62,7 @@ func proof(c *results.Case) *Trial {
 
 // finalists returns the cases that need another round, given those that may lead, the best first.
 func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
-	// A case within noise of a minimum speed of the goal may be on the wrong side of it.
-	if c := s.nearMiss(results.Tolerance); c != nil {
-		finalists = append(finalists, c)
-	}
-	if len(ranked) == 0 {
+	if finalists = s.doubtfulMisses(); len(ranked) == 0 {
 		return finalists
 	}
 	leader, ranking := ranked[0], s.ranking()
@@ -87,6 +93,14 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 	return finalists
 }
 
+// doubtfulMisses returns the cases that would lead but for a minimum speed of the goal, and that
+// another round may put on its other side.
+func (s *Search) doubtfulMisses() []*results.Case {
+	return slices.DeleteFunc(s.misses(), func(c *results.Case) bool {
+		return s.rounds(c) >= maxRounds || s.underFloors(c) >= deviations*s.noise/math.Sqrt(float64(s.rounds(c)))
+	})
+}
+
 // ranking is the one that the report and the exports use too.
 func (s *Search) ranking() results.Ranking { return s.results.RankBy(s.objective, s.cases) }
 
@@ -97,7 +111,7 @@ func isUndecided(ranking results.Ranking, c *results.Case) bool {
 // reserve returns the seconds to keep for the leader's remaining work, and for the rounds
 // that usually prove its gain.
 func (s *Search) reserve(budget float64) float64 {
-	ranked := s.ranked(s.mayLead)
+	ranked := s.contenders()
 	if len(ranked) == 0 || ranked[0].Baseline {
 		return 0
 	}

@@ -37,6 +37,9 @@ func (s *Search) moves() (trials []*Trial) {
 	} else {
 		trials = start(leader.levels, atNext)
 	}
+	if len(s.doubtfulMisses()) > 0 { // speed at the leader's context matters only if it stays the largest
+		return trials
+	}
 	return append(trials, s.around(leader, context)...)
 }
 
@@ -132,6 +135,7 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	add(s.untried(from, false), s.placement)
 	for i, d := range s.dimensions {
 		for _, level := range d.steps(from.levels[i]) {
+			level = s.pastTies(from, i, level)
 			if to := s.step(from, i, level); i != fixed && to != nil && s.promising(from, i, level) {
 				add(s.untried(to, false), d.name)
 			}
@@ -145,8 +149,25 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	return trials
 }
 
+// pastTies lengthens a step between numbers while it lands on a point that may be as good as the
+// one that it leaves. A slope that is gentler than the noise would otherwise pass for the top.
+func (s *Search) pastTies(from *point, dimension, level int) int {
+	d, best := s.dimensions[dimension], s.best(from)
+	for {
+		p, next := s.at(with(from.levels, dimension, level)), level+cmp.Compare(level, from.levels[dimension])
+		if p == nil || min(from.levels[dimension], level, next) < d.firstNumber || next == len(d.values) {
+			return level
+		}
+		if c := s.best(p); c == nil || !s.mayGain(s.losses[c]-s.losses[best], s.rounds(c), s.rounds(best)) {
+			return level
+		}
+		level = next
+	}
+}
+
 // step returns the point that has a level in one dimension and is otherwise the nearest to
 // another. That is seldom more than a step away: where the matrix has gaps, or nothing fits.
+// It goes that far only for a level that no launch has measured, and is otherwise nil.
 func (s *Search) step(from *point, dimension, level int) (to *point) {
 	wanted := with(from.levels, dimension, level)
 	usable := func(p *point) bool { return s.best(p) != nil || s.broken(p) || s.untried(p, false) != nil }
@@ -156,7 +177,13 @@ func (s *Search) step(from *point, dimension, level int) (to *point) {
 	context := s.index(settings.Context)
 	for _, p := range s.points {
 		sameContext := context < 0 || p.levels[context] == wanted[context]
-		if p.levels[dimension] == level && sameContext && (to == nil || s.distance(p.levels, wanted) < s.distance(to.levels, wanted)) && usable(p) {
+		if p.levels[dimension] != level || !sameContext {
+			continue
+		}
+		if s.best(p) != nil {
+			return nil
+		}
+		if (to == nil || s.distance(p.levels, wanted) < s.distance(to.levels, wanted)) && usable(p) {
 			to = p
 		}
 	}
@@ -191,13 +218,13 @@ func (s *Search) promising(from *point, dimension, level int) bool {
 	if len(changes) == 0 {
 		return broke < 2
 	}
-	return s.mayGain(slices.Min(changes), 1, 1)
+	// The best of many pairs is partly luck already, so it gets less benefit of the doubt.
+	return s.mayGain(slices.Min(changes), len(changes), len(changes))
 }
 
 // mayGain reports whether a case that measured worse than another by a loss, over so many
 // launches of each, may in truth be better by an amount that matters.
 func (s *Search) mayGain(loss float64, launches, others int) bool {
-	const deviations = 2
 	return loss-deviations*s.noise*math.Sqrt(1/float64(launches)+1/float64(others)) < -results.Tolerance/2
 }
 

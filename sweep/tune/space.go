@@ -96,14 +96,14 @@ func (s *space) addBaseline(baseline *results.Case, start []int) {
 	}
 	for _, name := range results.AxisNames([]*results.Case{p.cases[0], baseline}, results.EngineAxis) {
 		d := newDimension(name, nil)
-		today, other := d.today(baseline), d.today(p.cases[0])
+		today, other := baseline.Runs(name), p.cases[0].Runs(name)
 		spelledOut := today == "" && (d.setting.CoreShares != nil || d.setting == settings.FlashAttn && other == "on")
 		if name == s.placement && today == "" || name != s.placement && !sameValue(today, other) && !spelledOut {
 			return
 		}
 	}
 	p.cases = append(slices.DeleteFunc(p.cases, func(c *results.Case) bool {
-		return len(c.Launches) == 0 && valueOf(c, s.placement) == valueOf(baseline, s.placement)
+		return len(c.Launches) == 0 && results.AxisValue(c, s.placement) == results.AxisValue(baseline, s.placement)
 	}), baseline)
 	s.sortByPlacement(p)
 }
@@ -113,7 +113,7 @@ func newDimension(name string, cases []*results.Case) dimension {
 	var numbers []string
 	seen := map[string]bool{}
 	for _, c := range cases {
-		switch value := valueOf(c, name); {
+		switch value := results.AxisValue(c, name); {
 		case seen[value]:
 		case name == results.EngineAxis || math.IsNaN(number(value)) || value == "0" && d.setting.Type == settings.DraftDepth:
 			d.values, seen[value] = append(d.values, value), true // drafting off is no small depth
@@ -134,15 +134,6 @@ func number(value string) float64 {
 	return math.NaN()
 }
 
-// valueOf returns a case's engine or its value on an axis, or "".
-func valueOf(c *results.Case, name string) string {
-	if name == results.EngineAxis {
-		return c.Engine
-	}
-	value, _ := c.Axes.Get(name)
-	return value
-}
-
 // index returns the place of a setting's dimension, or -1.
 func (s *space) index(setting *settings.Setting) int {
 	return slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.setting == setting })
@@ -152,7 +143,7 @@ func (s *space) index(setting *settings.Setting) int {
 func (s *space) levelsOf(c *results.Case) []int {
 	levels := make([]int, len(s.dimensions))
 	for i, d := range s.dimensions {
-		levels[i] = slices.Index(d.values, valueOf(cmp.Or(c.FittedFor(), c), d.name))
+		levels[i] = slices.Index(d.values, results.AxisValue(cmp.Or(c.FittedFor(), c), d.name))
 	}
 	return levels
 }
@@ -169,7 +160,7 @@ func with(levels []int, dimension, level int) []int {
 
 // onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
 func (s *space) onGPU(c *results.Case) float64 {
-	n := number(valueOf(cmp.Or(c.FittedFor(), c), s.placement))
+	n := number(results.AxisValue(cmp.Or(c.FittedFor(), c), s.placement))
 	switch {
 	case math.IsNaN(n) || n < 0:
 		return math.Inf(1)
@@ -237,7 +228,7 @@ func (s *space) start(baseline *results.Case, cores int) []int {
 	for i, d := range s.dimensions {
 		today := ""
 		if baseline != nil {
-			today = d.today(baseline)
+			today = baseline.Runs(d.name)
 		}
 		level := slices.Index(d.values, today)
 		switch {
@@ -256,14 +247,4 @@ func (s *space) start(baseline *results.Case, cores int) []int {
 		levels[i] = max(level, 0)
 	}
 	return levels
-}
-
-// today returns a case's value in the dimension, from its axes, its command line or the
-// server's default; or "".
-func (d dimension) today(c *results.Case) string {
-	value := cmp.Or(valueOf(c, d.name), d.setting.TextIn(&c.Asked))
-	if value == "" && d.setting.Default != nil {
-		return strconv.Itoa(*d.setting.Default)
-	}
-	return value
 }

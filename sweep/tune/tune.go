@@ -53,7 +53,7 @@ type Search struct {
 	baseline, automatic *results.Case
 	// losses holds the cases that have the goal's figure and that nothing rules out.
 	losses map[*results.Case]float64
-	// noise is the standard deviation of a loss between launches of one case, or 0 until one is repeated.
+	// noise is the standard deviation of a loss between launches of one case.
 	noise float64
 	// origin holds the levels at which the search starts.
 	origin []int
@@ -68,7 +68,8 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 	s := &Search{results: r, estimates: estimates, cases: cases, losses: map[*results.Case]float64{}}
 	s.space = newSpace(slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Skip != "" }))
 	s.objective = results.NewObjective(r.Plan.Goal, slices.DeleteFunc(slices.Clone(cases), hasFailed))
-	var squares, freedom float64
+	// A few repeats that happen to agree must not end the search, so the tolerance counts as one more.
+	squares, freedom := results.Tolerance*results.Tolerance, 1.0
 	cores := 0
 	for _, c := range cases {
 		if c.Baseline {
@@ -87,7 +88,7 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 	if len(cases) > 0 {
 		cores = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{}).Cores
 	}
-	s.noise, s.origin = math.Sqrt(squares/max(freedom, 1)), s.start(s.baseline, cores)
+	s.noise, s.origin = math.Sqrt(squares/freedom), s.start(s.baseline, cores)
 	if s.baseline != nil {
 		s.addBaseline(s.baseline, s.origin)
 	}
@@ -197,7 +198,7 @@ func (s *Search) Next(left, budget float64) *Trial {
 	}
 	first, confirmations, spare := slices.Concat(s.moves(), s.comparisons()), s.confirmations(), left-s.reserve(budget)
 	// Rivals get only the time that the proof of the leader's gain can spare.
-	leaders := s.ranked(s.mayLead)
+	leaders := s.contenders()
 	affordable := slices.DeleteFunc(slices.Clone(confirmations), func(t *Trial) bool {
 		provesGain := t.Proof || t.Case.Baseline || len(leaders) > 0 && t.Case == leaders[0]
 		return !provesGain && s.seconds(t) >= spare

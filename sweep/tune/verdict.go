@@ -145,7 +145,7 @@ func (s *Search) beside(c *results.Case, best *Entry) *Beside {
 // challenged reports whether the time ended on a case that looks better than the
 // best by more than the tolerance, but has not done all its work.
 func (s *Search) challenged(best *results.Case) bool {
-	ranked := s.ranked(s.mayLead)
+	ranked := s.contenders()
 	return len(ranked) > 0 && s.losses[best]-s.losses[ranked[0]] > results.Tolerance
 }
 
@@ -165,21 +165,27 @@ func (s *Search) entry(c *results.Case) *Entry {
 	}
 }
 
+// misses returns the cases that would lead without the goal's minimum speeds, the nearest to them first.
+func (s *Search) misses() []*results.Case {
+	leaders := s.contenders()
+	return s.ranked(func(c *results.Case) bool {
+		return !c.TradesQuality() && s.objective.Shortfall(c) != "" && (len(leaders) == 0 || s.value(c) > s.value(leaders[0]))
+	})
+}
+
+func (s *Search) value(c *results.Case) float64 {
+	value, _ := s.objective.Value(c)
+	return value
+}
+
 // nearMiss returns the case that would lead if the goal's minimum speeds were lower by a share,
 // or nil if the leader would stay.
 func (s *Search) nearMiss(share float64) *results.Case {
-	context := func(c *results.Case) float64 {
-		tokens, _ := s.objective.Value(c)
-		return tokens
-	}
-	leaders := s.ranked(s.mayLead)
-	misses := s.ranked(func(c *results.Case) bool {
-		return !c.TradesQuality() && s.objective.Shortfall(c) != "" && s.underFloors(c) < share && (len(leaders) == 0 || context(c) > context(leaders[0]))
-	})
+	misses := slices.DeleteFunc(s.misses(), func(c *results.Case) bool { return s.underFloors(c) >= share })
 	if len(misses) == 0 {
 		return nil
 	}
-	return slices.MaxFunc(misses, func(a, b *results.Case) int { return cmp.Compare(context(a), context(b)) })
+	return slices.MaxFunc(misses, func(a, b *results.Case) int { return cmp.Compare(s.value(a), s.value(b)) })
 }
 
 // Where a case stands, if nothing rules it out.

@@ -55,6 +55,24 @@ func TestNothingWinsOverABaselineThatIsAsGood(t *testing.T) {
 	}
 }
 
+func TestAChangeThatGainsNothingIsNotPicked(t *testing.T) {
+	const seeds = 20
+	l, kept := small(receipts.Goal{Generate: 4096}, nil), 0
+	l.Matrix += " flash_attn=on,off" // which does nothing here
+	for seed := range seeds {
+		v := withBaseline(newGame(l, seed), "n_cpu_moe=24 kv=f16 ubatch=512 flash_attn=on").tune(forever)
+		if strings.Contains(label(v), "flash_attn=off") {
+			kept++
+		}
+		if !v.Winner || slices.ContainsFunc(v.Changes, func(c tune.Change) bool { return c.Gain != nil && *c.Gain < 1.01 }) {
+			t.Errorf("seed %d:\n%s", seed, text(v))
+		}
+	}
+	if kept > seeds/10 {
+		t.Errorf("%d of %d picks turn flash attention off", kept, seeds)
+	}
+}
+
 func TestASmallerCacheIsShownAndDoesNotWin(t *testing.T) {
 	l := small(receipts.Goal{Maximize: "decode"}, func(p replay.Point, _ int, t *replay.Truth) {
 		if p["kv"] == "q8_0" {
