@@ -113,22 +113,22 @@ func writeCommands(s plaintext.Screen, of plan.Expectation) {
 	}
 	c := expected(of)
 	if len(c.Argv) > 0 { // a server at a url has none
-		s.Command("    ", commandParts(s, c.Env, c.Argv))
+		writeCommand(s, c.Env, c.Argv)
 	}
 	if len(c.Pinned) > 0 {
 		s.Say("    pinned by llamasweep: %s", strings.Join(c.Pinned, ", "))
 	}
 	for _, work := range c.Work {
 		if work.Program != nil && !slices.Equal(work.Program, c.Argv) {
-			s.Command("    ", commandParts(s, c.Env, work.Program))
+			writeCommand(s, c.Env, work.Program)
 		}
 	}
 }
 
-// commandParts is the command as it is measured, quoted for a shell. Where the screen may
-// break lines, a flag and its value are one part.
-func commandParts(s plaintext.Screen, env map[string]string, argv []string) []string {
-	parts := make([]string, 0, len(env)+len(argv))
+// writeCommand gives the command as it is measured, quoted for a shell. Where the screen may
+// break lines, a flag and its value stay together.
+func writeCommand(s plaintext.Screen, env map[string]string, argv []string) {
+	parts := make([]string, 0, 64) // on the stack
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		parts = append(parts, name+"="+plaintext.Quote(env[name]))
 	}
@@ -139,7 +139,7 @@ func commandParts(s plaintext.Screen, env map[string]string, argv []string) []st
 			parts = append(parts, plaintext.Quote(arg))
 		}
 	}
-	return parts
+	s.Command("    ", parts)
 }
 
 func describeWork(c plan.Expectation) string {

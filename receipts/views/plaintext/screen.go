@@ -66,7 +66,7 @@ func (s Screen) SayIn(tone Tone, format string, args ...any) {
 	}
 	lead := line[:len(line)-len(words)]
 	for _, part := range s.Wrap(words, len(lead)) {
-		fmt.Fprintln(s, lead+s.paint(tone, part))
+		s.writeLine(lead, s.paint(tone, part))
 		lead = strings.Repeat(" ", len(lead))
 	}
 }
@@ -96,14 +96,22 @@ func (s Screen) Wrap(prose string, indent int) []string {
 // between them, and with a backslash, so that the command can still be copied.
 func (s Screen) Command(indent string, parts []string) {
 	const continued = " \\\n  "
-	lines := []string{strings.Join(parts, " ")}
-	if s.Width > 0 {
-		lines = fill(parts, s.Width-len(indent)-len(continued))
+	if s.Width == 0 {
+		s.writeLine(indent, Printable(strings.Join(parts, " ")))
+		return
 	}
+	lines := fill(parts, s.Width-len(indent)-len(continued))
 	for i := range lines {
 		lines[i] = Printable(lines[i])
 	}
-	fmt.Fprintln(s, indent+strings.Join(lines, continued+indent))
+	s.writeLine(indent, strings.Join(lines, continued+indent))
+}
+
+// writeLine copies nothing, since a plan may have 300,000 lines.
+func (s Screen) writeLine(lead, rest string) {
+	for _, part := range [...]string{lead, rest, "\n"} {
+		_, _ = io.WriteString(s.Writer, part)
+	}
 }
 
 func fill(words []string, room int) (lines []string) {
