@@ -50,13 +50,20 @@ func (r *runner) prove(ctx context.Context, c *results.Case) error {
 	return r.launchUntilSettled(ctx, task{c: c, round: 1, work: []receipts.Work{*work}, retry: true, inFull: true, proof: true})
 }
 
-// contenders lists the cases that may be the best if samples are off by a share. The leader
-// comes last, so that its proof stands against it until all are measured.
+// contenders lists the cases that may be the best if samples are off by a share, and those
+// with the same axes on other engines, whose rounds must keep taking turns with theirs. The
+// leader comes last, so that its proof stands against it until all are measured.
 func contenders(ranking results.Ranking, off float64) (cases []*results.Case) {
 	o, leader := ranking.Objective, ranking.Leader()
 	limit := (1 + math.Abs(off) + receipts.MethodTolerance) * o.Seconds(*leader.Value)
-	for _, e := range slices.Backward(ranking.Entries) {
+	contending := map[string]bool{} // by the key of a case's axes
+	for _, e := range ranking.Entries {
 		if e.Barred == "" && (o.ByContext() && *e.Value == *leader.Value || !o.ByContext() && o.Seconds(*e.Value) <= limit) {
+			contending[results.AxesKey(e.Case.Axes)] = true
+		}
+	}
+	for _, e := range slices.Backward(ranking.Entries) {
+		if e.Barred == "" && contending[results.AxesKey(e.Case.Axes)] {
 			cases = append(cases, e.Case)
 		}
 	}

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"slices"
 	"testing"
 
 	"llamasweep/internal/resultstest"
@@ -31,5 +32,22 @@ func TestMeasuringInFullTakesTheRepeatThatNewFiguresNeed(t *testing.T) {
 	}
 	if inFull.round = 2; len(inFull.missing()) > 0 {
 		t.Error("it would take a round that was never begun")
+	}
+}
+
+func TestAContendersCounterpartOnAnotherEngineIsMeasuredWithIt(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{},
+		resultstest.Case("leader", "main", "ubatch=512", 8192), resultstest.Case("close", "main", "ubatch=256", 8192),
+		resultstest.Case("counterpart", "fork", "ubatch=512", 8192), resultstest.Case("slow", "fork", "ubatch=64", 8192))
+	for id, speed := range map[string]float64{"leader": 100, "close": 95, "counterpart": 50, "slow": 40} {
+		l.Measure(id, 1, 10*speed, speed)
+	}
+	var ids []string
+	for _, c := range contenders(l.Rank(l.Cases(), receipts.Goal{})[0], 0.05) {
+		ids = append(ids, c.ID)
+	}
+	if want := []string{"counterpart", "close", "leader"}; !slices.Equal(ids, want) {
+		t.Errorf("got %v, want %v", ids, want)
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -60,10 +61,8 @@ matrix: {context: 128k, kv: [f16, q8_0]}
 probes: {speed: {depths: [256], generate: 8, repeats: 1}}
 `, enginetest.Server(t, enginetest.Builds[0]), enginetest.Server(t, enginetest.Newest)))
 	w.run("run", "sweep.yaml")
-	pages, _ := filepath.Glob("../../docs/*.md")
-	top, _ := filepath.Glob("../../*.md")
 	ran := 0
-	for _, page := range append(top, pages...) {
+	for _, page := range manualPages() {
 		text, err := os.ReadFile(page)
 		w.must(err)
 		for _, code := range append(shellBlock.FindAllSubmatch(text, -1), codeSpan.FindAllSubmatch(text, -1)...) {
@@ -94,4 +93,36 @@ probes: {speed: {depths: [256], generate: 8, repeats: 1}}
 func readsResults(page string, args []string) bool {
 	return slices.Contains([]string{"plan", "status", "report", "compare", "export", "verify"}, args[0]) &&
 		slices.Contains(args, "sweep.yaml") && !slices.Contains(args, "--check") && filepath.Base(page) != "outside.md"
+}
+
+var (
+	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.*)`)
+	// notInAnchor is what a heading loses in its anchor.
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
+)
+
+// TestManualLinks follows every link from one page of the manual to another.
+func TestManualLinks(t *testing.T) {
+	for _, page := range manualPages() {
+		text, _ := os.ReadFile(page)
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			path := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			_, err := os.Stat(path)
+			target, _ := os.ReadFile(path) // empty for a folder
+			anchors := []string{""}
+			for _, h := range heading.FindAllStringSubmatch(string(target), -1) {
+				anchors = append(anchors, strings.ReplaceAll(strings.ToLower(notInAnchor.ReplaceAllString(h[1], "")), " ", "-"))
+			}
+			if err != nil || !slices.Contains(anchors, match[2]) {
+				t.Errorf("%s: the link %s leads nowhere", page, match[0])
+			}
+		}
+	}
+}
+
+func manualPages() []string {
+	top, _ := filepath.Glob("../../*.md")
+	pages, _ := filepath.Glob("../../docs/*.md")
+	return append(top, pages...)
 }
