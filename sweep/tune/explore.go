@@ -125,7 +125,7 @@ func (s *Search) opening(near []int, test func(*point) bool) *results.Case {
 }
 
 // around lists the launches that may improve on a point: one step in any dimension but the
-// fixed one, and then a step in placement.
+// fixed one, or back to today's value, and then a step in placement.
 func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	add := func(c *results.Case, name string) {
 		if c != nil && !c.TradesQuality() {
@@ -134,8 +134,11 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	}
 	add(s.untried(from, false), s.placement)
 	for i, d := range s.dimensions {
-		for _, level := range d.steps(from.levels[i]) {
-			level = s.pastTies(from, i, level)
+		levels := d.steps(from.levels[i])
+		if today := s.origin[i]; s.baseline != nil && today != from.levels[i] && !slices.Contains(levels, today) {
+			levels = append(levels, today)
+		}
+		for _, level := range levels {
 			if to := s.step(from, i, level); i != fixed && to != nil && s.promising(from, i, level) {
 				add(s.untried(to, false), d.name)
 			}
@@ -147,22 +150,6 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 		add(s.untried(&point{cases: from.cases[at+1:]}, false), s.placement)
 	}
 	return trials
-}
-
-// pastTies lengthens a step between numbers while it lands on a point that may be as good as the
-// one that it leaves. A slope that is gentler than the noise would otherwise pass for the top.
-func (s *Search) pastTies(from *point, dimension, level int) int {
-	d, best := s.dimensions[dimension], s.best(from)
-	for {
-		p, next := s.at(with(from.levels, dimension, level)), level+cmp.Compare(level, from.levels[dimension])
-		if p == nil || min(from.levels[dimension], level, next) < d.firstNumber || next == len(d.values) {
-			return level
-		}
-		if c := s.best(p); c == nil || !s.mayGain(s.losses[c]-s.losses[best], s.rounds(c), s.rounds(best)) {
-			return level
-		}
-		level = next
-	}
 }
 
 // step returns the point that has a level in one dimension and is otherwise the nearest to
