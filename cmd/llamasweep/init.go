@@ -12,7 +12,6 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/matrices/starter"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep/setup"
 )
 
@@ -73,7 +72,7 @@ func (o *starterOptions) write(cmd *cobra.Command, models ...string) (file start
 		return file, usageError{err}
 	}
 	for _, note := range file.Notes {
-		cmd.PrintErrln("note:", plaintext.Printable(note))
+		writeNote(cmd, note)
 	}
 	return file, nil
 }

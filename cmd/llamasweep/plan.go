@@ -96,20 +96,20 @@ func writePlanJSON(w io.Writer, preview plan.Preview) error {
 	encoder.SetEscapeHTML(false)
 	noEnv, depths := map[string]string{}, map[string][]int{}
 	for _, c := range preview.Cases {
-		row := planRow{c.ID, c.Name, c.Engine, c.Axes, c.Argv, c.Pinned, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds, nil, ""}
+		launched := expected(c)
+		row := planRow{c.ID, c.Name, c.Engine, c.Axes, launched.Argv, launched.Pinned, c.Env, c.Skip, depths, c.Outcome, c.Detail, c.VRAMMiB, c.Seconds, nil, ""}
 		if !math.IsInf(c.SpareMiB, 1) {
 			row.ExpectedToFit = new(c.Fits())
 		}
-		work := c.Work
 		if c.Expected != nil {
 			value, _ := c.Expected.Axes.Get(c.Fit)
-			row.Argv, row.Pinned, row.ExpectedFit, work = c.Expected.Argv, c.Expected.Pinned, json.Number(value), c.Expected.Work
+			row.ExpectedFit = json.Number(value)
 		}
 		if row.Env == nil {
 			row.Env = noEnv
 		}
 		clear(depths)
-		for _, work := range work {
+		for _, work := range launched.Work {
 			if len(work.Depths) > 0 {
 				depths[work.Probe] = work.Depths
 			}

@@ -90,7 +90,7 @@ func (o *tuneOptions) tuneAll(cmd *cobra.Command) error {
 		if err := o.tuneNew(cmd, ""); cmd.Context().Err() != nil {
 			return cmd.Context().Err()
 		} else if err != nil { // one model that fails must not cost the others their turn
-			cmd.PrintErrf("llamasweep: %s: %v\n", plaintext.Printable(name), err)
+			writeError(fmt.Errorf("%s: %w", name, err))
 			failed = append(failed, plaintext.Printable(name))
 		}
 	}

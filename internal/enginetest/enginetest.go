@@ -36,19 +36,20 @@ var root = func() string {
 // Server returns the path of a build's llama-server. Its llama-bench is beside it.
 func Server(t testing.TB, build int) string {
 	t.Helper()
-	path := filepath.Join(root, fmt.Sprint("b", build), "bin", "llama-server")
-	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("llama.cpp b%d is not installed; run make test: %v", build, err)
-	}
-	return path
+	return installed(t, fmt.Sprint("b", build), "llama-server")
 }
 
 // Ollama returns the path of the pinned CPU build of Ollama.
 func Ollama(t testing.TB) string {
 	t.Helper()
-	path := filepath.Join(root, "ollama-0.24.0", "bin", "ollama")
+	return installed(t, "ollama-0.24.0", "ollama")
+}
+
+func installed(t testing.TB, folder, program string) string {
+	t.Helper()
+	path := filepath.Join(root, folder, "bin", program)
 	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("Ollama is not installed; run make test: %v", err)
+		t.Fatalf("%s is not installed; run make test: %v", program, err)
 	}
 	return path
 }

@@ -36,12 +36,7 @@ func History(r *results.Results, of *results.Case, options Options) *Comparison 
 
 // history returns a case in each earlier build that launched it, and then the case itself.
 func history(r *results.Results, all [][]*results.Build, c *results.Case) (sides []Side) {
-	now := &results.Build{Engine: receipts.Engine{SHA256: c.EngineSHA256}}
-	for _, engine := range r.Plan.Engines {
-		if engine.Name == c.Engine && engine.SHA256 == c.EngineSHA256 {
-			now.Engine = engine
-		}
-	}
+	now := &results.Build{Engine: c.PlannedEngine()}
 	for _, builds := range all {
 		if of := builds[0].Cases[0]; of.Engine != c.Engine || of.Kind != c.Kind {
 			continue

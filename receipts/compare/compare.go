@@ -78,6 +78,9 @@ type Pair struct {
 	goal       *Row     // nil if the goal was not measured on both sides
 }
 
+// GoalRow returns the one of Rows that holds the goal, or nil if it was not measured on both sides.
+func (p *Pair) GoalRow() *Row { return p.goal }
+
 // Within compares the cases of one results folder. Pairs is empty if no two
 // cases differ in just the way asked for. The error is for an axis that none has.
 func Within(r *results.Results, options Options) (*Comparison, error) {

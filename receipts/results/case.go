@@ -89,6 +89,18 @@ func (c *Case) Model() receipts.Model {
 	return receipts.Model{}
 }
 
+// PlannedEngine is the plan's record of the case's engine. It holds only the name and the hash
+// if the plan does not know that build.
+func (c *Case) PlannedEngine() receipts.Engine {
+	own := receipts.Engine{Name: c.Engine, SHA256: c.EngineSHA256}
+	for _, engine := range c.results.Plan.Engines {
+		if sameEngine(engine, own) {
+			return engine
+		}
+	}
+	return own
+}
+
 // Rounds is how many rounds the plan asks of the case. It may have run more.
 func (c *Case) Rounds() int {
 	return max(c.results.rounds[c.ID], c.results.rounds[cmp.Or(c.fittedFor, c).ID], 1)

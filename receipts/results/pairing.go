@@ -37,6 +37,16 @@ func Distinct(items []string) []string {
 	})
 }
 
+// Shared returns those parts of the first item that every item has. There must be an item.
+func Shared[T any, Parts ~[]Part, Part comparable](items []T, partsOf func(T) Parts) Parts {
+	shared := slices.Clone(partsOf(items[0]))
+	for _, item := range items[1:] {
+		own := partsOf(item)
+		shared = slices.DeleteFunc(shared, func(part Part) bool { return !slices.Contains(own, part) })
+	}
+	return shared
+}
+
 // AxisNames lists first some given names, and then the other axes that any of the cases sets.
 func AxisNames(cases []*Case, names ...string) []string {
 	for _, c := range cases {

@@ -57,7 +57,7 @@ func (r Ranking) Remarks(place int, leader string) []string {
 	e := r.Entries[place]
 	remarks := []string{cmp.Or(e.Barred, string(e.Standing), leader)}
 	if place == 0 && e.Barred == "" && e.Case.AwaitsProof() {
-		remarks = append(remarks, unproved)
+		remarks = append(remarks, NotYetProved)
 	}
 	if e.Case.Baseline {
 		remarks = append(remarks, "baseline")

@@ -9,8 +9,8 @@ import (
 	"llamasweep/receipts"
 )
 
-// unproved is said of a leader that AwaitsProof.
-const unproved = "not yet proved by a whole prompt"
+// NotYetProved is said of a leader that AwaitsProof.
+const NotYetProved = "not yet proved by a whole prompt"
 
 // IsSampled reports whether the measurement rests on a borrowed state.
 func (m *Measurement) IsSampled() bool { return m != nil && m.Prefill != nil && m.Prefill.Sampled }

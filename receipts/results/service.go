@@ -46,7 +46,7 @@ func (r *Results) Best(cases []*Case) (best *Case, standing string, err error) {
 			choices = append(choices, best.ID+" on "+best.Host())
 			standing = fmt.Sprintf("case %s (%s) is the %s, by %s", best.ID, best.Label(), ranking.Title(), ranking.Objective)
 			if best.AwaitsProof() {
-				standing += "; warning: it is " + unproved + ", so run again"
+				standing += "; warning: it is " + NotYetProved + ", so run again"
 			}
 		}
 	}

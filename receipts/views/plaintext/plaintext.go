@@ -66,12 +66,20 @@ func Change(ratio float64) string {
 	return fmt.Sprintf("%+.0f%%", 100*(ratio-1))
 }
 
+// ChangeInterval spells the ends of a ratio's interval, or is "" if they are nil.
+func ChangeInterval(low, high *float64) string {
+	if low == nil {
+		return ""
+	}
+	return Change(*low) + " to " + Change(*high)
+}
+
 // ChangeWithin is Change, followed by its 95% interval unless that is nil.
 func ChangeWithin(ratio float64, low, high *float64) string {
 	if low == nil {
 		return Change(ratio)
 	}
-	return fmt.Sprintf("%s (95%% interval %s to %s)", Change(ratio), Change(*low), Change(*high))
+	return fmt.Sprintf("%s (95%% interval %s)", Change(ratio), ChangeInterval(low, high))
 }
 
 // Plural counts a regular noun.

@@ -35,7 +35,7 @@ func Gain(r results.Ranking) string {
 		text += " That figure is unsteady."
 	}
 	if gain.Low != nil {
-		text += fmt.Sprintf(" The 95%% interval is %s to %s.", plaintext.Change(*gain.Low), plaintext.Change(*gain.High))
+		text += " The 95% interval is " + plaintext.ChangeInterval(gain.Low, gain.High) + "."
 	}
 	if gain.Standing == results.Undecided {
 		text += " The rounds so far do not prove it."

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"slices"
-
 	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
@@ -34,8 +32,8 @@ func (s *sweep) history() (blocks []block) {
 		add(steps[0].Baseline, cell{}, nil)
 		for _, p := range steps {
 			var change cell
-			if i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal }); i >= 0 {
-				change = verdict(p.Rows[i])
+			if goal := p.GoalRow(); goal != nil {
+				change = verdict(goal)
 			}
 			add(p.Candidate, change, p.Notes)
 		}

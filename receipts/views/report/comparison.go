@@ -46,7 +46,7 @@ func comparisonTable(pair *compare.Pair) *table {
 			metric.Sub = "goal"
 		}
 		t.add(text(r.Probe), depth(r.Depth), text(r.Item), metric, number(&r.Baseline, plaintext.Figure), number(&r.Candidate, plaintext.Figure),
-			number(r.Ratio, plaintext.Change), text(interval(r.Low, r.High)), count(r.Rounds), text(string(r.Verdict)))
+			number(r.Ratio, plaintext.Change), text(plaintext.ChangeInterval(r.Low, r.High)), count(r.Rounds), text(string(r.Verdict)))
 	}
 	return t.trimmed()
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
@@ -38,14 +37,14 @@ func (s *sweep) engines() []block {
 	t := &table{Head: append(labels("candidate", "against", "on"),
 		figures("goal", "speed"), figures("prefill", "speed"), figures("decode", "speed"), figures("rounds", ""), column{Name: "note"})}
 	for _, p := range comparison.Pairs {
-		i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Goal })
-		if i < 0 {
-			i = slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Probe == results.Tasks && r.Definition.Timed })
+		at := p.GoalRow()
+		if at == nil {
+			i := slices.IndexFunc(p.Rows, func(r *compare.Row) bool { return r.Probe == results.Tasks && r.Definition.Timed })
+			if i < 0 {
+				continue
+			}
+			at = p.Rows[i]
 		}
-		if i < 0 {
-			continue
-		}
-		at := p.Rows[i]
 		cells := []cell{s.link(p.Candidate.Case), text(p.Baseline.Name), s.hostOf(p.Candidate.Case), {Text: "tasks only", Class: "n idle"}}
 		if at.Goal {
 			cells[3] = verdict(at)
@@ -81,10 +80,7 @@ func (s *sweep) setups() block {
 	launched := slices.DeleteFunc(slices.Clone(s.cases), func(c *results.Case) bool { return len(c.Launches) == 0 })
 	for _, cases := range results.Groups(launched, func(c *results.Case) [3]string { return [3]string{c.Engine, c.Kind, c.ModelSHA256} }) {
 		first := cases[0]
-		engine := cell{Text: first.Engine, Class: "key"}
-		if i := slices.IndexFunc(s.Plan.Engines, func(e receipts.Engine) bool { return e.SHA256 == first.EngineSHA256 && e.Name == first.Engine }); i >= 0 {
-			engine.Sub = s.Plan.Engines[i].Version
-		}
+		engine := cell{Text: first.Engine, Sub: first.PlannedEngine().Version, Class: "key"}
 		cells := []cell{engine, s.hostOf(first), {}}
 		if first.ModelSHA256 != "" {
 			cells[2] = text(modelName(first.Model()))
@@ -103,10 +99,8 @@ func (s *sweep) setups() block {
 
 func (s *sweep) sharedFlags(cases []*results.Case) string {
 	var words []string
-	for _, flag := range cases[0].Flags() {
-		if !slices.ContainsFunc(cases, func(c *results.Case) bool { return !slices.Contains(c.Flags(), flag) }) {
-			words = append(words, flag.Name, s.filter.Axis(flag.Name, flag.Value))
-		}
+	for _, flag := range results.Shared(cases, (*results.Case).Flags) {
+		words = append(words, flag.Name, s.filter.Axis(flag.Name, flag.Value))
 	}
 	return join(" ", words...)
 }
@@ -130,15 +124,8 @@ func verdict(r *compare.Row) cell {
 	}
 	ratio, low, high := r.Definition.Better.Speedup(&r.Difference)
 	c := number(&ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
-	c.Class, c.Sub = c.Class+" "+verdictClasses[r.Verdict], interval(low, high)
+	c.Class, c.Sub = c.Class+" "+verdictClasses[r.Verdict], plaintext.ChangeInterval(low, high)
 	return c
-}
-
-func interval(low, high *float64) string {
-	if low == nil {
-		return ""
-	}
-	return plaintext.Change(*low) + " to " + plaintext.Change(*high)
 }
 
 func (s *sweep) scores(comparison *compare.Comparison) block {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/ranking"
@@ -115,9 +114,7 @@ type depthFigure struct {
 
 func (g *hardwareGroup) depthFigures() []depthFigure {
 	metric := func(name string) func(*results.Case, int) *float64 {
-		return func(c *results.Case, depth int) *float64 {
-			return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: name, Depth: depth}))
-		}
+		return func(c *results.Case, depth int) *float64 { return speedAt(c, name, depth) }
 	}
 	return []depthFigure{{"prefill", "tokens/s", metric(results.PrefillTPS)}, {"decode", "tokens/s", metric(results.DecodeTPS)},
 		{"TTFT", "s", metric(results.TTFT)}, {g.memory.Label, "MiB", g.memory.At}}

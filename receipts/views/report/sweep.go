@@ -111,7 +111,11 @@ func (g *hardwareGroup) name() string {
 
 // speed is a case's figure for a metric of the speed probe at the ranking depth.
 func (g *hardwareGroup) speed(c *results.Case, metric string) *float64 {
-	return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: g.goal.Objective.At}))
+	return speedAt(c, metric, g.goal.Objective.At)
+}
+
+func speedAt(c *results.Case, metric string, depth int) *float64 {
+	return receipts.Known(c.Value(results.Figure{Probe: results.Speed, Metric: metric, Depth: depth}))
 }
 
 // A memory is the one that some cases compete for.

@@ -29,7 +29,7 @@ var labelMeanings = map[string]string{
 	string(results.LowerQuality): "its KL is higher than the leader's.",
 	"same":                       "shown to be within " + tolerance + " of the other side.",
 	"tasks only":                 "the two share no figure of the goal, so the speeds are those of the tasks probe.",
-	"not yet proved by a whole prompt": "its prefill was put together from parts, and has yet to be checked against one fresh prompt. " +
+	results.NotYetProved: "its prefill was put together from parts, and has yet to be checked against one fresh prompt. " +
 		"Run the sweep again to do that.",
 	"fit": "the sweep file left this value to llamasweep, which searched for the most that fits in memory. The note says where the search ended.",
 

@@ -58,9 +58,7 @@ func sharedNotes(pairs []*compare.Pair) []string {
 	if len(pairs) < 2 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(pairs[0].Notes), func(note string) bool {
-		return slices.ContainsFunc(pairs, func(p *compare.Pair) bool { return !slices.Contains(p.Notes, note) })
-	})
+	return results.Shared(pairs, func(p *compare.Pair) []string { return p.Notes })
 }
 
 func writePair(s plaintext.Screen, p *compare.Pair) {

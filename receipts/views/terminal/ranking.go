@@ -123,7 +123,5 @@ func sharedRemarks(rows []ranking.Row) []string {
 	if len(rows) < 2 {
 		return nil
 	}
-	return slices.DeleteFunc(strings.Split(rows[0].Remarks, "; ")[1:], func(remark string) bool {
-		return slices.ContainsFunc(rows, func(row ranking.Row) bool { return !slices.Contains(strings.Split(row.Remarks, "; ")[1:], remark) })
-	})
+	return results.Shared(rows, func(row ranking.Row) []string { return strings.Split(row.Remarks, "; ")[1:] })
 }
