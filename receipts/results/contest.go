@@ -17,7 +17,8 @@ type Contest struct {
 }
 
 // Contest ranks two sides among themselves, so that its interval allows for all the cases
-// from which the best were picked.
+// from which the best were picked. Only their figures count: a side is not ahead for changing less
+// of what the user runs today.
 func (r Ranking) Contest(challenges, holds func(*Case) bool) Contest {
 	var cases []*Case
 	for _, e := range r.Entries {
@@ -28,7 +29,7 @@ func (r Ranking) Contest(challenges, holds func(*Case) bool) Contest {
 	if len(cases) == 0 {
 		return Contest{}
 	}
-	both := cases[0].results.RankBy(r.Objective, cases)
+	both := cases[0].results.rankBy(r.Objective, cases, nil)
 	best := func(is func(*Case) bool) *Entry {
 		if i := slices.IndexFunc(both.Entries, func(e Entry) bool { return is(e.Case) }); i >= 0 {
 			return &both.Entries[i]

@@ -91,7 +91,10 @@ func (o Objective) entry(c *Case) Entry {
 }
 
 // RankBy ranks cases that are all of one kind of hardware.
-func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
+func (r *Results) RankBy(o Objective, cases []*Case) Ranking { return r.rankBy(o, cases, cases) }
+
+// rankBy settles ties by the changes from the baseline among withBaseline, if there is one.
+func (r *Results) rankBy(o Objective, cases, withBaseline []*Case) Ranking {
 	ranking := Ranking{Objective: o}
 	if len(cases) == 0 {
 		return ranking
@@ -114,7 +117,7 @@ func (r *Results) RankBy(o Objective, cases []*Case) Ranking {
 		}
 	}
 	best, lower := o.splitByQuality(ranked)
-	ranking.Entries = slices.Concat(o.order(best, cases), lower, barred)
+	ranking.Entries = slices.Concat(o.order(best, withBaseline), lower, barred)
 	if ranking.Leader() != nil {
 		ranking.setStandings()
 	}
