@@ -48,7 +48,7 @@ type Command struct {
 	// nil if the server decides.
 	Slots *int
 	// StateGroup is equal for cases whose servers cache the same state of a text. It is ""
-	// if the server cannot save one.
+	// if the server cannot save one, or if which cases those are is not known.
 	StateGroup string
 
 	engine *Engine

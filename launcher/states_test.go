@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"path/filepath"
 	"testing"
 
 	"llamasweep/internal/enginetest"
@@ -29,5 +30,24 @@ func TestOnlyHarmlessFlagsShareAState(t *testing.T) {
 				t.Errorf("b%d %s: group %q, and %q without", number, args, got, group(""))
 			}
 		}
+	}
+}
+
+func TestLongRoPESharesNoStateAcrossContexts(t *testing.T) {
+	model := filepath.Join(t.TempDir(), "phi3.gguf")
+	keys := []synth.Key{{Name: "general.architecture", Value: "phi3"}, {Name: "phi3.context_length", Value: uint32(131072)}}
+	factors := synth.Tensor{Name: "rope_factors_long.weight", Shape: []int{8}, Weights: func(int, []float32) {}}
+	if err := synth.WriteFile(model, keys, []synth.Tensor{factors}); err != nil {
+		t.Fatal(err)
+	}
+	e := build(t, enginetest.Newest)
+	group := func(args string) string { return fixture.Must(e.Command(recipe(model, args, "")))(t).StateGroup }
+	for args, shares := range map[string]bool{"-c 4096 -ub 32": true, "-c 8192": false, "-c 0": false} {
+		if got := group(args); got == "" || (got == group("-c 4096")) != shares {
+			t.Errorf("%s: group %q, and %q with -c 4096", args, got, group("-c 4096"))
+		}
+	}
+	if got := group("--fit on"); got != "" {
+		t.Errorf("a server that chooses its own context has the group %q", got)
 	}
 }

@@ -125,6 +125,8 @@ type Model struct {
 	Experts      int    `json:"experts,omitempty"`
 	TrainContext int    `json:"train_context,omitempty"`
 	MTPLayers    int    `json:"mtp_layers,omitempty"`
+	// LongRoPE is set if the model encodes positions by other factors in a long context than in a short one.
+	LongRoPE bool `json:"-"`
 	// EndTokens are the ids that end a generation.
 	EndTokens []int `json:"end_tokens,omitempty"`
 }

@@ -45,20 +45,21 @@ type Tensor struct {
 // layer by layer it returns the largest.
 func (h *Header) Number(key string) int { return h.numbers[h.Architecture+"."+key] }
 
+func (h *Header) hasTensor(name string) bool {
+	return slices.ContainsFunc(h.Tensors, func(t Tensor) bool { return t.Name == name })
+}
+
 // SpecType returns the --spec-type that the file is made for as a draft model, or ""
 // if it is an ordinary model. It follows upstream's own choice.
 func (h *Header) SpecType() string {
-	has := func(name string) bool {
-		return slices.ContainsFunc(h.Tensors, func(t Tensor) bool { return t.Name == name })
-	}
 	switch {
 	case h.Architecture == "eagle3":
 		return "draft-eagle3"
-	case h.Architecture == "dflash" && has("markov_w1.weight"):
+	case h.Architecture == "dflash" && h.hasTensor("markov_w1.weight"):
 		return "draft-dspark"
 	case h.Architecture == "dflash":
 		return "draft-dflash"
-	case has(fmt.Sprintf("blk.%d.nextn.eh_proj.weight", h.Layers-1)):
+	case h.hasTensor(fmt.Sprintf("blk.%d.nextn.eh_proj.weight", h.Layers-1)):
 		return "draft-mtp"
 	}
 	return ""
@@ -81,6 +82,7 @@ func Read(path string) (*Header, error) {
 		header.Tensors = append(header.Tensors, shard.Tensors...)
 		header.CutOff = header.CutOff || shard.CutOff
 	}
+	header.LongRoPE = header.hasTensor("rope_factors_long.weight")
 	return header, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strconv"
 	"strings"
 
 	"llamasweep/launcher/dialect"
@@ -56,9 +57,16 @@ func (e *Engine) IdentifyCase(c Case) (id, family string, files []receipts.File,
 }
 
 // IdentifyState returns a hash that is equal for cases whose servers cache the same state of a
-// text: they differ only in flags that are known to leave it alone.
+// text: they differ only in flags that are known to leave it alone. It is "" if there is no telling.
 func (e *Engine) IdentifyState(c Case) string {
 	input := e.hashAllButArgs(c)
+	if c.Model.LongRoPE { // the size of a slot's context decides how its keys are rotated
+		context := c.Line.Asked.SlotContext
+		if context == nil {
+			return ""
+		}
+		input.write(beforeFlag, strconv.Itoa(*context))
+	}
 	for _, arg := range e.countedArgs(c.Line) {
 		if !arg.KeepsState() {
 			input.writeArg(arg)
