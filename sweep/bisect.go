@@ -130,7 +130,7 @@ func (b *bisection) recorded(ctx context.Context, s *matrices.Sweep) (*results.R
 		for _, model := range p.Models {
 			files = append(files, model.Files...)
 		}
-		r.Add(b.machine.Host, receipts.Row{Run: &receipts.Run{Machine: b.machine, NewDriver: r.DriverChanged(b.machine)}})
+		r.Add(b.machine.Host, r.RunRow(receipts.Run{Machine: b.machine}))
 		r.Add(b.machine.Host, receipts.Row{Plan: p})
 		for _, c := range r.On(b.machine.Kind) {
 			files = append(files, c.Files...)

@@ -36,8 +36,7 @@ func openJournal(dir string, run receipts.Run) (*journal, error) {
 		}
 	}
 	j := &journal{Results: results.From(dir, chains), writer: writer, worker: writer.Name()}
-	run.NewDriver = j.DriverChanged(run.Machine)
-	j.opening = []receipts.Row{{Run: &run}}
+	j.opening = []receipts.Row{j.RunRow(run)}
 	return j, nil
 }
 

@@ -121,6 +121,12 @@ func (r *Results) DriverChanged(now receipts.Machine) bool {
 	return false
 }
 
+// RunRow returns the row that begins a run after these results.
+func (r *Results) RunRow(run receipts.Run) receipts.Row {
+	run.NewDriver = r.DriverChanged(run.Machine)
+	return receipts.Row{Run: &run}
+}
+
 // driversComparable reports whether two records are of one machine, and both give its driver.
 // A container has a new host name each time, and is known by its card.
 func driversComparable(a, b receipts.Machine) bool {

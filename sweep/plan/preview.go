@@ -46,11 +46,13 @@ func (p *Plan) Preview(ctx context.Context, where string) (preview Preview, err 
 	if err != nil {
 		return preview, err
 	}
-	view, kind, err := p.view()
+	monitor := guards.Open(os.Environ())
+	machine := monitor.Machine()
+	view, err := p.view(machine, monitor.Free())
 	if err != nil {
 		return preview, err
 	}
-	estimates, measured := estimate.New(view, kind, p), len(view.Launches) > 0
+	estimates, measured := estimate.New(view, machine.Kind, p), len(view.Launches) > 0
 	var open []*results.Case
 	var commands []*launcher.Command
 	preview.Cases = make([]Expectation, 0, len(p.Commands))
@@ -62,7 +64,7 @@ func (p *Plan) Preview(ctx context.Context, where string) (preview Preview, err 
 		} else if len(e.Argv) == 0 && e.Fit == "" && p.Engine(e.Case).Source != nil {
 			e.Unbuilt, e.Detail, command = true, notBuilt, nil
 		} else if measured {
-			if c = view.Case(e.ID, kind); c.FitHolds() {
+			if c = view.Case(e.ID, machine.Kind); c.FitHolds() {
 				command, c = p.Candidate(c.ID, c.Fitted().ID), c.Fitted()
 			}
 			e.Case = c.Case
@@ -80,7 +82,7 @@ func (p *Plan) Preview(ctx context.Context, where string) (preview Preview, err 
 	if measured {
 		for i := range preview.Cases {
 			e := &preview.Cases[i]
-			e.Skipped = e.CannotFit() && estimates.Skips(view.Case(e.ID, kind))
+			e.Skipped = e.CannotFit() && estimates.Skips(view.Case(e.ID, machine.Kind))
 		}
 		preview.SecondsLeft = estimates.SecondsLeft(open, p.Record.Rounds)
 	}
@@ -110,18 +112,17 @@ func (preview Preview) estimateMemory(ctx context.Context, estimates *estimate.E
 	}
 }
 
-// view returns the results as a run of the plan would find them, and this machine's kind.
+// view returns the results as a run of the plan would find them on a machine.
 // While there are none, they lack the plan's cases, which a large plan would pay for.
-func (p *Plan) view() (view *results.Results, kind string, err error) {
-	view, err = results.Load(p.Dir)
+func (p *Plan) view(machine receipts.Machine, free receipts.Free) (*results.Results, error) {
+	view, err := results.Load(p.Dir)
 	if errors.Is(err, ledger.ErrNoLedger) {
 		view = results.New()
 	} else if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	monitor := guards.Open(os.Environ())
-	machine, record := monitor.Machine(), p.Record
-	view.Add("", receipts.Row{Run: &receipts.Run{Machine: machine}})
+	view.Add("", view.RunRow(receipts.Run{Machine: machine}))
+	record := p.Record
 	if len(view.Launches) == 0 {
 		record.Cases = nil
 	}
@@ -129,6 +130,6 @@ func (p *Plan) view() (view *results.Results, kind string, err error) {
 		view.Add("", receipts.Row{Case: &p.byID[id].Case})
 	}
 	view.Add("", receipts.Row{Plan: &record})
-	view.SetFree(machine.Kind, monitor.Free())
-	return view, machine.Kind, nil
+	view.SetFree(machine.Kind, free)
+	return view, nil
 }
