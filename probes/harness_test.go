@@ -55,7 +55,7 @@ func runAll(t *testing.T, target client.Target, workload receipts.Workload, reco
 	for name := range suite.probes {
 		works = append(works, suite.Work(name, depths, target.Settings))
 	}
-	return suite.RunSharing(t.Context(), server, works, recorder, recorder.sharing)
+	return suite.Run(t.Context(), server, works, recorder, recorder.sharing)
 }
 
 // measureSpeed is runAll for a run that must succeed, with valid measurements.

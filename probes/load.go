@@ -54,7 +54,7 @@ func (p load) Work(_ []int, asked receipts.Settings) receipts.Work {
 
 func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	streams, _ := strconv.Atoi(unit.Item) // Work wrote it
-	size := s.room(p.prompt, p.generate+chatOverhead+s.takenByOthers(streams))
+	size := s.room(p.prompt, p.generate+receipts.ChatOverhead+s.takenByOthers(streams))
 	passages, err := s.passages(ctx, slices.Repeat([]int{size}, streams))
 	if err != nil {
 		return receipts.Measurement{}, err

@@ -202,7 +202,7 @@ func TestTextIsTokenizedOnceForATokenizer(t *testing.T) {
 	for _, target.Tokenizer = range []string{"a", "a", "b"} {
 		connected, err := client.Connect(t.Context(), target)
 		if err == nil {
-			err = suite.Run(t.Context(), connected, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &memoryRecorder{})
+			err = suite.Run(t.Context(), connected, []receipts.Work{suite.Work("speed", []int{2000}, target.Settings)}, &memoryRecorder{}, nil)
 		}
 		if err != nil {
 			t.Fatal(err)

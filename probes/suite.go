@@ -65,13 +65,9 @@ func (s *Suite) Work(probe string, depths []int, asked receipts.Settings) receip
 }
 
 // Run measures the units of works that the recorder needs: first those on the
-// ladder, shallowest first, then the rest.
-func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder) error {
-	return s.RunSharing(ctx, server, works, recorder, nil)
-}
-
-// RunSharing is Run for a launch that may save and restore states. sharing may be nil.
-func (s *Suite) RunSharing(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder, sharing *Sharing) error {
+// ladder, shallowest first, then the rest. sharing is nil if the launch neither saves nor
+// restores states.
+func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts.Work, recorder Recorder, sharing *Sharing) error {
 	climbing, others, err := s.order(works)
 	if err != nil {
 		return err

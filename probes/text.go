@@ -8,12 +8,9 @@ import (
 
 	"llamasweep/probes/client"
 	"llamasweep/probes/corpus"
-	"llamasweep/receipts"
 )
 
 // This file cuts the prompts' material from the text.
-
-const chatOverhead = receipts.ChatOverhead
 
 // ErrShortCorpus is a corpus with less text than a depth needs. It is treated
 // like ErrTooShallow.

@@ -31,7 +31,7 @@ func (p transport) Work(depths []int, _ receipts.Settings) receipts.Work {
 
 func (p transport) Measure(ctx context.Context, s *Session, unit receipts.Unit) (receipts.Measurement, error) {
 	var m receipts.Measurement
-	size := s.room(unit.Depth, p.generate+chatOverhead)
+	size := s.room(unit.Depth, p.generate+receipts.ChatOverhead)
 	passage, err := s.Passage(ctx, size)
 	if err != nil {
 		return m, err

@@ -22,6 +22,9 @@ const (
 	Interrupted Outcome = "interrupted"
 )
 
+// Failed reports whether a case with this outcome has failed.
+func (o Outcome) Failed() bool { return o != OK && o != Pending }
+
 // Cause refines a failed launch's outcome where the run loop acts on it.
 type Cause string
 

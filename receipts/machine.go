@@ -21,6 +21,9 @@ type Machine struct {
 	GPUs        []GPU    `json:"gpus,omitempty"`
 }
 
+// HasGPU reports whether servers can use a GPU. That of Apple silicon is not among GPUs.
+func (m Machine) HasGPU() bool { return len(m.GPUs) > 0 || m.OS == "darwin/arm64" }
+
 // Driver is that of the machine's first GPU, or "" if there is none or it is unknown.
 func (m Machine) Driver() string {
 	if len(m.GPUs) == 0 {

@@ -171,6 +171,9 @@ type Unit struct {
 	Repeat int    `json:"repeat"`
 }
 
+// UnitsPerRepeat counts the units that each repeat of the work has.
+func (w Work) UnitsPerRepeat() int { return max(len(w.Depths), 1) * max(len(w.Items), 1) }
+
 // Units yields every unit of the work, shallowest first.
 func (w Work) Units(yield func(Unit) bool) {
 	depths, items := w.Depths, w.Items

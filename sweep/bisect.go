@@ -117,7 +117,7 @@ func (b *bisection) recorded(ctx context.Context, s *matrices.Sweep) (*results.R
 	} else if err != nil {
 		return nil, err
 	}
-	hasher := identity.NewHasher(ctx, func(string, int64, int64) {})
+	hasher := identity.NewHasher(ctx, nil)
 	changed := func(then receipts.File) bool {
 		now, err := hasher.File(then.Path)
 		return err != nil || now.SHA256 != then.SHA256
@@ -165,7 +165,7 @@ func (b *bisection) read(r *results.Results, step bisect.Step) (bisect.Sides, bi
 // go in reverse, so that a steady drift falls equally on both.
 func (b *bisection) addRounds(ctx context.Context, r *runner, step bisect.Step) (bisect.Evidence, error) {
 	for _, c := range r.journal.On(b.machine.Kind) {
-		if !r.options.Retry || len(c.Launches) == 0 || c.Failure() == nil && !hasFailed(c.Outcome()) {
+		if !r.options.Retry || len(c.Launches) == 0 || c.Failure() == nil && !c.Outcome().Failed() {
 			continue
 		}
 		if err := r.measure(ctx, c, c.Launches[len(c.Launches)-1].Round, c.Work); err != nil {

@@ -21,13 +21,10 @@ type fitSearch struct {
 }
 
 // fit launches an unfitted case's candidates until it has the most demanding that keeps the
-// guards, and returns that. Each launch takes the first round of the candidate's work, or of
-// the part that work returns if that is not nil. If nothing keeps the guards, the case is one
-// that failed. It is nil if a launch could not be made. An error ends the run.
+// guards, and returns that. Each launch takes the first round of the part of a candidate's
+// work that work returns. If nothing keeps the guards, the case is one that failed. It is nil
+// if a launch could not be made. An error ends the run.
 func (r *runner) fit(ctx context.Context, unfitted *results.Case, work func(*results.Case) []receipts.Work) (*results.Case, error) {
-	if work == nil {
-		work = func(c *results.Case) []receipts.Work { return c.Work }
-	}
 	s := fitSearch{r, unfitted, r.candidates(unfitted), work}
 	defer r.refreshCases()
 	for tries := 0; ; tries++ {
@@ -137,7 +134,7 @@ func overLimit(c *results.Case) bool {
 // judge says whether a candidate has been tried, and whether it asked too much. More on the GPU
 // is what a case needs that was too slow, or short of RAM.
 func (s fitSearch) judge(c *results.Case) (tried, tooMuch bool) {
-	if !hasFailed(c.Outcome()) {
+	if !c.Outcome().Failed() {
 		return len(c.Measurements()) > 0 && len(c.MissingOf(s.work(c), 1, false)) == 0, false
 	}
 	if s.isOpen(c) {
@@ -170,11 +167,10 @@ func (s fitSearch) bracket(tries int) (estimate.Bracket, error) {
 
 // try launches a candidate, and reports whether that decided it.
 func (s fitSearch) try(ctx context.Context, index int, b estimate.Bracket) (decided bool, err error) {
-	if best := s.caseAt(b.Low); best != nil && !hasFailed(best.Outcome()) { // it is shown if the run is cut short
-		err = s.record(best, "")
-	}
-	if err != nil {
-		return false, err
+	if best := s.caseAt(b.Low); best != nil && !best.Outcome().Failed() { // it is shown if the run is cut short
+		if err := s.record(best, ""); err != nil {
+			return false, err
+		}
 	}
 	if err = s.addCandidate(s.unfitted, s.candidates[index].Case.ID); err != nil {
 		return false, err
@@ -202,7 +198,7 @@ func (s fitSearch) whyNot(b estimate.Bracket) string {
 // end records the search's answer.
 func (s fitSearch) end(b estimate.Bracket, edge string) (*results.Case, error) {
 	c := s.caseAt(max(b.Low, 0))
-	s.searched[s.unfitted] = hasFailed(c.Outcome())
+	s.searched[s.unfitted] = c.Outcome().Failed()
 	if overLimit(c) {
 		edge = "no value keeps the guards"
 	} else if s.searched[s.unfitted] {

@@ -23,7 +23,7 @@ func (l *launch) logEnd(cases []*results.Case) {
 	switch {
 	case failure != nil && failure.Again:
 		log.Warn().Str("outcome", string(outcome)).Str("detail", detail).Msg("{detail}; the case stays open")
-	case hasFailed(outcome):
+	case outcome.Failed():
 		log.Warn().Str("outcome", string(outcome)).Str("detail", detail).Msg("{outcome} after {seconds}: {detail}")
 	default:
 		log.Info().Str("outcome", string(receipts.OK)).Func(l.addSpeeds).Func(func(event *zerolog.Event) {

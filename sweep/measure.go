@@ -69,7 +69,7 @@ func (t task) variables() []string {
 // no error: an error ends the run.
 func (r *runner) measure(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
 	if c.Unfitted() {
-		_, err := r.fit(ctx, c, nil)
+		_, err := r.fit(ctx, c, func(candidate *results.Case) []receipts.Work { return candidate.Work })
 		return err
 	}
 	defer r.refreshCases()
@@ -129,7 +129,7 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 			return context.Cause(ctx)
 		case failure == nil:
 			r.streak = streak{}
-			r.settled[c] = hasFailed(c.Outcome())
+			r.settled[c] = c.Outcome().Failed()
 			r.holdIfMistyped(l)
 			return nil
 		case failure.Cause == receipts.Escaped:
@@ -148,10 +148,6 @@ func (r *runner) launchUntilSettled(ctx context.Context, t task) error {
 		// Whatever got in the way may need a moment to pass.
 		wait.Sleep(ctx, time.Duration(attempt*attempt)*250*time.Millisecond)
 	}
-}
-
-func hasFailed(outcome receipts.Outcome) bool {
-	return outcome != receipts.OK && outcome != receipts.Pending
 }
 
 // reasonToStop returns why no further launch may begin, or nil.

@@ -149,7 +149,7 @@ func (l *launch) runProbes(ctx context.Context, server *launcher.Server, connect
 		shown: server.Shown, progress: l.progress, log: l.log,
 	}
 	computedBefore, requestedBefore := connection.EngineTime(), connection.RequestTime()
-	err := l.plan.Suite.RunSharing(ctx, connection, own, recorder, l.sharing())
+	err := l.plan.Suite.Run(ctx, connection, own, recorder, l.sharing())
 	recorder.recorder.endWindow()
 	computed, requested := connection.EngineTime()-computedBefore, connection.RequestTime()-requestedBefore
 	l.end.EngineSeconds += computed.Seconds()

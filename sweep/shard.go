@@ -79,7 +79,7 @@ func cost(c *receipts.Case, model receipts.Model) float64 {
 	seconds := 2 + float64(model.Bytes())/loadBytesPerSecond
 	prefillTPS := 15 * math.Sqrt(float64(max(*settings.Ubatch.NumberIn(&c.Asked), 1)))
 	for _, work := range c.Work {
-		seconds += float64(max(len(work.Depths), 1)*max(len(work.Items), 1)*work.Repeats) * answer / decodeTPS
+		seconds += float64(work.UnitsPerRepeat()*work.Repeats) * answer / decodeTPS
 	}
 	return seconds + float64(results.Deepest(c.Work...))/prefillTPS
 }

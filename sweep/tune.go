@@ -85,7 +85,7 @@ func (r *runner) try(ctx context.Context, trial *tune.Trial) (moved bool, err er
 	c, work := trial.Case, trial.Work(trial.Case)
 	if trial.Proof {
 		err = r.proveLeader(ctx)
-		return c.ProofWork() == nil || hasFailed(c.Outcome()), err
+		return c.ProofWork() == nil || c.Outcome().Failed(), err
 	}
 	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("trial", trial.Purpose).Msg("{trial}")
 	if c.Unfitted() {
@@ -94,5 +94,5 @@ func (r *runner) try(ctx context.Context, trial *tune.Trial) (moved bool, err er
 	}
 	before := len(c.MissingOf(work, trial.Round, false))
 	err = r.measure(ctx, c, trial.Round, work)
-	return c.Failure() != nil || hasFailed(c.Outcome()) || !r.settled[c] && len(c.MissingOf(work, trial.Round, false)) < before, err
+	return c.Failure() != nil || c.Outcome().Failed() || !r.settled[c] && len(c.MissingOf(work, trial.Round, false)) < before, err
 }

@@ -238,7 +238,7 @@ func (d *draft) additions(use []string) (edits []edit) {
 	slices.SortStableFunc(others, lastFirst)
 	for _, line := range d.spelled(use) {
 		for _, p := range slices.Concat(flags, others) {
-			edits = append(edits, edit{p.end, p.end, d.after(text, p, use, line)})
+			edits = append(edits, edit{p.end, p.end, d.after(p, use, line)})
 		}
 		for _, at := range imageLine.FindAllStringSubmatchIndex(text, -1) {
 			key := map[string]string{"image: ": "command: ", "Image=": "Exec="}[text[at[4]:at[5]]]
@@ -260,7 +260,8 @@ func (d *draft) spelled(use []string) (lines []string) {
 }
 
 // after returns the text that adds a use, spelled as a line, after a place.
-func (d *draft) after(text string, p place, use []string, line string) string {
+func (d *draft) after(p place, use []string, line string) string {
+	text := d.text
 	above := continuation.FindStringSubmatch(text[max(p.lineStart-lookBehind, 0):p.lineStart])
 	switch {
 	case listLead.MatchString(p.lead):

@@ -12,7 +12,7 @@ func ForModels(facts Facts, paths, engine []string) (File, error) {
 	o := &outline{Facts: facts, command: pasted.Command{Program: engine}}
 	w := &fileWriter{home: o.Home}
 	context := o.fitContext(cpuContext)
-	if o.hasGPU() {
+	if o.Machine.HasGPU() {
 		context = o.fitContext(usualContext)
 	}
 	o.add(axis{name: "context", values: tokens(context), comment: "put the context that you really use here"})

@@ -16,7 +16,7 @@ import (
 // usesGPU reports whether there is a GPU, and the command does not turn it away.
 func (o *outline) usesGPU() bool {
 	_, device := o.given(settings.Device.Is)
-	return o.hasGPU() && device != "none" && receipts.Or(o.asked.GPULayers, 1) > 0
+	return o.Machine.HasGPU() && device != "none" && receipts.Or(o.asked.GPULayers, 1) > 0
 }
 
 // addPlacement puts as much on the GPU as fits, unless all of the model is there today or rules

@@ -86,12 +86,18 @@ type outline struct {
 	goalDepth int
 }
 
+// cases counts those of the matrix so far.
+func (o *outline) cases() int {
+	cases := 1
+	for _, a := range o.axes {
+		cases *= len(a.values)
+	}
+	return cases
+}
+
 // add adds an axis. If the night would be too short, only today's value is left of it.
 func (o *outline) add(a axis) {
-	cases := len(a.values)
-	for _, other := range o.axes {
-		cases *= len(other.values)
-	}
+	cases := o.cases() * len(a.values)
 	if o.Search == nil && cases > 1 && (cases > nightCases || cmp.Or(o.goalDepth, o.context)*cases > nightTokens) {
 		a.values = strings.Fields(a.today)
 	}
@@ -104,7 +110,7 @@ func (o *outline) add(a axis) {
 func ForModel(facts Facts, engine []string) (File, error) {
 	o := &outline{Facts: facts, command: pasted.Command{Program: engine}}
 	contexts := []int{o.fitContext(cpuContext)}
-	if !o.hasGPU() {
+	if !o.Machine.HasGPU() {
 		o.Notes = append(o.Notes, "No GPU was found, so this sweep is sized for the CPU.")
 	} else {
 		contexts = []int{o.fitContext(usualContext), o.fitContext(longContext)}
@@ -129,7 +135,7 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 	o := &outline{Facts: facts, command: command, asked: asked, today: true}
 	o.Notes = slices.Concat(command.Notes, facts.Notes)
 	o.addContext()
-	if o.hasGPU() && command.Unit == nil && o.Search == nil {
+	if o.Machine.HasGPU() && command.Unit == nil && o.Search == nil {
 		o.Notes = append(o.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
 	}
 	o.addPurpose(cmp.Or(o.context, usualContext))
@@ -165,8 +171,6 @@ func (o *outline) guessContext(context int) {
 	o.Notes = append(o.Notes, why+" Every case here, the baseline too, uses "+size+"; change it to what you use.")
 	o.add(axis{name: "context", today: "*context", values: []string{"&context " + size}})
 }
-
-func (f Facts) hasGPU() bool { return len(f.Machine.GPUs) > 0 || f.Machine.OS == "darwin/arm64" }
 
 func (f Facts) fitContext(context int) int {
 	return min(context, cmp.Or(f.Model.TrainContext, context))

@@ -117,11 +117,7 @@ func (o *outline) writeEngine(w *fileWriter) {
 
 func (o *outline) writeCases(w *fileWriter) {
 	w.line("", "")
-	cases := 1
-	for _, a := range o.axes {
-		cases *= len(a.values)
-	}
-	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", cases))
+	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", o.cases()))
 	o.writeAxes(w)
 	if kv := o.axis("kv"); o.axis("flash_attn") != nil && kv != nil {
 		w.line(fmt.Sprintf(`exclude: ['flash_attn == "off" && kv != "%s"']`, kv.today), "a quantized cache needs flash attention")

@@ -69,7 +69,7 @@ func failedGate(pairs []*Pair) string {
 		if failed := candidate.Failure(); failed != nil && outcome == receipts.OK {
 			outcome, detail = failed.End.Outcome, fmt.Sprint("in round ", failed.Round)
 		}
-		if outcome != receipts.OK && outcome != receipts.Pending && p.Baseline.Case.Sound() {
+		if outcome.Failed() && p.Baseline.Case.Sound() {
 			return fmt.Sprintf("it is %s%s, where the baseline ran%s", outcome, where, prefixed(": ", p.public.Private(detail)))
 		}
 		if noRoom := p.objective.NoRoom(candidate); noRoom != "" && p.objective.NoRoom(p.Baseline.Case) == "" {

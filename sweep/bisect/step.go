@@ -68,7 +68,7 @@ func launchFault(c *results.Case) (Fault, string) {
 		outcome, detail = failed.End.Outcome, receipts.Or(failed.End.Failure, receipts.Failure{}).Detail
 	}
 	switch {
-	case outcome == receipts.OK || outcome == receipts.Pending:
+	case !outcome.Failed():
 		return "", ""
 	case c.Skip != "":
 		return Unbuilt, detail

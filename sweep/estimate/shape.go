@@ -41,7 +41,7 @@ func (e *Estimator) shapeOf(command *launcher.Command, c *receipts.Case) *shape 
 		return nil
 	}
 	machine := e.results.Machine(e.kind)
-	gpu := command.MayUseGPU() && machine != nil && (len(machine.GPUs) > 0 || machine.OS == "darwin/arm64")
+	gpu := command.MayUseGPU() && machine != nil && machine.HasGPU()
 	var args strings.Builder
 	var rules string
 	for s, words := range launcher.MemoryArgs(c.Argv) {

@@ -36,7 +36,7 @@ func (e *Estimator) Seconds(c *results.Case, work []receipts.Work) *float64 {
 		loading = alike.Ready.LoadSeconds
 	}
 	for _, w := range work {
-		items += float64(max(len(w.Depths), 1) * max(len(w.Items), 1))
+		items += float64(w.UnitsPerRepeat())
 	}
 	size := float64(results.Deepest(work...)) + items*tokensPerItem
 	return new(loading + max(alike.End.WallSeconds-loading, 0)*size/e.sizeOf(alike))

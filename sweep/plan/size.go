@@ -20,7 +20,7 @@ func (p *Plan) CheckSize() error {
 	for _, command := range p.Commands {
 		units := 0
 		for _, work := range command.Case.Work {
-			units += max(len(work.Depths), 1) * max(len(work.Items), 1) * work.Repeats
+			units += work.UnitsPerRepeat() * work.Repeats
 		}
 		if depth := results.Deepest(command.Case.Work...); depth > matrices.MaxTokens {
 			return fmt.Errorf("a depth of %d tokens is over the limit of %d", depth, matrices.MaxTokens)
