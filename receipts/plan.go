@@ -209,7 +209,7 @@ type Goal struct {
 	Streams int     `json:"streams,omitempty"`
 	P99TTFT Seconds `json:"p99_ttft,omitempty"`
 	P99Gap  Seconds `json:"p99_gap,omitempty"`
-	// The speeds that a case must keep when Maximize is context.
+	// The speeds that a case must keep when Maximize is context or quality.
 	MinDecodeTPS  float64 `json:"min_decode_tps,omitempty"`
 	MinPrefillTPS float64 `json:"min_prefill_tps,omitempty"`
 }

@@ -2,7 +2,6 @@ package results
 
 import (
 	"slices"
-	"time"
 
 	"llamasweep/receipts"
 )
@@ -13,8 +12,6 @@ type Build struct {
 	receipts.Engine
 	// Driver is "" without a GPU, or if it is unknown.
 	Driver string
-	// Last is when its latest launch began.
-	Last time.Time
 	// Current is set if it is the one that the sweep runs today.
 	Current bool
 	// Cases are those that it launched, the latest first. Those of an earlier driver
@@ -80,7 +77,7 @@ func (r *Results) Builds() [][]*Build {
 // newBuild makes a build of its launches, which are the latest first.
 func (r *Results) newBuild(launches []*Launch) *Build {
 	latest := launches[0]
-	b := &Build{Engine: receipts.Engine{Name: latest.of.Engine, SHA256: latest.of.EngineSHA256}, Driver: latest.Run.Machine.Driver(), Last: latest.Time}
+	b := &Build{Engine: receipts.Engine{Name: latest.of.Engine, SHA256: latest.of.EngineSHA256}, Driver: latest.Run.Machine.Driver()}
 	for _, p := range r.PlanHistory {
 		if i := slices.IndexFunc(p.Engines, func(e receipts.Engine) bool { return sameEngine(e, b.Engine) }); i >= 0 {
 			b.Engine = p.Engines[i]
