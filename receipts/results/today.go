@@ -44,11 +44,12 @@ func (c *Case) changesFrom(baseline *Case) (changes int) {
 // FewestChangesFirst takes items with the best first. Of those that tie with the first, it moves to the
 // front the one whose case changes the least of what the user runs today, since a change that gains no
 // more than the tolerance may owe its place to noise. The baseline, if the cases have one, and the
-// server's own fitting neither gain a place by this nor lose one.
+// server's own fitting neither gain a place by this nor lose one. It applies only to a sweep that was
+// written from the user's own command, into which the leader's changes will go.
 func FewestChangesFirst[T any](items []T, cases []*Case, caseOf func(T) *Case, ties func(T) bool) []T {
 	ordinary := func(item T) bool { return !caseOf(item).Baseline && caseOf(item).Name != AutomaticName }
 	today := slices.IndexFunc(cases, func(c *Case) bool { return c.Baseline })
-	if today < 0 || len(items) == 0 || !ordinary(items[0]) {
+	if today < 0 || cases[today].results.Plan.From == (receipts.Origin{}) || len(items) == 0 || !ordinary(items[0]) {
 		return items
 	}
 	baseline, at := cases[today], 0

@@ -16,6 +16,7 @@ import (
 // withBaseline makes the case with some axes the baseline of a game.
 func withBaseline(g *game, axes string) *game {
 	g.All[slices.IndexFunc(g.All, func(c *results.Case) bool { return strings.Contains(c.Label(), axes) })].Baseline = true
+	g.Plan.From = receipts.Origin{File: "serve.sh"}
 	return g
 }
 
