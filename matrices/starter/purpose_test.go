@@ -19,8 +19,8 @@ func TestAPurposeSetsAGoalThatEveryCaseHasRoomFor(t *testing.T) {
 			f.For = purpose
 			file, err := ForCommand(f, pasted.Command{Args: strings.Fields("-np 4 -cram 0 --ctx-checkpoints 0")}, receipts.Settings{Context: &context, Slots: new(4)})
 			s, axes := read(t, file, err)
-			talk := s.Goal.Conversation // speed is on too, to prove fit at a full context
-			onlyProvesFit := s.Probes.Speed == nil && s.Probes.Speed.Repeats == 1 && len(s.Probes.Speed.Depths) == 1
+			talk := s.Goal.Conversation
+			onlyProvesFit := s.Probes.Speed != nil && s.Probes.Speed.Repeats == 1 && len(s.Probes.Speed.Depths) == 1
 			if !strings.Contains(axes, want) || !onlyProvesFit || (talk == nil) != (purpose == Batch) || talk != nil && talk.Tokens() >= context/4 {
 				t.Errorf("%s in %d: %s\n%s", purpose, context, axes, file.Text)
 			}

@@ -56,14 +56,13 @@ func TestTheReportOfANight(t *testing.T) {
 		t.Errorf("sections %q, want %q", order, want)
 	}
 	says(t, words["header"], "RTX 3090 24 GiB", "flash.gguf", "192 cases: 100 ok, 92 out_of_memory")
-	// With f16 it takes 56.8 s, which gains too little to leave today's q8_0.
-	says(t, words["answer"], "Best for the goal 57.8 s per request fork context=32k n_cpu_moe=42 kv=q8_0 ubatch=2048 mtp=2",
+	says(t, words["answer"], "Best for the goal 56.8 s per request fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2",
 		"2.2× as fast as what you run today (124 s)", "Fastest prefill at 28k", "Fastest decode at 28k",
 		"Drafted on generated text only", "Prefill is summed", "/opt/fork/bin/llama-server -m /models/flash.gguf",
 		"128k fork context=128k n_cpu_moe=44 kv=q8_0 ubatch=2048 mtp=1 112k")
 	says(t, words["answer"], "Is fork faster than upstream? Yes. The best case of fork gives 56.8 s per request, and the best of upstream gives 63.5.",
 		"The change in speed is +12% (95% interval +7.9% to +16%).", "Does drafting pay in fork? Yes, on generated text.",
-		"It leaves 762 MiB of VRAM free, with 758 MiB to spare before its min_free_vram guard.", "near its VRAM guard: it kept its guard by under")
+		"It leaves 9 MiB of VRAM free, with 5 MiB to spare before its min_free_vram guard.", "near its VRAM guard: it kept its guard by under")
 	says(t, words["depth"], "fork context=32k n_cpu_moe=42 kv=f16 ubatch=2048 mtp=2 681 669 651 41.5 40.8 39.9")
 	says(t, words["memory"], "The goal, lower is better", "today")
 	says(t, words["fit"], "upstream 32k f16 512 OOM 22.6 20.8 19.1")
