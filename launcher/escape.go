@@ -19,7 +19,9 @@ const (
 	// handOverLimit is how long a server may take to open its port, once a wrapper that may
 	// have handed it to a daemon has exited.
 	handOverLimit = 10 * time.Second
-	dialEvery     = 50 * time.Millisecond
+	// dyingLimit is how long the port of a killed server may stay open.
+	dyingLimit = 2 * time.Second
+	dialEvery  = 50 * time.Millisecond
 )
 
 // wrapped reports whether another program stands between us and the server.
@@ -35,7 +37,11 @@ func (s *Server) mustStayInTree() bool {
 // still runs in our tree has not escaped: the guards follow it, and the client passes TERM on.
 func (s *Server) hasEscaped(listener *process.Listener) bool {
 	isClient := func(argv []string) bool { return docker.IsClient(argv[0]) }
-	return s.mustStayInTree() && !s.Holds(listener) && !slices.ContainsFunc(s.Commands(), isClient)
+	if !s.mustStayInTree() || s.Holds(listener) || slices.ContainsFunc(s.Commands(), isClient) {
+		return false
+	}
+	// A server that has just been killed is missing from our tree too, but its port closes.
+	return !wait.Until(context.Background(), dyingLimit, dialEvery, func() bool { return !s.portIsOpen() })
 }
 
 // listener returns the process that listens on the launch's port, or nil.

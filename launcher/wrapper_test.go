@@ -133,3 +133,14 @@ func TestInspectingLeavesNoServer(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatEndsWhileItIsLookedAtHasNotEscaped(t *testing.T) {
+	wrapper := fixture.WriteScript(t, enginetest.Server(t, enginetest.Newest)+` "$@"`)
+	s := start(t, inspect(t, Spec{Command: []string{wrapper}, Dir: t.TempDir()}), recipe(enginetest.Model(t, synth.Plain()), "-t 1 -c 256", ""))
+	s.complete(t)
+	listener := s.listener()
+	fixture.Must(s.Stop())(t)
+	if !s.mustStayInTree() || s.hasEscaped(listener) {
+		t.Errorf("process %d counts as escaped", listener.PID)
+	}
+}
