@@ -118,6 +118,7 @@ func (w workspace) awaitNoProcess() {
 
 // measured counts how often each measurement stands in a results folder's raw
 // ledger, by case, round and unit.
+// It leaves out the leader's proof and what follows from it, since those depend on timings.
 func (w workspace) measured(folder string) map[string]int {
 	counts := map[string]int{}
 	chains, _ := ledger.Read(w.path(folder)) // there may be no ledger yet
@@ -126,7 +127,7 @@ func (w workspace) measured(folder string) map[string]int {
 		for _, row := range chain.Rows {
 			if row.Launch != nil {
 				launches[row.Launch.ID] = row.Launch
-			} else if m := row.Measurement; m != nil && !m.Retaken {
+			} else if m := row.Measurement; m != nil && !m.Retaken && !launches[m.Launch].InFull {
 				counts[fmt.Sprint(launches[m.Launch].Case, launches[m.Launch].Round, m.Unit)]++
 			}
 		}
