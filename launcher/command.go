@@ -47,9 +47,6 @@ type Command struct {
 	// Slots is the number of slots that the server should have, whoever chose it;
 	// nil if the server decides.
 	Slots *int
-	// StateGroup is equal for cases whose servers cache the same state of a text. It is ""
-	// if the server cannot save one, or if which cases those are is not known.
-	StateGroup string
 
 	engine *Engine
 	// argv and env hold the real secrets.
@@ -97,11 +94,7 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 		line.Skip = "a server at a url is probed as it runs: it takes no flags, and no axis but context"
 		c.Case.Skip = line.Skip
 	}
-	decisive := identity.Case{Model: c.Model, Env: c.env, Prefix: prefix, Line: line}
-	c.Case.ID, c.Case.Family, c.Case.Files, err = e.identity.IdentifyCase(decisive)
-	if e.savesStates() {
-		c.StateGroup = e.identity.IdentifyState(decisive)
-	}
+	c.Case.ID, c.Case.Family, c.Case.Files, err = e.identity.IdentifyCase(identity.Case{Model: c.Model, Env: c.env, Prefix: prefix, Line: line})
 	if !e.launchesLlama() || line.Fits { // what an engine chooses by itself proves nothing about its neighbours
 		c.Case.Family = ""
 	}
@@ -111,18 +104,20 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 // spell writes out the command line that we measure with, and the one to serve with.
 func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	e := c.engine
-	common := slices.Concat(prefix, wordsOf(args, dialect.Always))
+	// The lines grow on the stack, and Concat copies the one that is kept. Clone would move them to the heap.
+	common := appendWords(append(make([]string, 0, 64), prefix...), args, dialect.Always)
 	var argv, serve []string
 	if e.launchesLlama() {
-		serve = slices.Concat(common, wordsOf(args, dialect.Serving))
 		host, port := e.listenHost()
+		measuring, aliased := e.Dialect.AppendAddress(appendWords(common, args, dialect.Measuring), host, port, address.AliasMark)
+		argv, c.aliased = slices.Concat(measuring), aliased
 		if host != address.Loopback { // a container is reached only at the port that it publishes
-			serve = append(slices.Concat(common, wordsOf(slices.DeleteFunc(slices.Clone(args), isAddress), dialect.Serving)), "--host", host, "--port", port)
+			serve = append(appendWords(common, slices.DeleteFunc(slices.Clone(args), isAddress), dialect.Serving), "--host", host, "--port", port)
+		} else {
+			serve = appendWords(common, args, dialect.Serving)
 		}
-		measuring, aliased := e.Dialect.AppendAddress(wordsOf(args, dialect.Measuring), host, port, address.AliasMark)
-		argv, c.aliased = slices.Concat(common, measuring), aliased
 	} else {
-		argv, serve = e.confine(common), common
+		argv, serve = e.confine(slices.Concat(common)), common
 		if !mentions(argv, address.PortMark) && !mentions(c.env.Entries, address.PortMark) {
 			return errors.New("the engine's command needs {port}, so that each launch gets a free one")
 		}
@@ -140,7 +135,7 @@ func (c *Command) spell(prefix []string, args []dialect.Arg) error {
 	if n := len(serve); slices.Equal(serve, argv[:min(n, len(argv))]) {
 		c.Case.Serve = c.Case.Argv[:n:n]
 	} else {
-		c.Case.Serve = e.identity.Show(serve)
+		c.Case.Serve = e.identity.Show(slices.Concat(serve))
 	}
 	return nil
 }
@@ -149,9 +144,8 @@ func isAddress(arg dialect.Arg) bool { return settings.Host.Is(arg.Name) || sett
 
 var aliasFlags = []string{"--alias", "--served-model-name"}
 
-// wordsOf spells the arguments that have that use.
-func wordsOf(args []dialect.Arg, use dialect.Use) []string {
-	words := make([]string, 0, 2*len(args))
+// appendWords spells the arguments that have that use.
+func appendWords(words []string, args []dialect.Arg, use dialect.Use) []string {
 	for i := range args {
 		if arg := &args[i]; arg.Use == use {
 			switch {

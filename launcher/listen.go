@@ -21,10 +21,10 @@ func (e *Engine) listenHost() (host, port string) {
 	return address.Loopback, address.PortMark
 }
 
-// confine returns an OpenAI engine's command line with its --host on loopback.
+// confine puts the --host of an OpenAI engine's command line on loopback, in place.
 func (e *Engine) confine(argv []string) []string {
 	host, _ := e.listenHost()
-	argv, found := slices.Clone(argv), false
+	found := false
 	for i, word := range argv {
 		if strings.HasPrefix(word, "--host=") {
 			argv[i], found = "--host="+host, true

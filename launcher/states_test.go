@@ -13,7 +13,7 @@ func TestOnlyHarmlessFlagsShareAState(t *testing.T) {
 	model := enginetest.Model(t, synth.Plain())
 	for _, number := range []int{6441, enginetest.Newest} {
 		e := build(t, number)
-		group := func(args string) string { return fixture.Must(e.Command(recipe(model, args, "")))(t).StateGroup }
+		group := func(args string) string { return new(fixture.Must(e.Command(recipe(model, args, "")))(t)).StateGroup() }
 		for args, shares := range map[string]bool{
 			"-c 512 -b 64 -ub 32 -t 2 -tb 3":             true,
 			"-ngl 1 -ncmoe 1 -ot x=CPU -ts 1 -sm none":   true,
@@ -41,7 +41,7 @@ func TestLongRoPESharesNoStateAcrossContexts(t *testing.T) {
 		t.Fatal(err)
 	}
 	e := build(t, enginetest.Newest)
-	group := func(args string) string { return fixture.Must(e.Command(recipe(model, args, "")))(t).StateGroup }
+	group := func(args string) string { return new(fixture.Must(e.Command(recipe(model, args, "")))(t)).StateGroup() }
 	for args, shares := range map[string]bool{"-c 4096 -ub 32": true, "-c 8192": false, "-c 0": false} {
 		if got := group(args); got == "" || (got == group("-c 4096")) != shares {
 			t.Errorf("%s: group %q, and %q with -c 4096", args, got, group("-c 4096"))

@@ -110,16 +110,17 @@ func (b *block) excludesByAxes() []*Selector {
 }
 
 // combinations yields every choice of one value for each axis, with the last axis
-// changing fastest.
+// changing fastest. It reuses the slice.
 func (m matrix) combinations(yield func([]value) bool) {
 	choices, count := make([][]value, len(m)), 1
 	for i, a := range m {
 		choices[i] = a.values()
 		count *= len(choices[i])
 	}
+	values := make([]value, len(m))
 	for number := range count {
 		// Each axis is one digit of the combination's number.
-		values, rest := make([]value, len(m)), number
+		rest := number
 		for i := len(m) - 1; i >= 0; i-- {
 			values[i] = choices[i][rest%len(choices[i])]
 			rest /= len(choices[i])

@@ -52,7 +52,7 @@ type launchStates struct {
 // stateGroup names the cases that may share states with one, or is "" if it shares none. A
 // state lacks what a draft model or an MTP head has made of the text.
 func (r *runner) stateGroup(c *results.Case) string {
-	group := r.plan.Command(c.ID).StateGroup
+	group := r.plan.Command(c.ID).StateGroup()
 	if drafter := c.Asked.Drafter; drafter != "" && drafter != "ngram" || r.states.climbing[group] {
 		return ""
 	}
@@ -119,7 +119,7 @@ func (l *launch) sharing() *probes.Sharing {
 	if addsDrafter(runs.Added) {
 		return nil
 	}
-	key := fmt.Sprint(l.plan.Command(c.ID).StateGroup, []any{runs.FlashAttn, runs.KType, runs.VType, receipts.Or(runs.Slots, 0), runs.Added})
+	key := fmt.Sprint(l.plan.Command(c.ID).StateGroup(), []any{runs.FlashAttn, runs.KType, runs.VType, receipts.Or(runs.Slots, 0), runs.Added})
 	l.states.group = l.states.folder.Group(key)
 	l.states.before = *l.states.group
 	// What is free includes the weights that the page cache holds.

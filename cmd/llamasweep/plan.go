@@ -16,7 +16,7 @@ import (
 )
 
 // planHeapBytes holds the largest plan allowed. It is a target, and no refusal.
-const planHeapBytes = 245 << 20
+const planHeapBytes = 255 << 20
 
 func planCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,8 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 	if err != nil {
 		return nil, err
 	}
+	// All that is read stays in memory. By default the heap would grow to twice that.
+	debug.SetGCPercent(70)
 	r, err := results.Load(dir)
 	if err != nil {
 		return nil, explainNoLedger(err)

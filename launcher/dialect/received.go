@@ -41,12 +41,20 @@ func (d *Dialect) SameOption(a, b string) bool {
 	return first != nil && second != nil && first.option == second.option
 }
 
-// deciding returns the arguments among words that decide how the server computes.
-func (d *Dialect) deciding(words []string) (args []Arg) {
+// Split returns the arguments that some words spell, as they stand.
+func (d *Dialect) Split(words []string) (args []Arg) {
 	line := Line{dialect: d}
 	for len(words) > 0 {
 		var arg Arg
 		arg, words = line.next(words)
+		args = append(args, arg)
+	}
+	return args
+}
+
+// deciding returns the arguments among words that decide how the server computes.
+func (d *Dialect) deciding(words []string) (args []Arg) {
+	for _, arg := range d.Split(words) {
 		setting := arg.flag.setting
 		if setting != nil && (setting.Serving || slices.Contains(outsideComputing, setting)) {
 			continue

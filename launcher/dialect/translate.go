@@ -36,7 +36,7 @@ type Request struct {
 
 // Translate returns a case's arguments, without address and alias. An error is a *Mistake.
 func (d *Dialect) Translate(request Request) (*Line, error) {
-	l := &Line{dialect: d, Args: make([]Arg, 0, 24)}
+	l := &Line{dialect: d, Args: make([]Arg, 0, 16)}
 	l.readEnv(request.Env)
 	l.setModel(request.Model) // first, so that it comes first
 	l.addLayer(request.Fixed, fromArgs)

@@ -37,7 +37,7 @@ type Case struct {
 // The spelling and order of flags do not count, except where order matters to the server.
 func (e *Engine) IdentifyCase(c Case) (id, family string, files []receipts.File, err error) {
 	shared := e.hashAllButArgs(c)
-	sizes := hashInput{engine: e, text: make([]byte, 0, 128)}
+	sizes := hashInput{engine: e, text: make([]byte, 0, 256)}
 	args := e.countedArgs(c.Line)
 	for i, arg := range args {
 		if !arg.Sizes() {

@@ -173,9 +173,9 @@ func TestTheEngineCorrectsTheHeader(t *testing.T) {
 	for _, build := range []int{7700, enginetest.Newest} {
 		f := newFixture(t, synth.Sliding(), build, receipts.Guards{MaxRAM: 1000})
 		c := f.add("-c 65536 -ngl 99")
-		before := *f.Memory(c).RAMMiB
+		before := 1000 - f.Memory(c).SpareMiB
 		// Only one layer of six keeps the whole context.
-		if asked, after := f.Ask(t.Context(), c), *f.Memory(c).RAMMiB; !asked || before != 192 || after < 32 || after > 40 {
+		if asked, after := f.Ask(t.Context(), c), 1000-f.Memory(c).SpareMiB; !asked || before != 192 || after < 32 || after > 40 {
 			t.Errorf("b%d: %v MiB became %v", build, before, after)
 		}
 		if f.Ask(t.Context(), f.add("-c 65536 -ngl 99 -t 3")) {

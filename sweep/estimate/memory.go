@@ -21,8 +21,8 @@ const (
 
 // Memory is what a case is expected to take.
 type Memory struct {
-	// VRAMMiB and RAMMiB are peaks as receipts.Usage counts them, or nil if unknown.
-	VRAMMiB, RAMMiB *float64
+	// VRAMMiB is the peak as receipts.Usage counts it, or nil if unknown.
+	VRAMMiB *float64
 	// SpareMiB is what the case leaves of the scarcer memory, within the guards. It is
 	// negative for a case that should not fit, and infinite if nothing is known.
 	SpareMiB float64
@@ -73,9 +73,7 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 			m.lacks |= kind
 		}
 		if m.SpareMiB = min(m.SpareMiB, spare); kind == results.VRAM {
-			m.VRAMMiB, m.spareVRAM = &peak, spare
-		} else {
-			m.RAMMiB = &peak
+			m.VRAMMiB, m.spareVRAM = new(peak), spare
 		}
 	}
 	return m
