@@ -45,6 +45,11 @@ func (p Point) Env() Env {
 	return env
 }
 
+// Labels returns a case with the point's name, engine and axes, and no command line.
+func (p Point) Labels() receipts.Case {
+	return receipts.Case{Name: p.Name, Engine: p.Engine.Name, Axes: p.Axes, Baseline: p.Baseline}
+}
+
 // block is one engine's part of the matrix, or of an include entry.
 type block struct {
 	sweep  *Sweep

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 )
 
 // File identifies a file by its content. The path of a file that belongs to the
@@ -51,3 +52,8 @@ func HashPrefix(dir, path string, limit int64) (File, error) {
 	size, err := io.Copy(hash, io.LimitReader(file, limit))
 	return File{Path: path, Bytes: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
+
+var modelEnding = regexp.MustCompile(`(?i)(-\d+-of-\d+)?\.gguf$`)
+
+// ModelStem returns the name or the path of a model's file without its shard number and extension.
+func ModelStem(name string) string { return modelEnding.ReplaceAllString(name, "") }

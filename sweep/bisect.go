@@ -56,7 +56,7 @@ func Bisect(ctx context.Context, s *matrices.Sweep, options Options, good, bad s
 	if b.options.Dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	label := (&results.Case{Case: caseOf(b.point)}).Label()
+	label := (&results.Case{Case: new(b.point.Labels())}).Label()
 	b.subject, b.options.Where, b.options.Rounds = label, "", 0
 	if patch, err := os.ReadFile(string(b.point.Engine.Source.Patch)); err == nil {
 		b.subject += fmt.Sprintf(" with patch %.12s", receipts.Hash(patch))

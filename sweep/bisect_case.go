@@ -57,21 +57,16 @@ func pointsFromSource(s *matrices.Sweep, where string) ([]matrices.Point, error)
 	}
 	var cases []receipts.Case
 	for _, p := range points {
-		cases = append(cases, *caseOf(p))
+		cases = append(cases, p.Labels())
 	}
 	selector, err := matrices.NewSelector(where, cases)
 	if err != nil {
 		return nil, plan.SelectorError{Err: fmt.Errorf("--where: %w", err)}
 	}
-	if points = slices.DeleteFunc(points, func(p matrices.Point) bool { return !selector.Match(*caseOf(p), receipts.Pending) }); len(points) == 0 {
+	if points = slices.DeleteFunc(points, func(p matrices.Point) bool { return !selector.Match(p.Labels(), receipts.Pending) }); len(points) == 0 {
 		return nil, plan.SelectorError{Err: fmt.Errorf("--where %q matches no case of an engine with a source; here it can test only the engine, the name and the axes", where)}
 	}
 	return points, nil
-}
-
-// caseOf has the labels of a point's case.
-func caseOf(p matrices.Point) *receipts.Case {
-	return &receipts.Case{Name: p.Name, Engine: p.Engine.Name, Axes: p.Axes, Baseline: p.Baseline}
 }
 
 func cameFrom(c *results.Case, p matrices.Point) bool {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"llamasweep/matrices"
 	"llamasweep/matrices/starter"
+	"llamasweep/receipts"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/sweep"
 	"llamasweep/sweep/plan"
@@ -100,8 +100,6 @@ func (o *tuneOptions) tuneAll(cmd *cobra.Command) error {
 	return nil
 }
 
-var modelEnding = regexp.MustCompile(`(?i)(-\d+-of-\d+)?\.gguf$`)
-
 // tuneNew writes the sweep file for a model or for --from, beside its results, and searches it.
 func (o *tuneOptions) tuneNew(cmd *cobra.Command, model string) error {
 	if _, err := o.deadline(time.Now()); err != nil {
@@ -126,7 +124,7 @@ func (o *tuneOptions) tuneNew(cmd *cobra.Command, model string) error {
 func (o *tuneOptions) sweepName(file starter.File, model string) string {
 	switch {
 	case model != "":
-		return modelEnding.ReplaceAllString(filepath.Base(model), "")
+		return receipts.ModelStem(filepath.Base(model))
 	case file.Entry != "":
 		return file.Entry
 	case o.from == "-":

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -91,11 +92,7 @@ func (d *Dialect) on(s *settings.Setting) *flag {
 
 // find looks a flag up as the engine does, which reads --ctx_size as --ctx-size.
 func (d *Dialect) find(name string) *flag {
-	f := d.flags[name]
-	if f == nil && strings.HasPrefix(name, "--") {
-		f = d.flags[strings.ReplaceAll(name, "_", "-")]
-	}
-	return f
+	return cmp.Or(d.flags[name], d.flags[settings.WithDashes(name)])
 }
 
 // Knows reports whether the engine accepts a flag.

@@ -39,7 +39,7 @@ var classes = [...]class{
 	outOfMemory: {receipts.OutOfMemory, "", "out of memory", []string{
 		"failed: out of memory", "error: out of memory", "CUDA out of memory", "HIP out of memory", "OutOfMemoryError",
 		"the resource allocation failed", "BLAS_STATUS_ALLOC_FAILED", // cuBLAS and hipBLAS, setting up on a full card
-		"CUBLAS_STATUS_ALLOC_FAILED", "BlockAllocator::alloc failed", "HSA_STATUS_ERROR_OUT_OF_RESOURCES",
+		"BlockAllocator::alloc failed", "HSA_STATUS_ERROR_OUT_OF_RESOURCES",
 		"Device memory allocation of size", "ErrorOutOfDeviceMemory", "ErrorOutOfHostMemory",
 		"Insufficient Memory", "CallbackErrorOutOfMemory", "can't allocate ", "_OUT_OF_HOST_MEMORY", "_OUT_OF_DEVICE_MEMORY",
 		"level_zero backend failed with error: 39", "insufficient memory", "failed to allocate ", "unable to allocate ",

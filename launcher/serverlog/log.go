@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"hash/fnv"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,7 +56,7 @@ func New(expected []string) *Log {
 var everyAddress = regexp.MustCompile(`(://|hostname=")(0\.0\.0\.0|\[?::)`)
 
 // Line reads one line, and reports whether it is evidence that must be kept.
-func (l *Log) Line(line string) (evidence bool) {
+func (l *Log) Line(line string) bool {
 	l.noteProgress(line)
 	l.settings.read(line)
 	if strings.Contains(line, "listening") && everyAddress.MatchString(line) {
@@ -64,13 +65,9 @@ func (l *Log) Line(line string) (evidence bool) {
 	if l.settings.Settings.Slots != nil && strings.HasSuffix(line, "cleaning up before exit...") {
 		l.quit()
 	}
-	evidence = l.faults.read(line)
-	for i := len(l.expected) - 1; i >= 0; i-- {
-		if l.expected[i].matches(line) {
-			l.expected, evidence = append(l.expected[:i], l.expected[i+1:]...), true
-		}
-	}
-	return evidence
+	missing := len(l.expected)
+	l.expected = slices.DeleteFunc(l.expected, func(e expectation) bool { return e.matches(line) })
+	return l.faults.read(line) || len(l.expected) < missing
 }
 
 // Partial reads the unfinished last line, where loading prints a dot per percent.

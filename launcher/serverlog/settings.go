@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,12 +55,7 @@ var (
 )
 
 func containsAny(line string, marks []string) bool {
-	for _, mark := range marks {
-		if strings.Contains(line, mark) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(line, mark) })
 }
 
 // figure returns the number in the pattern's first group, or else was.

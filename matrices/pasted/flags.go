@@ -46,10 +46,8 @@ func usesIn(args []string) (uses Uses) {
 func keyOf(name string) string {
 	if s := settings.Spelled(name); s != nil {
 		return s.Flags[0]
-	} else if strings.HasPrefix(name, "--") {
-		return strings.ReplaceAll(name, "_", "-")
 	}
-	return name
+	return settings.WithDashes(name)
 }
 
 // Split divides a server's command into its program, with any wrappers, and its arguments.

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/receipts"
 )
 
@@ -128,10 +129,8 @@ func poll(ctx context.Context, try func() error, loading func(error) bool) error
 		if err := try(); err == nil || !loading(err) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, min(max(time.Since(start)/100, time.Millisecond), 40*time.Millisecond)); ctx.Err() != nil {
 			return context.Cause(ctx)
-		case <-time.After(min(max(time.Since(start)/100, time.Millisecond), 40*time.Millisecond)):
 		}
 	}
 }

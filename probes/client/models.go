@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"llamasweep/receipts"
 )
 
 const modelsPath = "/v1/models"
@@ -114,10 +115,8 @@ func likeness(wanted, name string) int {
 	return 0
 }
 
-var ggufEnding = regexp.MustCompile(`(-\d{5}-of-\d{5})?\.gguf$`)
-
 // stem is a model's file name, without its folder, shard number and extension.
-func stem(name string) string { return ggufEnding.ReplaceAllString(path.Base(name), "") }
+func stem(name string) string { return receipts.ModelStem(path.Base(name)) }
 
 // String lists the ids, for a message.
 func (l modelList) String() string {

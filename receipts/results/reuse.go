@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"llamasweep/receipts"
 )
 
@@ -14,7 +12,7 @@ var reuseProbe = Probe{
 	Metrics: append([]Metric{{Name: "turn_s", Unit: "s", Better: Lower, Timed: true, AllItems: true, Pool: turnSeconds}}, perItem(slices.Concat([]Metric{
 		{Name: "reused_tokens", Unit: "tokens", Better: Higher, Pool: reusedTokens},
 		{Name: "reused_share", Better: Higher, Pool: reusedShare},
-		{Name: TTFT, Unit: "s", Better: Lower, Timed: true, Pool: over(firstTokenSeconds, func(all []float64) float64 { return stat.Mean(all, nil) })},
+		{Name: TTFT, Unit: "s", Better: Lower, Timed: true, Pool: over(firstTokenSeconds, mean)},
 	}, draftMetrics))...),
 	fault:  func(_ *Case, turns []*Measurement, p receipts.Probes) string { return reuseFault(turns, minReused(p)) },
 	limits: func(p receipts.Probes) []string { return keyIf(minReused(p) > 0, "min_reused") },

@@ -41,12 +41,12 @@ var samplingNames = list(`--temp --temperature --top-k --top-p --min-p --top-nsi
 // IsSampling reports whether a flag or a variable sets how the server draws tokens. A
 // seed, a grammar and a bias do not count, since they leave the way of drawing alone.
 func IsSampling(name string) bool {
-	return slices.Contains(samplingNames, withDashes(name))
+	return slices.Contains(samplingNames, WithDashes(name))
 }
 
 // keepingState are flags without a row that only place work, or never reach the cache.
-var keepingState = list(`--threads-batch --threads-http --cpu-mask --cpu-range --cpu-strict --cpu-mask-batch --cpu-range-batch
-	--cpu-strict-batch --prio --prio-batch --poll --poll-batch --numa --split-mode --tensor-split --main-gpu --n-cpu-ffn
+var keepingState = list(`--threads-http --cpu-mask --cpu-range --cpu-strict --cpu-mask-batch --cpu-range-batch
+	--cpu-strict-batch --prio --prio-batch --poll --poll-batch --numa --main-gpu --n-cpu-ffn
 	--op-offload --no-op-offload --kv-offload --no-kv-offload --repack --no-repack --no-host --fit-target --fit-ctx
 	--warmup --no-warmup --cont-batching --no-cont-batching --timeout --webui --no-webui --slots --no-slots --props
 	--slot-save-path --seed --backend-sampling --predict --n-predict`)
@@ -57,8 +57,8 @@ func KeepsState(s *Setting, name string) bool {
 	return s != nil && s.KeepsState || IsSampling(name) || IsDrafting(name) || slices.Contains(keepingState, name)
 }
 
-// withDashes reads --ctx_size as --ctx-size, as the server does.
-func withDashes(name string) string {
+// WithDashes reads --ctx_size as --ctx-size, as the server does.
+func WithDashes(name string) string {
 	if strings.HasPrefix(name, "--") {
 		return strings.ReplaceAll(name, "_", "-")
 	}

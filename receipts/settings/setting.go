@@ -169,4 +169,4 @@ func AxisNicknamed(name string) string {
 }
 
 // Spelled returns the setting that a flag or a variable sets, or nil.
-func Spelled(name string) *Setting { return bySpelling[withDashes(name)] }
+func Spelled(name string) *Setting { return bySpelling[WithDashes(name)] }

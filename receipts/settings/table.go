@@ -132,9 +132,9 @@ var (
 
 // The settings that a search varies under their flags.
 var (
-	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1, 2}})
-	SplitMode    = row(Setting{Flags: list("--split-mode -sm"), Tries: list("layer row")})
-	TensorSplit  = row(Setting{Flags: list("--tensor-split -ts")})
+	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1, 2}, KeepsState: true})
+	SplitMode    = row(Setting{Flags: list("--split-mode -sm"), Tries: list("layer row"), KeepsState: true})
+	TensorSplit  = row(Setting{Flags: list("--tensor-split -ts"), KeepsState: true})
 )
 
 // The settings of drafting.

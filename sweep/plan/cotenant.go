@@ -11,7 +11,6 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"llamasweep/internal/paths"
 	"llamasweep/launcher/process"
 	"llamasweep/receipts/secrets"
 )
@@ -88,7 +87,7 @@ func (f *shellFiles) scanCommand(argv []string) {
 		}
 		switch {
 		case flag == "cd":
-			f.dir = paths.Within(f.dir, word)
+			f.dir = process.Absolute(f.dir, word)
 		case flag == "-c" && strings.HasSuffix(argv[0], "sh"):
 			f.scan(word)
 		case i == 0 && !strings.Contains(word, "/"):
@@ -98,14 +97,14 @@ func (f *shellFiles) scanCommand(argv []string) {
 			}
 		case notInputFlag.MatchString(flag):
 			f.add(word, false)
-		case i < len(argv)-1 || isCodeOrModel(paths.Within(f.dir, word)):
+		case i < len(argv)-1 || isCodeOrModel(process.Absolute(f.dir, word)):
 			f.add(word, true)
 		}
 	}
 }
 
 func (f *shellFiles) add(name string, isInput bool) {
-	path := filepath.Clean(paths.Within(f.dir, name))
+	path := filepath.Clean(process.Absolute(f.dir, name))
 	if !process.IsFile(path) || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") {
 		return
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"llamasweep/internal/paths"
 	"llamasweep/launcher"
+	"llamasweep/launcher/process"
 	"llamasweep/matrices"
 	"llamasweep/probes/outside"
 	"llamasweep/receipts"
@@ -98,7 +98,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	settings := *p.Sweep.Probes.Command
 	made := &Program{Artifacts: recipe.Fill(settings.Artifacts)}
 	for i, pattern := range made.Artifacts {
-		made.Artifacts[i] = filepath.Clean(paths.Within(p.Sweep.Dir, pattern))
+		made.Artifacts[i] = filepath.Clean(process.Absolute(p.Sweep.Dir, pattern))
 	}
 	argv := recipe.Fill(settings.Run)
 	for i, word := range argv {
@@ -114,7 +114,7 @@ func (p *planner) commandProgram(command *launcher.Command, engine *launcher.Eng
 	if made.Program, err = command.Program(argv, func(word string) bool {
 		word = word[strings.LastIndexByte(word, '=')+1:]
 		return slices.ContainsFunc(made.Artifacts, func(pattern string) bool {
-			matched, _ := filepath.Match(pattern, filepath.Clean(paths.Within(p.Sweep.Dir, word)))
+			matched, _ := filepath.Match(pattern, filepath.Clean(process.Absolute(p.Sweep.Dir, word)))
 			return matched
 		})
 	}); err != nil {

@@ -69,7 +69,7 @@ func samplingSeed(argv []string, env map[string]string) *int {
 func checkSamplingAxes(axes receipts.Axes, sent receipts.Sampling) error {
 	for _, axis := range axes {
 		overridden := settings.IsSeed(axis.Name)
-		switch strings.ReplaceAll(axis.Name, "_", "-") {
+		switch settings.WithDashes(axis.Name) {
 		case "--temp", "--temperature":
 			overridden = true
 		case "--top-k":

@@ -120,7 +120,7 @@ func (p *planner) unbuilt(point *matrices.Point) candidate {
 	if _, err := os.Stat(point.Model); err != nil && point.Model != "" {
 		return candidate{err: fmt.Errorf("model: %w", err)} // better now than after the build
 	}
-	c := receipts.Case{Name: point.Name, Engine: point.Engine.Name, Axes: point.Axes, Baseline: point.Baseline}
+	c := point.Labels()
 	c.ID = extendHash("000000000000", fmt.Sprintf("%q %q %q", c.Engine, c.Name, c.Axes))
 	if b.failure != nil {
 		c.Skip = b.failure.Error()

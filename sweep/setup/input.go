@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"llamasweep/internal/paths"
 	"llamasweep/launcher"
 	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts/settings"
 )
@@ -113,11 +113,11 @@ func anchor(dirs []string, word string, isPath bool) string {
 	if filepath.IsAbs(word) || strings.HasPrefix(word, pasted.Mark) || !isPath && !strings.ContainsAny(word, "/.") {
 		return word
 	}
-	i := slices.IndexFunc(dirs, func(dir string) bool { return exists(paths.Within(dir, word)) })
+	i := slices.IndexFunc(dirs, func(dir string) bool { return exists(process.Absolute(dir, word)) })
 	if i < 0 && !isPath {
 		return word
 	}
-	return paths.Within(dirs[max(i, 0)], word)
+	return process.Absolute(dirs[max(i, 0)], word)
 }
 
 // presetOptions looks a preset's keys up in the help of the user's own engine.

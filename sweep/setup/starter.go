@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"llamasweep/guards"
-	"llamasweep/internal/paths"
 	"llamasweep/launcher/dialect"
 	"llamasweep/launcher/gguf"
+	"llamasweep/launcher/process"
 	"llamasweep/matrices/pasted"
 	"llamasweep/matrices/starter"
 	"llamasweep/receipts/secrets"
@@ -78,7 +78,7 @@ func StarterForCommand(ctx context.Context, text []byte, path, name string, requ
 	}
 	if !line.Remote && command.Stop == nil {
 		takeModel(command, line.Model)
-		if err := readModel(&facts, paths.Within(command.Dir, line.Model)); err != nil {
+		if err := readModel(&facts, process.Absolute(command.Dir, line.Model)); err != nil {
 			facts.Notes = append(facts.Notes, fmt.Sprintf("The model could not be read (%v).", err))
 		}
 	}
@@ -119,10 +119,8 @@ func takeModel(command *pasted.Command, model string) {
 	command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return entry == "LLAMA_ARG_MODEL="+model })
 }
 
-func absolute(path string) string {
-	dir, _ := os.Getwd() // without one, a relative path is the best there is
-	return paths.Within(dir, path)
-}
+// absolute resolves a path that the user typed.
+func absolute(path string) string { return process.Absolute("", path) }
 
 func engineProgram(engine string) []string {
 	if engine == "" {

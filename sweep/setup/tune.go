@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"llamasweep/guards"
-	"llamasweep/internal/paths"
 	"llamasweep/launcher"
 	"llamasweep/launcher/identity"
+	"llamasweep/launcher/process"
 	"llamasweep/matrices"
 	"llamasweep/matrices/pasted"
 	"llamasweep/matrices/starter"
@@ -88,7 +88,7 @@ func Competitors(s *matrices.Sweep) (sameModel, others []string) {
 			continue
 		}
 		served := server.Args[i+1]
-		file, _ := os.Stat(paths.Within(server.Dir, served))
+		file, _ := os.Stat(process.Absolute(server.Dir, served))
 		if name += ", which serves " + filepath.Base(served); os.SameFile(model, file) || s.Model == "" && slices.Contains(s.Args, served) {
 			sameModel = append(sameModel, name)
 		} else if hasGPU {

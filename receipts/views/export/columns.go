@@ -39,18 +39,8 @@ var baseColumns = slices.Concat([]column{
 	{"valid", func(r row) any { return len(r.of.Problems(r.Measurement)) == 0 }},
 	{"problems", func(r row) any { return list(r.of.Problems(r.Measurement)) }},
 	{"flags", func(r row) any { return list(r.Flags) }},
-	{"summed", func(r row) any {
-		if r.Prefill == nil {
-			return nil
-		}
-		return r.Prefill.Summed
-	}},
-	{"prefill_method", func(r row) any {
-		if r.Prefill == nil {
-			return nil
-		}
-		return r.Prefill.Method()
-	}},
+	prefill("summed", func(p *receipts.Prefill) any { return p.Summed }),
+	prefill("prefill_method", func(p *receipts.Prefill) any { return p.Method() }),
 	{"clock", func(r row) any { return nonZero(r.Clock()) }},
 	{"imported", func(r row) any { return r.From.Imported() }},
 }, usageColumns(false), []column{
@@ -119,13 +109,12 @@ func outside(name string, value func(*receipts.Outside) any) column {
 	return part(name, func(r row) *receipts.Outside { return r.Outside }, value)
 }
 
+func prefill(name string, value func(*receipts.Prefill) any) column {
+	return part(name, func(r row) *receipts.Prefill { return r.Prefill }, value)
+}
+
 func draft(name string, value func(*receipts.Draft) any) column {
-	return request(name, func(q *receipts.Request) any {
-		if q.Draft == nil {
-			return nil
-		}
-		return value(q.Draft)
-	})
+	return part(name, func(r row) *receipts.Draft { return receipts.Or(r.Request, receipts.Request{}).Draft }, value)
 }
 
 func known[T any](value *T) any {

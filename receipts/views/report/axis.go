@@ -2,11 +2,11 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
@@ -62,19 +62,17 @@ func (a axis) show(value string) string {
 		return ""
 	}
 	if value = a.filter.Axis(a.name, value); a.stem != "" {
-		return modelEnding.ReplaceAllString(strings.TrimPrefix(value, a.stem), "")
+		return receipts.ModelStem(strings.TrimPrefix(value, a.stem))
 	}
 	return value
 }
-
-var modelEnding = regexp.MustCompile(`(-00001-of-\d{5})?\.gguf$`)
 
 // sharedStem is what to cut from the values, so that quantizations of one model go by their last word.
 func (a axis) sharedStem() string {
 	var shown []string
 	for _, value := range a.values {
 		if value != "" {
-			shown = append(shown, modelEnding.ReplaceAllString(a.show(value), ""))
+			shown = append(shown, receipts.ModelStem(a.show(value)))
 		}
 	}
 	return plaintext.SharedStem(shown)
