@@ -61,7 +61,7 @@ func TestFactsOverShards(t *testing.T) {
 		t.Fatalf("shards: %v", header.Shards)
 	}
 	last := header.Tensors[slices.IndexFunc(header.Tensors, func(t Tensor) bool { return t.Name == "blk.4.ffn_up_exps.weight" })]
-	if last.Type != 8 || last.Bytes != 256*128*8/32*34 {
+	if last.Type.String() != "Q8_0" || last.Bytes != 256*128*8/32*34 {
 		t.Errorf("got %+v", last)
 	}
 
