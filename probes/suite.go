@@ -72,7 +72,8 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	if err != nil {
 		return err
 	}
-	units := slices.DeleteFunc(slices.Concat(climbing, others), func(t plannedUnit) bool { return !recorder.Need(t.Unit) })
+	all := slices.Concat(climbing, others)
+	units := slices.DeleteFunc(slices.Clone(all), func(t plannedUnit) bool { return !recorder.Need(t.Unit) })
 	if len(units) == 0 {
 		return nil
 	}
@@ -95,7 +96,7 @@ func (s *Suite) Run(ctx context.Context, server *client.Client, works []receipts
 	if ladder, ok := session.ladder.(*tokenLadder); ok {
 		defer ladder.checkSamples() // also as far as a launch that fails has come
 	}
-	for _, planned := range units {
+	for _, planned := range all { // whether a repeat is needed depends on those before it
 		if err := session.take(ctx, planned); err != nil {
 			return err
 		}

@@ -54,10 +54,16 @@ type Request struct {
 	// FirstTokenMS and LastTokenMS are on our clock, from sending the request.
 	FirstTokenMS float64 `json:"first_token_ms"`
 	LastTokenMS  float64 `json:"last_token_ms"`
-	Draft        *Draft  `json:"draft,omitempty"`
+	// SecondHalf is the mean wait for a token in the second half of the answer, over that in
+	// the whole answer. It is nil for an answer that is too short to tell.
+	SecondHalf *float64 `json:"second_half,omitempty"`
+	Draft      *Draft   `json:"draft,omitempty"`
 	// Repetition is the share of the output that repeats earlier output.
 	Repetition float64 `json:"repetition,omitempty"`
 }
+
+// Drafted reports whether the server drafted any token of the answer.
+func (r *Request) Drafted() bool { return r.Draft != nil && r.Draft.Tokens > 0 }
 
 // Draft counts speculative tokens.
 type Draft struct {

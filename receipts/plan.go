@@ -156,7 +156,8 @@ type Work struct {
 	// within this share.
 	Precision Share `json:"precision,omitempty"`
 	// Agreement, if set, ends the repeats early once two that drafted nothing have
-	// decode speeds within this share of each other.
+	// decode speeds within this share of each other. From then on, a deeper depth needs
+	// only one request, if each half of its answer is within this share of the whole.
 	Agreement Share `json:"agreement,omitempty"`
 	// Program is the command line of an outside benchmark, with its secrets replaced.
 	Program []string `json:"program,omitempty"`

@@ -45,13 +45,10 @@ func (t task) needs(unit receipts.Unit) bool {
 	if !t.inFull || t.proof {
 		return t.c.Needs(t.round, unit, t.retry)
 	}
-	// The new repeats may fail to agree where the sampled ones did, and then need another.
-	// A launch lists its units when it starts, so that repeat counts until they are in.
+	// New repeats may fail to agree where the sampled ones did, and then need more.
 	first := unit
 	first.Repeat = 1
-	begun := t.c.Measurement(t.round, first)
-	taken := t.c.Measurement(t.round, unit)
-	return taken.IsSampled() || taken == nil && begun.IsSampled() || begun != nil && begun.From.InFull && !t.c.Has(t.round, unit)
+	return t.c.Measurement(t.round, unit).IsSampled() || t.c.Measurement(t.round, first) != nil && !t.c.Has(t.round, unit)
 }
 
 // only narrows the task to some of its work.

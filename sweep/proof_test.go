@@ -18,7 +18,7 @@ func TestMeasuringInFullTakesTheRepeatThatNewFiguresNeed(t *testing.T) {
 	}
 	l.Launch("a", 1, receipts.End{Outcome: receipts.OK}, sampled...)
 	inFull := task{c: l.Get("a"), round: 1, work: c.Work, inFull: true}
-	if missing := inFull.missing(); len(missing) != 3 { // the third, in case the new ones differ
+	if missing := inFull.missing(); len(missing) != 2 {
 		t.Fatalf("it would take %+v", missing)
 	}
 	l.Record(receipts.Row{Launch: &receipts.Launch{ID: "again", Case: "a", Round: 1, InFull: true}})

@@ -166,6 +166,7 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 			}
 		}
 	}
+	r.SecondHalf = secondHalf(r.Gaps())
 	r.OutputSHA256 = receipts.Hash([]byte(r.Text(Reasoning) + r.Text(Content) + r.Text(Tool)))
 	if r.Repetition = repetition(r.Pieces); r.Repetition > loopingShare {
 		r.Flags = append(r.Flags, receipts.FlagLooping)
@@ -188,6 +189,16 @@ func (c *Client) settle(r *Reply, options Options, took time.Duration) {
 	if prefill := duration(r.FirstTokenMS); r.PromptTokens-r.Cached() >= telling && prefill > c.pace.took {
 		c.pace = pace{prefill, r.requestBytes}
 	}
+}
+
+// secondHalf gives receipts.Request.SecondHalf.
+func secondHalf(gaps []time.Duration) *float64 {
+	const fewest = 16
+	if len(gaps) < fewest || sum(gaps) <= 0 {
+		return nil
+	}
+	late := gaps[len(gaps)/2:]
+	return new(sum(late).Seconds() / float64(len(late)) / (sum(gaps).Seconds() / float64(len(gaps))))
 }
 
 // firstToken is when the first token came, if it had no text: a server hides the

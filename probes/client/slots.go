@@ -21,5 +21,15 @@ func (c *Client) slotAction(ctx context.Context, action, name string) error {
 	request := struct {
 		Name string `json:"filename"`
 	}{name}
-	return c.call(ctx, "/slots/0?action="+action, request, &struct{}{})
+	var answer struct {
+		Timings struct {
+			SaveMS    float64 `json:"save_ms"`
+			RestoreMS float64 `json:"restore_ms"`
+		} `json:"timings"`
+	}
+	err := c.call(ctx, "/slots/0?action="+action, request, &answer)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.compute += duration(answer.Timings.SaveMS + answer.Timings.RestoreMS)
+	return err
 }

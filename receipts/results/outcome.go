@@ -120,7 +120,7 @@ func neverDrafted(c *Case) bool {
 		if m.Request == nil {
 			continue
 		}
-		if m.Request.Draft != nil && m.Request.Draft.Tokens > 0 {
+		if m.Request.Drafted() {
 			return false
 		}
 		generated = generated || m.Request.GeneratedTokens > 2 && m.Request.DecodeMS != nil

@@ -242,3 +242,23 @@ func TestTwoRepeatsThatAgreeAndDraftNothingAreEnough(t *testing.T) {
 		}
 	}
 }
+
+func TestOneSteadyRequestIsEnoughOnceAShallowerDepthHasAgreed(t *testing.T) {
+	for _, test := range []struct {
+		second     float64 // tokens/s of the shallow depth's second repeat, after 30
+		secondHalf *float64
+		missing    []int
+	}{
+		{30.3, new(1.02), nil},
+		{30.3, new(0.95), []int{4096, 4096}},
+		{30.3, nil, []int{4096, 4096}},
+		{33, new(1.0), []int{1024, 4096, 4096}},
+	} {
+		s := newStory(t, func(s *story) { s.spec.Work[0].Repeats, s.spec.Work[0].Agreement = 3, 0.03 })
+		m := s.speeds()
+		m[1] = resultstest.Speed(m[1].Unit, 1000, test.second)
+		m[0].Request.SecondHalf, m[3].Request.SecondHalf = new(1.0), test.secondHalf
+		s.finish(m[0], m[1], m[3])
+		s.wantMissing(1, false, test.missing...)
+	}
+}

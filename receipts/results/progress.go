@@ -1,6 +1,7 @@
 package results
 
 import (
+	"math"
 	"slices"
 
 	"llamasweep/receipts"
@@ -33,7 +34,7 @@ func (c *Case) Has(round int, unit receipts.Unit) bool {
 	if speed := c.results.Plan.Workload.Probes.Speed; m.IsSampled() && speed != nil && !speed.Samples() {
 		return false // the sweep has since asked for the ladder
 	}
-	return m != nil || preciseBefore(c, round, unit)
+	return m != nil || enoughBefore(c, round, unit)
 }
 
 // Needs is the opposite of Has. With retry, a unit whose measurement is invalid
@@ -75,34 +76,70 @@ func (c *Case) Finished(round int) bool {
 	return true
 }
 
-// preciseBefore reports whether the repeats before a unit reached its work's precision
-// or agreement.
-func preciseBefore(c *Case, round int, unit receipts.Unit) bool {
+// enoughBefore reports whether the repeats before a unit reached its work's precision or agreement.
+func enoughBefore(c *Case, round int, unit receipts.Unit) bool {
 	work := workOf(c, unit)
-	if work == nil || work.Precision == 0 && work.Agreement == 0 {
+	if work == nil || unit.Repeat < 2 || work.Precision == 0 && work.Agreement == 0 {
 		return false
 	}
-	var speeds []float64
-	drafted := false
-	for earlier := unit; len(speeds)+1 < unit.Repeat; {
-		earlier.Repeat = len(speeds) + 1
+	repeats, speeds := repeatsBefore(c, round, unit)
+	for n := 1; n <= len(speeds) && work.Precision > 0; n++ {
+		if stats.Precision(speeds[:n]) <= float64(work.Precision) {
+			return true
+		}
+	}
+	if work.Agreement == 0 || len(repeats) == 0 {
+		return false
+	}
+	if twoAgree(repeats, speeds, work.Agreement) {
+		return true
+	}
+	// Once a shallower depth has shown that the case repeats itself, only a request that was
+	// disturbed midway needs another.
+	return isSteady(repeats[0].Request, work.Agreement) && slices.ContainsFunc(work.Depths, func(depth int) bool {
+		if depth >= unit.Depth {
+			return false
+		}
+		last := unit
+		last.Depth, last.Repeat = depth, work.Repeats+1
+		repeats, speeds := repeatsBefore(c, round, last)
+		return twoAgree(repeats, speeds, work.Agreement)
+	})
+}
+
+// repeatsBefore returns the repeats that come before a unit, up to the first that is missing
+// or invalid, with their decode speeds.
+func repeatsBefore(c *Case, round int, unit receipts.Unit) (repeats []*Measurement, speeds []float64) {
+	for earlier := unit; len(repeats)+1 < unit.Repeat; {
+		earlier.Repeat = len(repeats) + 1
 		m := c.Measurement(round, earlier)
 		if m == nil || len(m.Problems) > 0 {
-			return false
+			break
 		}
 		speed, ok := decodeTPS([]*Measurement{m})
 		if !ok {
-			return false
+			break
 		}
-		drafted = drafted || m.Request.Draft != nil && m.Request.Draft.Tokens > 0
-		agrees := func(other float64) bool { return max(speed, other) < (1+float64(work.Agreement))*min(speed, other) }
-		if !drafted && slices.ContainsFunc(speeds, agrees) {
-			return true
+		repeats, speeds = append(repeats, m), append(speeds, speed)
+	}
+	return repeats, speeds
+}
+
+// twoAgree reports whether two speeds lie within a share of each other before any repeat has
+// drafted, since a drafter's speed depends on the question.
+func twoAgree(repeats []*Measurement, speeds []float64, within receipts.Share) bool {
+	for i, speed := range speeds {
+		if repeats[i].Request.Drafted() {
+			break
 		}
-		speeds = append(speeds, speed)
-		if work.Precision > 0 && stats.Precision(speeds) <= float64(work.Precision) {
+		if slices.ContainsFunc(speeds[:i], func(other float64) bool { return max(speed, other) < (1+float64(within))*min(speed, other) }) {
 			return true
 		}
 	}
 	return false
+}
+
+// isSteady reports whether each half of an answer came within a share of the speed of the whole.
+func isSteady(r *receipts.Request, within receipts.Share) bool {
+	return !r.Drafted() && r.SecondHalf != nil && math.Abs(*r.SecondHalf-1) < float64(within)
 }
