@@ -114,16 +114,18 @@ func (l *tokenLadder) trySaving(ctx context.Context) error {
 }
 
 // wantedHeights lists, rising, where the samples of the peers begin on the way to a
-// height. A state that can be cut back is saved only once a depth, at its top.
+// height. A state that can be cut back is saved only once a stop, at its top.
 func (l *tokenLadder) wantedHeights(upTo int) (heights []int) {
 	if !l.lends() || l.cutsBack() {
 		return nil
 	}
 	for _, peer := range l.sharing.Peers {
 		for _, depth := range l.depths {
-			// One token is left for the request that follows a restore.
-			if start, ok := l.sampleStart(stride(peer), depth); ok && start-1 > l.at && start <= upTo {
-				heights = append(heights, start-1)
+			for _, stop := range l.stops(stride(peer), depth) {
+				// One token is left for the request that follows a restore.
+				if start, ok := l.sampleStart(stride(peer), stop); ok && start-1 > l.at && start <= upTo {
+					heights = append(heights, start-1)
+				}
 			}
 		}
 	}

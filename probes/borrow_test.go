@@ -123,3 +123,27 @@ func TestSamplesCancelWhatOnlyARequestPays(t *testing.T) {
 		}
 	}
 }
+
+func TestALoneDeepDepthIsSampledAtItsHalfAndItsQuarterToo(t *testing.T) {
+	for _, spec := range []synth.Spec{synth.Plain(), synth.Hybrid()} {
+		t.Run(fmt.Sprint(spec.Architecture), func(t *testing.T) {
+			t.Parallel()
+			const depth = 13000
+			var meter meter
+			folder := openStates(t)
+			target := through(t, realTarget(t, enginetest.Newest, slim(spec), "--slot-save-path", folder.Path, "-c", "13312"), meter.reprice)
+			sharing := &Sharing{Group: folder.Group("all"), StateMiB: 2, Peers: []receipts.Settings{target.Settings}}
+			if spec.Architecture != synth.PlainMoE {
+				sharing.CheckpointMiB = 1
+			}
+			prefill := func() *receipts.Prefill {
+				meter.tokens.Store(0)
+				return measureSpeed(t, target, receipts.SpeedProbe{Generate: 4, Repeats: 1}, &memoryRecorder{sharing: sharing}, depth)[0].Prefill
+			}
+			summed, sampled := prefill(), prefill()
+			if tokens := meter.tokens.Load(); !sampled.Sampled || len(sampled.Samples) != 8 || tokens > depth/3 || math.Abs(*sampled.MS / *summed.MS - 1) > 0.01 {
+				t.Errorf("%s from %d requests and %d tokens: %.0f ms, against %.0f", sampled.Method(), len(sampled.Samples), tokens, *sampled.MS, *summed.MS)
+			}
+		})
+	}
+}

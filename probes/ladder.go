@@ -14,15 +14,17 @@ import (
 // tokenLadder brings a server to each depth of one text, and works out what a fresh
 // prompt of that depth costs. docs/method.md gives the reasoning.
 //
-// It takes a sample at the start of the text and just below each depth. It gets from one
-// to the next by restoring another launch's state, or else by steps that it times too.
+// It takes a sample at the start of the text, just below each depth, and in any long gap.
+// It gets from one to the next by restoring another launch's state, or else by steps that
+// it times too.
 // A batch has a large fixed cost, so only requests of whole batches are timed.
 //
 // It stops reach tokens short of each depth, which leaves a hybrid model a checkpoint
 // before the endings.
 type tokenLadder struct {
 	*Session
-	depths    []int // that the launch will visit
+	planned   []int // the depths of the case, rising
+	depths    []int // those that the launch will visit
 	qualityTo int   // the deepest of them at which a probe judges quality
 	reach     int
 	stride    int
@@ -108,14 +110,32 @@ func (l *tokenLadder) sampleStart(stride, depth int) (int, bool) {
 	return start, start > first && l.reach <= depth/4
 }
 
+// stops lists, rising, the heights just below which a depth's samples are taken: the depth,
+// and where no other depth lies near, its half and its quarter. A line through only the two
+// ends of a prompt would miss a bend, and leave the noise unknown. A stop must cost little
+// beside the prefill that a state saves.
+func (l *tokenLadder) stops(stride, depth int) []int {
+	below := 0
+	if i, _ := slices.BinarySearch(l.planned, depth); i > 0 {
+		below = l.planned[i-1]
+	}
+	stops := []int{depth}
+	for _, stop := range []int{depth / 2, depth / 4} {
+		short, long := l.sampleSizes(stride, stop)
+		if _, ok := l.sampleStart(stride, stop); ok && l.sharing != nil && stop >= below*3/2 && stop >= 6*(short+long) {
+			stops = slices.Insert(stops, 0, stop)
+		}
+	}
+	return stops
+}
+
 func (l *tokenLadder) climb(ctx context.Context, depth int) error {
 	if depth == l.height {
 		l.ascent = l.before
 	}
 	l.exact = false // the questions came since
 	l.before, l.height, l.cost = l.ascent, depth, nil
-	start, ok := l.sampleStart(l.stride, depth)
-	if !l.reuses || !ok {
+	if _, ok := l.sampleStart(l.stride, depth); !l.reuses || !ok {
 		return nil
 	}
 	if len(l.samples) == 0 {
@@ -123,12 +143,10 @@ func (l *tokenLadder) climb(ctx context.Context, depth int) error {
 			return err
 		}
 	}
-	if start <= l.at { // the last depth's sample is near enough
-		if err := l.walk(ctx, depth-l.reach); err != nil {
+	for _, stop := range l.stops(l.stride, depth) {
+		if err := l.sampleBelow(ctx, stop); err != nil {
 			return err
 		}
-	} else if err := l.sampleFrom(ctx, start); err != nil {
-		return err
 	}
 	l.cost = l.estimate(depth)
 	return nil
@@ -156,9 +174,13 @@ func (l *tokenLadder) sampleFirstBatches(ctx context.Context) error {
 	return l.sample(ctx, 0)
 }
 
-// sampleFrom brings the server to the start of a depth's sample, and takes it. On its way
+// sampleBelow brings the server to the start of a stop's sample, and takes it. On its way
 // it saves the states that the group lacks.
-func (l *tokenLadder) sampleFrom(ctx context.Context, start int) error {
+func (l *tokenLadder) sampleBelow(ctx context.Context, stop int) error {
+	start, _ := l.sampleStart(l.stride, stop)
+	if start <= l.at { // the last sample is near enough
+		return l.walk(ctx, stop-l.reach)
+	}
 	if err := l.borrow(ctx, start); err != nil {
 		return err
 	}
@@ -173,7 +195,7 @@ func (l *tokenLadder) sampleFrom(ctx context.Context, start int) error {
 	if err := l.walk(ctx, start); err != nil {
 		return err
 	}
-	if err := l.sample(ctx, l.height); err != nil || !l.lends() || !l.cutsBack() {
+	if err := l.sample(ctx, stop); err != nil || !l.lends() || !l.cutsBack() {
 		return err
 	}
 	return l.lend(ctx)

@@ -55,7 +55,7 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*
 		if err != nil && !invalidatesUnit(err) {
 			return nil, err
 		}
-		l.reach = max(l.reach, reach)
+		l.reach, l.planned = max(l.reach, reach), append(l.planned, planned.Depth)
 		if !s.recorder.Need(planned.Unit) {
 			continue
 		}
@@ -66,7 +66,7 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*
 			l.reuses = false
 		}
 	}
-	l.depths = slices.Compact(l.depths)
+	l.planned, l.depths = slices.Compact(l.planned), slices.Compact(l.depths)
 	// On a CPU, a batch of under 64 tokens takes a path through attention that is
 	// several times slower. Under 32 it still pays, by keeping weights off the bus.
 	if l.reach >= 32 {
