@@ -96,7 +96,7 @@ type End struct {
 	ExitCode *int     `json:"exit_code,omitempty"`
 	Signal   string   `json:"signal,omitempty"`
 	// WallSeconds runs from before the Launch row to this one. EngineSeconds is
-	// the part that the engine spent loading, computing and exiting.
+	// the part that the engine spent loading, computing, saving or restoring states, and exiting.
 	WallSeconds   float64 `json:"wall_s,omitempty"`
 	EngineSeconds float64 `json:"engine_s,omitempty"`
 	// HandlingSeconds is the part of the rest in which a request was open: the

@@ -59,7 +59,7 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context, args string) (err error) {
-	if pflag.NArg() > 0 || min(b.trials, len(b.depths), len(b.cases())) < 1 || min(b.peerCases, b.freshCases) < 0 {
+	if pflag.NArg() > 0 || min(b.trials, len(b.depths), len(b.cases())-1) < 1 || min(b.peerCases, b.freshCases) < 0 {
 		return errors.New("bad usage; see --help")
 	}
 	if b.args, err = shell.Fields(args, nil); err != nil {

@@ -43,17 +43,21 @@ func (b *bench) writeTimes(trials []*trial) {
 		return mean(trials, func(t *trial) float64 { return t.peers[peer][p] })
 	}
 	all := len(b.cases())
-	rows := [][]string{row(fmt.Sprint("all ", all), mean(trials, func(t *trial) float64 { return t.sweep.seconds }), func(peer string) (scaled float64) {
+	perCase := func(peer string) (seconds float64) {
 		for _, p := range sampled {
-			scaled += peerSeconds(peer, p) * float64(all) / float64(len(sampled))
+			seconds += peerSeconds(peer, p) / float64(len(sampled))
 		}
-		return scaled
-	})}
+		return seconds
+	}
+	rows := [][]string{
+		row(fmt.Sprint("all ", all), mean(trials, func(t *trial) float64 { return t.sweep.seconds }), func(peer string) float64 { return float64(all) * perCase(peer) }),
+		row("each after the first", mean(trials, func(t *trial) float64 { return stat.Mean(t.sweep.laterSeconds, nil) }), perCase),
+	}
 	for _, p := range sampled {
 		ours := mean(trials, func(t *trial) float64 { return t.sweep.caseSeconds[p] })
 		rows = append(rows, row(p.String(), ours, func(peer string) float64 { return peerSeconds(peer, p) }))
 	}
-	fmt.Printf("\nSeconds to the same table. The other programs' first row is scaled from the %d cases below it.\n", len(sampled))
+	fmt.Printf("\nSeconds to the same table. The other programs' first two rows are scaled from the %d cases below them.\n", len(sampled))
 	plaintext.WriteTable(os.Stdout, header, rows)
 	fmt.Printf("The engine took %.1f%% of llamasweep's time.\n", 100*mean(trials, func(t *trial) float64 { return t.sweep.engineSeconds / t.sweep.seconds }))
 }
@@ -61,7 +65,13 @@ func (b *bench) writeTimes(trials []*trial) {
 // writeAgreement prints how much faster the sweep's figures are than those of fresh prompts.
 func (b *bench) writeAgreement(trials []*trial) {
 	var rows [][]string
+	var sampledPrefill, borrowedDecode []float64 // one for each launch, whose depths err together
 	for _, p := range b.spread(b.freshCases) {
+		for _, t := range trials {
+			if ours, fresh := t.sweep.firstRepeat(p, slices.Max(b.depths)), t.fresh.firstRepeat(p, slices.Max(b.depths)); ours.Method == "sampled" {
+				sampledPrefill, borrowedDecode = append(sampledPrefill, ours.PrefillTPS/fresh.PrefillTPS), append(borrowedDecode, ours.DecodeTPS/fresh.DecodeTPS)
+			}
+		}
 		for _, depth := range b.depths {
 			var prefill, decode []float64
 			var methods []string
@@ -80,6 +90,12 @@ func (b *bench) writeAgreement(trials []*trial) {
 				gapOf(prefill).String(), gapOf(prefill).verdict(), gapOf(decode).String(), fmt.Sprintf("%d of %d", same, len(trials)),
 			})
 		}
+	}
+	if n := len(sampledPrefill); n > 0 {
+		rows = append(rows, []string{
+			fmt.Sprint("all ", n, " that borrowed"), fmt.Sprint(slices.Max(b.depths)), "sampled",
+			gapOf(sampledPrefill).String(), gapOf(sampledPrefill).verdict(), gapOf(borrowedDecode).String(), "",
+		})
 	}
 	if len(rows) > 0 {
 		fmt.Println("\nThe sweep's speeds against those of fresh prompts in another launch, with the 95% interval over the trials")

@@ -56,6 +56,7 @@ type trial struct {
 type sweepRun struct {
 	seconds, engineSeconds float64
 	caseSeconds            map[point]float64 // over all of a case's launches
+	laterSeconds           []float64         // of each launch but the first and those that prove the leader
 	rows                   []exportRow
 }
 
@@ -146,6 +147,9 @@ func (r *sweepRun) readLaunches(folder string) error {
 		}
 		for _, launch := range c.Launches {
 			r.caseSeconds[p] += launch.End.WallSeconds
+			if launch != view.Launches[0] && !launch.InFull {
+				r.laterSeconds = append(r.laterSeconds, launch.End.WallSeconds)
+			}
 			r.engineSeconds += launch.End.EngineSeconds
 		}
 	}
