@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/export"
-	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/public"
 	"llamasweep/receipts/views/report"
 	"llamasweep/receipts/views/terminal"
@@ -61,9 +59,6 @@ func compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(args) == 1 && *format == "text" && !*asJSON {
-			nameSweepFile(comparison, args[0])
-		}
 		switch out := cmd.OutOrStdout(); {
 		case *asJSON:
 			writeNote(cmd, comparison.LeftOutNote())
@@ -72,8 +67,8 @@ func compareCommand() *cobra.Command {
 			err = report.Comparison(out, comparison, sides...)
 		default:
 			shown := *comparison
-			if *check {
-				shown.Advice = "" // the error gives it, if it needs more rounds
+			if failed := comparison.Check(); *check && failed != nil && strings.Contains(failed.Error(), shown.Advice) {
+				shown.Advice = "" // the error gives it
 			}
 			screen, buffer := buffered(cmd)
 			terminal.WriteComparison(screen, &shown)
@@ -85,19 +80,6 @@ func compareCommand() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-// nameSweepFile makes the commands that a comparison advises ready to copy, if arg is a sweep
-// file whose name can stand inside their quotes.
-func nameSweepFile(c *compare.Comparison, arg string) {
-	if info, err := os.Stat(arg); err != nil || info.IsDir() || plaintext.Quote(arg) != arg {
-		return
-	}
-	named := strings.NewReplacer("'llamasweep run FILE ", "'llamasweep run "+arg+" ")
-	c.Advice = named.Replace(c.Advice)
-	for _, score := range c.Scores {
-		score.Reason = named.Replace(score.Reason)
-	}
 }
 
 // parseTolerance takes 2% or 0.02.

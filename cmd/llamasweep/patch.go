@@ -25,7 +25,7 @@ func patchFor(cmd *cobra.Command, r *results.Results, c *results.Case, chosen bo
 	case !chosen && !improves(r, c, r.Cases()[today]):
 		return "", []string{"Nothing is proved better than today, so keep what you have. Name a case with --case to get its patch all the same."}, nil
 	}
-	patch, err := setup.NewPatch(cmd.Context(), origin, r.Cases()[today].Case, c.Case)
+	patch, err := setup.NewPatch(cmd.Context(), origin, r.Cases()[today], c)
 	if err == nil && len(patch.Diff) == 0 {
 		patch.Notes = append(patch.Notes, "The file already runs this case, so there is nothing to change.")
 	}

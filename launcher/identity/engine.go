@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -176,6 +177,7 @@ func (e *Engine) learn(ctx context.Context, command []string, parts parts) error
 	version := func() (string, error) { return e.askVersion(ctx, command) }
 	if len(parts.binaries) > 0 {
 		e.Version, err = cached("versions", key, version)
+		e.Version = cmp.Or(condaVersion(e.Files), e.Version)
 	} else {
 		e.Version, err = version()
 		e.SHA256 = SumOfText(e.SHA256, e.Version) // all that shows of the program itself

@@ -35,7 +35,7 @@ func (o *outline) addPlacement() (offloads bool) {
 	allLayers := receipts.Or(o.asked.GPULayers, 0) > m.Layers
 	offloads = o.todayArgs != nil || receipts.Or(o.asked.CPUMoE, 0) > 0 || o.has(settings.AllCPUMoE, settings.OverrideTensor) || o.asked.GPULayers != nil && !allLayers
 	today := func(n *int) string {
-		if n == nil {
+		if n == nil || *n == 0 && o.asked.GPULayers == nil { // n_cpu_moe: 0 would switch the server's fitting off
 			return ""
 		}
 		return strconv.Itoa(*n)
@@ -122,11 +122,10 @@ func (o *outline) references(shell func([]string) string) []string {
 		return entries
 	}
 	automatic := "name: " + results.AutomaticName
-	if o.asked.GPULayers != nil {
-		unplaced += ", gpu_layers: auto"
-	}
 	if receipts.Or(o.asked.CPUMoE, 0) > 0 || o.has(settings.AllCPUMoE) {
-		unplaced += ", n_cpu_moe: 0"
+		unplaced += ", gpu_layers: auto, n_cpu_moe: 0" // alone, the 0 would put every layer on the GPU
+	} else if o.asked.GPULayers != nil {
+		unplaced += ", gpu_layers: auto"
 	}
 	if _, value := o.given(settings.Fit.Is); value != "" && value != "on" {
 		unplaced += ", " + fit + ": on"

@@ -35,17 +35,17 @@ func (p *Purpose) String() string { return string(*p) }
 func (*Purpose) Type() string { return "WORK" }
 
 // addPurpose sizes the goal so that it fits today's slots, in a context of so many tokens.
-func (o *outline) addPurpose(context int) {
+func (o *outline) addPurpose(context int) (err error) {
 	slots := max(receipts.Or(o.asked.Slots, 1), 1)
 	switch o.For {
 	case Chat:
 		context /= slots
-		o.setConversation(min(context/4, 4<<10), min(context/32, 256), min(context/16, 512), 1)
+		err = o.setConversation(context, min(context/4, 4<<10), min(context/32, 256), min(context/16, 512), 1)
 		o.addCaching()
 	case Agent:
 		const streams = 2 // the agent, and a subagent or a request on the side
 		context /= max(slots, streams)
-		o.setConversation(min(context/4, 32<<10), min(context/16, 2<<10), min(context/32, 512), streams)
+		err = o.setConversation(context, min(context/4, 32<<10), min(context/16, 2<<10), min(context/32, 512), streams)
 		if o.mayHave(settings.KVUnified) { // without it, a second slot would halve the context
 			o.addCount(settings.Parallel, "slots, each of which keeps a chat", 1, streams)
 			o.add(axis{name: settings.KVUnified.Flags[0], values: []string{"true"}, comment: "any slot can use the whole context"})
@@ -58,16 +58,24 @@ func (o *outline) addPurpose(context int) {
 	case Batch:
 		const slotTokens = 1 << 10 // holds a request of the load probe
 		streams := max(min(context/slotTokens, 8), slots)
-		o.goal, o.goalDepth = fmt.Sprintf("{maximize: throughput, streams: %d}", streams), slotTokens/2
+		o.goal, o.goalDepth = fmt.Sprintf("{maximize: throughput, streams: %d}", streams), min(context/streams, slotTokens)/2
 		o.addCount(settings.Parallel, "slots, which divide the context", max(streams/4, 1), max(streams/2, 1), streams)
 	}
+	return err
 }
 
-func (o *outline) setConversation(start, turn, generate, streams int) {
-	const turns = 4
-	o.goalDepth = start + turns*turn
+// setConversation takes as many turns, up to four, as each chat's context holds.
+func (o *outline) setConversation(context, start, turn, generate, streams int) error {
+	talk := receipts.Conversation{Start: receipts.Tokens(start), Turn: receipts.Tokens(turn), Generate: receipts.Tokens(generate)}
+	for talk.Turns = 4; talk.Tokens() >= context; talk.Turns-- {
+		if talk.Turns == 1 {
+			return fmt.Errorf("--for %s needs a longer context: each chat would have only %d tokens", o.For, context)
+		}
+	}
+	o.goalDepth = start + talk.Turns*turn
 	o.goal = fmt.Sprintf("{conversation: {start: %s, turn: %s, generate: %s, turns: %d, streams: %d}}",
-		tokens(start)[0], tokens(max(turn, 1))[0], tokens(max(generate, 2))[0], turns, streams)
+		tokens(start)[0], tokens(turn)[0], tokens(generate)[0], talk.Turns, streams)
+	return nil
 }
 
 // mayHave reports whether the engine has a setting, or was not asked.
@@ -110,7 +118,7 @@ func (o *outline) writeGoal(w *fileWriter) {
 	w.line("goal: "+o.goal, "")
 	w.line("probes:", "")
 	if o.For == Batch {
-		w.line("  load: {prompt: 512, generate: 128}", "p99_ttft and p99_gap set ceilings")
+		w.line(fmt.Sprintf("  load: {prompt: %d, generate: %d}", o.goalDepth, o.goalDepth/4), "p99_ttft and p99_gap set ceilings")
 	}
 	if !slices.ContainsFunc(o.axes, func(a axis) bool { return slices.Contains(a.values, receipts.FitValue) }) { // which does so unasked
 		w.line("  # speed: {depths: [90%]}", "also prove the memory with a full context")

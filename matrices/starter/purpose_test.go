@@ -36,3 +36,24 @@ func TestASearchForAnAgentTakesOnlyTheEnginesFlags(t *testing.T) {
 		t.Error(file.Text)
 	}
 }
+
+func TestAShortContextGetsASmallerGoalOrARefusal(t *testing.T) {
+	write := func(purpose Purpose, context, slots int) (File, error) {
+		f := facts(8, 0)
+		f.For = purpose
+		return ForCommand(f, pasted.Command{}, receipts.Settings{Context: &context, Slots: &slots})
+	}
+	for _, context := range []int{1024, 1536, 2048, 4096} {
+		file, err := write(Agent, context, 1)
+		if s, _ := read(t, file, err); 2*s.Goal.Conversation.Tokens() >= context {
+			t.Errorf("in %d:\n%s", context, file.Text)
+		}
+	}
+	file, err := write(Batch, 2048, 4)
+	if s, _ := read(t, file, err); s.Probes.Load.Prompt != 256 || s.Probes.Load.Generate != 64 {
+		t.Error(file.Text)
+	}
+	if _, err := write(Agent, 512, 1); err == nil || !strings.Contains(err.Error(), "needs a longer context") {
+		t.Errorf("got %v", err)
+	}
+}

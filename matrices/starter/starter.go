@@ -124,7 +124,9 @@ func ForModel(facts Facts, engine []string) (File, error) {
 		o.context = (contexts[0] + slices.Max(contexts)) / 2
 		o.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
 	}
-	o.addPurpose(contexts[0])
+	if err := o.addPurpose(contexts[0]); err != nil {
+		return File{}, err
+	}
 	o.addAxes(contexts[0])
 	return o.write()
 }
@@ -138,7 +140,9 @@ func ForCommand(facts Facts, command pasted.Command, asked receipts.Settings) (F
 	if o.Machine.HasGPU() && command.Unit == nil && o.Search == nil {
 		o.Notes = append(o.Notes, "Stop the server that you run today before the sweep, or the cases will not fit beside it.")
 	}
-	o.addPurpose(cmp.Or(o.context, usualContext))
+	if err := o.addPurpose(cmp.Or(o.context, usualContext)); err != nil {
+		return File{}, err
+	}
 	o.addAxes(cmp.Or(o.context, longContext))
 	return o.write()
 }

@@ -195,3 +195,17 @@ func TestAVariableWithoutAKnownValueIsNotEmptied(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTheServersFittingIsNotSwitchedOffByAZero(t *testing.T) {
+	for experts, want := range map[int]string{
+		16: " | context=2048 n_cpu_moe=16 ubatch=512 kv=f16 | context=2048 ubatch=512 kv=f16 gpu_layers=auto n_cpu_moe=0",
+		0:  "load_mode=auto,none | context=2048 ubatch=512 kv=f16",
+	} {
+		f := facts(52, 64)
+		f.Search = &Search{TakesValue: func(string) bool { return true }}
+		file, err := ForCommand(f, pasted.Command{}, receipts.Settings{Context: new(2048), CPUMoE: &experts, FlashAttn: "on"})
+		if _, got := read(t, file, err); !strings.HasSuffix(got, want) {
+			t.Errorf("with -ncmoe %d: %s", experts, got)
+		}
+	}
+}

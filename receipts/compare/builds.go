@@ -92,14 +92,13 @@ func buildName(b *results.Build, others []Side) string {
 }
 
 // buildAdvice says how to settle rows between builds, of which the earlier cannot run again.
-func buildAdvice(rows []*Row) string {
+func buildAdvice(rows []*Row, sweep string) string {
 	for _, r := range rows {
 		if had := len(r.BaselineRounds); len(r.CandidateRounds) < had {
-			return fmt.Sprintf("give this build as many rounds as the last, with 'llamasweep run FILE --rounds %d'", had)
+			return fmt.Sprintf("give this build as many rounds as the last, with 'llamasweep run %s --rounds %d'", sweep, had)
 		}
 	}
-	return "let the two builds take turns, as two engines of one sweep file or with 'llamasweep bisect FILE GOOD BAD'; " +
-		"the earlier one cannot be given more rounds here"
+	return "let the two builds take turns, as two engines of one sweep file or with llamasweep bisect; the earlier one cannot be given more rounds here"
 }
 
 // ByEngineAndKind groups the pairs by their candidates' engine and hardware. The first of each
@@ -150,7 +149,7 @@ func SincePreviousBuild(r *results.Results, cases []*results.Case) (lines []stri
 		if slices.ContainsFunc(p.Notes, func(note string) bool { return strings.Contains(note, " differ") }) {
 			line += ". More than the build differs"
 		}
-		lines = append(lines, line+". See 'llamasweep compare FILE --by build'.")
+		lines = append(lines, line+". See 'llamasweep compare "+plaintext.Quote(r.Dir)+" --by build'.")
 	}
 	return lines
 }

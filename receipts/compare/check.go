@@ -1,12 +1,14 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 )
 
@@ -117,7 +119,14 @@ func (r *Row) cleared(tolerance float64) bool {
 
 // advice says how to settle the rows that matter most among those still open:
 // the suspects, or else the undecided goals, or else any that are undecided.
-func (c *Comparison) advice() string {
+func (c *Comparison) advice(of *results.Results) string {
+	sweep := of.Arguments()
+	if c.public.Public() {
+		sweep = plaintext.Quote(c.public.Label(cmp.Or(of.Plan.Name, "sweep")) + ".yaml")
+	}
+	if slices.ContainsFunc(c.Scores, func(s *Score) bool { return s.redo }) {
+		return "measure again on a quiet, warm machine, with 'llamasweep run " + sweep + " --redo true --reason drift'"
+	}
 	rows, target := c.suspects(), func(r *Row) float64 { return math.Abs(r.excess(*r.Ratio, c.Tolerance)) }
 	if len(rows) == 0 {
 		// An interval decides once it leaves out 1, or lies within the tolerance.
@@ -129,7 +138,7 @@ func (c *Comparison) advice() string {
 	if len(rows) == 0 {
 		return ""
 	} else if c.OfBuilds() {
-		return buildAdvice(rows)
+		return buildAdvice(rows, sweep)
 	}
 	total, last, enough := 0, 0, true
 	for _, r := range rows {
@@ -142,7 +151,10 @@ func (c *Comparison) advice() string {
 		}
 		total, last, enough = max(total, r.last+more), max(last, r.last), enough && reached
 	}
-	advice := fmt.Sprintf("add %s with 'llamasweep run FILE --rounds %d'", plaintext.Plural(total-last, "round"), total)
+	advice := fmt.Sprintf("add %s with 'llamasweep run %s --rounds %d'", plaintext.Plural(total-last, "round"), sweep, total)
+	if of.LastTuned() {
+		advice += ", and a --where that leaves out the cases that tune did not need"
+	}
 	if !enough {
 		advice += "; it may take still more, or a wider --tolerance"
 	}

@@ -2,6 +2,7 @@ package compare_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 func TestACheckWithTooFewRoundsFailsAndSaysHowManyToAdd(t *testing.T) {
 	for _, speed := range []float64{1.0 / 12, 1, 12} {
 		err := within(t, duel(1, speed), "").Check()
-		if want := "add 3 rounds with 'llamasweep run FILE --rounds 4'"; err == nil || strings.Count(err.Error(), want) != 1 {
+		if want := "add 3 rounds with 'llamasweep run sweep.yaml --rounds 4'"; err == nil || strings.Count(err.Error(), want) != 1 {
 			t.Errorf("one round at %.3g times the speed: %v", speed, err)
 		}
 	}
@@ -110,5 +111,33 @@ func TestFollowingTheAdviceEndsInTheRightAnswer(t *testing.T) {
 		if passed < test.least || passed > test.most {
 			t.Errorf("want %d to %d", test.least, test.most)
 		}
+	}
+}
+
+func TestAdviceIsGivenOnceAndNamesTheSweepFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("night.yml", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := duel(3, 1)
+	l.Measure("b", 4, 900, 20)
+	l.Measure("a", 4, 900, 27)
+	l.Plan.Name = "night"
+	for dir, want := range map[string]string{"night.results": "run night.yml --redo", "my out": "run night.yml --out 'my out' --redo"} {
+		l.Dir = dir
+		c := within(t, l, "")
+		if said := fmt.Sprint(c.Summary(), c.Check()); strings.Count(said, "llamasweep") != 1 || !strings.Contains(said, want) {
+			t.Errorf("with results in %s: %s", dir, said)
+		}
+	}
+}
+
+func TestWhatASearchLeftOutIsNotCompared(t *testing.T) {
+	l := planned(of("a", "main", "n=1"), of("b", "patch", "n=1"), of("c", "main", "n=2"), of("d", "patch", "n=2"))
+	l.Measure("a", 1, 1000, 30)
+	l.Measure("b", 1, 1000, 30)
+	l.Launches[0].Run.Command = "tune"
+	if c := within(t, l, ""); len(c.Pairs) != 1 || !strings.Contains(c.Advice, "--where") {
+		t.Errorf("%d pairs, and the advice %q", len(c.Pairs), c.Advice)
 	}
 }

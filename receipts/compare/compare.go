@@ -86,6 +86,10 @@ func (p *Pair) GoalRow() *Row { return p.goal }
 func Within(r *results.Results, options Options) (*Comparison, error) {
 	c := newComparison(cmp.Or(options.By, ByEngine), options)
 	cases := r.Where(options.Filter)
+	if r.LastTuned() { // what a search has left out is no unfinished work
+		cases = slices.DeleteFunc(cases, func(c *results.Case) bool { return c.Outcome() == receipts.Pending && !c.Sound() })
+	}
+	taken := slices.Clone(cases)
 	c.byAxis = slices.Contains(results.AxisNames(cases), c.By)
 	switch {
 	case c.By == ByEngine:
@@ -105,7 +109,7 @@ func Within(r *results.Results, options Options) (*Comparison, error) {
 		}
 	}
 	if c.By != BySolution && c.By != ByCase {
-		c.LeftOut = unpaired(r.Where(options.Filter), c.Pairs)
+		c.LeftOut = unpaired(taken, c.Pairs)
 	}
 	c.judge(r)
 	return c, nil
@@ -148,7 +152,7 @@ func (c *Comparison) judge(r *results.Results) {
 		c.addFailedBuilds(r)
 	}
 	c.decide()
-	c.Advice = c.advice()
+	c.Advice = c.advice(r)
 }
 
 // setObjectives gives pairs their hardware's ranking depth, or if they lack it

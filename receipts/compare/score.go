@@ -39,6 +39,7 @@ type Score struct {
 	Drift    *float64
 
 	scored []*Pair // those of Pairs that the score rests on
+	redo   bool    // drift has spoiled the rounds, so that more would not help
 }
 
 func (c *Comparison) scores() []*Score {
@@ -105,11 +106,8 @@ func (s *Score) measure() (reason string) {
 		return "too few rounds"
 	}
 	if s.Drift = new(stats.Median(drifts)); math.Abs(*s.Drift) > maxDrift {
-		reason = fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%", 100*math.Abs(*s.Drift), 100*maxDrift)
-		if scored[0].Baseline.build == nil { // an earlier build cannot run again
-			reason += ": on a quiet, warm machine, measure again with 'llamasweep run FILE --redo true --reason drift'"
-		}
-		return reason
+		s.redo = scored[0].Baseline.build == nil // an earlier build cannot run again
+		return fmt.Sprintf("the baseline drifted by %.1f%% between its first and last launch, over the limit of %.0f%%", 100*math.Abs(*s.Drift), 100*maxDrift)
 	}
 	s.Time, s.scored = time, scored
 	return ""

@@ -70,7 +70,7 @@ func (c *Comparison) Summary() (sentences []string) {
 
 // LeftOutNote names the cases that are LeftOut, or is "".
 func (c *Comparison) LeftOutNote() string {
-	const most = 20
+	const most = 5
 	if len(c.LeftOut) == 0 {
 		return ""
 	}

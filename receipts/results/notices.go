@@ -43,7 +43,7 @@ func Unfinished(cases []*Case) string {
 		}
 	}
 	switch {
-	case unranked > 0 && cases[0].results.lastTuned():
+	case unranked > 0 && cases[0].results.LastTuned():
 		return fmt.Sprintf("The search of tune left out %d of %s, which are not ranked.", unranked, plaintext.Plural(len(cases), "case"))
 	case unranked > 0:
 		return fmt.Sprintf("The sweep is unfinished. Not measured in full, and so not ranked: %d of %s.", unranked, plaintext.Plural(len(cases), "case"))
@@ -53,8 +53,8 @@ func Unfinished(cases []*Case) string {
 	return ""
 }
 
-// lastTuned reports whether tune made the latest launch.
-func (r *Results) lastTuned() bool {
+// LastTuned reports whether tune made the latest launch.
+func (r *Results) LastTuned() bool {
 	return len(r.Launches) > 0 && r.Launches[len(r.Launches)-1].Run.Command == "tune"
 }
 

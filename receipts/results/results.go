@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/ledger"
+	"llamasweep/receipts/settings"
 )
 
 // Results is what a ledger says. Its fields are for reading.
@@ -228,17 +229,18 @@ func (r *Results) Machine(kind string) *receipts.Machine {
 }
 
 func (r *Results) addCase(c *receipts.Case) {
+	own := *c
+	settings.UnlabelExperts(&own) // stored rows may have that label
 	if old := r.definitions[c.ID]; old != nil {
-		*old = *c // every kind of hardware shares it
+		*old = own // every kind of hardware shares it
 		for _, machine := range r.Machines {
-			if own := r.cases[caseKey{c.ID, machine.Kind}]; own != nil {
-				own.fitWork()
+			if on := r.cases[caseKey{c.ID, machine.Kind}]; on != nil {
+				on.fitWork()
 			}
 		}
 		r.epoch++
 		return
 	}
-	own := *c
 	r.definitions[c.ID] = &own
 }
 

@@ -18,23 +18,49 @@ func settingOf(axis string) *settings.Setting {
 func (c *Case) Runs(axis string) string {
 	setting := settingOf(axis)
 	value := cmp.Or(AxisValue(c, axis), setting.TextIn(&c.Asked))
-	if value == "" && setting.Default != nil {
+	if value == "" && setting.Default != nil && (setting != settings.CPUMoE || !settings.ServerPlaces(c.Case)) {
 		return strconv.Itoa(*setting.Default)
 	}
 	return value
 }
 
+// Alters reports whether it is a change that the case has one value for an axis or a flag, where the
+// baseline has another. "" is unset. It is no change to spell out what the server does by itself.
+func (c *Case) Alters(baseline *Case, name, from, to string) bool {
+	setting := settingOf(name)
+	unset := func(value string) bool { return value == "" || value == "auto" && setting.Recorded() }
+	switch {
+	case !unset(from) || !unset(setting.TextIn(&baseline.Asked)):
+		return from != to
+	case unset(to):
+		return false
+	case setting == settings.BatchThreads: // they follow the threads
+		return to != cmp.Or(c.Runs(settings.Threads.Axis), baseline.chosen(settings.Threads))
+	case setting == settings.Threads || setting == settings.FlashAttn:
+		return to != baseline.chosen(setting)
+	case setting.Memory == settings.GrowsByBits:
+		return to != "f16"
+	case setting == settings.SplitMode:
+		return to != "layer"
+	}
+	return setting.Default == nil || to != baseline.Runs(name)
+}
+
+// chosen returns the value that the case's server last said it had for a setting, or "".
+func (c *Case) chosen(setting *settings.Setting) string {
+	for _, l := range slices.Backward(c.Launches) {
+		if l.Ready != nil {
+			return setting.TextIn(&l.Ready.Effective)
+		}
+	}
+	return ""
+}
+
 // changesFrom counts the axes on which a case departs from the baseline. A placement that fit
-// chose is no departure, and nor is a value that spells out what the server would choose.
+// chose is no departure.
 func (c *Case) changesFrom(baseline *Case) (changes int) {
 	for _, axis := range AxisNames([]*Case{c}, EngineAxis) {
-		today, own := cmp.Or(baseline.Runs(axis), "auto"), cmp.Or(c.Runs(axis), "auto")
-		if setting := settingOf(axis); today == "auto" && own != "auto" && setting == settings.FlashAttn {
-			today = "on"
-		} else if today == "auto" && own != "auto" && setting.CoreShares != nil {
-			today = cmp.Or(baseline.Runs(settings.Threads.Axis), strconv.Itoa(receipts.Or(c.results.Machine(c.Kind), receipts.Machine{}).Cores))
-		}
-		if own != today && axis != c.Fit {
+		if axis != c.Fit && c.Alters(baseline, axis, baseline.Runs(axis), c.Runs(axis)) {
 			changes++
 		}
 	}

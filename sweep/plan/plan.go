@@ -25,6 +25,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/secrets"
+	"llamasweep/receipts/settings"
 )
 
 // Plan is a sweep file resolved against this machine's engines and models.
@@ -204,6 +205,7 @@ func (p *planner) addCases() {
 		if c.command == nil {
 			continue
 		}
+		settings.UnlabelExperts(&c.command.Case)
 		p.checkFlags(point, c.command.Lacks)
 		for _, note := range c.dropped {
 			if p.isNew("dropped", note) {

@@ -16,6 +16,7 @@ import (
 
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/secrets"
 	"llamasweep/receipts/settings"
 )
@@ -29,8 +30,9 @@ type Patch struct {
 
 // NewPatch returns the patch that makes a sweep's origin run the pick. Today is the
 // baseline, which stands for the origin's own command. The file is only read.
-func NewPatch(ctx context.Context, origin receipts.Origin, today, pick *receipts.Case) (Patch, error) {
-	p := patcher{origin: origin, today: measuredOf(today), pick: measuredOf(pick)}
+func NewPatch(ctx context.Context, origin receipts.Origin, today, pick *results.Case) (Patch, error) {
+	p := patcher{origin: origin, today: measuredOf(today.Case), pick: measuredOf(pick.Case)}
+	p.alters = func(key, from, to string) bool { return pick.Alters(today, key, from, to) }
 	if !slices.Equal(p.today.program, p.pick.program) {
 		return Patch{}, fmt.Errorf("case %s runs another program than today's, and a patch changes only flags; use --format shell", pick.ID)
 	}
@@ -73,6 +75,8 @@ type patcher struct {
 	origin      receipts.Origin
 	in          pasted.Input
 	today, pick measured
+	// alters is the pick's Alters, against today's case.
+	alters func(key, from, to string) bool
 }
 
 func (p *patcher) patch() (Patch, error) {
@@ -134,7 +138,7 @@ func (p *patcher) differences(c *pasted.Command) []string {
 		case s != nil && s.Serving, strings.Contains(picked, receipts.Redacted), secrets.Is(key, own) && picked == p.today.flags.Value(key):
 			return true // where the server listens, and its keys, are not measured
 		case picked != p.today.flags.Value(key):
-			return false
+			return own == p.today.flags.Value(key) && !p.alters(key, own, picked)
 		case s == settings.Ubatch: // today's case spells out what the server makes of it
 			return number(picked) == min(number(own), number(flags.Value(settings.Batch.Flags[0])), number(p.pick.flags.Value(settings.Context.Flags[0])))
 		case s == settings.Context:

@@ -32,7 +32,7 @@ func (s *Search) changes(best *results.Case) []Change {
 	}
 	for _, name := range results.AxisNames([]*results.Case{best, s.baseline}, results.EngineAxis) {
 		change := Change{Axis: name, From: s.baseline.Runs(name), To: best.Runs(name)}
-		if !sameValue(change.From, change.To) && (name != "args" || change.To != "") {
+		if best.Alters(s.baseline, name, change.From, change.To) && (name != "args" || change.To != "") {
 			change.Gain = s.contribution(best, name)
 			changes = append(changes, change)
 		}

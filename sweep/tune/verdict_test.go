@@ -38,7 +38,7 @@ func TestTheVerdictSaysWhatEachChangeGave(t *testing.T) {
 			t.Errorf("%s gave %.2f, and not about %.2f", v.Changes[i].Axis, got, want)
 		}
 	}
-	if first, _, _ := strings.Cut(text(v), "\n\n"); !strings.Contains(first, " is the winner: ") ||
+	if first, _, _ := strings.Cut(text(v), "\n"); !strings.Contains(first, " is the winner: ") ||
 		!strings.Contains(first, "than what you run today") || !strings.Contains(first, "95% interval") {
 		t.Errorf("it opens with %q", first)
 	}

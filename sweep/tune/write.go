@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/ranking"
@@ -57,13 +58,7 @@ func (v Verdict) writeAnswer(s plaintext.Screen) {
 	} else if v.Keep {
 		s.SayIn(plaintext.Strong, "Keep what you have: nothing is proved better.")
 	}
-	terminal.WritePick(s, v.Ranking, title)
-	if v.Automatic == nil || !v.Automatic.Case.Baseline {
-		s.Say("%s", ranking.Gain(v.Ranking))
-	}
-	if v.Automatic != nil {
-		s.Say("%s", ranking.Gain(overAutomatic(v.Ranking)))
-	}
+	v.writeGains(s, title)
 	v.writeChanges(s)
 	room := ""
 	if free := v.Best.FreeVRAMMiB; free != nil {
@@ -72,6 +67,23 @@ func (v Verdict) writeAnswer(s plaintext.Screen) {
 	s.Paragraph(0, room, v.rivals(), v.smallerCache(), v.edges())
 	s.Paragraph(0, fmt.Sprintf("Tuned for %s:", v.Goal))
 	terminal.WriteRanking(s, v.Ranking.Against("", nil), title)
+}
+
+// writeGains names the pick with its gain over today, and then gives its gain over the server's own fitting.
+func (v Verdict) writeGains(s plaintext.Screen, title string) {
+	today, automatic := v.Ranking, v.Automatic != nil
+	if automatic && v.Automatic.Case.Baseline {
+		today, automatic = today.Against("the server's own fitting, which you run today", func(c *results.Case) bool { return c.Baseline }), false
+	}
+	if len(v.Changes) > 0 && v.Gain != nil { // the changes say what the pick is
+		s.SayIn(plaintext.Strong, "Case %s is the %s: %s", v.Best.ID, title, ranking.Gain(today))
+	} else {
+		terminal.WritePick(s, today, title)
+		s.Say("%s", ranking.Gain(today))
+	}
+	if automatic {
+		s.Say("%s", ranking.Gain(overAutomatic(v.Ranking)))
+	}
 }
 
 func (v Verdict) writeChanges(w io.Writer) {

@@ -9,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
+	"llamasweep/receipts/settings"
 	"llamasweep/receipts/views/plaintext"
 )
 
@@ -56,6 +57,12 @@ func CaseColumns(s plaintext.Screen, cases []*receipts.Case, withEngine bool) (c
 			continue
 		}
 		column := &plaintext.Column{Heading: axis, Yields: YieldAxis, Moves: true, Cells: make([]string, len(cases))}
+		if known := settings.Spelled(axis); s.Width > 0 && known != nil && len(known.Flags) == 2 && !strings.HasPrefix(known.Flags[1], "--") {
+			column.Heading = known.Flags[1] // its short spelling
+		}
+		if !slices.ContainsFunc(cases, func(c *receipts.Case) bool { return c.Name == "" && valueOn(c, axis) != "" }) {
+			column.Yields = YieldLongAxis // the names tell these cases apart
+		}
 		for i, c := range cases {
 			if column.Cells[i] = valueOn(c, axis); utf8.RuneCountInString(column.Cells[i]) > longValue {
 				column.Yields = YieldLongAxis

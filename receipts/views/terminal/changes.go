@@ -24,7 +24,7 @@ func writeChanges(s plaintext.Screen, r results.Ranking) {
 	maps.Copy(both, to)
 	var rows [][]string
 	for _, name := range slices.Sorted(maps.Keys(both)) {
-		if from[name] != to[name] {
+		if r.Leader().Case.Alters(gain.Baseline.Case, name, from[name], to[name]) {
 			rows = append(rows, []string{name, cmp.Or(from[name], "unset"), cmp.Or(to[name], "unset")})
 		}
 	}

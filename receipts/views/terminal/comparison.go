@@ -30,9 +30,7 @@ func WriteComparison(w io.Writer, c *compare.Comparison) {
 		s.Say("  %s", score.Grounds())
 	}
 	s.Say("%s", c.LeftOutNote())
-	// A score that drift has spoiled says what to do, and more rounds would not help it.
-	drifted := func(score *compare.Score) bool { return score.Value == nil && score.Drift != nil }
-	if c.Advice != "" && !slices.ContainsFunc(c.Scores, drifted) {
+	if c.Advice != "" {
 		s.Say("To settle what is open, %s.", c.Advice)
 	}
 	shared := sharedNotes(c.Pairs)

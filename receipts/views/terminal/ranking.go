@@ -76,7 +76,9 @@ func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results
 	scarce := results.ScarceMemory(cases)
 	for _, row := range table.Rows {
 		number, tone := strconv.Itoa(row.Place), plaintext.Tone(0)
-		remarks := slices.DeleteFunc(strings.Split(row.Remarks, "; "), func(remark string) bool { return slices.Contains(shared, remark) })
+		remarks := slices.DeleteFunc(strings.Split(row.Remarks, "; "), func(remark string) bool {
+			return slices.Contains(shared, remark) || s.Width > 0 && remark == "baseline" && row.Case.Name == "today"
+		})
 		switch row.Place {
 		case 0:
 			number, tone = "-", plaintext.Warn

@@ -24,11 +24,11 @@ func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
 	s.SayIn(plaintext.Strong, "%s", results.Tally(cases))
 	more := 0
 	if s.Width > 0 {
-		cases, more = worthListing(cases, ranked)
+		cases, more = worthListing(cases, ranked, r.LastTuned())
 	}
 	writeCases(s, r, cases)
 	if more > 0 {
-		s.Say("There are %d more. Pick some with --where, or pipe the output to list all.", more)
+		s.Say("Not listed: %s. To list all, pipe the output, as to less.", plaintext.Plural(more, "case"))
 	}
 	writeStages(s, stages.Of(r))
 	if len(r.Workers) > 1 || len(r.Workers) == 1 && r.Workers[0].Run.Shard != "" {
@@ -37,15 +37,16 @@ func WriteStatus(w io.Writer, r *results.Results, cases []*results.Case) {
 }
 
 // worthListing keeps a long list from pushing the answer off the screen. It leaves out the cases
-// of which a ranking has said all, and counts those beyond the first of each outcome.
-func worthListing(cases, ranked []*results.Case) (listed []*results.Case, more int) {
+// of which a ranking has said all, and counts those beyond the first of each outcome. After a search,
+// it also only counts those that were not tried.
+func worthListing(cases, ranked []*results.Case, searched bool) (listed []*results.Case, more int) {
 	counts := map[receipts.Outcome]int{}
 	for _, c := range cases {
 		outcome, detail := c.Status()
 		if outcome == receipts.OK && detail == "" && slices.Contains(ranked, c) {
 			continue
 		}
-		if counts[outcome]++; counts[outcome] > places {
+		if counts[outcome]++; counts[outcome] > places || searched && outcome == receipts.Pending && detail == "" {
 			more++
 		} else {
 			listed = append(listed, c)

@@ -84,7 +84,7 @@ Ranked by decode speed at depth 512:
 #  case    ubatch  prefill t/s  decode t/s  launches  note
 1  1bcdef  4096            100        20.0         1  leader, unconfirmed
 2  0bcdef  512             100        15.0         1  undecided
-3  today                   100        10.0         1  undecided; baseline
+3  today                   100        10.0         1  undecided
 Every row but today has context=4096.
 
 To serve it:
@@ -95,5 +95,19 @@ up --ctx-size 4096 --ubatch-size 4096
 `
 	if out.String() != want {
 		t.Errorf("got\n%s", &out)
+	}
+}
+
+func TestStatusOnlyCountsTheCasesThatASearchLeftOut(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{}, resultstest.Case("a", "main", "kv=f16", 1000), resultstest.Case("b", "main", "kv=q8_0", 1000))
+	l.Measure("a", 1, 100, 10)
+	for command, listed := range map[string]bool{"run": true, "tune": false} {
+		l.Launches[0].Run.Command = command
+		var out strings.Builder
+		terminal.WriteStatus(plaintext.Screen{Writer: &out, Width: 80}, l.Results, l.Cases())
+		if strings.Contains(out.String(), "q8_0") != listed || strings.Contains(out.String(), "Not listed: 1 case.") == listed {
+			t.Errorf("after %s:\n%s", command, &out)
+		}
 	}
 }
