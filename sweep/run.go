@@ -183,7 +183,7 @@ func newRunner(ctx context.Context, s *matrices.Sweep, options Options, command 
 		settled:  map[*results.Case]bool{}, searched: map[*results.Case]bool{},
 		held:      map[string]bool{},
 		estimates: estimate.New(journal.Results, run.Machine.Kind, p),
-		states:    sharedStates{climbing: map[string]bool{}},
+		states:    sharedStates{climbing: map[string]bool{}, groups: map[string]string{}},
 	}, nil
 }
 

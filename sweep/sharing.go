@@ -22,6 +22,8 @@ type sharedStates struct {
 	unusable bool
 	// climbing holds the groups, as the launcher names them, that no longer share.
 	climbing map[string]bool
+	// groups keeps the group of each case by its id, since every launch asks for all of them.
+	groups map[string]string
 }
 
 // close removes the states.
@@ -52,7 +54,11 @@ type launchStates struct {
 // stateGroup names the cases that may share states with one, or is "" if it shares none. A
 // state lacks what a draft model or an MTP head has made of the text.
 func (r *runner) stateGroup(c *results.Case) string {
-	group := r.plan.Command(c.ID).StateGroup()
+	group, known := r.states.groups[c.ID]
+	if !known {
+		group = r.plan.Command(c.ID).StateGroup()
+		r.states.groups[c.ID] = group
+	}
 	if drafter := c.Asked.Drafter; drafter != "" && drafter != "ngram" || r.states.climbing[group] {
 		return ""
 	}
