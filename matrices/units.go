@@ -36,7 +36,7 @@ var typeUnits = map[reflect.Type]unit{
 	reflect.TypeFor[receipts.Tokens]():  simple(parseTokens, "integer string", tokensPattern),
 	reflect.TypeFor[receipts.MiB]():     simple(orOff(parseSize), "integer boolean string", sizePattern+"|off"),
 	reflect.TypeFor[receipts.Seconds](): simple(orOff(parseDuration), "integer boolean string", `(`+decimal+` ?[a-zµ]+ ?)+|off`),
-	reflect.TypeFor[receipts.Share]():   simple(parseShare, "number string", decimal+` ?%`),
+	reflect.TypeFor[receipts.Share]():   simple(ParseShare, "number string", decimal+` ?%`),
 	reflect.TypeFor[receipts.Depth]():   simple(parseDepth, "integer string", decimal+` ?[kK%]?`),
 	reflect.TypeFor[receipts.Path]():    {func(text, dir string) (any, error) { return resolvePath(text, dir) }, "string", ""},
 }
@@ -134,7 +134,8 @@ func parseDuration(text string) (float64, error) {
 	return duration.Seconds(), nil
 }
 
-func parseShare(text string) (float64, error) {
+// ParseShare reads a share from 0 to 1, written as 2% or 0.02.
+func ParseShare(text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
 	n, err := parseNumber(strings.TrimSpace(number))
 	if percent {
@@ -149,7 +150,7 @@ func parseShare(text string) (float64, error) {
 func parseDepth(text string) (receipts.Depth, error) {
 	var depth receipts.Depth
 	if strings.HasSuffix(text, "%") {
-		share, err := parseShare(text)
+		share, err := ParseShare(text)
 		if err != nil {
 			return depth, err
 		}

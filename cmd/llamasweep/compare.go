@@ -3,11 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"llamasweep/matrices"
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/export"
@@ -41,9 +41,9 @@ func compareCommand() *cobra.Command {
 		if len(args) == 2 && cmd.Flags().Changed("by") {
 			return usageError{errors.New("--by compares within one results folder; merge the two first, or leave it out")}
 		}
-		share, err := parseTolerance(*tolerance)
-		if err != nil {
-			return err
+		share, err := matrices.ParseShare(*tolerance)
+		if err != nil || share == 1 {
+			return usageError{fmt.Errorf("--tolerance %q is not a share below 100%%; write it as 2%%", *tolerance)}
 		}
 		sides := make([]*results.Results, len(args))
 		for i, arg := range args {
@@ -80,19 +80,6 @@ func compareCommand() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-// parseTolerance takes 2% or 0.02.
-func parseTolerance(text string) (float64, error) {
-	number, percent := strings.CutSuffix(text, "%")
-	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if percent {
-		share /= 100
-	}
-	if err != nil || !(share >= 0 && share < 1) {
-		return 0, usageError{fmt.Errorf("--tolerance %q is not a share below 100%%; write it as 2%%", text)}
-	}
-	return share, nil
 }
 
 func compareResults(sides []*results.Results, where string, options compare.Options) (c *compare.Comparison, err error) {

@@ -11,6 +11,7 @@ import (
 	"llamasweep/receipts"
 	"llamasweep/receipts/settings"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 	"llamasweep/receipts/views/terminal"
 	"llamasweep/sweep/plan"
 )
@@ -162,7 +163,7 @@ func prospect(c plan.Expectation) (tone plaintext.Tone, note string) {
 	case c.Unbuilt:
 		return plaintext.Idle, c.Detail
 	case c.Outcome != receipts.Pending:
-		return terminal.OutcomeTone(c.Outcome), strings.TrimSuffix(string(c.Outcome)+": "+c.Detail, ": ")
+		return ranking.OutcomeTone(c.Outcome), strings.TrimSuffix(string(c.Outcome)+": "+c.Detail, ": ")
 	case c.Skipped:
 		return plaintext.Warn, fmt.Sprintf("about %.0f MiB too large, so only --no-prune launches it", -c.SpareMiB)
 	case !c.Fits():

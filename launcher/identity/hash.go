@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -39,16 +38,15 @@ const (
 // in the user's cache folder. It is safe for concurrent use, also between processes.
 type Hasher struct {
 	ctx      context.Context
-	progress func(path string, done, total int64)
-	mu       sync.Mutex // orders the calls of progress
+	announce func(path string, bytes int64)
 	models   memo.Map[string, *receipts.Model]
 	sums     memo.Map[string, string] // by stamp
 }
 
-// NewHasher returns a Hasher that works until ctx is done. Progress, which may be
-// nil, is called one call at a time while large files are really being read.
-func NewHasher(ctx context.Context, progress func(path string, done, total int64)) *Hasher {
-	return &Hasher{ctx: ctx, progress: progress}
+// NewHasher returns a Hasher that works until ctx is done. Announce, which may be nil, is
+// told of each file that is really read, perhaps of several at once.
+func NewHasher(ctx context.Context, announce func(path string, bytes int64)) *Hasher {
+	return &Hasher{ctx: ctx, announce: announce}
 }
 
 // File hashes one file.
@@ -102,6 +100,9 @@ func (h *Hasher) read(path string, info fs.FileInfo) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	if h.announce != nil {
+		h.announce(path, info.Size())
+	}
 	sum, buffer := sha256.New(), make([]byte, min(readSize, info.Size()+1))
 	for done := int64(0); done < info.Size(); {
 		if err := context.Cause(h.ctx); err != nil {
@@ -114,11 +115,7 @@ func (h *Hasher) read(path string, info fs.FileInfo) (string, error) {
 			return "", err
 		}
 		sum.Write(buffer[:n])
-		if done += int64(n); h.progress != nil && info.Size() >= smallFile {
-			h.mu.Lock()
-			h.progress(path, done, info.Size())
-			h.mu.Unlock()
-		}
+		done += int64(n)
 	}
 	if now, err := file.Stat(); err != nil || stamp(now) != stamp(info) {
 		return "", fmt.Errorf("%s changed while it was being hashed: wait until it is complete", path)

@@ -28,7 +28,7 @@ func TestHasher(t *testing.T) {
 	}
 	hash := func(ctx context.Context) (receipts.File, error) {
 		read = 0
-		return NewHasher(ctx, func(_ string, done, _ int64) { read = done }).File(path)
+		return NewHasher(ctx, func(_ string, bytes int64) { read = bytes }).File(path)
 	}
 	want := write("a", time.Hour)
 	cancelled, cancel := context.WithCancel(t.Context())

@@ -136,7 +136,7 @@ func newComparison(by string, options Options) *Comparison {
 func (c *Comparison) judge(r *results.Results) {
 	c.mixedHardware = len(r.Machines) > 1
 	if c.By != BySolution {
-		setObjectives(c.Pairs, r.Plan.Goal)
+		setObjectives(c.Pairs, goals.Timed(r.Plan.Goal))
 		for _, p := range c.Pairs {
 			p.public = c.public
 			p.addRows()
@@ -156,12 +156,8 @@ func (c *Comparison) judge(r *results.Results) {
 }
 
 // setObjectives gives pairs their hardware's ranking depth, or if they lack it
-// the deepest that they share. A context is no time to compare, so that goal
-// gives way to the time of a request.
+// the deepest that they share.
 func setObjectives(pairs []*Pair, goal receipts.Goal) {
-	if goals.Of(goal).ByContext {
-		goal = receipts.Goal{Depth: goal.Depth}
-	}
 	cases := map[string][]*results.Case{}
 	for _, p := range pairs {
 		if base, candidate := p.Baseline.Case, p.Candidate.Case; base.Sound() && candidate.Sound() {

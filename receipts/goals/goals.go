@@ -74,6 +74,15 @@ func Of(goal receipts.Goal) Kind {
 	return kinds[max(slices.IndexFunc(kinds, func(k Kind) bool { return k.Maximize == goal.Maximize }), 0)]
 }
 
+// Timed returns the goal by which speeds are compared. A context is no time, so that goal
+// gives way to the time of a request.
+func Timed(goal receipts.Goal) receipts.Goal {
+	if Of(goal).ByContext {
+		return receipts.Goal{Depth: goal.Depth}
+	}
+	return goal
+}
+
 // Maximizable lists the values that a sweep file may give for maximize.
 func Maximizable() []string {
 	var names []string

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"llamasweep/receipts"
+	"llamasweep/receipts/goals"
 	"llamasweep/receipts/results"
 )
 
@@ -16,14 +17,9 @@ type Sides struct {
 	Goal        receipts.Goal
 }
 
-// Objective is what the sides' speeds are compared by. As in compare, the goal of context
-// gives way to the time of a request.
+// Objective is what the sides' speeds are compared by.
 func (s Sides) Objective() results.Objective {
-	goal := s.Goal
-	if (results.Objective{Goal: goal}).ByContext() {
-		goal = receipts.Goal{Depth: goal.Depth}
-	}
-	return results.NewObjective(goal, []*results.Case{s.Good, s.Tried})
+	return results.NewObjective(goals.Timed(s.Goal), []*results.Case{s.Good, s.Tried})
 }
 
 // Work is what one side measures in a round of a step. Checks of quality run only where

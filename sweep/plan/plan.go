@@ -81,7 +81,7 @@ func newPlan(ctx context.Context, s *matrices.Sweep, dir string, log zerolog.Log
 			Workload: s.Workload, Guards: s.Guards, Goal: s.Goal, Shell: launcher.InheritedShell(), From: s.From,
 		}},
 		log:     log,
-		hasher:  identity.NewHasher(ctx, hashProgress(log)),
+		hasher:  identity.NewHasher(ctx, announceHashing(log)),
 		builds:  done,
 		engines: map[*matrices.Engine]*launcher.Engine{},
 		storedIDs: sync.OnceValue(func() []string {
@@ -172,13 +172,11 @@ func (p *planner) fail(line int, err error) {
 	}
 }
 
-// hashProgress announces each file that is large enough to be waited for.
-func hashProgress(log zerolog.Logger) func(path string, done, total int64) {
-	announced := map[string]bool{}
-	return func(path string, _, total int64) {
-		if total >= 1<<30 && !announced[path] {
-			announced[path] = true
-			log.Info().Str("path", path).Float64("gib", math.Round(10*float64(total)/(1<<30))/10).
+// announceHashing names each file that is large enough to be waited for.
+func announceHashing(log zerolog.Logger) func(path string, bytes int64) {
+	return func(path string, bytes int64) {
+		if bytes >= 1<<30 {
+			log.Info().Str("path", path).Float64("gib", math.Round(10*float64(bytes)/(1<<30))/10).
 				Msg("hashing {path} ({gib} GiB); the hash is kept for next time")
 		}
 	}

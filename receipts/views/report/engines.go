@@ -8,6 +8,7 @@ import (
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
 
 // picks is the filter that gives the report's cases.
@@ -113,10 +114,6 @@ func (s *sweep) hostOf(c *results.Case) cell {
 	return text(s.filter.Host(c.Host()))
 }
 
-var verdictClasses = map[compare.Verdict]string{
-	compare.Faster: "good", compare.Better: "good", compare.Slower: "bad", compare.Worse: "bad", compare.Undecided: "idle",
-}
-
 // verdict gives a change in a speed or a time as one in speed, so that a plus is always faster.
 func verdict(r *compare.Row) cell {
 	if r.Ratio == nil {
@@ -124,7 +121,7 @@ func verdict(r *compare.Row) cell {
 	}
 	ratio, low, high := r.Definition.Better.Speedup(&r.Difference)
 	c := number(&ratio, func(ratio float64) string { return fmt.Sprintf("%s (%s)", r.Verdict, plaintext.Change(ratio)) })
-	c.Class, c.Sub = c.Class+" "+verdictClasses[r.Verdict], plaintext.ChangeInterval(low, high)
+	c.Class, c.Sub = c.Class+" "+toneClasses[ranking.VerdictTones[r.Verdict]], plaintext.ChangeInterval(low, high)
 	return c
 }
 
@@ -137,7 +134,7 @@ func (s *sweep) scores(comparison *compare.Comparison) block {
 		}
 		said := cell{Text: "No score: " + score.Reason, Class: "label idle"}
 		if time := score.Time; score.Value != nil {
-			said = cell{Text: string(time.Verdict), Class: "label " + verdictClasses[time.Verdict], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
+			said = cell{Text: string(time.Verdict), Class: "label " + toneClasses[ranking.VerdictTones[time.Verdict]], Sub: fmt.Sprintf("%s s against %s s, over %s in %s",
 				plaintext.Figure(time.Candidate), plaintext.Figure(time.Baseline), plaintext.Plural(score.Requests, "paired request"), plaintext.Plural(time.Rounds, "round"))}
 		} else if score.GateFailed {
 			said.Class = "label bad"

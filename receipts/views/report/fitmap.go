@@ -71,7 +71,7 @@ func sortedBy(axes []axis, cases []*results.Case) []*results.Case {
 
 func (g *hardwareGroup) tile(c *results.Case) cell {
 	outcome, detail := c.Status()
-	tile, short := outcomeCell(outcome), cmp.Or(outcomeStyles[outcome].short, string(outcome))
+	tile, short := outcomeCell(outcome), cmp.Or(shortOutcomes[outcome], string(outcome))
 	if mib := g.memory.Of(c); c.Sound() && mib != nil {
 		tile.Class, short = "good", plaintext.Figure(*mib/g.memory.perUnit)
 	}

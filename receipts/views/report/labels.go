@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
 
 // exact is plaintext.Figure for what may be a count.
@@ -62,17 +62,12 @@ func hardware(m receipts.Machine) string {
 	return join("; ", gpus(m), host)
 }
 
-// outcomeStyles give an outcome's class, and its short form where it needs one.
-var outcomeStyles = map[receipts.Outcome]struct{ class, short string }{
-	receipts.OK:          {class: "good"},
-	receipts.OutOfMemory: {"bad", "OOM"},
-	receipts.Crashed:     {class: "bad"},
-	receipts.Guard:       {class: "warn"},
-	receipts.Timeout:     {class: "warn"},
-	receipts.Invalid:     {class: "warn"},
-	receipts.Unsupported: {"idle", "n/a"},
-}
+// toneClasses name each tone's class in the style sheet.
+var toneClasses = map[plaintext.Tone]string{plaintext.Good: "good", plaintext.Bad: "bad", plaintext.Warn: "warn", plaintext.Idle: "idle"}
+
+// shortOutcomes are for the outcomes whose names do not fit in a tile.
+var shortOutcomes = map[receipts.Outcome]string{receipts.OutOfMemory: "OOM", receipts.Unsupported: "n/a"}
 
 func outcomeCell(outcome receipts.Outcome) cell {
-	return cell{Text: string(outcome), Class: cmp.Or(outcomeStyles[outcome].class, "idle")}
+	return cell{Text: string(outcome), Class: toneClasses[ranking.OutcomeTone(outcome)]}
 }

@@ -118,16 +118,3 @@ func definitions(cases []*results.Case) []*receipts.Case {
 	}
 	return all
 }
-
-// OutcomeTone is the colour of an outcome.
-func OutcomeTone(outcome receipts.Outcome) plaintext.Tone {
-	switch outcome {
-	case receipts.OK:
-		return plaintext.Good
-	case receipts.OutOfMemory, receipts.Crashed:
-		return plaintext.Bad
-	case receipts.Guard, receipts.Timeout, receipts.Invalid:
-		return plaintext.Warn
-	}
-	return plaintext.Idle
-}

@@ -9,12 +9,8 @@ import (
 	"llamasweep/receipts/compare"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
-
-var verdictTones = map[compare.Verdict]plaintext.Tone{
-	compare.Faster: plaintext.Good, compare.Better: plaintext.Good,
-	compare.Slower: plaintext.Bad, compare.Worse: plaintext.Bad, compare.Undecided: plaintext.Idle,
-}
 
 // WriteComparison writes each candidate's verdict and score, the advice, and then a table for each pair.
 func WriteComparison(w io.Writer, c *compare.Comparison) {
@@ -24,7 +20,7 @@ func WriteComparison(w io.Writer, c *compare.Comparison) {
 		if score.GateFailed {
 			tone = plaintext.Bad
 		} else if score.Time != nil && score.Time.Verdict != compare.Undecided && score.Time.Verdict != compare.Same {
-			tone = verdictTones[score.Time.Verdict]
+			tone = ranking.VerdictTones[score.Time.Verdict]
 		}
 		s.SayIn(tone, "%s", c.Headline(score))
 		s.Say("  %s", score.Grounds())
@@ -70,7 +66,7 @@ func writePair(s plaintext.Screen, p *compare.Pair) {
 		for i, cell := range comparisonCells(r) {
 			columns[i].Cells = append(columns[i].Cells, cell)
 		}
-		verdicts.Add(verdictTones[r.Verdict], string(r.Verdict))
+		verdicts.Add(ranking.VerdictTones[r.Verdict], string(r.Verdict))
 	}
 	s.Table(append(columns, verdicts)...)
 }

@@ -12,6 +12,7 @@ import (
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/stages"
 	"llamasweep/receipts/views/plaintext"
+	"llamasweep/receipts/views/ranking"
 )
 
 // WriteStatus writes the rankings, and then tables of the cases and of any builds and workers.
@@ -70,7 +71,7 @@ func writeCases(s plaintext.Screen, r *results.Results, cases []*results.Case) {
 		if len(r.Machines) > 1 {
 			hosts.Cells = append(hosts.Cells, c.Host())
 		}
-		outcomes.Add(OutcomeTone(outcome), string(outcome))
+		outcomes.Add(ranking.OutcomeTone(outcome), string(outcome))
 		details.Cells = append(details.Cells, detail)
 	}
 	columns, common := CaseColumns(s, definitions(cases), len(r.Plan.Engines) > 1)
