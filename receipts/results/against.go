@@ -13,3 +13,8 @@ func (r Ranking) Against(name string, is func(*Case) bool) Ranking {
 
 // Proved reports whether the launches show the leader to be better than the baseline.
 func (g *Gain) Proved() bool { return g.Standing == Slower || g.Standing == LessContext }
+
+// AgainstAutomatic is Against the server's own fitting.
+func (r Ranking) AgainstAutomatic() Ranking {
+	return r.Against("the server's own fitting", func(c *Case) bool { return c.Name == AutomaticName })
+}

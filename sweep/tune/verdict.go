@@ -104,7 +104,7 @@ func (s *Search) Verdict() Verdict {
 		v.Keep = gain.Baseline.Case.Baseline && gain.Baseline.Barred == "" && !gain.Proved()
 	}
 	v.Winner = !v.Keep && leader.Rounds >= minRounds && !best.AwaitsProof() && !s.challenged(best) && s.missingReference() == nil
-	if gain := overAutomatic(v.Ranking).Gain(); gain.Baseline != nil {
+	if gain := v.Ranking.AgainstAutomatic().Gain(); gain.Baseline != nil {
 		v.Automatic = &Beside{Entry: *s.entry(gain.Baseline.Case), Ratio: ratioOf(gain)}
 	}
 	if shown := s.ranked((*results.Case).TradesQuality); len(shown) > 0 {
@@ -121,10 +121,6 @@ func (s *Search) Verdict() Verdict {
 }
 
 func ratioOf(gain *results.Gain) Ratio { return Ratio{&gain.Ratio, gain.Low, gain.High} }
-
-func overAutomatic(r results.Ranking) results.Ranking {
-	return r.Against("the server's own fitting", func(c *results.Case) bool { return c.Name == results.AutomaticName })
-}
 
 // beside sets a case that cannot win against the best.
 func (s *Search) beside(c *results.Case, best *Entry) *Beside {

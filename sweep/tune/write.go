@@ -82,7 +82,7 @@ func (v Verdict) writeGains(s plaintext.Screen, title string) {
 		s.Say("%s", ranking.Gain(today))
 	}
 	if automatic {
-		s.Say("%s", ranking.Gain(overAutomatic(v.Ranking)))
+		s.Say("%s", ranking.Gain(v.Ranking.AgainstAutomatic()))
 	}
 }
 

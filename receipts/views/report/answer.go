@@ -37,6 +37,9 @@ func (g *hardwareGroup) answer() []block {
 	}
 	goal := g.card("Best for the goal", g.goal)
 	goal.Main = true
+	if over := g.goal.AgainstAutomatic(); over.Gain().Baseline != nil && !over.Gain().Baseline.Case.Baseline {
+		goal.Lines = slices.Insert(goal.Lines, 0, ranking.Gain(over))
+	}
 	b.Cards = []card{goal}
 	for _, speed := range []results.Ranking{g.prefill, g.decode} {
 		if name := speed.Objective.Name(); speed.Leader() != nil && name != g.goal.Objective.Name() {

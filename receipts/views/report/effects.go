@@ -34,7 +34,7 @@ func (g *hardwareGroup) effects() []block {
 		intro += " at depth " + plaintext.Tokens(at)
 	}
 	return []block{{Table: t.trimmed(), Intro: intro +
-		": the median over the pairs of cases that differ in nothing else, and below it their range."}}
+		": the median over the pairs of cases that differ in nothing else that the sweep file sets, and below it their range."}}
 }
 
 func summary(r results.Range, format func(float64) string) cell {

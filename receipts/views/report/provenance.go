@@ -42,7 +42,7 @@ func (s *sweep) facts() []string {
 	for _, e := range s.Plan.Engines {
 		facts = append(facts, join(": ", e.Name, e.Version))
 	}
-	facts = append(facts, results.Tally(s.cases))
+	facts = append(facts, results.Tally(s.asked))
 	if len(s.Workers) > 0 {
 		last := slices.MaxFunc(s.Workers, func(a, b *results.Worker) int { return a.Last.Compare(b.Last) })
 		facts = append(facts, last.Last.UTC().Format(time.DateOnly))
@@ -68,7 +68,7 @@ func modelName(m receipts.Model) string {
 
 // notices are what would mislead a reader who did not know it.
 func (s *sweep) notices() []string {
-	notices := s.Notices(s.cases)
+	notices := s.Notices(s.asked)
 	if s.where != "" {
 		notices = slices.Insert(notices, 0, fmt.Sprintf("Only the cases where %s: %d of %d.", s.where, len(s.cases), len(s.Cases())))
 	}

@@ -141,6 +141,24 @@ func TestTheGainOverTheBaseline(t *testing.T) {
 	}
 }
 
+func TestASearchShowsWhatItMeasuredAndTheGainOverTheServersFitting(t *testing.T) {
+	l := resultstest.New()
+	today, automatic := resultstest.Case("today", "up", "ubatch=512", 512), resultstest.Case("own", "up", "gpu_layers=auto", 512)
+	today.Baseline, automatic.Name = true, results.AutomaticName
+	l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "decode"}}, today, automatic,
+		resultstest.Case("new", "up", "ubatch=256", 512), resultstest.Case("untried", "up", "ubatch=77", 512))
+	for id, decode := range map[string]float64{"today": 10, "own": 12, "new": 15} {
+		l.Measure(id, 1, 100, decode)
+	}
+	l.Launches[0].Run.Command = "tune"
+	words, _ := read(t, l.Results)
+	says(t, words["header"], "left out 1 of 4 cases")
+	says(t, words["answer"], "50% faster than what you run today", "25% faster than the server's own fitting")
+	if all := words["fit"] + words["cases"]; strings.Contains(all, "pending") {
+		t.Error(all)
+	}
+}
+
 func TestTheVerdictOnAFork(t *testing.T) {
 	for _, test := range []struct {
 		rounds  int

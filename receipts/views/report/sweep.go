@@ -14,6 +14,8 @@ import (
 // A sweep is the cases that a report is about.
 type sweep struct {
 	*results.Results
+	// asked are all that the report is about, and cases those of them that it shows.
+	asked      []*results.Case
 	cases      []*results.Case
 	where      string
 	axes       []axis // those on which the cases differ
@@ -33,8 +35,12 @@ type hardwareGroup struct {
 	goal, prefill, decode results.Ranking
 }
 
-func newSweep(r *results.Results, cases []*results.Case, where string, filter public.Filter) *sweep {
-	s := &sweep{Results: r, cases: cases, where: where, axes: varying(cases, filter), filter: filter}
+func newSweep(r *results.Results, asked []*results.Case, where string, filter public.Filter) *sweep {
+	// The many cases that a search had no need for would bury the few that it measured.
+	cases := slices.DeleteFunc(slices.Clone(asked), func(c *results.Case) bool {
+		return where == "" && r.LastTuned() && len(c.Launches) == 0 && c.Outcome() == receipts.Pending
+	})
+	s := &sweep{Results: r, asked: asked, cases: cases, where: where, axes: varying(cases, filter), filter: filter}
 	for _, machine := range r.Machines {
 		g := &hardwareGroup{sweep: s, machine: machine}
 		for _, c := range cases {

@@ -15,7 +15,7 @@ import (
 // tradeoff sets each case's size, memory and speed beside its quality, the best quality first.
 func (g *hardwareGroup) tradeoff() []block {
 	entries := slices.DeleteFunc(slices.Clone(g.goal.Entries), func(e results.Entry) bool { return e.KL == nil })
-	if len(entries) == 0 || len(g.goal.Entries) < 2 {
+	if len(entries) < 2 {
 		return nil
 	}
 	slices.SortStableFunc(entries, func(a, b results.Entry) int { return cmp.Compare(*a.KL, *b.KL) })
