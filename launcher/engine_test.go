@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -23,7 +24,7 @@ func TestEngineFiles(t *testing.T) {
 	seen := map[string]bool{}
 	onEveryBuild(t, func(t *testing.T, number int) {
 		e := build(t, number)
-		if !hasFile(e, "llama-server") || !hasFile(e, "libggml-cpu") || hasFile(e, "libc.") || hasFile(e, "libssl") || e.Version == "" || seen[e.SHA256] {
+		if !hasFile(e, "llama-server") || !hasFile(e, "libggml-cpu") || hasFile(e, "libc.") || hasFile(e, "libssl") || e.Version != fmt.Sprint("conda ", number) || seen[e.SHA256] {
 			t.Errorf("%+v", e.Engine)
 		}
 		seen[e.SHA256] = true

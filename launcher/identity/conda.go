@@ -14,10 +14,11 @@ import (
 func condaVersion(files []receipts.File) string {
 	const prefix = "llama.cpp-"
 	for _, file := range files {
-		if filepath.Base(file.Path) != "llama-server" {
+		path, _ := filepath.EvalSymlinks(file.Path)
+		if filepath.Base(path) != "llama-server" {
 			continue
 		}
-		folder := filepath.Join(file.Path, "..", "..", "conda-meta")
+		folder := filepath.Join(path, "..", "..", "conda-meta")
 		records, _ := os.ReadDir(folder)
 		for _, record := range records {
 			if rest, ok := strings.CutPrefix(record.Name(), prefix); ok {

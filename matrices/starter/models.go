@@ -16,7 +16,9 @@ func ForModels(facts Facts, paths, engine []string) (File, error) {
 		context = o.fitContext(usualContext)
 	}
 	o.add(axis{name: "context", values: tokens(context), comment: "put the context that you really use here"})
-	o.addPurpose(context)
+	if err := o.addPurpose(context); err != nil {
+		return File{}, err
+	}
 	o.addPlacement()
 
 	o.Model = Model{} // the heading describes no one model
