@@ -23,7 +23,7 @@ func loadResults(cmd *cobra.Command, arg string) (*results.Results, error) {
 		return nil, err
 	}
 	// All that is read stays in memory. By default the heap would grow to twice that.
-	debug.SetGCPercent(70)
+	debug.SetGCPercent(50)
 	r, err := results.Load(dir)
 	if err != nil {
 		return nil, explainNoLedger(err)
