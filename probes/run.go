@@ -62,7 +62,7 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*
 		l.depths = append(l.depths, planned.Depth)
 		if speed, ok := planned.probe.(speed); !ok {
 			l.qualityTo = planned.Depth
-		} else if speed.fresh || planned.Item == receipts.ProofItem {
+		} else if speed.fresh || planned.Item == receipts.ProofItem && len(l.depths) == 1 { // a proof alone needs no climb
 			l.reuses = false
 		}
 	}

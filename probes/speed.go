@@ -90,7 +90,7 @@ func (p speed) ask(ctx context.Context, s *Session, unit receipts.Unit, takes in
 		questions[i] = p.question(unit, variant)
 	}
 	options := client.Options{Generate: p.generate, Exact: true, Sampling: s.Sampling}
-	return s.askFirst(ctx, questions, options, p.fresh || s.ladder.prefill() == nil)
+	return s.askFirst(ctx, questions, options, p.fresh || unit.Item == receipts.ProofItem || s.ladder.prefill() == nil)
 }
 
 // paused reports whether one gap between tokens dominates an answer's time. It

@@ -26,7 +26,8 @@ type task struct {
 	round int
 	work  []receipts.Work
 	retry bool // as Options.Retry
-	// inFull borrows no state, and takes only what was sampled, or the proof of it.
+	// inFull takes only what was sampled, or with proof a fresh prompt that proves it. Neither borrows
+	// a state, but a round's work that comes before the proof does.
 	inFull, proof bool
 }
 

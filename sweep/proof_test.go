@@ -40,11 +40,11 @@ func TestAContendersCounterpartOnAnotherEngineIsMeasuredWithIt(t *testing.T) {
 	l.Planned(receipts.Plan{},
 		resultstest.Case("leader", "main", "ubatch=512", 8192), resultstest.Case("close", "main", "ubatch=256", 8192),
 		resultstest.Case("counterpart", "fork", "ubatch=512", 8192), resultstest.Case("slow", "fork", "ubatch=64", 8192))
-	for id, speed := range map[string]float64{"leader": 100, "close": 95, "counterpart": 50, "slow": 40} {
+	for id, speed := range map[string]float64{"leader": 100, "close": 98, "counterpart": 50, "slow": 40} {
 		l.Measure(id, 1, 10*speed, speed)
 	}
 	var ids []string
-	for _, c := range contenders(l.Rank(l.Cases(), receipts.Goal{})[0], 0.05) {
+	for _, c := range l.Rank(l.Cases(), receipts.Goal{})[0].ToMeasureInFull() {
 		ids = append(ids, c.ID)
 	}
 	if want := []string{"counterpart", "close", "leader"}; !slices.Equal(ids, want) {

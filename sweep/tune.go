@@ -40,6 +40,12 @@ func (r *runner) search(cases []*results.Case) *tune.Search {
 			memory := r.estimates.Memory(c)
 			return memory.Fits(), !memory.CannotFit()
 		},
+		Fitted: func(c *results.Case) (value string) {
+			if expected := r.estimates.ExpectedFit(c.Case); expected != nil {
+				value, _ = expected.Case.Axes.Get(c.Fit)
+			}
+			return value
+		},
 		Seconds: r.estimates.Seconds,
 	})
 }
@@ -83,9 +89,12 @@ func (r *runner) tune(ctx context.Context) error {
 // try makes a trial's launch, and reports whether that has changed where its case stands.
 func (r *runner) try(ctx context.Context, trial *tune.Trial) (moved bool, err error) {
 	c, work := trial.Case, trial.Work(trial.Case)
-	if trial.Proof {
+	if trial.Proof && c.ProofWork() == nil {
 		err = r.proveLeader(ctx)
-		return c.ProofWork() == nil || c.Outcome().Failed(), err
+		return !c.AwaitsProof() || c.Outcome().Failed(), err
+	} else if trial.Proof {
+		err = r.prove(ctx, c, trial.Round, work)
+		return c.ProofWork() == nil || c.Outcome().Failed() || c.Failure() != nil, err
 	}
 	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("trial", trial.Purpose).Msg("{trial}")
 	if c.Unfitted() {

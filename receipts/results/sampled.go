@@ -57,7 +57,7 @@ func (c *Case) AwaitsProof() bool {
 
 // ProofError is the share by which the case's prefill time exceeds that of its proof. A case
 // without a proof agrees. The noise is the largest that the samples, the launches or the
-// repeats show.
+// repeats show. That of the repeats owes nothing to sampling, so it may excuse more than the others.
 func (c *Case) ProofError() (off float64, agrees bool) {
 	unproved := toProve(c)
 	if len(unproved) == 0 {
@@ -68,7 +68,7 @@ func (c *Case) ProofError() (off float64, agrees bool) {
 		return 0, true
 	}
 	var shares []float64
-	noise := repeatNoise(c)
+	noise := 0.0
 	for _, launch := range Groups(unproved, func(m *Measurement) string { return m.Launch }) {
 		prefill := launch[0].Prefill
 		shares, noise = append(shares, *prefill.MS / *proof.Prefill.MS - 1), max(noise, prefill.Noise)
@@ -77,7 +77,29 @@ func (c *Case) ProofError() (off float64, agrees bool) {
 		noise = max(noise, 2*stat.StdDev(shares, nil)*math.Sqrt(1+1/n))
 	}
 	off = stat.Mean(shares, nil)
-	return off, receipts.Agrees(off, noise)
+	const mostRepeatNoise = 0.1
+	return off, receipts.Agrees(off, noise) || math.Abs(off) <= receipts.MethodTolerance+min(repeatNoise(c), mostRepeatNoise)
+}
+
+// ToMeasureInFull lists the cases that may be the best if samples are as far off as the leader's
+// proof says, and those with the same axes on other engines, whose rounds must keep taking turns with
+// theirs. The leader comes last, so that its proof stands against it until all are measured.
+func (r Ranking) ToMeasureInFull() (cases []*Case) {
+	o, leader := r.Objective, r.Leader()
+	off, _ := leader.Case.ProofError()
+	limit := (1 + math.Abs(off) + receipts.MethodTolerance) * o.Seconds(*leader.Value)
+	contending := map[string]bool{} // by the key of a case's axes
+	for _, e := range r.Entries {
+		if e.Barred == "" && (o.ByContext() && *e.Value == *leader.Value || !o.ByContext() && o.Seconds(*e.Value) <= limit) {
+			contending[AxesKey(e.Case.Axes)] = true
+		}
+	}
+	for _, e := range slices.Backward(r.Entries) {
+		if e.Barred == "" && contending[AxesKey(e.Case.Axes)] {
+			cases = append(cases, e.Case)
+		}
+	}
+	return cases
 }
 
 // repeatNoise is twice the standard deviation of the difference between two timings, as a share,

@@ -47,6 +47,8 @@ type Setting struct {
 	// KeepsState is set if the server caches the same state of a text whatever its value, but
 	// for rounding. Cases that differ only in such settings borrow each other's prefill.
 	KeepsState bool
+	// PrefillOnly is set if it should leave the speed of decoding as it is, but for the memory it takes.
+	PrefillOnly bool
 
 	// Tries are the values that are worth trying, or CoreShares the shares of the machine's
 	// cores. Usual is the number that is most often the best, or 0. A search tries it first.

@@ -47,13 +47,13 @@ var (
 		Axis: "batch", Nicknames: list("b"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt handed over at a time.",
 		Flags: list("--batch-size -b"), Variables: list("LLAMA_ARG_BATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Batch }, Default: new(DefaultBatch),
-		Memory: Grows, BenchFlag: "-b", BenchField: "n_batch", KeepsState: true,
+		Memory: Grows, BenchFlag: "-b", BenchField: "n_batch", KeepsState: true, PrefillOnly: true,
 	})
 	Ubatch = row(Setting{
 		Axis: "ubatch", Nicknames: list("ub"), Type: Tokens, Least: 1, Doc: "Tokens of a prompt computed at a time.",
 		Flags: list("--ubatch-size -ub"), Variables: list("LLAMA_ARG_UBATCH"),
 		Number: func(s *receipts.Settings) **int { return &s.Ubatch }, Default: new(DefaultUbatch),
-		Memory: Grows, Tries: list("512 1024 2048 4096 8192"), Usual: 2048, BenchFlag: "-ub", BenchField: "n_ubatch", KeepsState: true,
+		Memory: Grows, Tries: list("512 1024 2048 4096 8192"), Usual: 2048, BenchFlag: "-ub", BenchField: "n_ubatch", KeepsState: true, PrefillOnly: true,
 	})
 	Threads = row(Setting{
 		Axis: "threads", Nicknames: list("t"), Type: Count, Least: -1, Doc: "CPU threads.",
@@ -83,7 +83,7 @@ var (
 		Axis: "load_mode", Type: Choice, Words: list("auto none mmap mlock mmap+mlock dio"), Doc: "How the weights are read.",
 		Flags: list("--load-mode -lm"), Variables: list("LLAMA_ARG_LOAD_MODE"),
 		Text:       func(s *receipts.Settings) *string { return &s.LoadMode },
-		KeepsState: true,
+		KeepsState: true, PrefillOnly: true,
 	})
 	// MTP and Draft set SpecType and DraftMax.
 	MTP   = row(Setting{Axis: "mtp", Type: DraftDepth, Doc: "Tokens drafted at a time by the model's MTP head; 0 is off.", Tries: list("0 1 2 3 4 6"), Usual: 2})
@@ -132,7 +132,7 @@ var (
 
 // The settings that a search varies under their flags.
 var (
-	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), Memory: None, CoreShares: []float64{0.75, 1, 2}, KeepsState: true})
+	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), PrefillOnly: true, Memory: None, CoreShares: []float64{0.75, 1, 2}, KeepsState: true})
 	SplitMode    = row(Setting{Flags: list("--split-mode -sm"), Tries: list("layer row"), KeepsState: true})
 	TensorSplit  = row(Setting{Flags: list("--tensor-split -ts"), KeepsState: true})
 )

@@ -157,8 +157,8 @@ func (c Contrast) noises() []noise {
 	// Differences are free of any drift between rounds. Sums, less their trend,
 	// nearly double the evidence; a drift that is not steady only inflates them.
 	within := scatter(differences)
-	if n < 3 {
-		return []noise{within}
+	if n < 3 { // too few to take out a trend
+		return []noise{within, within.plus(scatter(sums))}
 	}
 	_, slope := stat.LinearRegression(rounds, sums, nil, false)
 	for i := range sums {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"llamasweep/receipts/stats"
 )
 
@@ -96,6 +98,42 @@ func TestAFamilyHoldsAtEveryLook(t *testing.T) {
 	// No miss at all would mean intervals too wide to be of use.
 	if missed == 0 || missed*100 > 5*trials {
 		t.Errorf("%d of %d families missed", missed, trials)
+	}
+}
+
+// One side may be several times noisier than the others, and the machine may drift.
+func TestAFamilyHoldsWhateverTheNoiseOfItsSides(t *testing.T) {
+	const trials, rounds = 2000, 4
+	for _, deviations := range [][3]float64{{1, 1, 1}, {3, 1, 1}, {1, 5, 1}, {1, 3, 10}} {
+		random, missed := rand.New(rand.NewPCG(5, 6)), 0
+		for range trials {
+			drift, sides := noisy(random, rounds), [3][]float64{}
+			for i, deviation := range deviations {
+				sides[i] = noisy(random, rounds)
+				floats.AddScaledTo(sides[i], drift, deviation, sides[i])
+			}
+			miss := false
+			for look := 2; look <= rounds; look++ {
+				first := stats.Contrast{Base: sides[0][:look], Candidate: sides[1][:look], Paired: true, Share: 0.5, Pool: "all", Siblings: 1}
+				second := first
+				second.Candidate = sides[2][:look]
+				for _, in := range stats.Intervals([]stats.Contrast{first, second}) {
+					miss = miss || math.Abs(in.Difference) > in.Margin
+				}
+			}
+			if miss {
+				missed++
+			}
+		}
+		if t.Logf("deviations %v: %d of %d missed", deviations, missed, trials); missed*100 > 5*trials {
+			t.Fail()
+		}
+	}
+}
+
+func TestTwoQuietRoundsProveALargeDifference(t *testing.T) {
+	if in := interval([]float64{0, 0.02}, []float64{0.71, 0.69}, true); in.Margin > in.Difference {
+		t.Errorf("got %+v", in)
 	}
 }
 

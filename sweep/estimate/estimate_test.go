@@ -145,7 +145,7 @@ func TestOnlyALaunchOfTheFamilyLetsAnEstimateSkip(t *testing.T) {
 }
 
 func TestTheEdgeNeedsNoFailedLaunchUnlessItIsClose(t *testing.T) {
-	for peak, wantRuledOut := range map[float64]bool{7600: true, 7372: false} {
+	for peak, wantRuledOut := range map[float64]bool{7600: true, 7372: true, 7360: false} {
 		f := newH200(t)
 		f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6"), peak)
 		if index, ruledOut := f.NextFit(t.Context(), &receipts.Case{}, Bracket{Low: 18, High: 25, Tries: 1}); index != 19 || ruledOut != wantRuledOut {

@@ -29,7 +29,7 @@ func (e *Estimator) expectedIndex(count int, at func(int) *launcher.Command) int
 func (e *Estimator) fitsAlong(candidate *launcher.Command) Memory {
 	m := e.MemoryOf(candidate)
 	if candidate.Case.Fit != settings.Context.Axis {
-		m.SpareMiB, m.lacks = m.spareVRAM, m.lacks&results.VRAM
+		m.SpareMiB, m.lacks, m.likelyLacks = m.spareVRAM, m.lacks&results.VRAM, m.likelyLacks&results.VRAM
 	}
 	return m
 }
@@ -44,7 +44,8 @@ type Bracket struct {
 }
 
 // NextFit returns the index of the candidate to launch next, which lies within a bracket that
-// is still open. It reports whether that one, the next above Low, CannotFit.
+// is still open. It reports whether that one, the next above Low, is too unlikely to fit to be worth
+// a launch. Were it to fit after all, it would be within a few MiB of a guard.
 func (e *Estimator) NextFit(ctx context.Context, c *receipts.Case, b Bracket) (index int, cannotFit bool) {
 	count, at := e.plan.Candidates(c.ID)
 	// An answer may move the estimate to a candidate that has none. A few rounds settle that.
@@ -54,7 +55,7 @@ func (e *Estimator) NextFit(ctx context.Context, c *receipts.Case, b Bracket) (i
 			break
 		}
 	}
-	if b.Low >= 0 && index == b.Low+1 && e.fitsAlong(at(index)).CannotFit() {
+	if m := e.fitsAlong(at(index)); b.Low >= 0 && index == b.Low+1 && m.lacks|m.likelyLacks != 0 {
 		return index, true
 	}
 	// Once the estimate has missed three times, every other launch halves the bracket.

@@ -17,6 +17,8 @@ const (
 	driverMiB = 650
 	// ordinaryErrorMiB is how far two launches' peaks may differ beyond their buffers.
 	ordinaryErrorMiB = 32
+	// usualShare is the part of its largest error by which an estimate is usually off.
+	usualShare = 0.25
 )
 
 // Memory is what a case is expected to take.
@@ -28,7 +30,8 @@ type Memory struct {
 	SpareMiB float64
 
 	spareVRAM float64
-	lacks     results.Memory // beyond doubt
+	// It lacks some memory beyond doubt, and likelyLacks some beyond the estimate's usual error.
+	lacks, likelyLacks results.Memory
 }
 
 // Fits reports whether the case is expected to fit. Nothing known counts as yes.
@@ -71,6 +74,9 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 		spare := min(room-peak, below)
 		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind
+		}
+		if peak-usualShare*doubt > certain {
+			m.likelyLacks |= kind
 		}
 		if m.SpareMiB = min(m.SpareMiB, spare); kind == results.VRAM {
 			m.VRAMMiB, m.spareVRAM = new(peak), spare

@@ -54,7 +54,11 @@ func (s *Search) contribution(best *results.Case, name string) *float64 {
 	switch start := s.at(s.origin); {
 	case s.objective.ByContext() || best == s.automatic:
 	case i >= 0 && levels[i] != s.origin[i]:
-		losses, _ = s.effect(s.origin, i, levels[i])
+		for p, other := range s.pairs(s.origin, i, levels[i]) {
+			if changed := s.best(other); changed != nil {
+				losses = append(losses, s.losses[changed]-s.losses[s.best(p)])
+			}
+		}
 		// The pair that differs in this change alone decided the pick, and has the most rounds.
 		if without := s.at(with(levels, i, s.origin[i])); without != nil && s.best(without) != nil {
 			losses = []float64{s.losses[best] - s.losses[s.best(without)]}

@@ -16,6 +16,11 @@ const (
 	maxRivals = 2
 	// deviations is how many standard errors a measurement may be off by.
 	deviations = 2
+	// leastGain is the smallest that is worth a launch.
+	leastGain = results.Tolerance / 2
+	// The rounds that a case may have resolve a few percent at best. So the search allows for at most
+	// mostNoise between launches, and above hopelessNoise it gives rivals no rounds.
+	mostNoise, hopelessNoise = 0.03, 0.05
 	// confirmShare is the most of a budget that is set aside for rounds after the first.
 	confirmShare = 0.4
 )
@@ -39,25 +44,47 @@ func (s *Search) confirmations() (trials []*Trial) {
 	if len(ranked) > 0 && !ranked[0].Sound() && !ranked[0].Finished(1) {
 		trials = append(trials, newTrial("checking all its work", ranked[0], 1, allWork))
 	}
-	if leader := s.ranking().Leader(); leader != nil && leader.Case.ProofWork() != nil {
-		trials = append(trials, proof(leader.Case))
-	}
 	finalists := s.finalists(ranked)
 	slices.SortStableFunc(finalists, func(a, b *results.Case) int { return cmp.Compare(s.rounds(a), s.rounds(b)) })
+	var unproved *results.Case
+	if leader := s.ranking().Leader(); leader != nil && leader.Case.AwaitsProof() {
+		unproved = leader.Case
+	}
 	for _, c := range finalists {
 		// A round is passed over if it was taken but does not count, as when the server ran other settings.
 		for round := 1; round <= maxRounds; round++ {
-			if work := s.goalWork(c); len(c.MissingOf(work, round, false)) > 0 {
-				trials = append(trials, newTrial("confirming", c, round, s.goalWork))
-				break
+			if len(c.MissingOf(s.goalWork(c), round, false)) == 0 {
+				continue
 			}
+			if c == unproved && s.roundCanProve(c) {
+				trials, unproved = append(trials, proof(c, round, s.goalWork(c))), nil
+			} else {
+				trials = append(trials, newTrial("confirming", c, round, s.goalWork))
+			}
+			break
 		}
+	}
+	if unproved != nil {
+		trials = append(trials, proof(unproved, 1, nil))
 	}
 	return trials
 }
 
-func proof(c *results.Case) *Trial {
-	return &Trial{Case: c, Round: 1, Proof: true, Work: func(c *results.Case) []receipts.Work { return []receipts.Work{*c.ProofWork()} }}
+// roundCanProve reports whether a case's rounds reach the depth of the proof that it lacks, so that
+// one launch can take both.
+func (s *Search) roundCanProve(c *results.Case) bool {
+	round, proof := s.goalWork(c), c.ProofWork()
+	return proof != nil && round[0].Probe == proof.Probe && results.Deepest(round...) == results.Deepest(*proof)
+}
+
+// proof returns the launch that proves a case, after some work of a round.
+func proof(c *results.Case, round int, work []receipts.Work) *Trial {
+	if fresh := c.ProofWork(); fresh != nil {
+		work = append(work, *fresh)
+	} else {
+		work = c.Work
+	}
+	return &Trial{Case: c, Round: round, Proof: true, Work: func(*results.Case) []receipts.Work { return work }}
 }
 
 // finalists returns the cases that need another round, given those that may lead, the best first.
@@ -78,11 +105,14 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 	}
 	rivals := 0
 	for _, c := range ranked[1:] {
-		behind := s.losses[c] - s.losses[leader]
+		behind, doubt, _ := s.behind(c, leader)
 		switch {
-		case isReference(c) && s.rounds(c) < minRounds, c.Baseline && behind > results.Tolerance && isUndecided(ranking, c):
+		case isReference(c) && s.rounds(c) < minRounds,
+			c.Baseline && behind > results.Tolerance && isUndecided(ranking, c),
+			// Fewer rounds than this, beside more of the leader's, would not count as taken in turns.
+			c == s.automatic && s.baseline != nil && s.rounds(c) < min(s.rounds(s.baseline), minRounds+1):
 			against(c)
-		case rivals < maxRivals && s.rounds(c) < maxRounds && s.mayGain(behind, s.rounds(c), s.rounds(leader)):
+		case rivals < maxRivals && s.rounds(c) < maxRounds && mayGain(behind, doubt) && !s.tooNoisy():
 			against(c)
 			rivals++
 		}
@@ -97,7 +127,7 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 // another round may put on its other side.
 func (s *Search) doubtfulMisses() []*results.Case {
 	return slices.DeleteFunc(s.misses(), func(c *results.Case) bool {
-		return s.rounds(c) >= maxRounds || s.underFloors(c) >= deviations*s.noise/math.Sqrt(float64(s.rounds(c)))
+		return s.rounds(c) >= maxRounds || s.underFloors(c) >= deviations*s.halves[0].noise/math.Sqrt(float64(s.rounds(c)))
 	})
 }
 
@@ -120,7 +150,7 @@ func (s *Search) reserve(budget float64) float64 {
 		rest = s.seconds(&Trial{Case: ranked[0], Work: allWork})
 	}
 	if ranked[0].ProofWork() != nil {
-		rest += s.seconds(proof(ranked[0]))
+		rest += s.seconds(proof(ranked[0], 1, nil))
 	}
 	for i, c := range ranked {
 		if wanted := minRounds; i == 0 || isReference(c) {

@@ -2,8 +2,11 @@ package tune
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
@@ -124,8 +127,14 @@ func (s *Search) opening(near []int, test func(*point) bool) *results.Case {
 	return nil
 }
 
-// around lists the launches that may improve on a point: one step in any dimension but the
-// fixed one, or back to today's value, and then a step in placement.
+// move is a step from a point to a case at another level of one dimension.
+type move struct {
+	dimension, level int
+	to               *results.Case
+}
+
+// around lists the launches that may improve on a point: its steps, and then a step in placement.
+// A step that changes only decode shares its launch with one that changes only prefill.
 func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 	add := func(c *results.Case, name string) {
 		if c != nil && !c.TradesQuality() {
@@ -133,16 +142,16 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 		}
 	}
 	add(s.untried(from, false), s.placement)
-	for i, d := range s.dimensions {
-		levels := d.steps(from.levels[i])
-		if today := s.origin[i]; s.baseline != nil && today != from.levels[i] && !slices.Contains(levels, today) {
-			levels = append(levels, today)
-		}
-		for _, level := range levels {
-			if to := s.step(from, i, level); i != fixed && to != nil && s.promising(from, i, level) {
-				add(s.untried(to, false), d.name)
+	steps := s.stepsFrom(from, fixed)
+	for _, m := range steps {
+		name := s.dimensions[m.dimension].name
+		for _, other := range steps {
+			both := s.at(with(with(from.levels, m.dimension, m.level), other.dimension, other.level))
+			if both != nil && s.changesOnly(decodeHalf, m.to, s.best(from)) && s.changesOnly(prefillHalf, other.to, s.best(from)) && s.isNew(other) {
+				add(s.untried(both, false), name+" and "+s.dimensions[other.dimension].name)
 			}
 		}
+		add(m.to, name)
 	}
 	add(s.untried(from, true), s.placement)
 	// With unified memory, or a card that is nearly full, less on the GPU may be faster.
@@ -150,6 +159,47 @@ func (s *Search) around(from *point, fixed int) (trials []*Trial) {
 		add(s.untried(&point{cases: from.cases[at+1:]}, false), s.placement)
 	}
 	return trials
+}
+
+// stepsFrom lists the promising steps in any dimension but the fixed one: to the levels next to a
+// point's, to one that leaves room for more on the GPU, and back to today's.
+func (s *Search) stepsFrom(from *point, fixed int) (steps []move) {
+	for i, d := range s.dimensions {
+		if i == fixed {
+			continue
+		}
+		levels := append(d.steps(from.levels[i]), s.roomier(from, i))
+		if s.baseline != nil {
+			levels = append(levels, s.origin[i])
+		}
+		for at, level := range levels {
+			if level == from.levels[i] || slices.Index(levels, level) < at {
+				continue
+			}
+			if to := s.step(from, i, level); to != nil {
+				if m := (move{i, level, s.untried(to, false)}); m.to != nil && !m.to.TradesQuality() && s.promising(from, m) {
+					steps = append(steps, m)
+				}
+			}
+		}
+	}
+	return steps
+}
+
+// roomier returns the nearest smaller number of a dimension that leaves room for more on the GPU than a
+// point has, or else the point's own level. Placement moves by whole layers, so that number may be
+// faster though those between are slower.
+func (s *Search) roomier(from *point, dimension int) int {
+	placed := func(c *results.Case) float64 { return s.placedBy(s.placementOf(c)) }
+	helps := s.placement != settings.Context.Axis || s.objective.ByContext()
+	for level := from.levels[dimension] - 1; helps && level >= s.dimensions[dimension].firstNumber; level-- {
+		if p := s.at(with(from.levels, dimension, level)); p != nil {
+			if c := cmp.Or(s.best(p), s.untried(p, false)); c != nil && placed(c) > placed(s.best(from)) {
+				return level
+			}
+		}
+	}
+	return from.levels[dimension]
 }
 
 // step returns the point that has a level in one dimension and is otherwise the nearest to
@@ -177,43 +227,57 @@ func (s *Search) step(from *point, dimension, level int) (to *point) {
 	return to
 }
 
-// effect returns how the loss changed from one level of a dimension to another, for each pair of
-// measured points that differ in nothing else, and in how many more the second point broke. If
-// the goal is context, only the pairs at the context of some levels count.
-func (s *Search) effect(levels []int, dimension, to int) (changes []float64, broke int) {
-	context := s.index(settings.Context)
-	for _, p := range s.points {
-		otherContext := context >= 0 && s.objective.ByContext() && p.levels[context] != levels[context]
-		if p.levels[dimension] != levels[dimension] || otherContext || s.best(p) == nil {
-			continue
+// pairs yields each measured point that shares a level with some levels, and the point that differs from
+// it only by another level there. If the goal is context, only the points at the same context count.
+func (s *Search) pairs(levels []int, dimension, to int) iter.Seq2[*point, *point] {
+	return func(yield func(p, other *point) bool) {
+		context := s.index(settings.Context)
+		for _, p := range s.points {
+			otherContext := context >= 0 && s.objective.ByContext() && p.levels[context] != levels[context]
+			if p.levels[dimension] != levels[dimension] || otherContext || s.best(p) == nil {
+				continue
+			}
+			if other := s.at(with(p.levels, dimension, to)); other != nil && !yield(p, other) {
+				return
+			}
 		}
-		switch other := s.at(with(p.levels, dimension, to)); {
-		case other == nil:
-		case s.best(other) != nil:
-			changes = append(changes, s.losses[s.best(other)]-s.losses[s.best(p)])
-		case s.broken(other):
+	}
+}
+
+// isNew reports whether no measured point has the level that a step leads to.
+func (s *Search) isNew(m move) bool {
+	return s.leadingPoint(func(p *point) bool { return p.levels[m.dimension] == m.level }) == nil
+}
+
+// promising reports whether a step is new, is expected to gain, or did well enough with other settings
+// to be tried again. One that only broke gets a second chance, as the fault may have been another setting's.
+func (s *Search) promising(from *point, m move) bool {
+	if loss, _, known := s.behind(m.to, s.best(from)); known && !s.isNew(m) {
+		putsBack := s.baseline != nil && m.level == s.origin[m.dimension] // which a tie is enough for
+		return loss < -leastGain || putsBack && loss < results.Tolerance
+	}
+	var losses, doubts []float64
+	broke := 0
+	for p, other := range s.pairs(from.levels, m.dimension, m.level) {
+		if c := cmp.Or(s.best(other), s.untried(other, false)); c != nil && !s.isNew(m) {
+			if loss, doubt, known := s.behind(c, s.best(p)); known {
+				losses, doubts = append(losses, loss), append(doubts, doubt)
+			}
+		} else if s.broken(other) {
 			broke++
 		}
 	}
-	return changes, broke
-}
-
-// promising reports whether a step is new, or did well enough with other settings to be tried
-// again. One that only broke gets a second chance, as the fault may have been another setting's.
-func (s *Search) promising(from *point, dimension, level int) bool {
-	changes, broke := s.effect(from.levels, dimension, level)
-	if len(changes) == 0 {
+	if len(losses) == 0 {
 		return broke < 2
 	}
 	// The best of many pairs is partly luck already, so it gets less benefit of the doubt.
-	return s.mayGain(slices.Min(changes), len(changes), len(changes))
+	best := floats.MinIdx(losses)
+	return mayGain(losses[best], doubts[best]/math.Sqrt(float64(len(losses))))
 }
 
-// mayGain reports whether a case that measured worse than another by a loss, over so many
-// launches of each, may in truth be better by an amount that matters.
-func (s *Search) mayGain(loss float64, launches, others int) bool {
-	return loss-deviations*s.noise*math.Sqrt(1/float64(launches)+1/float64(others)) < -results.Tolerance/2
-}
+// mayGain reports whether a case that is behind another by a loss, with a standard error, may in
+// truth be better by an amount that matters.
+func mayGain(loss, doubt float64) bool { return loss-deviations*doubt < -leastGain }
 
 // first returns a case's first launch. Only a case that has done all its work can be the
 // answer, so it does all unless there is an answer already and the rest would take long.

@@ -19,17 +19,21 @@ func (s *Search) required() (trials []*Trial) {
 }
 
 func (s *Search) isUnfinished(c *results.Case) bool {
-	return c != nil && !hasFailed(c) && s.objective.NoRoom(c) == "" && !c.Sound() && !c.Finished(1)
+	return c != nil && !c.Outcome().Failed() && s.objective.NoRoom(c) == "" && !c.Sound() && !c.Finished(1)
 }
 
-// comparisons lists the launches that the verdict shows beside the leader: the server's own
-// fitting, and the leader's settings with a smaller cache that may not win.
-func (s *Search) comparisons() (trials []*Trial) {
+// ownFitting lists the first launch of the server's own fitting, if that is due.
+func (s *Search) ownFitting() (trials []*Trial) {
 	if s.isUnfinished(s.automatic) {
 		trials = append(trials, newTrial("measuring the server's own fitting", s.automatic, 1, allWork))
 	}
+	return trials
+}
+
+// smallerCache lists the launch of the leader's settings with a smaller cache that may not win, if that is due.
+func (s *Search) smallerCache() (trials []*Trial) {
 	if len(s.ranked((*results.Case).TradesQuality)) > 0 {
-		return trials
+		return nil
 	}
 	near := s.origin
 	if leader := s.leadingPoint(anyPoint); leader != nil {

@@ -2,6 +2,7 @@ package tune_test
 
 import (
 	"flag"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -41,7 +42,7 @@ func newGame(l *replay.Landscape, seed int) *game {
 // loss is the goal's true time, or its inverse context; infinite for a case that fails.
 // The goal's minimum speeds count times leeway.
 func (g *game) loss(c *results.Case, leeway float64) float64 {
-	if c == nil || !g.Works(c) {
+	if c == nil || !g.Works(c) || c.TradesQuality() {
 		return math.Inf(1)
 	}
 	t := g.At(c, g.objective.At)
@@ -69,7 +70,21 @@ func (g *game) tune(budget float64) tune.Verdict {
 		if trial == nil || g.Seconds+g.Cost(trial.Case, trial.Work(trial.Case)[0]) > budget {
 			return search.Verdict() // a launch that the budget cuts off gives nothing
 		}
-		g.Run(trial.Case, trial.Round, trial.Work(trial.Case)[0])
+		if trial.Proof && trial.Case.ProofWork() == nil {
+			g.replaceSamples()
+			continue
+		}
+		g.Run(trial.Case, trial.Round, trial.Work(trial.Case)...)
+	}
+}
+
+// replaceSamples does what a run does when the leader's proof refutes its samples.
+func (g *game) replaceSamples() {
+	contenders := g.Rank(g.All, g.Goal)[0].ToMeasureInFull()
+	for round := range len(g.Launches) {
+		for _, c := range contenders {
+			g.RunInFull(c, round+1)
+		}
 	}
 }
 
@@ -181,18 +196,47 @@ func play(l *replay.Landscape, seeds int, search search) (s score) {
 	return s
 }
 
+// proofScore holds means over seeds. Proved is the share that end with a winner and an interval against
+// the server's own fitting, and covered the share in which no interval misses the true gain.
+type proofScore struct{ proved, covered, seconds float64 }
+
+// prove plays a landscape that has a baseline, with no budget.
+func prove(l *replay.Landscape, seeds int) (s score, p proofScore) {
+	each := 1 / float64(seeds)
+	s = play(l, seeds, func(g *game, _ int) *results.Case {
+		v := g.tune(math.Inf(1))
+		covers := func(r tune.Ratio, over *results.Case) bool {
+			gain := g.loss(over, 1) / g.loss(v.Best.Case, 1)
+			return r.GainLow == nil || *r.GainLow <= gain && gain <= *r.GainHigh
+		}
+		if v.Winner && (v.Automatic.GainLow != nil || v.Automatic.Case == v.Best.Case) {
+			p.proved += each
+		}
+		if covers(v.Ratio, v.Baseline.Case) && covers(v.Automatic.Ratio, v.Automatic.Case) {
+			p.covered += each
+		}
+		p.seconds += each * g.Seconds
+		return pick(v)
+	})
+	return s, p
+}
+
+func report(b *testing.B, s score, metrics map[string]float64) {
+	maps.Copy(metrics, map[string]float64{
+		"ns/op": 0, "%good": 100 * s.good, "%behind": 100 * s.behind, "%used": 100 * s.used, "launches": s.launches, "lost": s.lost,
+	})
+	for unit, value := range metrics {
+		b.ReportMetric(value, unit)
+	}
+}
+
 // BenchmarkReplay reports the score of each search on each landscape.
 func BenchmarkReplay(b *testing.B) {
 	run := func(group string, landscapes ...*replay.Landscape) {
 		for _, l := range landscapes {
 			bench := func(name string, search search) {
 				b.Run(group+"/"+l.Name+"/"+name, func(b *testing.B) {
-					s := play(l, *seeds, search)
-					for unit, value := range map[string]float64{
-						"ns/op": 0, "%good": 100 * s.good, "%behind": 100 * s.behind, "%used": 100 * s.used, "launches": s.launches, "lost": s.lost,
-					} {
-						b.ReportMetric(value, unit)
-					}
+					report(b, play(l, *seeds, search), map[string]float64{})
 				})
 			}
 			bench("tune", byTune)
@@ -201,6 +245,12 @@ func BenchmarkReplay(b *testing.B) {
 		}
 	}
 	run("practice", append(replay.Practice(), recorded())...)
+	for _, l := range replay.FromCommand() {
+		b.Run("practice/"+l.Name+"/tune", func(b *testing.B) {
+			s, p := prove(l, *seeds)
+			report(b, s, map[string]float64{"%proved": 100 * p.proved, "%covered": 100 * p.covered, "seconds": p.seconds})
+		})
+	}
 	run("aside", replay.KeptAside()...)
 }
 

@@ -160,7 +160,12 @@ func with(levels []int, dimension, level int) []int {
 
 // onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
 func (s *space) onGPU(c *results.Case) float64 {
-	n := number(results.AxisValue(cmp.Or(c.FittedFor(), c), s.placement))
+	return s.placedBy(results.AxisValue(cmp.Or(c.FittedFor(), c), s.placement))
+}
+
+// placedBy rises with what a value of the placement puts on the GPU.
+func (s *space) placedBy(value string) float64 {
+	n := number(value)
 	switch {
 	case math.IsNaN(n) || n < 0:
 		return math.Inf(1)

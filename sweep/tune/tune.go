@@ -22,6 +22,8 @@ import (
 type Estimates struct {
 	// Fits reports whether a case is expected to fit, and whether it possibly may.
 	Fits func(*results.Case) (expected, possible bool)
+	// Fitted is the number that fit is expected to give an unfitted case.
+	Fitted func(*results.Case) string
 	// Seconds is the time of a launch that does some work, or nil if that is unknown.
 	Seconds func(*results.Case, []receipts.Work) *float64
 }
@@ -34,7 +36,8 @@ type Trial struct {
 	Round   int
 	// Work picks what to do of a case's work. Only the units that the round lacks are due.
 	Work func(*results.Case) []receipts.Work
-	// Proof is set for the fresh prompt that proves a leader's sampled prefill.
+	// Proof is set if the work ends with the fresh prompt that proves a leader's sampled prefill. If the
+	// leader has that already, it has refuted the samples, and they are to be measured in full.
 	Proof bool
 }
 
@@ -53,8 +56,7 @@ type Search struct {
 	baseline, automatic *results.Case
 	// losses holds the cases that have the goal's figure and that nothing rules out.
 	losses map[*results.Case]float64
-	// noise is the standard deviation of a loss between launches of one case.
-	noise float64
+	halves []*half
 	// origin holds the levels at which the search starts.
 	origin []int
 }
@@ -67,10 +69,7 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 	}
 	s := &Search{results: r, estimates: estimates, cases: cases, losses: map[*results.Case]float64{}}
 	s.space = newSpace(slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Skip != "" }))
-	s.objective = results.NewObjective(r.Plan.Goal, slices.DeleteFunc(slices.Clone(cases), hasFailed))
-	// A few repeats that happen to agree must not end the search, so the tolerance counts as one more.
-	squares, freedom := results.Tolerance*results.Tolerance, 1.0
-	cores := 0
+	s.objective = results.NewObjective(r.Plan.Goal, slices.DeleteFunc(slices.Clone(cases), func(c *results.Case) bool { return c.Outcome().Failed() }))
 	for _, c := range cases {
 		if c.Baseline {
 			s.baseline = c
@@ -79,25 +78,18 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 			s.automatic = c
 		}
 		if value, ok := results.Estimate(s.values(c)); ok && s.ruledOut(c) == "" {
-			s.losses[c], freedom = s.loss(c, value), freedom-1
-			for _, v := range s.values(c) {
-				squares, freedom = squares+math.Pow(logarithm(v.Value)-logarithm(value), 2), freedom+1
-			}
+			s.losses[c] = s.loss(c, value)
 		}
 	}
+	cores := 0
 	if len(cases) > 0 {
 		cores = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{}).Cores
 	}
-	s.noise, s.origin = math.Sqrt(squares/freedom), s.start(s.baseline, cores)
+	s.origin, s.halves = s.start(s.baseline, cores), s.studyHalves()
 	if s.baseline != nil {
 		s.addBaseline(s.baseline, s.origin)
 	}
 	return s
-}
-
-func hasFailed(c *results.Case) bool {
-	outcome := c.Outcome()
-	return outcome != receipts.OK && outcome != receipts.Pending
 }
 
 func logarithm(value float64) float64 { return math.Log(max(value, math.SmallestNonzeroFloat32)) }
@@ -146,7 +138,7 @@ func (s *Search) ruledOut(c *results.Case) string {
 	switch {
 	case c.Skip != "":
 		return "skipped by the plan"
-	case hasFailed(c):
+	case c.Outcome().Failed():
 		return string(c.Outcome())
 	case s.objective.NoRoom(c) != "":
 		return "without room for the goal"
@@ -196,19 +188,23 @@ func (s *Search) Next(left, budget float64) *Trial {
 		}
 		return nil
 	}
-	first, confirmations, spare := slices.Concat(s.moves(), s.comparisons()), s.confirmations(), left-s.reserve(budget)
+	moves, ownFitting, confirmations, spare := s.moves(), s.ownFitting(), s.confirmations(), left-s.reserve(budget)
+	leaders, exploring := s.contenders(), spare
+	if len(ownFitting) > 0 && len(leaders) > 0 && !leaders[0].Baseline {
+		exploring -= s.seconds(ownFitting[0])
+	}
 	// Rivals get only the time that the proof of the leader's gain can spare.
-	leaders := s.contenders()
 	affordable := slices.DeleteFunc(slices.Clone(confirmations), func(t *Trial) bool {
-		provesGain := t.Proof || t.Case.Baseline || len(leaders) > 0 && t.Case == leaders[0]
+		provesGain := t.Proof || isReference(t.Case) || len(leaders) > 0 && t.Case == leaders[0]
 		return !provesGain && s.seconds(t) >= spare
 	})
 	return cmp.Or(
 		within(left, s.required()...),
-		within(spare, first...),
-		within(left, affordable...),
+		within(exploring, moves...),
+		within(spare, ownFitting...),
+		within(left, slices.Concat(affordable, ownFitting, s.smallerCache())...),
 		// Time that is left over is lost anyway, and a launch that borrows a state may beat its estimate.
-		within(3*left, slices.Concat(affordable, confirmations, inFull(first))...),
+		within(3*left, slices.Concat(affordable, confirmations, ownFitting, inFull(moves), s.smallerCache())...),
 	)
 }
 
@@ -223,9 +219,8 @@ func inFull(trials []*Trial) (full []*Trial) {
 // seconds is a trial's expected time, or 0 while nothing is known.
 func (s *Search) seconds(t *Trial) float64 {
 	work := t.Work(t.Case)
-	seconds := receipts.Or(s.estimates.Seconds(t.Case, work), 0)
 	if speed, ok := s.objective.Speed(t.Case, results.PrefillTPS); ok && t.Proof {
-		return max(seconds, float64(results.Deepest(work...))/speed)
+		return receipts.Or(s.estimates.Seconds(t.Case, work[:len(work)-1]), 0) + float64(results.Deepest(work...))/speed
 	}
-	return seconds
+	return receipts.Or(s.estimates.Seconds(t.Case, work), 0)
 }

@@ -31,6 +31,43 @@ func TestReplaySlice(t *testing.T) {
 	}
 }
 
+// The seeds are few, so the limits are loose. make bench-tune gives the figures.
+func TestAGainIsProvedInFewLaunches(t *testing.T) {
+	for i, launches := range []float64{13, 19} {
+		l := replay.FromCommand()[i]
+		if s, p := prove(l, 12); p.proved < 0.9 || p.covered < 0.9 || s.launches > launches || s.behind > 3*l.Noise.Prefill {
+			t.Errorf("%s: %+v, %+v", l.Name, s, p)
+		}
+	}
+}
+
+func TestTheUsualLaunchesFromACommand(t *testing.T) {
+	l := replay.FromCommand()[0]
+	l.Noise, l.Quirk = replay.Noise{Decode: 1e-3}, 0
+	g := newGame(l, 1)
+	v := g.tune(forever)
+	var got []string
+	for _, launch := range g.Launches {
+		c := g.Case(launch.Case, replay.Kind)
+		name := strings.Join([]string{c.Runs("ubatch"), c.Runs("threads"), c.Runs("load_mode"), c.Runs("kv")}, " ")
+		if c == v.Baseline.Case || c == v.Automatic.Case {
+			name = c.ID
+		}
+		if slices.ContainsFunc(launch.Measurements, func(m *results.Measurement) bool { return m.Item == receipts.ProofItem }) {
+			name += " with its proof"
+		}
+		got = append(got, name)
+	}
+	want := []string{
+		"today", "512 16 auto f16", "2048 16 auto f16", "1024 16 auto f16",
+		"256 16 auto f16", // one more layer fits, though 512 was slower than 1024
+		"256 12 none f16", "automatic", "256 16 auto f16 with its proof", "automatic", "today", "256 16 auto q8_0",
+	}
+	if !slices.Equal(got, want) || !v.Winner || v.Automatic.GainLow == nil {
+		t.Errorf("got %q, winner %v", got, v.Winner)
+	}
+}
+
 // small has 24 cases. Fewer experts on the CPU and a larger ubatch are faster;
 // q8_0 is faster on a short prompt and slower on a long one.
 func small(goal receipts.Goal, change func(replay.Point, int, *replay.Truth)) *replay.Landscape {

@@ -87,7 +87,7 @@ func (s *Search) Verdict() Verdict {
 	v := Verdict{
 		Goal: s.objective.String(), Metric: s.objective.Metric().Name, Tied: []Entry{}, Undecided: []Entry{}, Changes: []Change{}, Edges: []string{},
 		Baseline: s.entry(s.baseline), Counts: s.counts(), Ranking: s.ranking(),
-		Open: len(s.required()) + len(s.moves()) + len(s.comparisons()) + len(s.confirmations()),
+		Open: len(s.required()) + len(s.moves()) + len(s.ownFitting()) + len(s.smallerCache()) + len(s.confirmations()),
 	}
 	leader := v.Ranking.Leader()
 	if v.NearMiss = s.entry(s.nearMiss(2 * results.Tolerance)); leader == nil {

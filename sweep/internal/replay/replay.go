@@ -20,14 +20,18 @@ import (
 // Kind is the kind of hardware of every Machine.
 const Kind = "replay"
 
-// Noise, as standard deviations of a time's logarithm. Launches and requests
-// vary about as in the RTX 3090 study.
+// Noise holds standard deviations of a time's logarithm: of prefill and decode between launches,
+// of decode between a launch's requests, and of the machine's drift.
+type Noise struct{ Prefill, Decode, Request, Drift float64 }
+
+// quiet is about that of the RTX 3090 study.
+var quiet = Noise{Prefill: 0.01, Decode: 0.02, Request: 0.015, Drift: 0.01}
+
 const (
-	prefillNoise = 0.01
-	decodeNoise  = 0.02
-	requestNoise = 0.015
-	driftNoise   = 0.01
-	driftMemory  = 0.9 // from one launch to the next
+	// driftMemory is the share of the drift that lasts from one launch to the next.
+	driftMemory = 0.9
+	// sampledShare is the part of a prompt's time that a launch takes if it borrows a state.
+	sampledShare = 0.5
 )
 
 // estimateErrorMiB is the standard deviation of an estimate of memory.
@@ -54,13 +58,19 @@ type Truth struct {
 // Landscape is a sweep, and the truth about its cases.
 type Landscape struct {
 	Name string
-	// Matrix is written as "kv=f16,q8_0 ubatch=512,1024".
-	Matrix   string
+	// Matrix is written as "kv=f16,q8_0 ubatch=512,1024". With n_cpu_moe=fit, a case has the true edge.
+	Matrix string
+	// Today and Automatic, if set, are the axes of the baseline and of the server's own fitting. The
+	// sweep is then one that tune --from wrote: it keeps the KV type, and launches borrow states.
+	Today, Automatic string
+	// Noise is that of a quiet machine unless it is set.
+	Noise    Noise
 	Depths   func(context int) []int
 	Repeats  int
 	Generate int
 	Goal     receipts.Goal
 	Guards   receipts.Guards
+	Cores    int
 	Layers   int
 	ModelMiB int64
 	FreeMiB  float64
@@ -94,12 +104,14 @@ type Machine struct {
 	misjudged map[string]float64
 	random    *rand.Rand
 	drift     float64
+	// saved holds the KV types whose state a launch has saved.
+	saved map[string]bool
 }
 
 // Start plans the landscape's sweep on a new machine.
 func (l *Landscape) Start(seed uint64) *Machine {
-	m := &Machine{Ledger: resultstest.New(), Landscape: l, points: map[string]Point{}, quirks: map[string][2]float64{}, misjudged: map[string]float64{}, random: rand.New(rand.NewPCG(seed, 1))}
-	m.Record(receipts.Row{Run: &receipts.Run{Command: "tune", Machine: receipts.Machine{Host: "box", Kind: Kind, GPUs: []receipts.GPU{{Name: "GPU"}}}}})
+	m := &Machine{Ledger: resultstest.New(), Landscape: l, points: map[string]Point{}, quirks: map[string][2]float64{}, misjudged: map[string]float64{}, random: rand.New(rand.NewPCG(seed, 1)), saved: map[string]bool{}}
+	m.Record(receipts.Row{Run: &receipts.Run{Command: "tune", Machine: receipts.Machine{Host: "box", Kind: Kind, Cores: l.Cores, GPUs: []receipts.GPU{{Name: "GPU"}}}}})
 	names, values := l.Axes()
 	combinations := []receipts.Axes{nil}
 	for i, name := range names {
@@ -116,7 +128,14 @@ func (l *Landscape) Start(seed uint64) *Machine {
 		cases = append(cases, m.newCase(strconv.Itoa(len(cases)), axes))
 	}
 	model := receipts.Model{SHA256: cases[0].ModelSHA256, Layers: l.Layers, Files: []receipts.File{{Bytes: l.ModelMiB << 20}}}
-	m.Planned(receipts.Plan{Goal: l.Goal, Guards: l.Guards, Models: []receipts.Model{model}}, cases...)
+	plan := receipts.Plan{Goal: l.Goal, Guards: l.Guards, Models: []receipts.Model{model}}
+	if l.Today != "" {
+		today, automatic := m.newCase("today", resultstest.Case("", "", l.Today).Axes), m.newCase("automatic", resultstest.Case("", "", l.Automatic).Axes)
+		today.Baseline, automatic.Name = true, results.AutomaticName
+		cases, plan.From.File = append(cases, today, automatic), "serve.sh"
+		plan.Workload.Probes.Fidelity = &receipts.FidelityProbe{KeepKV: true}
+	}
+	m.Planned(plan, cases...)
 	m.SetFree(Kind, m.free())
 	m.All = m.On(Kind)
 	return m
@@ -133,6 +152,14 @@ func (m *Machine) newCase(id string, axes receipts.Axes) receipts.Case {
 	count := func(name string) *int { return new(int(p.Number(name))) }
 	c := resultstest.Case(id, cmp.Or(p["engine"], "default"), "", m.Depths(*count("context"))...)
 	c.Axes = slices.DeleteFunc(axes, func(a receipts.Axis) bool { return a.Name == "engine" })
+	if i := slices.Index(c.Axes, receipts.Axis{Name: "n_cpu_moe", Value: "fit"}); i >= 0 {
+		for n := range m.Layers + 1 {
+			if p["n_cpu_moe"] = strconv.Itoa(n); m.Truth(p, results.Deepest(c.Work...)).VRAM <= m.FreeMiB-float64(m.Guards.MinFreeVRAM) {
+				break
+			}
+		}
+		c.Fit, c.Axes[i].Value, m.misjudged[id] = "n_cpu_moe", p["n_cpu_moe"], 0
+	}
 	c.Work[0].Repeats = m.Repeats
 	c.Asked = receipts.Settings{Context: count("context"), Ubatch: count("ubatch"), CPUMoE: count("n_cpu_moe"), KType: p["kv"], VType: p["kv"]}
 	if p.Number("mtp") > 0 {
@@ -179,7 +206,7 @@ func (m *Machine) Fits(c *results.Case) (expected, possible bool) {
 	return spare > 0, spare > -3*estimateErrorMiB
 }
 
-// Cost returns the seconds of a launch that does the work, up to where it fails.
+// Cost returns the seconds of a launch that does the work and borrows no state, up to where it fails.
 func (m *Machine) Cost(c *results.Case, work receipts.Work) float64 {
 	seconds, prefill := m.At(c, 0).Overhead, 0.0
 	for i, depth := range work.Depths {
@@ -192,34 +219,65 @@ func (m *Machine) Cost(c *results.Case, work receipts.Work) float64 {
 	return seconds + prefill
 }
 
-// Run launches a case for those units of the speed probe's work that the round lacks.
-func (m *Machine) Run(c *results.Case, round int, work receipts.Work) {
+// Run launches a case for those units of the speed probe's work that the round lacks. A proof may follow it.
+func (m *Machine) Run(c *results.Case, round int, work ...receipts.Work) {
+	borrows := m.saved[c.Asked.KType]
+	m.saved[c.Asked.KType] = m.Today != ""
+	m.launch(c, round, work, borrows, func(unit receipts.Unit) bool { return !c.Has(round, unit) })
+}
+
+// RunInFull launches a case to replace what a round has sampled, if there is any.
+func (m *Machine) RunInFull(c *results.Case, round int) {
+	sampled := func(unit receipts.Unit) bool { return c.Measurement(round, unit).IsSampled() }
+	if slices.ContainsFunc(slices.Collect(c.Work[0].Units), sampled) {
+		m.launch(c, round, c.Work, false, sampled)
+	}
+}
+
+func (m *Machine) launch(c *results.Case, round int, work []receipts.Work, borrows bool, due func(receipts.Unit) bool) {
 	id := fmt.Sprint("launch-", len(m.Launches))
 	m.Record(receipts.Row{Launch: &receipts.Launch{ID: id, Case: c.ID, Round: round, Free: m.free()}})
 	end := m.failure(c, 0)
 	if end == nil {
 		m.Record(receipts.Row{Ready: &receipts.Ready{Launch: id, LoadSeconds: m.At(c, 0).Overhead}})
-		end = m.climb(id, c, round, work)
+		end = m.climb(id, c, work, borrows, due)
 	}
-	end.Launch, end.WallSeconds = id, m.Cost(c, work)
+	end.Launch, end.WallSeconds = id, m.Cost(c, work[0])
+	if deepest := results.Deepest(work...); end.Outcome == receipts.OK {
+		prompt := float64(deepest) / m.At(c, deepest).Prefill
+		if borrows && work[0].Items == nil {
+			end.WallSeconds -= (1 - sampledShare) * prompt
+		}
+		end.WallSeconds += float64(len(work)-1) * prompt
+	}
 	m.Seconds += end.WallSeconds
 	m.Record(receipts.Row{End: end})
 }
 
-func (m *Machine) climb(launch string, c *results.Case, round int, work receipts.Work) *receipts.End {
-	m.drift = driftMemory*m.drift + math.Sqrt(1-driftMemory*driftMemory)*driftNoise*m.random.NormFloat64()
-	prefill, decode := math.Exp(m.drift)*m.vary(prefillNoise), math.Exp(m.drift)*m.vary(decodeNoise)
+func (m *Machine) climb(launch string, c *results.Case, work []receipts.Work, borrows bool, due func(receipts.Unit) bool) *receipts.End {
+	noise := cmp.Or(m.Noise, quiet)
+	m.drift = driftMemory*m.drift + math.Sqrt(1-driftMemory*driftMemory)*noise.Drift*m.random.NormFloat64()
+	prefill, decode := math.Exp(m.drift)*m.vary(noise.Prefill), math.Exp(m.drift)*m.vary(noise.Decode)
 	var usage receipts.Usage
-	for unit := range work.Units {
+	var units []receipts.Unit
+	for _, w := range work {
+		units = slices.AppendSeq(units, w.Units)
+	}
+	for _, unit := range units {
 		if end := m.failure(c, unit.Depth); end != nil {
 			return end
 		}
 		t := m.At(c, unit.Depth)
 		usage = receipts.Usage{PeakVRAMMiB: &t.VRAM, MinFreeVRAMMiB: new(m.FreeMiB - t.VRAM)}
-		if c.Has(round, unit) {
+		if !due(unit) {
 			continue
 		}
-		row := resultstest.Speed(unit, t.Prefill*prefill, t.Decode*decode*m.vary(requestNoise))
+		proof := unit.Item == receipts.ProofItem
+		if proof { // it is timed apart from the samples
+			prefill = math.Exp(m.drift) * m.vary(noise.Prefill)
+		}
+		row := resultstest.Speed(unit, t.Prefill*prefill, t.Decode*decode*m.vary(noise.Request))
+		row.Prefill.Sampled, row.Prefill.Summed = !proof && borrows, !proof && !borrows
 		request := row.Request
 		*request.DecodeMS *= float64(m.Generate-1) / float64(request.GeneratedTokens-1)
 		request.GeneratedTokens, request.LastTokenMS = m.Generate, request.FirstTokenMS+*request.DecodeMS

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -127,6 +128,36 @@ func h100(name, matrix string, goal receipts.Goal) *Landscape {
 		Name: name, Matrix: matrix, Goal: goal, Truth: truth, Depths: ladder(8 * k), Repeats: 3, Generate: 128,
 		Layers: 24, ModelMiB: 8500, FreeMiB: 9214, Quirk: 0.005,
 	}
+}
+
+// h200 is the sweep that tune --from writes for an 8 GiB model with 24 layers, on an H200 that had
+// 8 GiB free. It is fitted to 20 launches there. What q8_0, 8 threads and the least and the largest
+// ubatch do is assumed.
+func h200(name string, noise Noise) *Landscape {
+	truth := func(p Point, depth int) Truth {
+		experts, ubatch := p.Number("n_cpu_moe"), p.Number("ubatch")
+		vram, quantized := 10422-324*experts+0.223*ubatch+0.045*max(ubatch-1024, 0), 1.0
+		if p["kv"] == "q8_0" {
+			vram, quantized = vram-720, 1.05
+		}
+		return Truth{
+			Overhead: 6, VRAM: vram,
+			Prefill: 1000 / (0.14 + 0.003*experts + 1.7*experts/ubatch) / quantized,
+			Decode:  1000 / (max(3.6*experts-10, 1.5*experts)*math.Pow(16/cmp.Or(p.Number("threads"), 16), 0.35) + quantized),
+		}
+	}
+	return &Landscape{
+		Name: name, Truth: truth, Noise: noise, Matrix: "context=32768 n_cpu_moe=fit ubatch=256,512,1024,2048,4096,8192 kv=f16,q8_0 threads=8,12,16 load_mode=auto,none",
+		Today: "context=32768 n_cpu_moe=16 ubatch=512 kv=f16", Automatic: "context=32768 n_cpu_moe=10 ubatch=512 kv=f16",
+		Depths: func(int) []int { return []int{28 * k} }, Repeats: 3, Generate: 64,
+		Guards: receipts.Guards{MinFreeVRAM: 256}, Cores: 16, Layers: 24, ModelMiB: 8100, FreeMiB: 8180, Quirk: 0.005,
+	}
+}
+
+// FromCommand returns the landscapes that have a baseline to prove a gain over. One has the noise
+// of the shared host on which it was measured. They count as practice.
+func FromCommand() []*Landscape {
+	return []*Landscape{h200("h200-from-quiet", quiet), h200("h200-from-noisy", Noise{Prefill: 0.04, Decode: 0.12, Request: 0.07, Drift: 0.03})}
 }
 
 // MemoryGrid is the H100's own grid, with the three cases that it did not reach.
