@@ -114,7 +114,7 @@ func (l *Line) normalize(arg *Arg) {
 		if isOff(value) {
 			arg.flag = nil
 		}
-	case f.listed && !f.removed && l.dialect.showsValues && len(arg.Values) > len(strings.Fields(f.placeholder)):
+	case f.listed && !f.removed && l.dialect.showsValues && len(arg.Values) > f.arity && len(arg.Values) > len(strings.Fields(f.placeholder)):
 		l.fail("%s is followed by a word too many, %q; quote a value that holds a space", arg.Name, arg.Values[len(arg.Values)-1])
 	case f.setting == settings.FlashAttn && (value == "true" || value == "false"):
 		arg.Values = []string{onOff(value == "true")}

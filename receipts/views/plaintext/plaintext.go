@@ -5,6 +5,7 @@ package plaintext
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +99,9 @@ func Capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // Printable keeps a name or a log line from steering the terminal.
 func Printable(text string) string {
+	if allIn(text, printableASCII) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
@@ -108,15 +112,34 @@ func Printable(text string) string {
 
 // Quote makes text one word for any POSIX shell.
 func Quote(text string) string {
-	if text != "" && text[0] != '=' && !strings.ContainsFunc(text, specialToShell) {
+	if text != "" && text[0] != '=' && allIn(text, plainToShell) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-func specialToShell(r rune) bool {
-	alphanumeric := r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-	return !alphanumeric && !strings.ContainsRune("-/._@%+=:,", r)
+// These sets are tables, since a plan may have three million words.
+var (
+	printableASCII = bytesMatching(`[ -~]`)
+	plainToShell   = bytesMatching(`[\w/.@%+=:,-]`)
+)
+
+func bytesMatching(class string) *[256]bool {
+	var set [256]bool
+	pattern := regexp.MustCompile(class)
+	for b := range set {
+		set[b] = pattern.Match([]byte{byte(b)})
+	}
+	return &set
+}
+
+func allIn(text string, set *[256]bool) bool {
+	for i := range len(text) {
+		if !set[text[i]] {
+			return false
+		}
+	}
+	return true
 }
 
 // SharedStem returns the start that several paths have in common, up to its last dash, dot or slash.
