@@ -101,7 +101,9 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 		if s.rounds(c) <= s.rounds(leader) || s.rounds(c) < minRounds {
 			finalists = append(finalists, c)
 		}
-		wanted = max(wanted, s.rounds(c))
+		if wanted = max(wanted, s.rounds(c)); c.Baseline && s.rounds(c) == s.rounds(leader) {
+			wanted = max(wanted, s.rounds(c)+1) // the leader goes first, as it may lose its place
+		}
 	}
 	rivals := 0
 	for _, c := range ranked[1:] {
@@ -110,7 +112,7 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 		case isReference(c) && s.rounds(c) < minRounds,
 			c.Baseline && behind > results.Tolerance && isUndecided(ranking, c),
 			// Fewer rounds than this, beside more of the leader's, would not count as taken in turns.
-			c == s.automatic && s.baseline != nil && s.rounds(c) < min(s.rounds(s.baseline), minRounds+1):
+			c == s.automatic && s.baseline != nil && s.rounds(c) < min(s.rounds(s.baseline), s.rounds(leader), minRounds+1):
 			against(c)
 		case rivals < maxRivals && s.rounds(c) < maxRounds && mayGain(behind, doubt) && !s.tooNoisy():
 			against(c)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
@@ -252,6 +253,9 @@ func (s *Search) isNew(m move) bool {
 // promising reports whether a step is new, is expected to gain, or did well enough with other settings
 // to be tried again. One that only broke gets a second chance, as the fault may have been another setting's.
 func (s *Search) promising(from *point, m move) bool {
+	if s.slowsPrefill(from, m) {
+		return false
+	}
 	if loss, _, known := s.behind(m.to, s.best(from)); known && !s.isNew(m) {
 		putsBack := s.baseline != nil && m.level == s.origin[m.dimension] // which a tie is enough for
 		return loss < -leastGain || putsBack && loss < results.Tolerance
@@ -273,6 +277,19 @@ func (s *Search) promising(from *point, m move) bool {
 	// The best of many pairs is partly luck already, so it gets less benefit of the doubt.
 	best := floats.MinIdx(losses)
 	return mayGain(losses[best], doubts[best]/math.Sqrt(float64(len(losses))))
+}
+
+// slowsPrefill reports whether a step changes nothing but prefill, which a step to the number on the
+// other side has made faster.
+func (s *Search) slowsPrefill(from *point, m move) bool {
+	own, first := from.levels[m.dimension], s.dimensions[m.dimension].firstNumber
+	opposite := own + cmp.Compare(own, m.level)
+	other := s.at(with(from.levels, m.dimension, opposite))
+	if min(own, m.level, opposite) < first || other == nil || s.best(other) == nil || !s.changesOnly(prefillHalf, m.to, s.best(from)) {
+		return false
+	}
+	h := s.halves[prefillHalf]
+	return stat.Mean(h.losses[s.key(h, s.best(other))], nil) < stat.Mean(h.losses[s.key(h, s.best(from))], nil)-results.Tolerance
 }
 
 // mayGain reports whether a case that is behind another by a loss, with a standard error, may in

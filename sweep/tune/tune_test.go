@@ -68,6 +68,17 @@ func TestTheUsualLaunchesFromACommand(t *testing.T) {
 	}
 }
 
+func TestASmallerUbatchThatFreesNoLayerIsNotTriedIfALargerPrefillsFaster(t *testing.T) {
+	l := replay.FromCommand()[0]
+	l.Noise, l.Quirk, l.FreeMiB = replay.Noise{Decode: 1e-3}, 0, 7900 // 256 and 512 keep as many layers, and 1024 one fewer
+	g := newGame(l, 1)
+	v := g.tune(forever)
+	tried := slices.ContainsFunc(g.All, func(c *results.Case) bool { return c.Runs("ubatch") == "256" && len(c.Launches) > 0 })
+	if tried || !g.hit(pick(v)) || !strings.Contains(label(v), "ubatch=512") {
+		t.Errorf("got %s; tried 256: %v", label(v), tried)
+	}
+}
+
 // small has 24 cases. Fewer experts on the CPU and a larger ubatch are faster;
 // q8_0 is faster on a short prompt and slower on a long one.
 func small(goal receipts.Goal, change func(replay.Point, int, *replay.Truth)) *replay.Landscape {
