@@ -50,10 +50,11 @@ type Command struct {
 
 	engine *Engine
 	// argv and env hold the real secrets.
-	argv, stop         []string
-	env                *identity.Environment
-	apiPrefix, keyFile string
-	aliased, offloads  bool
+	argv, stop           []string
+	env                  *identity.Environment
+	apiPrefix, keyFile   string
+	aliased              bool
+	offloads, autoLayers bool // as in dialect.Line
 }
 
 // Command translates a recipe for the engine. What the engine cannot do becomes
@@ -69,7 +70,8 @@ func (e *Engine) Command(recipe Recipe) (Command, error) {
 		return Command{}, &dialect.Mistake{Subject: mistake.Subject, Cause: e.secrets.Text(mistake.Cause)}
 	}
 	c := Command{
-		Lacks: line.Lacks, Slots: line.Slots, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile, offloads: line.Offloads,
+		Lacks: line.Lacks, Slots: line.Slots, engine: e, stop: stop, apiPrefix: line.APIPrefix, keyFile: line.KeyFile,
+		offloads: line.Offloads, autoLayers: line.AutoLayers,
 	}
 	if c.Model, err = e.modelOf(line, recipe.Model, slices.Contains(f.used, "model")); err != nil {
 		return Command{}, &dialect.Mistake{Subject: "model", Cause: err.Error()}

@@ -93,6 +93,25 @@ func TestSilentChanges(t *testing.T) {
 	}
 }
 
+// The engine has no GPU here, so a wrapper says what a CUDA build does of a card that is nearly full.
+func TestAServerThatIsToldToChooseMayPutNoLayerOnTheGPU(t *testing.T) {
+	const device = "llama_model_load_from_file_impl: using device CUDA0 (Some Card) - 970 MiB free"
+	model := enginetest.Model(t, synth.Plain())
+	for _, test := range []struct {
+		says, axes string
+		valid      bool
+	}{{device, "gpu_layers=auto", true}, {device, "", false}, {"no device", "gpu_layers=auto", false}} {
+		e := inspect(t, Spec{Command: []string{fixture.WriteScript(t, `echo '`+test.says+`' >&2; exec `+enginetest.Server(t, 7700)+` "$@"`)}})
+		e.identity.GPU = identity.GPUBuild
+		s := start(t, e, recipe(model, "-t 1 -c 256", test.axes))
+		s.complete(t)
+		g := s.CheckSettings(Reported{})
+		if (g.Failure == nil) != test.valid || strings.Contains(strings.Join(g.Notes, ""), "no layer on the GPU") != test.valid {
+			t.Errorf("%+v: failure %+v, notes %q", test, g.Failure, g.Notes)
+		}
+	}
+}
+
 func TestRealFailures(t *testing.T) {
 	model := enginetest.Model(t, synth.Plain())
 	cutOff := enginetest.Model(t, synth.Plain())

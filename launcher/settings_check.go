@@ -102,8 +102,12 @@ func (s *Server) Shown() map[string]bool {
 	return shown
 }
 
-// needsGPU reports whether the case should have its model on a GPU.
+// needsGPU reports whether the case should have its model on a GPU. A server that is told to
+// choose the layers may rightly choose none, if its GPU works but is nearly full.
 func (s *Server) needsGPU(loaded serverlog.Loaded) bool {
+	if s.command.autoLayers && loaded.HasGPU {
+		return false
+	}
 	hidden := slices.ContainsFunc(s.command.env.Entries, func(entry string) bool {
 		return strings.HasSuffix(entry, "_VISIBLE_DEVICES=") || strings.HasSuffix(entry, "_VISIBLE_DEVICES=-1")
 	})
@@ -180,6 +184,8 @@ func (check *SettingsCheck) checkGPU(asked receipts.Settings, loaded serverlog.L
 	case layers == nil:
 	case *layers == 0 && needsGPU:
 		check.fail(loaded.NoGPU, "this GPU build fell back to the CPU; to measure that, ask for 0 GPU layers")
+	case *layers == 0 && loaded.HasGPU && asked.GPULayers == nil:
+		check.Notes = append(check.Notes, "the server chose to put no layer on the GPU")
 	case *layers == 0 && below(layers, asked.GPULayers):
 		check.Notes = append(check.Notes, "GPU layers were asked for, but the engine has no GPU to use: it runs on the CPU")
 	case below(layers, asked.GPULayers) && *layers < loaded.Layers-1: // builds differ on counting the output layer

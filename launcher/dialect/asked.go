@@ -50,6 +50,7 @@ func (l *Line) readSettings(gpu bool) {
 	l.Slots = wholeNumber(cmp.Or(l.value(settings.Parallel), l.dialect.option(settings.Parallel).byDefault()))
 	l.Fits = l.fits() && !l.nothingToFit(gpu)
 	l.Offloads = (a.GPULayers == nil || *a.GPULayers > 0) && l.value(settings.Device) != "none"
+	l.AutoLayers = l.Fits && l.value(settings.GPULayers) == "auto"
 	l.APIPrefix, l.KeyFile = l.value(settings.APIPrefix), l.value(settings.KeyFile)
 }
 

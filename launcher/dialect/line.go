@@ -97,9 +97,10 @@ type Line struct {
 	Slots *int
 	// Fits is set if the engine may change its settings to fit in memory.
 	Fits bool
-	// Offloads is set unless the case keeps the model off the GPU.
-	Offloads           bool
-	APIPrefix, KeyFile string
+	// Offloads is set unless the case keeps the model off the GPU. With AutoLayers it asks in so
+	// many words that the engine choose how many layers go there.
+	Offloads, AutoLayers bool
+	APIPrefix, KeyFile   string
 
 	dialect      *Dialect
 	env          []Arg  // the variables that act as flags

@@ -152,6 +152,8 @@ type Loaded struct {
 	Layers int
 	// GPUBuild is set if the log shows a backend that exists only to drive a GPU.
 	GPUBuild bool
+	// HasGPU is set if the server names a GPU that it may load the model on.
+	HasGPU bool
 	// Drafts is set if the server says that it will draft.
 	Drafts bool
 	// The lines that show no GPU in use, drafting switched off and a capped context.

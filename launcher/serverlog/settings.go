@@ -76,6 +76,7 @@ func number(text string) *int {
 func (s *settings) read(line string) {
 	set := &s.Settings
 	s.GPUBuild = s.GPUBuild || containsAny(line, gpuBuildMarks)
+	s.HasGPU = s.HasGPU || strings.Contains(line, ": using device ")
 	switch {
 	case containsAny(line, noGPUMarks):
 		if s.NoGPU = cmp.Or(s.NoGPU, line); s.weights.gpuBuffers == 0 {
