@@ -205,7 +205,7 @@ func (s fitSearch) end(b estimate.Bracket, edge string) (*results.Case, error) {
 		edge = "even that fails, for a cause other than memory"
 	}
 	if latest := s.unfitted.LatestFit(); latest == nil || latest.Case != c.ID || latest.Edge == "" {
-		s.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("value", s.label(max(b.Low, 0))).Str("detail", edge).Msg("fit is {value}; {detail}")
+		s.log.Info().Str("case", c.ID).Str("label", s.constants.Label(c)).Str("value", s.label(max(b.Low, 0))).Str("detail", edge).Msg("fit is {value}; {detail}")
 	}
 	return c, s.record(c, edge)
 }

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -65,26 +64,9 @@ func standing(c *results.Case, cases []*results.Case, goal receipts.Goal) string
 	if best.Case == c {
 		return "best so far: this case, " + column.Name + " " + spell(*best.Value)
 	}
-	text := "best so far: " + differences(best.Case, c) + ", " + column.Name + " " + spell(*best.Value)
+	text := "best so far: " + results.ConstantsOf([]*results.Case{best.Case, c}).Label(best.Case) + ", " + column.Name + " " + spell(*best.Value)
 	if value, known := o.Value(c); known && !o.IsSpeed() {
 		text += " (here " + column.Format(value) + ")"
 	}
 	return text
-}
-
-// differences names a case by what sets it apart from another.
-func differences(c, other *results.Case) string {
-	if c.Name != "" || other.Name != "" {
-		return c.Label()
-	}
-	own := slices.DeleteFunc(slices.Clone(c.Axes), func(axis receipts.Axis) bool {
-		return axis.Name == results.EngineAxis || slices.Contains(other.Axes, axis)
-	})
-	switch {
-	case c.Engine != other.Engine:
-		return strings.TrimSpace(c.Engine + " " + own.String())
-	case len(own) == 0:
-		return c.Label()
-	}
-	return own.String()
 }

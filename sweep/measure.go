@@ -198,7 +198,7 @@ func (r *runner) newLaunch(t task) *launch {
 	// The kind keeps apart machines of one name whose results are merged.
 	id := fmt.Sprintf("%s-%.4s-%06d", r.journal.worker, t.c.Kind, len(r.journal.Launches)+1)
 	progress := r.progress
-	progress.Case, progress.Round, progress.Rounds = t.c.Label(), t.round, r.plan.Record.Rounds
+	progress.Case, progress.Round, progress.Rounds = r.constants.Label(t.c), t.round, r.plan.Record.Rounds
 	return &launch{
 		id: id, task: t, plan: r.plan, journal: r.journal, monitor: r.monitor, budget: &r.budget,
 		log:      r.logFor(t).With().Str("launch", id).Logger(),
@@ -211,6 +211,6 @@ func (r *runner) newLaunch(t task) *launch {
 
 // logFor returns a logger whose lines say which case and round they are about.
 func (r *runner) logFor(t task) *zerolog.Logger {
-	return new(r.log.With().Str("case", t.c.ID).Str("label", t.c.Label()).
+	return new(r.log.With().Str("case", t.c.ID).Str("label", r.constants.Label(t.c)).
 		Int("round", t.round).Int("rounds", max(r.plan.Record.Rounds, t.round)).Logger())
 }

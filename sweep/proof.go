@@ -32,7 +32,7 @@ func (r *runner) proveLeader(ctx context.Context) error {
 			}
 		}
 		if off, agrees := leader.ProofError(); !agrees {
-			r.log.Warn().Str("case", leader.ID).Str("label", leader.Label()).Float64("percent", math.Round(1000*off)/10).
+			r.log.Warn().Str("case", leader.ID).Str("label", r.constants.Label(leader)).Float64("percent", math.Round(1000*off)/10).
 				Msg("its prefill time is {percent}% off the fresh prompt's, so contenders that were sampled are measured in full")
 			if err := r.measureInFull(ctx, rankings[0].ToMeasureInFull()); err != nil {
 				return err
@@ -43,7 +43,7 @@ func (r *runner) proveLeader(ctx context.Context) error {
 
 // prove launches a case for some work of a round, the last of which is its ProofWork.
 func (r *runner) prove(ctx context.Context, c *results.Case, round int, work []receipts.Work) error {
-	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Int("depth", results.Deepest(work...)).Msg("proving the leader with a fresh prompt of {depth} tokens")
+	r.log.Info().Str("case", c.ID).Str("label", r.constants.Label(c)).Int("depth", results.Deepest(work...)).Msg("proving the leader with a fresh prompt of {depth} tokens")
 	return r.launchUntilSettled(ctx, task{c: c, round: round, work: work, retry: true, inFull: true, proof: true})
 }
 

@@ -85,6 +85,8 @@ type runner struct {
 	// planned are the cases that this run is responsible for, in the plan's order. cases are
 	// the same, with each that fit has found in the place of its unfitted one.
 	planned, cases []*results.Case
+	// constants are those of the whole plan, so that every shard and selection gives a case the same label.
+	constants results.Constants
 	// searched are the unfitted cases whose search has ended in this run: true if nothing fitted.
 	searched map[*results.Case]bool
 	// settled are the cases that failed in this run, or that it gave up on.
@@ -198,6 +200,7 @@ func (r *runner) begin(ctx context.Context) (err error) {
 		r.log.Info().Str("detail", reason).Msg("VRAM is unmeasured: {detail}")
 	}
 	r.noteFreeMemory()
+	r.constants = results.ConstantsOf(r.journal.Cases())
 	for _, id := range r.options.Shard.pick(r.plan) {
 		r.planned = append(r.planned, r.journal.Case(id, r.run.Machine.Kind))
 	}

@@ -96,7 +96,7 @@ func (r *runner) try(ctx context.Context, trial *tune.Trial) (moved bool, err er
 		err = r.prove(ctx, c, trial.Round, work)
 		return c.ProofWork() == nil || c.Outcome().Failed() || c.Failure() != nil, err
 	}
-	r.log.Info().Str("case", c.ID).Str("label", c.Label()).Str("trial", trial.Purpose).Msg("{trial}")
+	r.log.Info().Str("case", c.ID).Str("label", r.constants.Label(c)).Str("trial", trial.Purpose).Msg("{trial}")
 	if c.Unfitted() {
 		fitted, err := r.fit(ctx, c, trial.Work)
 		return fitted != nil && !slices.Contains(r.cases, c), err

@@ -119,19 +119,14 @@ func byAxis(r *results.Results, cases []*results.Case, axis string) ([]*Pair, er
 // byCase sets the cases that have run against what the user runs today, whether or not that
 // is among them, or else against the first.
 func byCase(r *results.Results, cases []*results.Case, filter public.Filter) []*Pair {
-	name := func(c *results.Case) string { return caseName(c, filter) }
 	var pairs []results.Pair
 	launched := slices.DeleteFunc(cases, func(c *results.Case) bool { return len(c.Launches) == 0 })
 	for _, ofKind := range results.Groups(launched, func(c *results.Case) string { return c.Kind }) {
 		today := r.Where(func(c *results.Case) bool { return c.Baseline && c.Kind == ofKind[0].Kind })
 		pairs = append(pairs, results.AgainstFirst(append(today[:min(len(today), 1)], ofKind...), func(c *results.Case) string { return c.ID })...)
 	}
-	return named(r, pairs, name)
-}
-
-// caseName is a case's Label as it may be shown.
-func caseName(c *results.Case, filter public.Filter) string {
-	return cmp.Or(c.Name, c.Engine+prefixed(" ", filter.Axes(c.Axes).String()))
+	constants := results.ConstantsOf(r.Where(func(c *results.Case) bool { return len(c.Launches) > 0 || c.Baseline }))
+	return named(r, pairs, func(c *results.Case) string { return constants.LabelShowing(c, filter.Axes) })
 }
 
 // byHost takes the host that ran first as the baseline. Hosts may have their own

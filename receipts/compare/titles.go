@@ -76,7 +76,7 @@ func (c *Comparison) LeftOutNote() string {
 	}
 	var names []string
 	for _, left := range c.LeftOut[:min(len(c.LeftOut), most)] {
-		names = append(names, caseName(left, c.public))
+		names = append(names, results.Constants(nil).LabelShowing(left, c.public.Axes))
 		if c.mixedHardware {
 			names[len(names)-1] += " on " + c.public.Host(left.Host())
 		}

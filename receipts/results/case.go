@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"strings"
 
 	"llamasweep/receipts"
 )
@@ -64,11 +63,6 @@ func (l *Launch) addMeasurement(row *receipts.Measurement) {
 	}
 	c.latest.add(m)
 	c.derived.epoch = 0
-}
-
-// Label names the case for people: its name, or else its engine and axes.
-func (c *Case) Label() string {
-	return cmp.Or(c.Name, strings.TrimSpace(c.Engine+" "+c.Axes.String()))
 }
 
 // Host names the machine that last launched the case, or else one of its kind.

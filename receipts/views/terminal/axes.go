@@ -15,7 +15,8 @@ import (
 
 // The order in which columns give way on a narrow screen, from the last to the first.
 const (
-	YieldAxis = iota + 1
+	YieldSpeed = iota + 1
+	YieldAxis
 	YieldFigure
 	YieldLongAxis
 	YieldNote

@@ -48,13 +48,21 @@ func WritePick(w io.Writer, r results.Ranking, title string) {
 		s.SayIn(plaintext.Warn, "No case can lead. The notes say why.")
 		return
 	}
-	s.SayIn(plaintext.Strong, "Case %s is the %s: %s", leader.Case.ID, title, leader.Case.Label())
+	cases := make([]*results.Case, len(r.Entries))
+	for i, e := range r.Entries {
+		cases[i] = e.Case
+	}
+	s.SayIn(plaintext.Strong, "Case %s is the %s: %s", leader.Case.ID, title, results.ConstantsOf(cases).Label(leader.Case))
 }
 
 // WriteRanking draws the top of one ranking, and the command that serves its leader.
 // title is what to call the leader. It returns the cases that it showed.
 func WriteRanking(w io.Writer, r results.Ranking, title string) (shown []*results.Case) {
-	s, table := plaintext.On(w), ranking.New(r, places, title)
+	s := plaintext.On(w)
+	if s.Width > 0 { // WritePick has said the rest, and the row has room for one word
+		title, _, _ = strings.Cut(title, ",")
+	}
+	table := ranking.New(r, places, title)
 	for _, row := range table.Rows {
 		shown = append(shown, row.Case)
 	}
@@ -96,6 +104,8 @@ func writeRankingTable(s plaintext.Screen, table ranking.Table, cases []*results
 		switch {
 		case figure.Name == o.Name():
 			column.Yields = 0
+		case figure.Name == "prefill" || figure.Name == "decode":
+			column.Yields = YieldSpeed
 		case figure.Name == "KL": // the notes speak of it
 			column.Yields, column.Moves = YieldAxis, true
 		case figure.Name == "launches" || figure.Unit == "MiB" && figure.Name != scarce.Label:

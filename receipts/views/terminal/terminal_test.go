@@ -46,7 +46,7 @@ func TestRankingHasTheGainTheRemarksAndTheCommand(t *testing.T) {
 	here, there, _ := strings.Cut(out.String(), "On other (hardware")
 	for _, want := range []string{
 		"leader; unsteady", "undecided; baseline\nand 1 more\n", "Unsteady: its repeats", "4.0× as fast as what you run today (10.0 tokens/s)",
-		"Case c3 is the leader: up threads=3\n4.0×", "The sweep is unfinished", "To serve it:\n\nup -m model.gguf\n",
+		"Case c3 is the leader: threads=3\n4.0×", "The sweep is unfinished", "To serve it:\n\nup -m model.gguf\n",
 	} {
 		if !strings.Contains(here, want) {
 			t.Errorf("no %q in\n%s", want, here)
@@ -73,7 +73,7 @@ func TestAtEightyColumnsTheAnswerLeadsAndEachThingIsSaidOnce(t *testing.T) {
 	}
 	var out strings.Builder
 	terminal.WriteStatus(plaintext.Screen{Writer: &out, Width: 80}, l.Results, l.Cases())
-	want := `Case 1bcdef012345 is the leader, unconfirmed: up context=4096 ubatch=4096
+	want := `Case 1bcdef012345 is the leader, unconfirmed: ubatch=4096
 2.0× as fast as what you run today (10.0 tokens/s). The rounds so far do not
 prove it.
 
@@ -82,7 +82,7 @@ changed        from  to
 
 Ranked by decode speed at depth 512:
 #  case    ubatch  prefill t/s  decode t/s  launches  note
-1  1bcdef  4096            100        20.0         1  leader, unconfirmed
+1  1bcdef  4096            100        20.0         1  leader
 2  0bcdef  512             100        15.0         1  undecided
 3  today                   100        10.0         1  undecided
 Every row but today has context=4096.
@@ -95,6 +95,20 @@ up --ctx-size 4096 --ubatch-size 4096
 `
 	if out.String() != want {
 		t.Errorf("got\n%s", &out)
+	}
+}
+
+func TestManyAxesLeaveRoomForTheSpeeds(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "decode"}},
+		resultstest.Case("a", "up", "n_cpu_moe=9 ubatch=512 threads=8 load_mode=auto gpu_layers=9 context=4096", 512),
+		resultstest.Case("b", "up", "n_cpu_moe=8 ubatch=256 threads=4 load_mode=none gpu_layers=8 context=8192", 512))
+	l.Measure("a", 1, 111, 20)
+	l.Measure("b", 1, 222, 10)
+	var out strings.Builder
+	terminal.WriteRankings(plaintext.Screen{Writer: &out, Width: 80}, l.Results, l.Cases())
+	if want := "222    10.0  undecided\n    gpu_layers=8 context=8192\n"; !strings.Contains(out.String(), want) {
+		t.Errorf("no %q in\n%s", want, &out)
 	}
 }
 
