@@ -193,6 +193,9 @@ func (s *Search) Next(left, budget float64) *Trial {
 	if len(ownFitting) > 0 && len(leaders) > 0 && !leaders[0].Baseline {
 		exploring -= s.seconds(ownFitting[0])
 	}
+	if len(moves) > 0 && len(leaders) > 0 && leaders[0].Baseline { // there is no gain to prove yet
+		confirmations = nil
+	}
 	// Rivals get only the time that the proof of the leader's gain can spare.
 	affordable := slices.DeleteFunc(slices.Clone(confirmations), func(t *Trial) bool {
 		provesGain := t.Proof || isReference(t.Case) || len(leaders) > 0 && t.Case == leaders[0]

@@ -117,3 +117,12 @@ func TestATightBudgetGoesToProvingTheGain(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLastSecondsDoNotGoToConfirmingTodayAlone(t *testing.T) {
+	g := withBaseline(newGame(small(receipts.Goal{Generate: 4096}, nil), 1), "n_cpu_moe=24 kv=f16 ubatch=512")
+	today := g.search().Next(forever, forever).Case
+	g.Run(today, 1, today.Work[0])
+	if next := g.search().Next(g.Seconds/2, forever); next == nil || next.Case == today {
+		t.Errorf("got %+v", next)
+	}
+}
