@@ -13,6 +13,7 @@ var outsideSignals = []string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT
 // Diagnose says what went wrong, from the whole log and then from how the server
 // ended. Call it after Stop. It returns "" and nil if it finds nothing wrong: we
 // stopped the server, and its log shows no fault that it did not recover from.
+// The log's end is not enough, since running out of memory often ends in a crash many lines later.
 func (s *Server) Diagnose() (receipts.Outcome, *receipts.Failure) {
 	var fault, last *serverlog.Fault
 	s.Observed(func() { fault, last = s.facts.Fault(), s.facts.LastError() })

@@ -13,7 +13,12 @@ import (
 
 // Windows scripts are not interpreted. A plain assignment that is sure to run gives a
 // variable its value, and anything else that may change the variable makes it unknown,
-// which is refused if it reaches the server.
+// which is refused if it reaches the server. These shapes are read:
+//
+//   - set NAME=text in cmd.exe, and $name = or $env:NAME = in PowerShell, of a string, a
+//     number, a variable or a Join-Path of those;
+//   - defaults: param(…), and an if that assigns when a variable or an argument is empty;
+//   - cd, pushd, Set-Location, and a server behind start or cmd /k.
 
 var (
 	// The plain assignments: set NAME=text, set "NAME=text", and $NAME = a string, a
