@@ -84,7 +84,7 @@ func (l *chatLadder) bytesFor(tokens int) int { return int(float64(tokens-l.over
 
 // chat sends one message. In the warm-up, it gets past Garbled output by itself.
 func (l *chatLadder) chat(ctx context.Context, message string, options client.Options) (*client.Reply, error) {
-	request := client.Chat{Messages: client.User(message), Thinking: l.Thinking, Options: options}
+	request := l.chatOf(message, options)
 	reply, err := l.Chat(ctx, request)
 	if client.Garbled(err) && l.height == 0 {
 		request.ASCII = true

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/receipts"
 )
 

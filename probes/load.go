@@ -11,7 +11,6 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"llamasweep/probes/client"
-
 	"llamasweep/probes/corpus"
 	"llamasweep/receipts"
 )
@@ -65,7 +64,8 @@ func (p load) Measure(ctx context.Context, s *Session, unit receipts.Unit) (rece
 		for i, passage := range passages {
 			seed := uint64(unit.Repeat*maxStreams + i)
 			prompt := s.label(unit.Item, seed, s.Attempt, options.ASCII) + passage + "\n\n" + corpus.Question(seed)
-			chats[i] = client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking, AnySlot: true}
+			chats[i] = s.chatOf(prompt, options)
+			chats[i].AnySlot = true
 		}
 		m, _, err := burst(ctx, s, chats, 0)
 		return m, err

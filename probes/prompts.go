@@ -50,7 +50,7 @@ func (s *Suite) newPrompts(ctx context.Context, server *client.Client) (*prompts
 	if err != nil {
 		return nil, err
 	}
-	if p.odd = slices.Compact(slices.Sorted(slices.Values(letters))); len(p.odd) < 3 {
+	if p.odd = distinct(letters); len(p.odd) < 3 {
 		return nil, &client.ServerError{Path: "/tokenize", Message: "it cannot tell letters apart"}
 	}
 	return p, p.readTemplate(ctx, s.workload.Thinking)

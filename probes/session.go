@@ -110,6 +110,11 @@ func (s *Session) EndingLength(ctx context.Context, question string) (int, error
 	return s.ladder.endingLength(ctx, s.ending(question, 0))
 }
 
+// chatOf is a chat of one message.
+func (s *Session) chatOf(message string, options client.Options) client.Chat {
+	return client.Chat{Options: options, Messages: client.User(message), Thinking: s.Thinking}
+}
+
 // room is how many of the wanted tokens a slot holds beside those in use, with
 // some to spare for a draft. It is at least 1.
 func (s *Session) room(wanted, used int) int {

@@ -66,5 +66,5 @@ func (p transport) send(ctx context.Context, s *Session, path, prompt string) (*
 	if path == client.ResponsesPath {
 		return s.Respond(ctx, prompt, options)
 	}
-	return s.Chat(ctx, client.Chat{Options: options, Messages: client.User(prompt), Thinking: s.Thinking})
+	return s.Chat(ctx, s.chatOf(prompt, options))
 }

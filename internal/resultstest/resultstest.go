@@ -14,8 +14,8 @@ import (
 	"llamasweep/receipts/results"
 )
 
-// Generated is the length of every made-up answer.
-const Generated = 101
+// generated is the length of every made-up answer.
+const generated = 101
 
 // Ledger is a made-up ledger, and the view of it.
 type Ledger struct {
@@ -93,12 +93,12 @@ func (l *Ledger) Get(id string) *results.Case {
 
 // Speed makes a measurement with the given rates, in tokens a second.
 func Speed(unit receipts.Unit, prefill, decode float64) receipts.Measurement {
-	prefillMS, decodeMS := 1000*float64(unit.Depth)/prefill, 1000*(Generated-1)/decode
+	prefillMS, decodeMS := 1000*float64(unit.Depth)/prefill, 1000*(generated-1)/decode
 	return receipts.Measurement{
 		Unit: unit,
 		Request: &receipts.Request{
 			PromptSHA256: fmt.Sprintf("%032x%032x", unit.Depth, unit.Repeat), OutputSHA256: fmt.Sprintf("%064x", unit.Depth),
-			PromptTokens: unit.Depth, CachedTokens: new(unit.Depth - 8), GeneratedTokens: Generated,
+			PromptTokens: unit.Depth, CachedTokens: new(unit.Depth - 8), GeneratedTokens: generated,
 			PromptMS: new(5.0), DecodeMS: &decodeMS, FirstTokenMS: 6, LastTokenMS: 6 + decodeMS,
 		},
 		Prefill: &receipts.Prefill{Summed: true, Tokens: unit.Depth, MS: &prefillMS, WallMS: prefillMS, StepTokens: unit.Depth, StepMS: prefillMS},

@@ -92,10 +92,6 @@ func (g *generation) solve(prompt string, how Answers) string {
 		g.call = called.Name
 		return fmt.Sprintf("{%q: %q}", strings.Join(called.Parameters.Required, ""), spoil(m[1]))
 	}
-	if _, rest, ok := strings.Cut(question, "Repeat this: "); ok {
-		text, _, _ := strings.Cut(rest, "<|im_end|>")
-		return spoil(text)
-	}
 	if m := stock.FindStringSubmatch(question); m != nil {
 		number := func(i int) int { n, _ := strconv.Atoi(m[i]); return n }
 		return "That leaves " + spoil(strconv.Itoa(number(1)*number(2)-number(3))) + "."

@@ -93,7 +93,6 @@ func newCommand() *command {
 		value.bare = strings.HasPrefix(words[len(words)-1], "-")
 	}
 	f.StringVar((*string)(&c.Answers), "answers", "", "right, wrong, forgetful, prose, endless or unclosed")
-	f.BoolVar(&c.Think, "think", false, "think before answering, whatever the request says")
 	f.BoolVar(&c.NoReuse, "no-reuse", false, "process every prompt from its start")
 	f.Float64Var(&c.Blur, "blur", 0, "how far to move each log-probability")
 	f.DurationVar(&c.TokenTime, "token-time", 0, "time to generate a token")

@@ -1,7 +1,6 @@
 package scripted
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"llamasweep/internal/wait"
 )
 
 // Fault is a way to fail in the middle of a stream.
@@ -120,10 +121,10 @@ func (s *Server) reuseAndCount(g *generation) {
 
 func (g *generation) stream(w http.ResponseWriter, r *http.Request, endpoint endpoint) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	pause(r.Context(), g.prefillTime())
+	wait.Sleep(r.Context(), g.prefillTime())
 	begin := time.Now()
 	for i := range g.output {
-		if !pause(r.Context(), time.Until(begin.Add(time.Duration(i)*g.tokenTime()))) {
+		if wait.Sleep(r.Context(), time.Until(begin.Add(time.Duration(i)*g.tokenTime()))); r.Context().Err() != nil {
 			return
 		}
 		send(w, endpoint.token(g, i))
@@ -157,14 +158,4 @@ func send(w http.ResponseWriter, frame object) {
 	data, _ := json.Marshal(frame)
 	fmt.Fprintf(w, "data: %s\n\n", data)
 	http.NewResponseController(w).Flush()
-}
-
-// pause reports whether the client is still there after the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -15,7 +15,7 @@ func ForModels(facts Facts, paths, engine []string) (File, error) {
 	if o.Machine.HasGPU() {
 		context = o.fitContext(usualContext)
 	}
-	o.add(axis{name: "context", values: tokens(context), comment: "put the context that you really use here"})
+	o.offerContexts(context)
 	if err := o.addPurpose(context); err != nil {
 		return File{}, err
 	}
@@ -35,8 +35,7 @@ func ForModels(facts Facts, paths, engine []string) (File, error) {
 	} else {
 		w.line("", "")
 		w.line("# goal: {maximize: quality, min_decode_tps: 20}", "pick the best that is fast enough")
-		w.line("probes:", "")
-		w.line("  speed: {depths: [25%, 90%], generate: 128}", "")
+		w.speedProbe("25%, 90%", "128")
 	}
 	depth := min(context/4, 2<<10)
 	w.line(fmt.Sprintf("  fidelity: {depths: [%s], positions: %d}", tokens(depth)[0], depth/8), "add corpus to judge on text of your own")

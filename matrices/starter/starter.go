@@ -122,7 +122,7 @@ func ForModel(facts Facts, engine []string) (File, error) {
 		o.guessContext(contexts[0])
 	} else {
 		o.context = (contexts[0] + slices.Max(contexts)) / 2
-		o.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
+		o.offerContexts(contexts...)
 	}
 	if err := o.addPurpose(contexts[0]); err != nil {
 		return File{}, err
@@ -163,6 +163,11 @@ func (o *outline) addContext() {
 	if o.context = context; context > 0 {
 		o.add(axis{name: "context", today: tokens(context)[0], values: tokens(context)})
 	}
+}
+
+// offerContexts adds contexts for the user to replace.
+func (o *outline) offerContexts(contexts ...int) {
+	o.add(axis{name: "context", values: tokens(contexts...), comment: "put the context that you really use here"})
 }
 
 // guessContext gives every case a context that the user can mend in one place.

@@ -164,8 +164,7 @@ func (o *outline) writeProbes(w *fileWriter) {
 		depths = tokens(usualContext * 7 / 8)[0] + ", 50%, 90%"
 	}
 	w.line("", "")
-	w.line("probes:", "")
-	w.line("  speed: {depths: ["+depths+"], generate: 128}", "")
+	w.speedProbe(depths, "128")
 	w.line("  # retrieval: on", "also check that each case finds facts in its context")
 }
 
@@ -182,8 +181,7 @@ func (o *outline) writeSearchProbes(w *fileWriter) {
 		generate = "256"
 	}
 	w.line("", "")
-	w.line("probes:", "")
-	w.line("  speed: {depths: ["+depth+"], generate: "+generate+"}", "")
+	w.speedProbe(depth, generate)
 	o.writeFidelity(w, "")
 }
 
@@ -193,6 +191,12 @@ func (o *outline) writeFidelity(w *fileWriter, keys string) {
 	if kv := o.axis("kv"); kv != nil {
 		w.line(fmt.Sprintf(`  fidelity: {%skeep_kv: true, reference: baseline, where: 'baseline || kv != "%s"'}`, keys, kv.today), "")
 	}
+}
+
+// speedProbe begins the probes with that of speed.
+func (w *fileWriter) speedProbe(depths, generate string) {
+	w.line("probes:", "")
+	w.line("  speed: {depths: ["+depths+"], generate: "+generate+"}", "")
 }
 
 func (w *fileWriter) line(text, comment string) {

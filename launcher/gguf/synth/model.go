@@ -169,7 +169,7 @@ func (m *model) plain() {
 }
 
 func (m *model) sliding() {
-	m.set("attention.sliding_window", m.Window)
+	m.set("attention.sliding_window", 128)
 	m.eachLayer(m.Layers, func(int) {
 		m.attention(m.Heads)
 		m.constant("post_attention_norm.weight", m.Mix, m.Width)

@@ -33,7 +33,6 @@ type Spec struct {
 	Experts, ExpertsUsed          int
 	Vocabulary                    int // at least 512
 	Context                       int // the training context
-	Window                        int // for SlidingWindow
 	// Mix scales what each layer adds to its input. The smaller it is, the more
 	// often an MTP head or a shallower model agrees with this one.
 	Mix float64
@@ -42,8 +41,6 @@ type Spec struct {
 	// EagerEOS makes the end token the likeliest about half the time. Without it,
 	// greedy output is ASCII and never ends.
 	EagerEOS bool
-	// ChatTemplate is a Jinja template. With none, servers use ChatML.
-	ChatTemplate string
 	// Shards splits the model over that many files.
 	Shards int
 }
@@ -53,7 +50,7 @@ func Plain() Spec {
 	return Spec{
 		Architecture: PlainMoE, Seed: 1, Layers: 4,
 		Width: 256, HeadWidth: 64, FeedForward: 128, Heads: 4, KVHeads: 2, Experts: 8, ExpertsUsed: 2,
-		Vocabulary: 1024, Context: 131072, Window: 128, Mix: 0.1, Sharpness: 16,
+		Vocabulary: 1024, Context: 131072, Mix: 0.1, Sharpness: 16,
 	}
 }
 

@@ -43,9 +43,6 @@ func (m *model) vocabulary() {
 		Key{"tokenizer.ggml.bos_token_id", uint32(1)},
 		Key{"tokenizer.ggml.eos_token_id", uint32(endToken)},
 	)
-	if m.ChatTemplate != "" {
-		m.keys = append(m.keys, Key{"tokenizer.chat_template", m.ChatTemplate})
-	}
 }
 
 // nextWord counts in letters, the first letter fastest.

@@ -9,7 +9,7 @@ import (
 
 // history follows one case of each engine through its builds and drivers.
 func (s *sweep) history() (blocks []block) {
-	options := compare.Options{By: compare.ByBuild, Tolerance: results.Tolerance, Public: s.filter, Filter: s.picks()}
+	options := s.comparing(compare.ByBuild)
 	latest, err := compare.Within(s.Results, options)
 	if err != nil || !latest.OfBuilds() {
 		return nil

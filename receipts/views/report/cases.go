@@ -73,15 +73,11 @@ func (g *hardwareGroup) table() []block {
 		t.Head = append(t.Head, column{Name: a.name})
 	}
 	t.Head = append(t.Head, column{Name: "id"})
-	listed := map[*results.Case]bool{}
 	for i, row := range ranked.Rows {
-		listed[row.Case] = true
 		t.Rows = append(t.Rows, g.row(row.Case, placeCell(row.Place), number(g.goal.Entries[i].Value, goal.Format), row.Remarks))
 	}
-	for _, c := range g.cases {
-		if !listed[c] {
-			t.Rows = append(t.Rows, g.row(c, cell{}, cell{}, ""))
-		}
+	for _, c := range g.bestFirst()[len(ranked.Rows):] {
+		t.Rows = append(t.Rows, g.row(c, cell{}, cell{}, ""))
 	}
 	b := block{Table: t.trimmed(), Intro: "Click a heading to sort. Copy gives the command that serves a case, as does llamasweep export RESULTS --format shell --case ID."}
 	if at := g.goal.Objective.At; at > 0 {

@@ -45,7 +45,7 @@ func (g *hardwareGroup) drafting() []block {
 	drafters, at := g.Drafters(g.cases), g.goal.Objective.At
 	gain, off := scale{Label: "% decode speed"}, []rule{{0, "drafting off"}}
 	byDraft := chart{Title: "Gain by draft depth, at " + plaintext.Tokens(at), X: scale{Label: "draft depth", Whole: true}, Y: gain, Rules: off}
-	byContext := chart{Title: "Gain by context depth", X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: gain, Rules: off}
+	byContext := chart{Title: "Gain by context depth", X: depthScale, Y: gain, Rules: off}
 	byPosition := chart{Title: "Acceptance by position", X: scale{Label: "position in the draft", Whole: true, Tight: true}, Y: scale{Label: "% of drafts"}}
 	var b block
 	ways := map[string][]point{}

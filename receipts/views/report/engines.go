@@ -11,20 +11,19 @@ import (
 	"llamasweep/receipts/views/ranking"
 )
 
-// picks is the filter that gives the report's cases.
-func (s *sweep) picks() results.Filter {
+// comparing returns the options that compare the report's cases by something.
+func (s *sweep) comparing(by string) compare.Options {
 	picked := map[*results.Case]bool{}
 	for _, c := range s.cases {
 		picked[c] = true
 	}
-	return func(c *results.Case) bool { return picked[c] }
+	return compare.Options{By: by, Tolerance: results.Tolerance, Public: s.filter, Filter: func(c *results.Case) bool { return picked[c] }}
 }
 
 // compared is what the compare command says of the report's cases.
 func (s *sweep) compared() *compare.Comparison {
 	if s.comparison == nil {
-		options := compare.Options{Tolerance: results.Tolerance, Public: s.filter, Filter: s.picks()}
-		s.comparison, _ = compare.Within(s.Results, options) // only an unknown axis can fail it
+		s.comparison, _ = compare.Within(s.Results, s.comparing(compare.ByEngine)) // only an unknown axis can fail it
 	}
 	return s.comparison
 }

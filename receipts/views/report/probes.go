@@ -112,7 +112,7 @@ func (g *hardwareGroup) figureTable(probe string) *table {
 // outside shows what other programs measured. It is never set beside server figures.
 func (g *hardwareGroup) outside() []block {
 	bench := block{Heading: "llama-bench", Intro: "Measured on random tokens without a server, so not comparable with the server's figures."}
-	if slices.ContainsFunc(g.cases, func(c *results.Case) bool { return slices.ContainsFunc(c.Launches, (*results.Launch).Imported) }) {
+	if slices.ContainsFunc(g.cases, imported) {
 		bench.Intro += " Some or all were imported, and so ran under no guard of ours."
 	}
 	printed := block{Heading: "Rows that a command printed", Intro: "A value is the geometric mean over the rounds in which no row of it failed. For verdicts: llamasweep compare --by solution."}

@@ -12,6 +12,8 @@ import (
 // maxGreyLines is how many cases beyond the coloured ones a chart of lines holds.
 const maxGreyLines = 40
 
+var depthScale = scale{Label: "prompt depth, tokens", Tokens: true}
+
 // A curve is a case and how to draw it.
 type curve struct {
 	series
@@ -92,7 +94,7 @@ func (g *hardwareGroup) depths() []block {
 	b.Legend = append(b.Legend, grey)
 	slices.Reverse(named) // the leader is drawn last, on top
 	for _, speed := range speeds {
-		c := chart{Title: speed.title, X: scale{Label: "prompt depth, tokens", Tokens: true}, Y: scale{Label: "tokens/s"}}
+		c := chart{Title: speed.title, X: depthScale, Y: scale{Label: "tokens/s"}}
 		for _, line := range slices.Concat(others, named) {
 			if line.Points = g.byDepth(line.of, speed.metric); len(line.Points) > 0 {
 				c.Series = append(c.Series, line.series)

@@ -69,9 +69,11 @@ func (g *hardwareGroup) rank(goal receipts.Goal) results.Ranking {
 // onlyImported reports whether the cases' figures all came from other tools' files, which say
 // nothing of memory.
 func onlyImported(cases []*results.Case) bool {
-	return !slices.ContainsFunc(cases, func(c *results.Case) bool {
-		return !slices.ContainsFunc(c.Launches, (*results.Launch).Imported)
-	})
+	return !slices.ContainsFunc(cases, func(c *results.Case) bool { return !imported(c) })
+}
+
+func imported(c *results.Case) bool {
+	return slices.ContainsFunc(c.Launches, (*results.Launch).Imported)
 }
 
 // without returns the sweep's axes but those named.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,13 +36,11 @@ var labelMeanings = map[string]string{
 
 	string(receipts.Pending):     "it has work left. Run the sweep again to go on.",
 	string(receipts.OutOfMemory): "the server ran out of memory.",
-	"OOM":                        "the server ran out of memory.",
 	string(receipts.Guard):       "it broke a limit on memory or speed that stands under guards in the sweep file, or is on by default.",
 	string(receipts.Crashed):     "the server died.",
 	string(receipts.Timeout):     "the server stalled, or did not load in time.",
 	string(receipts.Invalid):     "the server ran, but not as it was asked to, so its figures do not count.",
 	string(receipts.Unsupported): "the engine or the model cannot run these settings.",
-	"n/a":                        "the engine or the model cannot run these settings.",
 	string(receipts.Pruned):      "another case's failure proves that it cannot fit, so it was left out. run --no-prune launches it anyway.",
 
 	receipts.FlagLooping:    "an answer kept repeating itself. That is easy to draft, so it makes drafting look better than it is.",
@@ -79,18 +78,21 @@ var columnMeanings = map[string]string{
 	"gap p99 ms":         "99 of 100 pauses between two tokens are no longer than this many milliseconds.",
 	"#":                  "the place in the ranking. A case without one cannot lead, and its note or outcome says why.",
 	"throughput":         "the tokens a second that all streams get together.",
-	"total":              "the tokens a second that all streams get together.",
-	"stream":             "the tokens a second that one stream gets.",
 	"ttft p50":           "half of the requests get their first token within this time. p95 and p99 are for 95 and 99 of 100.",
 	"gap p50":            "half of the pauses between two tokens are no longer than this. p95 and p99 are for 95 and 99 of 100.",
 	"task speed":         "the tokens written for the tasks, over the whole time of their requests.",
-	"task":               "the tokens written for the tasks, over the whole time of their requests.",
 	"ttft s":             "the seconds to the first token of an answer.",
 	"answer":             "the time to the first token after the thinking.",
 	"accepted per token": "the share of the tokens written that came from a draft.",
 	"silence":            "the longest time for which a stream sent nothing.",
 	"load":               "the time from starting the server until it is ready.",
 	"span":               "the tokens that one step of the model yields. Without drafting it is 1.",
+}
+
+// synonyms gives the entry of those two tables that explains another spelling.
+var synonyms = map[string]string{
+	shortOutcomes[receipts.OutOfMemory]: string(receipts.OutOfMemory), shortOutcomes[receipts.Unsupported]: string(receipts.Unsupported),
+	"total": "throughput", "stream": "stream tps", "task": "task speed",
 }
 
 var warningMeanings = sync.OnceValue(func() map[string]string {
@@ -116,7 +118,7 @@ func termsOf(blocks []block, headings bool) []term {
 		for remark := range strings.SplitSeq(text, "; ") {
 			label, _, _ := strings.Cut(remark, ": ")
 			label, _, _ = strings.Cut(label, " (")
-			add(&labels, label, labelMeanings[label]+warningMeanings()[label])
+			add(&labels, label, labelMeanings[cmp.Or(synonyms[label], label)]+warningMeanings()[label])
 		}
 	}
 	for _, b := range blocks {
@@ -128,7 +130,7 @@ func termsOf(blocks []block, headings bool) []term {
 		}
 		for _, head := range b.Table.Head {
 			if name := atDepth.ReplaceAllString(head.Name, ""); head.Number && (headings || name == "KL") {
-				add(&columns, name, columnMeanings[strings.ReplaceAll(name, "_", " ")])
+				add(&columns, name, columnMeanings[cmp.Or(synonyms[name], strings.ReplaceAll(name, "_", " "))])
 			}
 		}
 		for _, r := range b.Table.Rows {

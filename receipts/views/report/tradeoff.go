@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/views/plaintext"
 	"llamasweep/receipts/views/ranking"
@@ -78,9 +77,9 @@ func (g *hardwareGroup) plotTradeoff(b *block, entries []results.Entry, front re
 		marks := series{Name: modelName(same[0].Case.Model()), Class: colour(i), Marks: true}
 		for _, e := range same {
 			bytes := float64(e.Case.Model().Bytes())
-			facts := fmt.Sprintf("%s file, %s %s", size(bytes/(1<<20)), size(receipts.Or(g.memory.Of(e.Case), 0)), g.memory.Label)
-			if g.memory.Of(e.Case) == nil {
-				facts = size(bytes/(1<<20)) + " file"
+			facts := size(bytes/(1<<20)) + " file"
+			if mib := g.memory.Of(e.Case); mib != nil {
+				facts += ", " + size(*mib) + " " + g.memory.Label
 			}
 			if len(entries) <= colours {
 				marks.Name = g.label(e.Case) + " (" + facts + ")"
