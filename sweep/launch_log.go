@@ -55,6 +55,9 @@ func (l *launch) addSpeeds(event *zerolog.Event) {
 
 // standing gives a case's figure for the goal beside the best so far, or is "" if none has one.
 func standing(c *results.Case, cases []*results.Case, goal receipts.Goal) string {
+	if !slices.Contains(cases, c) { // fit is still trying it
+		cases = append(slices.Clip(cases), c)
+	}
 	o, best := results.BestSoFar(cases, goal)
 	if best == nil {
 		return ""

@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"math"
+	"slices"
 
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -12,13 +13,6 @@ import (
 // If that fails or disagrees another case may lead, and is proved in its turn. A strategy may
 // call it at any time; runWith does so when the strategy has finished.
 func (r *runner) proveLeader(ctx context.Context) error {
-	for _, c := range r.cases {
-		if failed := c.Failure(); r.options.Retry && !r.settled[c] && failed != nil && failed.InFull && c.ProofWork() != nil {
-			if err := r.prove(ctx, c, 1, []receipts.Work{*c.ProofWork()}); err != nil {
-				return err
-			}
-		}
-	}
 	for tried := map[*results.Case]bool{}; ; {
 		rankings := r.journal.Rank(r.cases, r.plan.Record.Goal)
 		if len(rankings) == 0 || rankings[0].Leader() == nil || tried[rankings[0].Leader().Case] {
@@ -39,6 +33,48 @@ func (r *runner) proveLeader(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// retryUnplanned does for --retry what no round of the plan asks for.
+func (r *runner) retryUnplanned(ctx context.Context) (err error) {
+	for _, c := range keep(r.cases, func(c *results.Case) bool { return r.options.Retry && r.isOpen(c) }) {
+		for _, t := range unplannedRetries(c) {
+			if t.proof {
+				err = r.prove(ctx, c, t.round, t.work)
+			} else {
+				err = r.measure(ctx, c, t.round, t.work)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unplannedRetries lists what fails a case outside the plan's rounds: its proof, and what is invalid
+// in the rounds that tune added. A measurement is replaced only by another of its own round.
+func unplannedRetries(c *results.Case) (tasks []task) {
+	add := func(t task) {
+		if !slices.ContainsFunc(tasks, func(u task) bool {
+			return u.round == t.round && u.proof == t.proof && u.work[0].Probe == t.work[0].Probe
+		}) {
+			tasks = append(tasks, t)
+		}
+	}
+	for _, m := range c.Measurements() {
+		switch round := m.From.Round; {
+		case !c.Needs(round, m.Unit, true):
+		case m.Probe == results.Speed && m.Item == receipts.ProofItem:
+			add(task{round: round, work: []receipts.Work{results.ProofOf(m.Unit)}, proof: true})
+		case round > c.Rounds():
+			add(task{round: round, work: workOf(c, m.Probe)})
+		}
+	}
+	if failed, proof := c.Failure(), c.ProofWork(); failed != nil && failed.InFull && proof != nil {
+		add(task{round: 1, work: []receipts.Work{*proof}, proof: true})
+	}
+	return tasks
 }
 
 // prove launches a case for some work of a round, the last of which is its ProofWork.

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"llamasweep/internal/resultstest"
@@ -49,5 +50,42 @@ func TestAContendersCounterpartOnAnotherEngineIsMeasuredWithIt(t *testing.T) {
 	}
 	if want := []string{"counterpart", "close", "leader"}; !slices.Equal(ids, want) {
 		t.Errorf("got %v, want %v", ids, want)
+	}
+}
+
+func TestRetryingTakesAnInvalidProofAndAnAddedRoundWhereTheyWere(t *testing.T) {
+	l, c := resultstest.New(), resultstest.Case("a", "main", "ubatch=512", 8192)
+	l.Planned(receipts.Plan{}, c)
+	l.Measure("a", 1, 1000, 50)
+	take := func(round int, unit receipts.Unit, problems ...string) {
+		m := resultstest.Speed(unit, 1000, 50)
+		m.Problems = problems
+		l.Launch("a", round, receipts.End{Outcome: receipts.OK}, m)
+	}
+	unit := l.Speeds("a", 1000, 50)[0].Unit
+	proof := unit
+	proof.Item = receipts.ProofItem
+	take(2, proof, "the clock jumped")
+	take(3, unit, "the clock jumped")
+	tasks := unplannedRetries(l.Get("a"))
+	if l.Get("a").Outcome() != receipts.Invalid || len(tasks) != 2 || !tasks[0].proof || tasks[1].proof {
+		t.Fatalf("the case is %s, and would take %+v", l.Get("a").Outcome(), tasks)
+	}
+	for _, retry := range tasks {
+		retry.c, retry.retry = l.Get("a"), true
+		take(retry.round, retry.missing()[0])
+	}
+	if outcome := l.Get("a").Outcome(); outcome != receipts.OK || len(unplannedRetries(l.Get("a"))) > 0 {
+		t.Errorf("the case is still %s", outcome)
+	}
+}
+
+func TestACandidateOfFitCanBeTheBestSoFar(t *testing.T) {
+	l := resultstest.New()
+	l.Planned(receipts.Plan{}, resultstest.Case("today", "main", "n_cpu_moe=16", 8192), resultstest.Case("candidate", "main", "n_cpu_moe=9", 8192))
+	l.Measure("today", 1, 500, 20)
+	l.Measure("candidate", 1, 1000, 50)
+	if got := standing(l.Get("candidate"), l.Cases()[:1], receipts.Goal{}); !strings.Contains(got, "best so far: this case") {
+		t.Errorf("got %q", got)
 	}
 }

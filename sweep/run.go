@@ -126,6 +126,9 @@ func runWith(ctx context.Context, s *matrices.Sweep, options Options, command st
 			if err := strategy(r, ctx); err != nil {
 				return err
 			}
+			if err := r.retryUnplanned(ctx); err != nil {
+				return err
+			}
 			return r.proveLeader(ctx)
 		})
 	}

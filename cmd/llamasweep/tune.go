@@ -174,7 +174,7 @@ func checkCompetitors(s *matrices.Sweep, options sweep.Options, refuse bool) err
 	}
 	sameModel, others := setup.Competitors(s)
 	if refuse && len(sameModel) > 0 {
-		return fmt.Errorf("%s, is running and holds the memory that the search needs; stop it and run this again, or let hooks in %s stop it",
+		return fmt.Errorf("%s is running and holds the memory that the search needs; stop it and run this again, or let hooks in %s stop it",
 			plaintext.Printable(sameModel[0]), s.File)
 	}
 	for _, server := range append(sameModel, others...) {

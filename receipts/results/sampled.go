@@ -35,7 +35,7 @@ func proofAt(c *Case, depth int) *Measurement {
 	return nil
 }
 
-// ProofWork returns the work that proves the case's figures by a fresh prompt, in round 1. It is
+// ProofWork returns the work that proves the case's figures by a fresh prompt, in any round. It is
 // nil if the case has that proof, or if no launch has borrowed a state, so that all have
 // prefilled the whole text.
 func (c *Case) ProofWork() *receipts.Work {
@@ -44,8 +44,12 @@ func (c *Case) ProofWork() *receipts.Work {
 	if len(unproved) == 0 || proofAt(c, unproved[0].Depth) != nil || !slices.ContainsFunc(c.results.Launches, borrowed) {
 		return nil
 	}
-	m := unproved[0]
-	return &receipts.Work{Probe: Speed, Method: m.Method, Depths: []int{m.Depth}, Items: []string{receipts.ProofItem}, Repeats: 1}
+	return new(ProofOf(unproved[0].Unit))
+}
+
+// ProofOf is the work of one fresh prompt at the depth of a unit of speed.
+func ProofOf(unit receipts.Unit) receipts.Work {
+	return receipts.Work{Probe: Speed, Method: unit.Method, Depths: []int{unit.Depth}, Items: []string{receipts.ProofItem}, Repeats: 1}
 }
 
 // AwaitsProof reports whether the case cannot yet be named the best: it lacks its proof, or

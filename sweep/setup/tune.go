@@ -89,7 +89,7 @@ func Competitors(s *matrices.Sweep) (sameModel, others []string) {
 		}
 		served := server.Args[i+1]
 		file, _ := os.Stat(process.Absolute(server.Dir, served))
-		if name += ", which serves " + filepath.Base(served); os.SameFile(model, file) || s.Model == "" && slices.Contains(s.Args, served) {
+		if name += ", which serves " + filepath.Base(served) + ","; os.SameFile(model, file) || s.Model == "" && slices.Contains(s.Args, served) {
 			sameModel = append(sameModel, name)
 		} else if hasGPU {
 			others = append(others, name)
