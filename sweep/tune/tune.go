@@ -189,7 +189,7 @@ func (s *Search) Next(left, budget float64) *Trial {
 		return nil
 	}
 	moves, ownFitting, confirmations, spare := s.moves(), s.ownFitting(), s.confirmations(), left-s.reserve(budget)
-	leaders, exploring := s.contenders(), spare
+	leaders, smallerCache, exploring := s.contenders(), s.smallerCache(), spare
 	if len(ownFitting) > 0 && len(leaders) > 0 && !leaders[0].Baseline {
 		exploring -= s.seconds(ownFitting[0])
 	}
@@ -205,9 +205,11 @@ func (s *Search) Next(left, budget float64) *Trial {
 		within(left, s.required()...),
 		within(exploring, moves...),
 		within(spare, ownFitting...),
-		within(left, slices.Concat(affordable, ownFitting, s.smallerCache())...),
-		// Time that is left over is lost anyway, and a launch that borrows a state may beat its estimate.
-		within(3*left, slices.Concat(affordable, confirmations, ownFitting, inFull(moves), s.smallerCache())...),
+		within(left, slices.Concat(affordable, ownFitting)...),
+		// A launch that borrows a state may beat its estimate, and time that is left over is lost anyway.
+		within(3*left, affordable...),
+		within(left, smallerCache...),
+		within(3*left, slices.Concat(confirmations, ownFitting, inFull(moves), smallerCache)...),
 	)
 }
 
