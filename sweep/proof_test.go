@@ -7,6 +7,7 @@ import (
 
 	"llamasweep/internal/resultstest"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 )
 
 func TestMeasuringInFullTakesTheRepeatThatNewFiguresNeed(t *testing.T) {
@@ -36,19 +37,21 @@ func TestMeasuringInFullTakesTheRepeatThatNewFiguresNeed(t *testing.T) {
 	}
 }
 
-func TestAContendersCounterpartOnAnotherEngineIsMeasuredWithIt(t *testing.T) {
+func TestAContenderIsMeasuredWithItsCounterpartAndWithWhatItsGainIsOver(t *testing.T) {
 	l := resultstest.New()
-	l.Planned(receipts.Plan{},
+	today, automatic := resultstest.Case("today", "main", "ubatch=32", 8192), resultstest.Case("automatic", "main", "ubatch=16", 8192)
+	today.Baseline, automatic.Name = true, results.AutomaticName
+	l.Planned(receipts.Plan{}, today, automatic,
 		resultstest.Case("leader", "main", "ubatch=512", 8192), resultstest.Case("close", "main", "ubatch=256", 8192),
 		resultstest.Case("counterpart", "fork", "ubatch=512", 8192), resultstest.Case("slow", "fork", "ubatch=64", 8192))
-	for id, speed := range map[string]float64{"leader": 100, "close": 98, "counterpart": 50, "slow": 40} {
+	for id, speed := range map[string]float64{"leader": 100, "close": 98, "counterpart": 50, "slow": 40, "automatic": 30, "today": 20} {
 		l.Measure(id, 1, 10*speed, speed)
 	}
 	var ids []string
 	for _, c := range l.Rank(l.Cases(), receipts.Goal{})[0].ToMeasureInFull() {
 		ids = append(ids, c.ID)
 	}
-	if want := []string{"counterpart", "close", "leader"}; !slices.Equal(ids, want) {
+	if want := []string{"today", "automatic", "counterpart", "close", "leader"}; !slices.Equal(ids, want) {
 		t.Errorf("got %v, want %v", ids, want)
 	}
 }

@@ -13,8 +13,8 @@ import (
 const patchFormat = "patch"
 
 // patchFor returns the diff that makes the user's own file run a case, and its notes.
-// A case that was not chosen by name must be proved better than today's.
-func patchFor(cmd *cobra.Command, r *results.Results, c *results.Case, chosen bool) (diff string, notes []string, err error) {
+// A case that was not chosen by name is the best of some cases, and must be proved better than today's.
+func patchFor(cmd *cobra.Command, r *results.Results, c *results.Case, cases []*results.Case, chosen bool) (diff string, notes []string, err error) {
 	origin := results.ServiceOf(c).Plan.From
 	today := slices.IndexFunc(r.Cases(), func(other *results.Case) bool { return other.Baseline && len(other.Serve) > 0 })
 	switch {
@@ -22,7 +22,7 @@ func patchFor(cmd *cobra.Command, r *results.Results, c *results.Case, chosen bo
 		return "", nil, usageError{errors.New("there is no file to patch, since the sweep was not written with --from FILE; use --format shell")}
 	case today < 0:
 		return "", nil, usageError{errors.New("the sweep has no baseline that stands for the file's command; use --format shell")}
-	case !chosen && !improves(r, c, r.Cases()[today]):
+	case !chosen && !improves(r, cases):
 		return "", []string{"Nothing is proved better than today, so keep what you have. Name a case with --case to get its patch all the same."}, nil
 	}
 	patch, err := setup.NewPatch(cmd.Context(), origin, r.Cases()[today], c)
@@ -32,10 +32,12 @@ func patchFor(cmd *cobra.Command, r *results.Results, c *results.Case, chosen bo
 	return string(patch.Diff), patch.Notes, err
 }
 
-// improves reports whether a case is proved better than today's, or works where that does not.
-func improves(r *results.Results, c, today *results.Case) bool {
-	return slices.ContainsFunc(r.Rank([]*results.Case{c, today}, r.Plan.Goal), func(ranking results.Ranking) bool {
+// improves reports whether the best of some cases is proved better than today's, or works where that
+// does not. It ranks them all, as tune does, since an interval depends on the other cases.
+func improves(r *results.Results, cases []*results.Case) bool {
+	leftOut := slices.DeleteFunc(r.Cases(), func(c *results.Case) bool { return !c.Baseline || slices.Contains(cases, c) })
+	return slices.ContainsFunc(r.Rank(slices.Concat(cases, leftOut), r.Plan.Goal), func(ranking results.Ranking) bool {
 		gain := ranking.Gain()
-		return gain != nil && (gain.Baseline == nil || gain.Baseline.Barred != "" || gain.Proved())
+		return gain != nil && !gain.KeepsToday()
 	})
 }

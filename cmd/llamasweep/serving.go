@@ -47,7 +47,7 @@ func writeServing(cmd *cobra.Command, format string, r *results.Results, cases [
 	service := results.ServiceOf(c)
 	var text string
 	if format == patchFormat {
-		if text, service.Notes, err = patchFor(cmd, r, c, chosen); err != nil {
+		if text, service.Notes, err = patchFor(cmd, r, c, cases, chosen); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,5 +78,28 @@ func TestEveryViewGivesTheSameFigureAndGain(t *testing.T) {
 	}
 	if row.Verdict != "undecided" || len(verdict.Undecided) != 1 {
 		t.Errorf("compare says %s, and tune leaves %d undecided", row.Verdict, len(verdict.Undecided))
+	}
+}
+
+// Near the edge of proof, the other cases' noise and number decide which side an interval falls on.
+func TestAPatchComesExactlyWhenTuneDoesNotSayToKeep(t *testing.T) {
+	random, seen := rand.New(rand.NewPCG(1, 2)), map[bool]int{}
+	for trial := range 200 {
+		today := resultstest.Case("today", "main", "ubatch=512", 1024)
+		today.Baseline = true
+		l := resultstest.New()
+		l.Planned(receipts.Plan{}, today, resultstest.Case("new", "main", "ubatch=1024", 1024), resultstest.Case("rival", "main", "ubatch=256", 1024))
+		for round := 1; round <= 2; round++ {
+			for i, id := range []string{"today", "rival", "new"} {
+				l.Measure(id, round, 1000, (20+10*float64(i))*math.Exp(0.03*random.NormFloat64()))
+			}
+		}
+		keep := tune.New(l.Results, l.On("kind-box"), tune.Estimates{}).Verdict().Keep
+		if seen[keep]++; improves(l.Results, l.Cases()) == keep {
+			t.Fatalf("in trial %d tune's keep is %v, and so is whether a patch comes", trial, keep)
+		}
+	}
+	if min(seen[true], seen[false]) < 20 {
+		t.Errorf("the trials are not near the edge: %v", seen)
 	}
 }

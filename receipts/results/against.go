@@ -14,6 +14,11 @@ func (r Ranking) Against(name string, is func(*Case) bool) Ranking {
 // Proved reports whether the launches show the leader to be better than the baseline.
 func (g *Gain) Proved() bool { return g.Standing == Slower || g.Standing == LessContext }
 
+// KeepsToday reports whether the baseline is what the user runs today, works, and is not proved worse.
+func (g *Gain) KeepsToday() bool {
+	return g.Baseline != nil && g.Baseline.Case.Baseline && g.Baseline.Barred == "" && !g.Proved()
+}
+
 // AgainstAutomatic is Against the server's own fitting.
 func (r Ranking) AgainstAutomatic() Ranking {
 	return r.Against("the server's own fitting", func(c *Case) bool { return c.Name == AutomaticName })

@@ -86,8 +86,8 @@ func (c *Case) ProofError() (off float64, agrees bool) {
 }
 
 // ToMeasureInFull lists the cases that may be the best if samples are as far off as the leader's
-// proof says, and those with the same axes on other engines, whose rounds must keep taking turns with
-// theirs. The leader comes last, so that its proof stands against it until all are measured.
+// proof says, those with the same axes on other engines, whose rounds must keep taking turns with
+// theirs, and those that its gain is measured against. The leader comes last, so that its proof stands against it until all are measured.
 func (r Ranking) ToMeasureInFull() (cases []*Case) {
 	o, leader := r.Objective, r.Leader()
 	off, _ := leader.Case.ProofError()
@@ -99,7 +99,8 @@ func (r Ranking) ToMeasureInFull() (cases []*Case) {
 		}
 	}
 	for _, e := range slices.Backward(r.Entries) {
-		if e.Barred == "" && contending[AxesKey(e.Case.Axes)] {
+		reference := e.Case.Baseline || e.Case.Name == AutomaticName
+		if e.Barred == "" && contending[AxesKey(e.Case.Axes)] || reference && !e.Case.Outcome().Failed() {
 			cases = append(cases, e.Case)
 		}
 	}

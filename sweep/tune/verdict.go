@@ -101,7 +101,7 @@ func (s *Search) Verdict() Verdict {
 	}
 	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
 		v.Baseline, v.Ratio = s.entry(gain.Baseline.Case), ratioOf(gain)
-		v.Keep = gain.Baseline.Case.Baseline && gain.Baseline.Barred == "" && !gain.Proved()
+		v.Keep = gain.KeepsToday()
 	}
 	v.Winner = !v.Keep && leader.Rounds >= minRounds && !best.AwaitsProof() && !s.challenged(best) && s.missingReference() == nil
 	if gain := v.Ranking.AgainstAutomatic().Gain(); gain.Baseline != nil {
