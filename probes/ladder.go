@@ -360,7 +360,10 @@ func (l *tokenLadder) ask(ctx context.Context, ending string, options client.Opt
 		reply, err = l.Complete(ctx, request)
 	}
 	if err == nil && reply.Mistimed == "" && (fresh || reply.Cached() == 0) {
-		l.cost = reply.FreshPrefill()
+		estimate := l.cost
+		if l.cost = reply.FreshPrefill(); estimate != nil && estimate.Sampled {
+			l.cost.SampledMS, l.cost.Noise = estimate.MS, estimate.Noise
+		}
 		if len(l.samples) == 0 && len(reply.Problems) == 0 {
 			l.whole = receipts.Span{Tokens: l.height, MS: *reply.PromptMS}
 		}

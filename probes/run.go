@@ -62,8 +62,12 @@ func (s *Session) newTokenLadder(ctx context.Context, climbing []plannedUnit) (*
 		l.depths = append(l.depths, planned.Depth)
 		if speed, ok := planned.probe.(speed); !ok {
 			l.qualityTo = planned.Depth
-		} else if speed.fresh || planned.Item == receipts.ProofItem && len(l.depths) == 1 { // a proof alone needs no climb
+		} else if speed.fresh {
 			l.reuses = false
+		} else if planned.Item == receipts.ProofItem && len(l.depths) == 1 {
+			// A proof alone is worth a sample beside it, and not a climb.
+			state := l.lendable(planned.Depth, planned.Depth)
+			l.reuses = state != nil && state.Height > planned.Depth/2
 		}
 	}
 	l.planned, l.depths = slices.Compact(l.planned), slices.Compact(l.depths)

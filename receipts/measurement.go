@@ -93,7 +93,8 @@ type Prefill struct {
 	// Samples, in pairs of a short and a long request, and Steps are the timings behind MS.
 	Samples []Span `json:"samples,omitempty"`
 	Steps   []Span `json:"steps,omitempty"`
-	// SampledMS is what the Samples alone give, where MS counts the Steps too.
+	// SampledMS is what this launch's samples gave, where MS counts the Steps too or is that
+	// of a fresh prompt.
 	SampledMS *float64 `json:"sampled_ms,omitempty"`
 	// Noise is twice the standard error of what the Samples give, as a share of it.
 	Noise float64 `json:"noise,omitempty"`

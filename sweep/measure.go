@@ -26,8 +26,8 @@ type task struct {
 	round int
 	work  []receipts.Work
 	retry bool // as Options.Retry
-	// inFull takes only what was sampled, or with proof a fresh prompt that proves it. Neither borrows
-	// a state, but a round's work that comes before the proof does.
+	// inFull takes only what was sampled, and borrows no state. With proof, it takes a fresh prompt
+	// that proves the samples, after any of a round's work.
 	inFull, proof bool
 }
 

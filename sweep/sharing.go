@@ -68,7 +68,7 @@ func (r *runner) stateGroup(c *results.Case) string {
 // statesFor returns nil if a task has nothing to borrow and nobody to lend to.
 func (r *runner) statesFor(t task) *launchStates {
 	group, speed := r.stateGroup(t.c), r.plan.Record.Workload.Probes.Speed
-	if group == "" || t.inFull && len(t.work) == 1 || speed == nil || !speed.Samples() || r.states.unusable {
+	if group == "" || t.inFull && !t.proof || speed == nil || !speed.Samples() || r.states.unusable {
 		return nil
 	}
 	var peers []receipts.Settings

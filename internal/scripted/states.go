@@ -16,7 +16,7 @@ const (
 	RestoreRefused States = "refused"
 	RestoreHangs   States = "hangs" // as on ik_llama.cpp
 	RestoreCrashes States = "crashes"
-	// RestoreFlatters prefills a fifth faster after a restore.
+	// RestoreFlatters adds to a cached prompt a fifth faster after a restore.
 	RestoreFlatters States = "flatters"
 	// LongPromptsDrag takes a fifth longer over a request of longPrompt new tokens.
 	LongPromptsDrag States = "drag"
@@ -58,7 +58,7 @@ func (s *Server) saveOrRestore(w http.ResponseWriter, r *http.Request, body requ
 func (s *Server) actOutStates(g *generation) {
 	long := len(g.prompt)-g.cached >= longPrompt
 	switch states := s.script.States; {
-	case states == RestoreFlatters && s.restored:
+	case states == RestoreFlatters && s.restored && g.cached > 0:
 		g.script.PrefillTime -= g.script.PrefillTime / 5
 	case states == LongPromptsDrag && long:
 		g.script.PrefillTime += g.script.PrefillTime / 5

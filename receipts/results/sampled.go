@@ -81,6 +81,13 @@ func (c *Case) ProofError() (off float64, agrees bool) {
 		noise = max(noise, 2*stat.StdDev(shares, nil)*math.Sqrt(1+1/n))
 	}
 	off = stat.Mean(shares, nil)
+	// A leader is often a case that had a lucky launch. Samples taken just before the fresh prompt
+	// tell that from a fault of the method, which they would share.
+	if beside := proof.Prefill.SampledMS; beside != nil {
+		if own := *beside / *proof.Prefill.MS - 1; own*off < 0 || receipts.Agrees(own, proof.Prefill.Noise) {
+			return off, true
+		}
+	}
 	const mostRepeatNoise = 0.1
 	return off, receipts.Agrees(off, noise) || math.Abs(off) <= receipts.MethodTolerance+min(repeatNoise(c), mostRepeatNoise)
 }

@@ -61,3 +61,16 @@ func TestARefutedSampleDoesNotCountAsProved(t *testing.T) {
 		}
 	}
 }
+
+func TestASampleBesideTheProofTellsALuckyLaunchFromAFaultOfTheMethod(t *testing.T) {
+	for beside, want := range map[float64]bool{0.98: true, 1.1: true, 0.9: false} {
+		l := aheadByTwoPercent(true)
+		proof := l.Speeds("b", 900, 51.25)[:1]
+		prefill := proof[0].Prefill
+		proof[0].Item, prefill.Sampled, prefill.Summed, prefill.SampledMS = receipts.ProofItem, false, false, new(beside**prefill.MS)
+		l.Launch("b", 1, receipts.End{Outcome: receipts.OK}, proof...)
+		if off, agrees := l.Get("b").ProofError(); agrees != want || off > -0.12 {
+			t.Errorf("a sample of %g times the fresh prompt: %+.2f, agrees %v", beside, off, agrees)
+		}
+	}
+}
