@@ -82,7 +82,7 @@ var breakdownRow = regexp.MustCompile(`\|   - ([^|]+)\|.*?= +(\d+) \+ +(\d+) \+ 
 
 // parseBreakdown reads the first table of the output, which is for the arguments as given.
 func parseBreakdown(output string) (b Breakdown, ok bool) {
-	const heading = "| memory breakdown [MiB] |"
+	const heading = "| memory breakdown [MiB]" // its column is as wide as the longest name of a device
 	_, table, _ := strings.Cut(output, heading)
 	table, _, _ = strings.Cut(table, heading)
 	for _, row := range breakdownRow.FindAllStringSubmatch(table, -1) {
