@@ -26,6 +26,8 @@ type Header struct {
 	// CutOff is set when a file ends before one of its tensors begins, as after
 	// an interrupted download.
 	CutOff bool
+	// Vocabulary counts the tokens.
+	Vocabulary int
 
 	numbers map[string]int
 }
@@ -178,6 +180,9 @@ func (h *Header) readKey(in *decoder) {
 func (h *Header) readArray(in *decoder, key string) {
 	kind, length := in.uint(4), in.count("array elements", maxElements)
 	vocabulary := key == "tokenizer.ggml.tokens" && kind == kindString
+	if vocabulary {
+		h.Vocabulary = length
+	}
 	largest, ends := 0, map[string]int{}
 	for id := 0; id < length && in.err == nil; id++ {
 		if !vocabulary {

@@ -12,11 +12,7 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-const (
-	mib = 1 << 20
-	// usualVocabulary is taken for a model whose header does not state its own.
-	usualVocabulary = 128_000
-)
+const mib = 1 << 20
 
 // modelSizes is what a model's header says of its memory, under some -ot rules.
 type modelSizes struct {
@@ -43,7 +39,7 @@ func newModelSizes(header *gguf.Header, rules string) *modelSizes {
 	m := &modelSizes{
 		Header: header, layers: make([]layerSizes, min(header.Layers, len(header.Tensors))),
 		keys: float64(kvHeads * key), values: float64(kvHeads * cmp.Or(header.Number("attention.value_length"), key)),
-		heads: float64(heads), vocabulary: float64(cmp.Or(header.Number("vocab_size"), usualVocabulary)),
+		heads: float64(heads), vocabulary: float64(header.Vocabulary),
 	}
 	deviceOf, embeddings, hasOutput := overrides(rules), 0.0, false
 	for _, tensor := range header.Tensors {
