@@ -14,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"llamasweep/launcher/process"
 	"llamasweep/matrices/pasted"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
@@ -196,8 +197,11 @@ func (p *patcher) notes(c *pasted.Command, keys []string) (notes []string) {
 			notes = append(notes, fmt.Sprintf("The case ran with %s=%s, which the patch does not set.", name, value))
 		}
 	}
-	if own, ran := c.Program, p.pick.program; len(own) > 0 && len(ran) > 0 && own[len(own)-1] != ran[len(ran)-1] {
-		notes = append(notes, fmt.Sprintf("The case ran on %s, and the file starts %s.", ran[len(ran)-1], own[len(own)-1]))
+	if len(c.Program) > 0 && len(p.pick.program) > 0 {
+		own, ran := c.Program[len(c.Program)-1], p.pick.program[len(p.pick.program)-1]
+		if found, _ := process.FindProgram(own, c.Dir, os.Environ()); own != ran && found != ran {
+			notes = append(notes, fmt.Sprintf("The case ran on %s, and the file starts %s.", ran, own))
+		}
 	}
 	return notes
 }
