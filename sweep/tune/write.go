@@ -129,7 +129,7 @@ func (v Verdict) smallerCache() string {
 	if b.KL != nil {
 		kl = fmt.Sprintf("Its mean KL is %.2g.", *b.KL)
 	}
-	return fmt.Sprintf("With a smaller KV cache, case %s measured %s against the best. %s It can win only under --max-kl.", b.Entry, plaintext.Change(*b.Gain), kl)
+	return fmt.Sprintf("With a smaller KV cache, case %s measured a gain of %s over the best. %s It can win only under --max-kl.", b.Entry, plaintext.Change(*b.Gain), kl)
 }
 
 func (v Verdict) edges() string {
