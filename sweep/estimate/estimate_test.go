@@ -169,6 +169,18 @@ func TestAFailureIsNotRepeatedForOtherThreads(t *testing.T) {
 	}
 }
 
+// The header makes a large ubatch look larger than a case that ran out of memory.
+func TestASuccessOutweighsAFailureThatOnlyLooksSmaller(t *testing.T) {
+	f := newH200(t)
+	f.ledger.Launch(f.add("-c 8192 -ngl 99 -ncmoe 5 -t 1").ID, 1, receipts.End{Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "CUDA0"}})
+	f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6 -b 8192 -ub 8192 -t 1"), 7500)
+	for layers, want := range map[string]bool{"6": true, "5": false} {
+		if m := f.Memory(f.add("-c 8192 -ngl 99 -ncmoe " + layers + " -b 8192 -ub 8192 -t 2")); m.Fits() != want {
+			t.Errorf("n_cpu_moe %s: %+v", layers, m)
+		}
+	}
+}
+
 func TestTheEngineCorrectsTheHeader(t *testing.T) {
 	for _, build := range []int{7700, enginetest.Newest} {
 		f := newFixture(t, synth.Sliding(), build, receipts.Guards{MaxRAM: 1000})

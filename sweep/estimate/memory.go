@@ -71,7 +71,10 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 			continue
 		}
 		below, failedAlike := e.belowFailures(kind, command, s, measured != nil && e.related(s, e.shapes[measured]))
-		spare := min(room-peak, below)
+		spare := room - peak
+		if failedAlike || !e.provedBy(kind, s, measured) {
+			spare = min(spare, below)
+		}
 		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind
 		}
@@ -217,6 +220,18 @@ func peakOf(kind results.Memory, l *results.Launch) *float64 {
 		return l.End.Usage.PeakRAMMiB
 	}
 	return l.End.Usage.PeakVRAMMiB
+}
+
+// provedBy reports whether a launch that ended well, or nil, had a shape's buffers and at least its
+// weights and depth. The failures of other shapes then count for less, as their buffers are estimates.
+func (e *Estimator) provedBy(kind results.Memory, s *shape, l *results.Launch) bool {
+	launched := e.shapes[l]
+	if l == nil || launched.key != s.key || !e.related(s, launched) {
+		return false
+	}
+	own, _ := e.counted(kind, s)
+	other, _ := e.counted(kind, launched)
+	return taken(kind, own) <= taken(kind, other) && results.Deepest(s.Work...) <= results.Deepest(launched.Work...)
 }
 
 // belowFailures returns by how many MiB a shape stays under the least related one that ran short
