@@ -25,14 +25,23 @@ func (r *runner) proveLeader(ctx context.Context) error {
 				return err
 			}
 		}
-		if off, agrees := leader.ProofError(); !agrees {
+		off, agrees := leader.ProofError()
+		if agrees {
+			continue
+		}
+		contenders := rankings[0].ToMeasureInFull()
+		if slices.ContainsFunc(contenders, hasSamples) {
 			r.log.Warn().Str("case", leader.ID).Str("label", r.constants.Label(leader)).Float64("percent", math.Round(1000*off)/10).
 				Msg("its prefill time is {percent}% off the fresh prompt's, so contenders that were sampled are measured in full")
-			if err := r.measureInFull(ctx, rankings[0].ToMeasureInFull()); err != nil {
-				return err
-			}
+		}
+		if err := r.measureInFull(ctx, contenders); err != nil {
+			return err
 		}
 	}
+}
+
+func hasSamples(c *results.Case) bool {
+	return slices.ContainsFunc(c.Measurements(), (*results.Measurement).IsSampled)
 }
 
 // retryUnplanned does for --retry what no round of the plan asks for.
