@@ -146,7 +146,7 @@ func SincePreviousBuild(r *results.Results, cases []*results.Case) (lines []stri
 			}
 			line += fmt.Sprintf(". Of %d cases: %s", len(pairs), strings.Join(counts, ", "))
 		}
-		if slices.ContainsFunc(p.Notes, func(note string) bool { return strings.Contains(note, " differ") }) {
+		if p.confounded {
 			line += ". More than the build differs"
 		}
 		lines = append(lines, line+". See 'llamasweep compare "+plaintext.Quote(r.Dir)+" --by build'.")

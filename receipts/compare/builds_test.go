@@ -154,3 +154,23 @@ func TestEachBuildsFitIsComparedWhateverItsNumber(t *testing.T) {
 		t.Errorf("got %+v", pairs)
 	}
 }
+
+func TestAnotherWayOfTimingIsNoDifferenceBesideTheBuild(t *testing.T) {
+	for _, otherPrompt := range []bool{false, true} {
+		l := resultstest.New()
+		rebuild(l, "first")
+		run(l, 2, 1, 2)
+		rebuild(l, "second")
+		run(l, 2, 1, 2)
+		for _, c := range l.Cases() {
+			for _, m := range c.Measurements() {
+				if m.Prefill.Summed, m.Prefill.Sampled = false, true; otherPrompt {
+					m.Request.PromptSHA256 = "other"
+				}
+			}
+		}
+		if line := sincePrevious(l); line == "" || strings.Contains(line, "More than the build differs") != otherPrompt {
+			t.Errorf("with another prompt %v: %s", otherPrompt, line)
+		}
+	}
+}

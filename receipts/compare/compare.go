@@ -71,6 +71,8 @@ type Pair struct {
 	Rows []*Row
 	// Notes name whatever else differs between the sides, and what else to know.
 	Notes []string
+	// confounded is set if the sides or their requests differ in more than what they are compared by.
+	confounded bool
 
 	objective  results.Objective
 	public     public.Filter

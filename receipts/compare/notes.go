@@ -67,6 +67,7 @@ func (p *Pair) differ(what, ours, theirs string) {
 }
 
 func (p *Pair) noteDifference(what, ours, theirs string) {
+	p.confounded = true
 	p.note("%s differs: %s against the baseline's %s", what, cmp.Or(theirs, "none"), cmp.Or(ours, "none"))
 }
 
@@ -130,6 +131,7 @@ func (p *Pair) noteSettings(by string) {
 		delete(ours, "gpu_weights_mib") // these move weights by design
 	}
 	if added := "wrapper_added"; p.public.Public() && theirs[added] != "" && ours[added] != "" && ours[added] != theirs[added] {
+		p.confounded = true
 		p.note("what the wrappers added differs")
 		delete(ours, added)
 	}
@@ -209,6 +211,7 @@ func (p *Pair) noteRequests() {
 		count(&outputs, greedy && a.PromptSHA256 == b.PromptSHA256 && a.GeneratedTokens == b.GeneratedTokens &&
 			a.OutputSHA256 != b.OutputSHA256 && a.OutputSHA256 != "" && b.OutputSHA256 != "")
 	}
+	p.confounded = p.confounded || methods+prompts+lengths > 0
 	for _, found := range []struct {
 		count int
 		what  string
