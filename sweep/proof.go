@@ -74,7 +74,7 @@ func unplannedRetries(c *results.Case) (tasks []task) {
 	for _, m := range c.Measurements() {
 		switch round := m.From.Round; {
 		case !c.Needs(round, m.Unit, true):
-		case m.Probe == results.Speed && m.Item == receipts.ProofItem:
+		case m.IsProof():
 			add(task{round: round, work: []receipts.Work{results.ProofOf(m.Unit)}, proof: true})
 		case round > c.Rounds():
 			add(task{round: round, work: workOf(c, m.Probe)})

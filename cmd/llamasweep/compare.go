@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,6 +60,10 @@ func compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var failed error
+		if *check {
+			failed = comparison.Check()
+		}
 		switch out := cmd.OutOrStdout(); {
 		case *asJSON:
 			writeNote(cmd, comparison.LeftOutNote())
@@ -67,17 +72,14 @@ func compareCommand() *cobra.Command {
 			err = report.Comparison(out, comparison, sides...)
 		default:
 			shown := *comparison
-			if failed := comparison.Check(); *check && failed != nil && strings.Contains(failed.Error(), shown.Advice) {
+			if failed != nil && strings.Contains(failed.Error(), shown.Advice) {
 				shown.Advice = "" // the error gives it
 			}
 			screen, buffer := buffered(cmd)
 			terminal.WriteComparison(screen, &shown)
 			err = buffer.Flush()
 		}
-		if err == nil && *check {
-			return comparison.Check()
-		}
-		return err
+		return cmp.Or(err, failed)
 	}
 	return cmd
 }

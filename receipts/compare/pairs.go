@@ -14,9 +14,7 @@ import (
 func allAxes(c *results.Case) string { return results.AxesKey(c.AxesAsWritten()) }
 
 func newPair(baseline, candidate Side) *Pair {
-	shared := slices.DeleteFunc(slices.Clone(candidate.Case.AxesAsWritten()), func(axis receipts.Axis) bool {
-		return !slices.Contains(baseline.Case.AxesAsWritten(), axis)
-	})
+	shared := results.Shared([]*results.Case{candidate.Case, baseline.Case}, (*results.Case).AxesAsWritten)
 	return &Pair{Baseline: baseline, Candidate: candidate, Axes: shared}
 }
 

@@ -4,6 +4,9 @@ package results
 // fitting, so that gains can be given over it.
 const AutomaticName = "automatic"
 
+// IsReference reports whether a case is there for others to be judged against.
+func (c *Case) IsReference() bool { return c.Baseline || c.Name == AutomaticName }
+
 // Against returns the ranking with its Gain taken over the cases that a test picks,
 // which name describes. With an empty name there is no gain.
 func (r Ranking) Against(name string, is func(*Case) bool) Ranking {

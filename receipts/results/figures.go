@@ -96,7 +96,7 @@ func perLaunch(c *Case, live []*Measurement, pool Pool, match func(*Measurement)
 	var values []Value
 	var group []*Measurement
 	for i, m := range live {
-		if match(m) && !m.isProof() && len(c.Problems(m)) == 0 {
+		if match(m) && !m.IsProof() && len(c.Problems(m)) == 0 {
 			group = append(group, m)
 		}
 		if len(group) > 0 && (i+1 == len(live) || live[i+1].From != m.From) {

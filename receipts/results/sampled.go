@@ -15,7 +15,8 @@ const NotYetProved = "not yet proved by a whole prompt"
 // IsSampled reports whether the measurement rests on a borrowed state.
 func (m *Measurement) IsSampled() bool { return m != nil && m.Prefill != nil && m.Prefill.Sampled }
 
-func (m *Measurement) isProof() bool { return m.Probe == Speed && m.Item == receipts.ProofItem }
+// IsProof reports whether the measurement is the fresh prompt that proves a case.
+func (m *Measurement) IsProof() bool { return m.Probe == Speed && m.Item == receipts.ProofItem }
 
 // toProve returns the case's measurements at its deepest depth whose prefill is not that of a
 // fresh prompt.
@@ -29,7 +30,7 @@ func toProve(c *Case) []*Measurement {
 // proofAt returns the fresh prompt that proves the case at a depth, or nil.
 func proofAt(c *Case, depth int) *Measurement {
 	live := validMeasurements(c, Speed)
-	if i := slices.IndexFunc(live, func(m *Measurement) bool { return m.isProof() && m.Depth == depth }); i >= 0 {
+	if i := slices.IndexFunc(live, func(m *Measurement) bool { return m.IsProof() && m.Depth == depth }); i >= 0 {
 		return live[i]
 	}
 	return nil
@@ -106,8 +107,7 @@ func (r Ranking) ToMeasureInFull() (cases []*Case) {
 		}
 	}
 	for _, e := range slices.Backward(r.Entries) {
-		reference := e.Case.Baseline || e.Case.Name == AutomaticName
-		if e.Barred == "" && contending[AxesKey(e.Case.Axes)] || reference && !e.Case.Outcome().Failed() {
+		if e.Barred == "" && contending[AxesKey(e.Case.Axes)] || e.Case.IsReference() && !e.Case.Outcome().Failed() {
 			cases = append(cases, e.Case)
 		}
 	}

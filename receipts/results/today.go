@@ -73,7 +73,7 @@ func (c *Case) changesFrom(baseline *Case) (changes int) {
 // server's own fitting neither gain a place by this nor lose one. It applies only to a sweep that was
 // written from the user's own command, into which the leader's changes will go.
 func FewestChangesFirst[T any](items []T, cases []*Case, caseOf func(T) *Case, ties func(T) bool) []T {
-	ordinary := func(item T) bool { return !caseOf(item).Baseline && caseOf(item).Name != AutomaticName }
+	ordinary := func(item T) bool { return !caseOf(item).IsReference() }
 	today := slices.IndexFunc(cases, func(c *Case) bool { return c.Baseline })
 	if today < 0 || cases[today].results.Plan.From == (receipts.Origin{}) || len(items) == 0 || !ordinary(items[0]) {
 		return items

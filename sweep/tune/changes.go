@@ -76,7 +76,7 @@ func (s *Search) contribution(best *results.Case, name string) *float64 {
 func (s *Search) edges(best *results.Case) []string {
 	edges := []string{}
 	for _, axis := range best.Axes {
-		d := newDimension(axis.Name, slices.DeleteFunc(slices.Clone(s.cases), isReference))
+		d := newDimension(axis.Name, slices.DeleteFunc(slices.Clone(s.cases), (*results.Case).IsReference))
 		numbers, own := d.values[d.firstNumber:], number(axis.Value)
 		if len(numbers) < 2 || best.Name == results.AutomaticName || axis.Name == best.Fit || d.setting == settings.Context && !s.objective.ByContext() {
 			continue

@@ -109,7 +109,7 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 	for _, c := range ranked[1:] {
 		behind, doubt, _ := s.behind(c, leader)
 		switch {
-		case isReference(c) && s.rounds(c) < minRounds,
+		case c.IsReference() && s.rounds(c) < minRounds,
 			c.Baseline && behind > results.Tolerance && isUndecided(ranking, c),
 			// Fewer rounds than this, beside more of the leader's, would not count as taken in turns.
 			c == s.automatic && s.baseline != nil && s.rounds(c) < min(s.rounds(s.baseline), s.rounds(leader), minRounds+1):
@@ -155,7 +155,7 @@ func (s *Search) reserve(budget float64) float64 {
 		rest += s.seconds(proof(ranked[0], 1, nil))
 	}
 	for i, c := range ranked {
-		if wanted := minRounds; i == 0 || isReference(c) {
+		if wanted := minRounds; i == 0 || c.IsReference() {
 			if i == 0 || c.Baseline {
 				wanted++
 			}

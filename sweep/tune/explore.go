@@ -256,14 +256,15 @@ func (s *Search) promising(from *point, m move) bool {
 	if s.slowsPrefill(from, m) {
 		return false
 	}
-	if loss, _, known := s.behind(m.to, s.best(from)); known && !s.isNew(m) {
+	tried := !s.isNew(m)
+	if loss, _, known := s.behind(m.to, s.best(from)); known && tried {
 		putsBack := s.baseline != nil && m.level == s.origin[m.dimension] // which a tie is enough for
 		return loss < -leastGain || putsBack && loss < results.Tolerance
 	}
 	var losses, doubts []float64
 	broke := 0
 	for p, other := range s.pairs(from.levels, m.dimension, m.level) {
-		if c := cmp.Or(s.best(other), s.untried(other, false)); c != nil && !s.isNew(m) {
+		if c := cmp.Or(s.best(other), s.untried(other, false)); c != nil && tried {
 			if loss, doubt, known := s.behind(c, s.best(p)); known {
 				losses, doubts = append(losses, loss), append(doubts, doubt)
 			}

@@ -39,13 +39,10 @@ type point struct {
 	cases []*results.Case
 }
 
-// isReference reports whether a case is there for others to be judged against.
-func isReference(c *results.Case) bool { return c.Baseline || c.Name == results.AutomaticName }
-
 // newSpace leaves out the references, unless they are also what fit has come to.
 func newSpace(cases []*results.Case) *space {
 	s := &space{byLevels: map[string]*point{}}
-	ordinary := slices.DeleteFunc(slices.Clone(cases), isReference)
+	ordinary := slices.DeleteFunc(slices.Clone(cases), (*results.Case).IsReference)
 	for _, name := range results.AxisNames(ordinary, results.EngineAxis) {
 		switch d := newDimension(name, ordinary); {
 		case slices.ContainsFunc(ordinary, func(c *results.Case) bool { return c.Fit == name }):
@@ -60,7 +57,7 @@ func newSpace(cases []*results.Case) *space {
 		}
 	}
 	for _, c := range cases {
-		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && (!isReference(c) || c.FittedFor() != nil) {
+		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && (!c.IsReference() || c.FittedFor() != nil) {
 			s.add(levels, c)
 		}
 	}

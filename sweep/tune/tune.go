@@ -198,7 +198,7 @@ func (s *Search) Next(left, budget float64) *Trial {
 	}
 	// Rivals get only the time that the proof of the leader's gain can spare.
 	affordable := slices.DeleteFunc(slices.Clone(confirmations), func(t *Trial) bool {
-		provesGain := t.Proof || isReference(t.Case) || len(leaders) > 0 && t.Case == leaders[0]
+		provesGain := t.Proof || t.Case.IsReference() || len(leaders) > 0 && t.Case == leaders[0]
 		return !provesGain && s.seconds(t) >= spare
 	})
 	return cmp.Or(

@@ -107,7 +107,7 @@ func (v Verdict) writeChanges(w io.Writer) {
 func (v Verdict) rivals() string {
 	var names []string
 	for _, e := range v.Undecided {
-		if !isReference(e.Case) { // the opening lines say so of them
+		if !e.Case.IsReference() { // the opening lines say so of them
 			names = append(names, e.ID)
 		}
 	}
