@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"llamasweep/launcher/dialect"
@@ -33,8 +32,8 @@ func (s *Server) checkWrapper(check *SettingsCheck, server *process.Listener) {
 		case received == nil:
 		case c.switchesOff(received[0]):
 			check.fail("", "its wrapper adds %s, which an axis switches off", spell(received))
-		case c.overridesExperts(received[0], strings.Join(received[1:], " ")):
-			check.fail("", "its wrapper adds %s, which overrides --n-cpu-moe", spell(received))
+		case c.overridesPlacement(received[0], strings.Join(received[1:], " ")):
+			check.fail("", "its wrapper adds %s, which keeps more on the CPU than the case says", spell(received))
 		case !identity.NamesOutput(received[0]) && !settings.IsSeed(received[0]): // each request brings its own seed
 			added = append(added, spell(byContent(received, server.Dir)))
 		}
@@ -80,8 +79,8 @@ func (s *Server) checkVariables(check *SettingsCheck, received []string) (added 
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
 		case slices.Contains(given, entry):
-		case c.overridesExperts(name, value):
-			check.fail("", "its wrapper sets %s, which overrides --n-cpu-moe", entry)
+		case c.overridesPlacement(name, value):
+			check.fail("", "its wrapper sets %s, which keeps more on the CPU than the case says", entry)
 		case identity.IsRecorded(name, value) && !settings.ChoosesGPU.Match(name):
 			added = append(added, name+"="+e.secrets.Value(name, value))
 		}
@@ -101,10 +100,12 @@ func (c *Command) chose(setting *settings.Setting) bool {
 		slices.ContainsFunc(c.ServerArgs(), func(word string) bool { return setting.Is(word) && c.choseFlag(word) })
 }
 
-// overridesExperts reports whether a flag or a variable would make the case's n_cpu_moe untrue.
-func (c *Command) overridesExperts(name, value string) bool {
-	own := c.Case.Asked.CPUMoE
-	return own != nil && dialect.MovesMoreExperts(name, value, strconv.Itoa(*own))
+// overridesPlacement reports whether a flag or a variable would make the case's n_cpu_moe or n_cpu_ffn untrue.
+func (c *Command) overridesPlacement(name, value string) bool {
+	return slices.ContainsFunc(settings.LayersOnCPU, func(s *settings.Setting) bool {
+		own := *s.Number(&c.Case.Asked)
+		return own != nil && dialect.MovesMore(name, value, s, *own)
+	})
 }
 
 // switchesOff reports whether one of the case's axes is that flag, with the value false.

@@ -11,7 +11,7 @@ import (
 
 // takesFit reports whether an axis may have the value fit.
 func takesFit(axis string) bool {
-	return axis == settings.CPUMoE.Axis || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
+	return slices.Contains(settings.LayersOnCPU, settings.ByAxis(axis)) || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
 }
 
 func (a axis) hasFit() bool {
@@ -78,8 +78,8 @@ func (p Point) Fitted(value int) (_ Point, excluded bool) {
 // context to the most. slots is the number of slots among which the context is divided.
 func FitValues(axis string, model receipts.Model, slots int) (values []int) {
 	switch axis {
-	case settings.CPUMoE.Axis:
-		for layers := model.Layers; layers > 0 && model.Experts > 0; layers-- {
+	case settings.CPUMoE.Axis, settings.CPUFFN.Axis:
+		for layers := model.Layers; layers > 0 && (model.Experts > 0 || axis == settings.CPUFFN.Axis); layers-- {
 			values = append(values, layers)
 		}
 		return append(values, 0)

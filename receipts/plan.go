@@ -65,7 +65,7 @@ type Case struct {
 	// Files are the files named in Argv other than the engine and the model.
 	Files []File `json:"files,omitempty"`
 	// Family is equal for cases that differ in nothing but context, batch,
-	// ubatch, KV types, n_cpu_moe and GPU layers.
+	// ubatch, KV types, n_cpu_moe, n_cpu_ffn and GPU layers.
 	Family string `json:"family"`
 
 	Work []Work `json:"work"`
@@ -84,6 +84,7 @@ type Settings struct {
 	FlashAttn   string `json:"flash_attn,omitempty"` // on, off or auto
 	GPULayers   *int   `json:"gpu_layers,omitempty"`
 	CPUMoE      *int   `json:"n_cpu_moe,omitempty"`
+	CPUFFN      *int   `json:"n_cpu_ffn,omitempty"`
 	Threads     *int   `json:"threads,omitempty"`
 	LoadMode    string `json:"load_mode,omitempty"`
 	Drafter     string `json:"drafter,omitempty"` // mtp, model, ngram or other; "" is off

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"llamasweep/receipts"
@@ -75,7 +76,8 @@ func (l *Line) nothingToFit(gpu bool) bool {
 }
 
 func (l *Line) placesWeights() bool {
-	return l.number(settings.GPULayers) != nil || l.value(settings.GPULayers) == "all" || receipts.Or(l.number(settings.CPUMoE), 0) > 0 ||
+	return l.number(settings.GPULayers) != nil || l.value(settings.GPULayers) == "all" ||
+		slices.ContainsFunc(settings.LayersOnCPU, func(s *settings.Setting) bool { return receipts.Or(l.number(s), 0) > 0 }) ||
 		l.get(settings.AllCPUMoE) != nil || l.get(settings.OverrideTensor) != nil
 }
 

@@ -28,6 +28,8 @@ type Dialect struct {
 	showsValues bool
 	// typesHaveKeys is set if --spec-type takes TYPE:key=value, as in ik_llama.cpp.
 	typesHaveKeys bool
+	// ffnAsRule is set if the engine lacks --n-cpu-ffn, and gets an -ot rule in its place.
+	ffnAsRule bool
 	// specTypes are the kinds of drafter that --spec-type takes.
 	specTypes      []string
 	defaultBatch   int
@@ -97,6 +99,9 @@ func Parse(help string) *Dialect {
 		for _, spec := range omittedFromHelp {
 			d.addEntry(spec, "")
 		}
+	}
+	if d.ffnAsRule = d.Knows(settings.OverrideTensor.Flags[0]) && !d.Knows(settings.CPUFFN.Flags[0]); d.ffnAsRule {
+		d.addEntry(settings.CPUFFN.Flags[1]+", "+settings.CPUFFN.Flags[0]+" N", "")
 	}
 	d.joinNegations()
 	d.matchSettings()

@@ -139,9 +139,12 @@ func (l *Line) addPins(request Request) {
 			l.pin(p)
 		}
 	}
-	// Fitting would move experts to the CPU in a case whose label says that none are there.
-	experts, _ := request.Axes.Get(settings.CPUMoE.Axis)
-	if f := l.dialect.on(settings.GPULayers); experts == "0" && f != nil && request.GPU &&
+	// Fitting would move weights to the CPU in a case whose label says that none are there.
+	noneOnCPU := slices.ContainsFunc(settings.LayersOnCPU, func(s *settings.Setting) bool {
+		layers, _ := request.Axes.Get(s.Axis)
+		return layers == "0"
+	})
+	if f := l.dialect.on(settings.GPULayers); noneOnCPU && f != nil && request.GPU &&
 		l.get(settings.Fit) == nil && l.fits() && l.get(settings.GPULayers) == nil && !l.placesWeights() {
 		l.pin(newPin(f, strconv.Itoa(allLayers)))
 	}

@@ -13,7 +13,7 @@ import (
 type Change struct{ Given, Received []string }
 
 // Changes compares the two lists of arguments as the server reads them: the last of a flag
-// counts, under any spelling, and the largest --n-cpu-moe. The flags that say how to reach the
+// counts, under any spelling, and the largest --n-cpu-moe or --n-cpu-ffn. The flags that say how to reach the
 // server are left out.
 func (d *Dialect) Changes(givenWords, receivedWords []string) (changes []Change) {
 	given, received := d.deciding(givenWords), d.deciding(receivedWords)
@@ -59,8 +59,8 @@ func (d *Dialect) deciding(words []string) (args []Arg) {
 		if setting != nil && (setting.Serving || slices.Contains(outsideComputing, setting)) {
 			continue
 		}
-		if setting == settings.CPUMoE && slices.ContainsFunc(args, func(earlier Arg) bool {
-			return same(&earlier, &arg) && MovesMoreExperts(earlier.Name, earlier.value(), arg.value())
+		if slices.Contains(settings.LayersOnCPU, setting) && slices.ContainsFunc(args, func(earlier Arg) bool {
+			return same(&earlier, &arg) && MovesMore(earlier.Name, earlier.value(), setting, receipts.Or(wholeNumber(arg.value()), 0))
 		}) {
 			continue
 		}
@@ -72,12 +72,11 @@ func (d *Dialect) deciding(words []string) (args []Arg) {
 	return args
 }
 
-// MovesMoreExperts reports whether a flag or a variable keeps the experts of more than so many layers
-// on the CPU. It then decides wherever it stands, since no other flag moves them back.
-func MovesMoreExperts(name, value, layers string) bool {
+// MovesMore reports whether a flag or a variable keeps more on the CPU than one of settings.LayersOnCPU
+// does with so many layers. It then decides wherever it stands, since no other flag moves them back.
+func MovesMore(name, value string, than *settings.Setting, layers int) bool {
 	s := settings.Spelled(name)
-	return s == settings.AllCPUMoE && !isOff(value) ||
-		s == settings.CPUMoE && receipts.Or(wholeNumber(value), 0) > receipts.Or(wholeNumber(layers), 0)
+	return s == settings.AllCPUMoE && than == settings.CPUMoE && !isOff(value) || s == than && receipts.Or(wholeNumber(value), 0) > layers
 }
 
 var outsideComputing = []*settings.Setting{settings.APIKey, settings.KeyFile, settings.Verbosity, settings.Metrics}

@@ -71,6 +71,7 @@ func (d *Dialect) Translate(request Request) (*Line, error) {
 	l.raiseBatch()
 	l.addPins(request)
 	l.readSettings(request.GPU)
+	l.respellFFN()
 	return l, l.err
 }
 
@@ -79,7 +80,9 @@ func (l *Line) readEnv(env map[string]string) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if s := settings.Spelled(name); s != nil && l.dialect.option(s) != nil && (s != settings.AllCPUMoE || !isOff(env[name])) {
+		s := settings.Spelled(name)
+		ignored := s == settings.AllCPUMoE && isOff(env[name]) || s == settings.CPUFFN && l.dialect.ffnAsRule
+		if s != nil && l.dialect.option(s) != nil && !ignored {
 			l.env = append(l.env, Arg{Name: name, Values: []string{env[name]}, flag: &flag{option: l.dialect.option(s)}})
 		}
 	}
@@ -140,6 +143,21 @@ func (l *Line) normalize(arg *Arg) {
 		}
 	case f.setting != nil && f.setting.Serving:
 		arg.Use = Serving
+	}
+}
+
+// respellFFN writes --n-cpu-ffn as an -ot rule for an engine that lacks the flag. The argument keeps
+// its meaning, so cases that differ in the count stay one family.
+func (l *Line) respellFFN() {
+	at := slices.IndexFunc(l.Args, func(arg Arg) bool { return arg.flag.setting == settings.CPUFFN })
+	switch layers := l.Asked.CPUFFN; {
+	case at < 0 || !l.dialect.ffnAsRule:
+	case layers == nil:
+		l.fail("%s needs a number of layers, not %q", l.Args[at].Name, l.Args[at].value())
+	case *layers == 0:
+		l.Args = slices.Delete(l.Args, at, at+1)
+	default:
+		l.Args[at].Name, l.Args[at].Values = settings.OverrideTensor.Flags[0], []string{settings.FFNRule(*layers)}
 	}
 }
 

@@ -26,6 +26,7 @@ const laterHelp = `----- common params -----
 -ctv,  --cache-type-v TYPE              type of V
 -lm,   --load-mode MODE                 how weights are read; replaces
                                         --no-mmap and --mlock (default: auto)
+-ncffn, --n-cpu-ffn N                   layers whose dense weights stay on the CPU
 -np,   --parallel N                     slots (default: -1)
 -fit,  --fit [on|off]                   adjust what is unset (default: 'on')
 --jinja, --no-jinja                     templates (default: enabled)
@@ -281,6 +282,10 @@ func TestTranslate(t *testing.T) {
 		{"9222", "--models-dir x", "", "error: --models-dir starts a router, which picks its own models and flags: name one model instead"},
 		// Named axes.
 		{"later", "", "kv=f8_e4m3/f16 load_mode=none", "--cache-type-k f8_e4m3 --cache-type-v f16 --load-mode none"},
+		{"later", "-ncffn 3", "n_cpu_ffn=0", "--n-cpu-ffn 0"},
+		{"9222", "-ncffn 3 -t 1", "n_cpu_ffn=0", "-t 1"},
+		{"6441", "-ot a=CPU -ncffn 12", "", "-ot a=CPU --override-tensor blk.([0-9]|1[0-1]).ffn_(up|down|gate).weight=CPU"},
+		{"9222", "-ncffn some", "", `error: -ncffn needs a number of layers, not "some"`},
 		{"8646", "--mlock", "load_mode=none", "--no-mmap"},
 		{"7700", "", "load_mode=mlock", "--no-mmap --mlock --no-direct-io"},
 		{"7700", "--mlock -t 1", "load_mode=mmap+mlock", "--mlock -t 1"},

@@ -79,7 +79,7 @@ func (f Flags) Value(key string) string {
 	switch {
 	case len(values) == 0:
 		return defaultOf(s)
-	case s == settings.CPUMoE: // each use moves experts, and none moves them back
+	case slices.Contains(settings.LayersOnCPU, s):
 		return slices.MaxFunc(values, func(a, b string) int { return number(a) - number(b) })
 	case addsUp(s):
 		return strings.Join(values, ",")
@@ -89,7 +89,7 @@ func (f Flags) Value(key string) string {
 
 // addsUp reports whether a later use of a setting leaves an earlier one in force.
 func addsUp(s *settings.Setting) bool {
-	return s == settings.CPUMoE || s == settings.SpecType || s != nil && s.Repeats != settings.Replaces
+	return slices.Contains(settings.LayersOnCPU, s) || s == settings.SpecType || s != nil && s.Repeats != settings.Replaces
 }
 
 func number(text string) int {
@@ -132,7 +132,7 @@ func PlacementOrder(args []string) (keys []string) {
 	flags := FlagsOf(args, nil)
 	for _, word := range args {
 		s, key := settings.Spelled(word), keyOf(word)
-		places := s == settings.OverrideTensor || s == settings.CPUMoE || s == settings.AllCPUMoE
+		places := s == settings.OverrideTensor || slices.Contains(settings.LayersOnCPU, s) || s == settings.AllCPUMoE
 		if places && flags.Value(key) != defaultOf(s) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}

@@ -33,7 +33,8 @@ func (o *outline) addPlacement() (offloads bool) {
 		o.todayArgs, o.command.Args = args[i:i+2], slices.Concat(args[:i], args[i+2:])
 	}
 	allLayers := receipts.Or(o.asked.GPULayers, 0) > m.Layers
-	offloads = o.todayArgs != nil || receipts.Or(o.asked.CPUMoE, 0) > 0 || o.has(settings.AllCPUMoE, settings.OverrideTensor) || o.asked.GPULayers != nil && !allLayers
+	offloads = o.todayArgs != nil || settings.KeepsOnCPU(&o.asked) || o.has(settings.AllCPUMoE, settings.OverrideTensor) || o.asked.GPULayers != nil && !allLayers
+	likely := offloads || !allLayers && o.VRAMMiB > 0 && m.WeightsMiB > crowded*o.VRAMMiB
 	today := func(n *int) string {
 		if n == nil || *n == 0 && o.asked.GPULayers == nil { // n_cpu_moe: 0 would switch the server's fitting off
 			return ""
@@ -53,10 +54,22 @@ func (o *outline) addPlacement() (offloads bool) {
 			o.add(axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"999"}})
 		}
 		o.add(axis{name: "n_cpu_moe", today: today(o.asked.CPUMoE), values: []string{"fit"}, comment: comment})
+	case likely || o.Search != nil:
+		// The CPU is slow at attention over a deep prompt, so it is better given feed-forward weights.
+		// Whole layers take their cache along, which pays if little of it is used or it does not fit.
+		o.wholeLayersToo = true
+		o.add(axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"999"}})
+		o.add(axis{name: "n_cpu_ffn", today: today(o.asked.CPUFFN), values: []string{"fit"}, comment: comment})
 	default:
 		o.add(axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"fit"}, comment: comment})
 	}
-	return offloads || !allLayers && o.VRAMMiB > 0 && m.WeightsMiB > crowded*o.VRAMMiB
+	return likely
+}
+
+// places reports whether the axis says what goes on the GPU.
+func (a axis) places() bool {
+	s := settings.ByAxis(a.name)
+	return s == settings.GPULayers || slices.Contains(settings.LayersOnCPU, s)
 }
 
 // addSplit varies how several GPUs share the model: as today or by their sizes, and with a tenth
@@ -109,7 +122,7 @@ func (o *outline) references(shell func([]string) string) []string {
 		if a.today == "" {
 			continue
 		}
-		if today += ", " + a.name + ": " + a.today; a.name != "gpu_layers" && a.name != "n_cpu_moe" {
+		if today += ", " + a.name + ": " + a.today; !a.places() {
 			unplaced += ", " + a.name + ": " + a.today
 		}
 	}
@@ -124,6 +137,8 @@ func (o *outline) references(shell func([]string) string) []string {
 	automatic := "name: " + results.AutomaticName
 	if receipts.Or(o.asked.CPUMoE, 0) > 0 || o.has(settings.AllCPUMoE) {
 		unplaced += ", gpu_layers: auto, n_cpu_moe: 0" // alone, the 0 would put every layer on the GPU
+	} else if receipts.Or(o.asked.CPUFFN, 0) > 0 {
+		unplaced += ", gpu_layers: auto, n_cpu_ffn: 0"
 	} else if o.asked.GPULayers != nil {
 		unplaced += ", gpu_layers: auto"
 	}

@@ -77,6 +77,8 @@ type outline struct {
 	axes  []axis
 	// today is set for a sweep around a command in use.
 	today bool
+	// wholeLayersToo is set if the matrix is repeated with whole layers on the CPU.
+	wholeLayersToo bool
 	// todayArgs are the flags that only the baseline keeps.
 	todayArgs []string
 	// context is the mean over the cases, or 0 if only the server knows it.
@@ -86,9 +88,12 @@ type outline struct {
 	goalDepth int
 }
 
-// cases counts those of the matrix so far.
+// cases counts those of the matrix so far, and of its repetition.
 func (o *outline) cases() int {
 	cases := 1
+	if o.wholeLayersToo {
+		cases = 2
+	}
 	for _, a := range o.axes {
 		cases *= len(a.values)
 	}

@@ -117,16 +117,25 @@ func (o *outline) writeEngine(w *fileWriter) {
 
 func (o *outline) writeCases(w *fileWriter) {
 	w.line("", "")
-	w.line("matrix:", fmt.Sprintf("%d cases; an axis overrides the same flag in args", o.cases()))
+	heading, references := "matrix:", o.references(w.shell)
+	if o.wholeLayersToo {
+		heading += " &matrix"
+	}
+	w.line(heading, fmt.Sprintf("%d cases; an axis overrides the same flag in args", o.cases()))
 	o.writeAxes(w)
 	if kv := o.axis("kv"); o.axis("flash_attn") != nil && kv != nil {
 		w.line(fmt.Sprintf(`exclude: ['flash_attn == "off" && kv != "%s"']`, kv.today), "a quantized cache needs flash attention")
 	}
-	for i, entry := range o.references(w.shell) {
-		if i == 0 {
-			w.line("include:", "what the others are judged against")
-		}
+	if len(references) > 0 {
+		w.line("include:", "what the others are judged against")
+	} else if o.wholeLayersToo {
+		w.line("include:", "")
+	}
+	for _, entry := range references {
 		w.line("  - {"+entry+"}", "")
+	}
+	if o.wholeLayersToo {
+		w.line("  - {<<: *matrix, gpu_layers: fit, n_cpu_ffn: 0}", "half of the cases leave whole layers on the CPU")
 	}
 }
 

@@ -76,6 +76,7 @@ func (f BenchFlags) Translate(asked receipts.Settings, serverArgs, chosen []stri
 			value = rest[0]
 		}
 		switch takes := f[name]; {
+		case s == settings.OverrideTensor && slices.Contains(overrides, value): // it stands for n_cpu_ffn
 		case s == settings.OverrideTensor:
 			overrides = append(overrides, value)
 		case s == settings.AllCPUMoE:
@@ -114,6 +115,10 @@ func (f BenchFlags) askedArgs(asked receipts.Settings) (args, overrides []string
 		case s == settings.CPUMoE:
 			for layer := range *n {
 				overrides = append(overrides, fmt.Sprintf(`blk\.%d%s=CPU`, layer, settings.ExpertTensors))
+			}
+		case s == settings.CPUFFN:
+			if *n > 0 {
+				overrides = append(overrides, settings.FFNRule(*n))
 			}
 		default:
 			return nil, nil, fmt.Errorf("llama-bench has no %s", s.BenchFlag)

@@ -230,7 +230,7 @@ func (r *Results) Machine(kind string) *receipts.Machine {
 
 func (r *Results) addCase(c *receipts.Case) {
 	own := *c
-	settings.UnlabelExperts(&own) // stored rows may have that label
+	settings.UnlabelZeros(&own) // stored rows may have that label
 	if old := r.definitions[c.ID]; old != nil {
 		*old = own // every kind of hardware shares it
 		for _, machine := range r.Machines {

@@ -18,7 +18,7 @@ func settingOf(axis string) *settings.Setting {
 func (c *Case) Runs(axis string) string {
 	setting := settingOf(axis)
 	value := cmp.Or(AxisValue(c, axis), setting.TextIn(&c.Asked))
-	if value == "" && setting.Default != nil && (setting != settings.CPUMoE || !settings.ServerPlaces(c.Case)) {
+	if value == "" && setting.Default != nil && (setting.Memory != settings.MovesToCPU || !settings.ServerPlaces(c.Case)) {
 		return strconv.Itoa(*setting.Default)
 	}
 	return value

@@ -46,7 +46,7 @@ func IsSampling(name string) bool {
 
 // keepingState are flags without a row that only place work, or never reach the cache.
 var keepingState = list(`--threads-http --cpu-mask --cpu-range --cpu-strict --cpu-mask-batch --cpu-range-batch
-	--cpu-strict-batch --prio --prio-batch --poll --poll-batch --numa --main-gpu --n-cpu-ffn
+	--cpu-strict-batch --prio --prio-batch --poll --poll-batch --numa --main-gpu
 	--op-offload --no-op-offload --kv-offload --no-kv-offload --repack --no-repack --no-host --fit-target --fit-ctx
 	--warmup --no-warmup --cont-batching --no-cont-batching --timeout --webui --no-webui --slots --no-slots --props
 	--slot-save-path --seed --backend-sampling --predict --n-predict`)

@@ -73,6 +73,13 @@ var (
 		Number: func(s *receipts.Settings) **int { return &s.CPUMoE }, Default: new(0),
 		Memory: MovesToCPU, BenchFlag: "--n-cpu-moe", BenchField: "n_cpu_moe", KeepsState: true,
 	})
+	// CPUFFN is an FFNRule on the builds that lack its flag.
+	CPUFFN = row(Setting{
+		Axis: "n_cpu_ffn", Nicknames: list("ncffn"), Type: Count, Doc: "Layers whose dense feed-forward weights stay on the CPU.",
+		Flags: list("--n-cpu-ffn -ncffn"), Variables: list("LLAMA_ARG_N_CPU_FFN"),
+		Number: func(s *receipts.Settings) **int { return &s.CPUFFN }, Default: new(0),
+		Memory: MovesToCPU, BenchFlag: "--n-cpu-ffn", KeepsState: true,
+	})
 	Parallel = row(Setting{
 		Axis: "parallel", Nicknames: list("np slots"), Type: Count, Least: 1, Doc: "Slots, which share the context.",
 		Flags: list("--parallel -np"), Variables: list("LLAMA_ARG_N_PARALLEL"),

@@ -111,6 +111,20 @@ func TestTheHeaderGivesWhatTheEngineSaidOnAGPU(t *testing.T) {
 	}
 }
 
+func TestFeedForwardWeightsAreCountedLikeLayers(t *testing.T) {
+	f := newH200(t)
+	for i, tensor := range f.headers[f.path].Tensors {
+		f.headers[f.path].Tensors[i].Name = strings.Replace(tensor.Name, "_exps", "", 1)
+	}
+	f.succeed(f.add("-c 8192 -ngl 99 -ncffn 12"), 5000)
+	for args, layers := range map[string]float64{"-ncffn 11": 1, "-ncffn 1": 11} {
+		// That it cannot fit is certain only if the engine's rule does not make it another family.
+		if m := f.Memory(f.add("-c 8192 -ngl 99 " + args)); *m.VRAMMiB != 5000+324*layers || m.CannotFit() != (layers > 9) {
+			t.Errorf("%s: got %v MiB, and %+v", args, *m.VRAMMiB, m)
+		}
+	}
+}
+
 func TestOnlyALaunchOfTheFamilyLetsAnEstimateSkip(t *testing.T) {
 	f := newH200(t)
 	at := func(layers int, more string) *results.Case {

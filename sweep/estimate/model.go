@@ -27,9 +27,12 @@ type modelSizes struct {
 }
 
 type layerSizes struct {
-	experts, others float64 // MiB
-	attends         bool    // a recurrent layer's state does not grow with the context
+	experts, feedForward, others float64 // MiB
+	attends                      bool    // a recurrent layer's state does not grow with the context
 }
+
+// feedForward matches the tensors that n_cpu_ffn places.
+var feedForward = regexp.MustCompile(`\.ffn_(up|down|gate)\.`)
 
 // newModelSizes sorts a model's tensors. rules are the values of -ot, joined by commas.
 func newModelSizes(header *gguf.Header, rules string) *modelSizes {
@@ -61,6 +64,8 @@ func newModelSizes(header *gguf.Header, rules string) *modelSizes {
 			m.output += size
 		case strings.Contains(tensor.Name, "exps"):
 			m.layers[index].experts += size
+		case feedForward.MatchString(tensor.Name):
+			m.layers[index].feedForward += size
 		default:
 			m.layers[index].others += size
 		}
@@ -104,7 +109,7 @@ func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.B
 	}
 	context := float64(cmp.Or(receipts.Or(asked.Context, 0), m.TrainContext))
 	bits := m.keys*cmp.Or(settings.KVBits(asked.KType), 16) + m.values*cmp.Or(settings.KVBits(asked.VType), 16)
-	gpuLayers, cpuMoE := receipts.Or(asked.GPULayers, len(m.layers)+1), receipts.Or(asked.CPUMoE, 0)
+	gpuLayers, cpuMoE, cpuFFN := receipts.Or(asked.GPULayers, len(m.layers)+1), receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.CPUFFN, 0)
 	b.Host.Weights = m.onHost
 	sideOf(true).Weights += m.onGPU
 	sideOf(gpuLayers > 0).Weights += m.output
@@ -115,10 +120,11 @@ func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.B
 		onGPU := len(m.layers)-i < gpuLayers // the last layers go first
 		sideOf(onGPU).Weights += layer.others
 		sideOf(onGPU && i >= cpuMoE).Weights += layer.experts
+		sideOf(onGPU && i >= cpuFFN).Weights += layer.feedForward
 		if layer.attends {
 			sideOf(onGPU).Cache += context * bits / 8 / mib
 		}
-		split = split || gpu && (!onGPU || i < cpuMoE && layer.experts > 0)
+		split = split || gpu && (!onGPU || i < cpuMoE && layer.experts > 0 || i < cpuFFN && layer.feedForward > 0)
 	}
 	// Each token of a ubatch takes its logits, and a mask over the context in two precisions.
 	// Without flash attention it takes every head's scores too.

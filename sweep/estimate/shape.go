@@ -44,9 +44,9 @@ func (e *Estimator) shapeOf(command *launcher.Command, c *receipts.Case) *shape 
 	gpu := command.MayUseGPU() && machine != nil && machine.HasGPU()
 	var args strings.Builder
 	var rules string
-	for s, words := range launcher.MemoryArgs(c.Argv) {
+	for s, words := range launcher.MemoryArgs(settings.Argv(c)) {
 		switch value := words[len(words)-1]; s {
-		case settings.GPULayers, settings.CPUMoE:
+		case settings.GPULayers, settings.CPUMoE, settings.CPUFFN:
 			continue
 		case settings.OverrideTensor:
 			rules += value + ","
@@ -79,11 +79,12 @@ func (e *Estimator) related(own, launched *shape) bool {
 func (e *Estimator) kinOf(c *receipts.Case) string {
 	if e.kin[c.Family] == "" {
 		var words []string
-		for i := 0; i < len(c.Argv); i++ {
-			if s := settings.Spelled(c.Argv[i]); s != nil && s.Memory != settings.Unknown {
+		argv := settings.Argv(c)
+		for i := 0; i < len(argv); i++ {
+			if s := settings.Spelled(argv[i]); s != nil && s.Memory != settings.Unknown {
 				i++ // and its value
 			} else {
-				words = append(words, c.Argv[i])
+				words = append(words, argv[i])
 			}
 		}
 		e.kin[c.Family] = receipts.Hash(fmt.Appendf(nil, "%q %q", words, c.Env))

@@ -203,7 +203,7 @@ func (p *planner) addCases() {
 		if c.command == nil {
 			continue
 		}
-		settings.UnlabelExperts(&c.command.Case)
+		settings.UnlabelZeros(&c.command.Case)
 		p.checkFlags(point, c.command.Lacks)
 		for _, note := range c.dropped {
 			if p.isNew("dropped", note) {

@@ -46,11 +46,12 @@ func readEntry(in pasted.Input, name string) (*pasted.Command, error) {
 		}
 	}
 	anchorPaths(command)
-	// Of several --n-cpu-moe the largest counts, and in a sweep file the last.
-	most := pasted.FlagsOf(command.Args, command.Env).Value(settings.CPUMoE.Flags[0])
+	command.Args = settings.WithFFNFlag(command.Args) // a rule that a patch wrote is searched again
+	// Of several --n-cpu-moe or --n-cpu-ffn the largest counts, and in a sweep file the last.
+	flags := pasted.FlagsOf(command.Args, command.Env)
 	for i := 1; i < len(command.Args); i++ {
-		if settings.CPUMoE.Is(command.Args[i-1]) && !strings.Contains(command.Args[i], pasted.Mark) {
-			command.Args[i] = most
+		if s := settings.Spelled(command.Args[i-1]); slices.Contains(settings.LayersOnCPU, s) && !strings.Contains(command.Args[i], pasted.Mark) {
+			command.Args[i] = flags.Value(s.Flags[0])
 		}
 	}
 	return command, nil

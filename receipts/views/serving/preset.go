@@ -60,7 +60,7 @@ func preset(service results.Service) (string, error) {
 			value = old + "," + value
 		}
 		values[key] = value
-		if (settings.CPUMoE.Is(flag) || settings.AllCPUMoE.Is(flag)) && values["override-tensor"] != "" {
+		if (slices.Contains(settings.LayersOnCPU, settings.Spelled(flag)) || settings.AllCPUMoE.Is(flag)) && values["override-tensor"] != "" {
 			warning = "; The router passes " + key + " before override-tensor, so it wins where both match. It was measured the other way round.\n"
 		}
 	}
