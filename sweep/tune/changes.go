@@ -20,7 +20,7 @@ type Change struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	// Gain is the speed with the change over the speed without it, between launches that differ in
-	// nothing else but the placement that it needs. It is nil if there were none.
+	// nothing else but the placement that it needs. It is nil if the launches do not tell.
 	Gain *float64 `json:"gain"`
 }
 
@@ -37,39 +37,56 @@ func (s *Search) changes(best *results.Case) []Change {
 			changes = append(changes, change)
 		}
 	}
-	if today, measured := s.losses[s.baseline]; len(changes) == 1 && measured && !s.objective.ByContext() {
-		changes[0].Gain = new(math.Exp(today - s.losses[best]))
-	}
 	return changes
 }
 
 // sameValue takes auto for what the server does when a setting is unset.
 func sameValue(a, b string) bool { return cmp.Or(a, "auto") == cmp.Or(b, "auto") }
 
-// contribution returns the gain from giving an axis its value in a case, or nil.
+// contribution returns the gain from giving an axis its value in a case, or nil. That of the
+// placement is the gain at today's other settings.
 func (s *Search) contribution(best *results.Case, name string) *float64 {
-	var losses []float64
-	i, levels := slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.name == name }), s.levelsOf(best)
-	today, measured := s.losses[s.baseline]
-	switch start := s.at(s.origin); {
-	case s.objective.ByContext() || best == s.automatic:
-	case i >= 0 && levels[i] != s.origin[i]:
-		for p, other := range s.pairs(s.origin, i, levels[i]) {
-			if changed := s.best(other); changed != nil {
-				losses = append(losses, s.losses[changed]-s.losses[s.best(p)])
-			}
-		}
-		// The pair that differs in this change alone decided the pick, and has the most rounds.
-		if without := s.at(with(levels, i, s.origin[i])); without != nil && s.best(without) != nil {
-			losses = []float64{s.losses[best] - s.losses[s.best(without)]}
-		}
-	case name == s.placement && measured && start != nil && s.best(start) != nil && s.best(start) != s.baseline:
-		losses = []float64{s.losses[s.best(start)] - today}
-	}
-	if len(losses) == 0 {
+	if s.objective.ByContext() || s.pointOf[best] == nil {
 		return nil
 	}
-	return new(math.Exp(-stat.Mean(losses, nil)))
+	i, levels := slices.IndexFunc(s.dimensions, func(d dimension) bool { return d.name == name }), s.pointOf[best].levels
+	if placement, _ := s.placementOf(best); name == placement && i >= 0 {
+		return s.gain(s.at(with(s.origin, i, levels[i])), s.baseline)
+	} else if name == placement {
+		return s.gain(s.at(s.origin), s.baseline)
+	}
+	if i < 0 || levels[i] == s.origin[i] {
+		return nil
+	}
+	// The pair that differs in this change alone decided the pick, and has the most rounds.
+	if without := s.at(with(levels, i, s.origin[i])); without != nil {
+		if gain := s.gain(s.pointOf[best], cmp.Or(s.best(without), s.untried(without, false))); gain != nil {
+			return gain
+		}
+	}
+	var gains []float64
+	for p, other := range s.pairs(s.origin, i, levels[i]) {
+		if s.best(other) != nil {
+			gains = append(gains, *s.gain(other, s.best(p)))
+		}
+	}
+	if len(gains) == 0 {
+		return nil
+	}
+	return new(stat.GeometricMean(gains, nil))
+}
+
+// gain returns the speed of a point's best case over that of another case, which may be known only by
+// its halves. It is nil if either is unknown, or they are one case.
+func (s *Search) gain(p *point, over *results.Case) *float64 {
+	if p == nil || over == nil || s.best(p) == nil || s.best(p) == over {
+		return nil
+	}
+	if loss, measured := s.losses[over]; measured {
+		return new(math.Exp(loss - s.losses[s.best(p)]))
+	}
+	loss, _, known := s.behind(over, s.best(p))
+	return receipts.Known(math.Exp(loss), known)
 }
 
 // edges says, for each axis of numbers on which a case has the first or the last, what lies beyond.

@@ -33,8 +33,11 @@ func (s *Search) mayLead(c *results.Case) bool {
 // contenders returns the cases that may lead. The first is the leader, and the rest follow by their losses.
 func (s *Search) contenders() []*results.Case {
 	ranked := s.ranked(s.mayLead)
-	return results.FewestChangesFirst(ranked, s.cases, func(c *results.Case) *results.Case { return c },
-		func(c *results.Case) bool { return s.losses[c]-s.losses[ranked[0]] <= results.Tolerance })
+	return s.fewestChangesFirst(ranked, func(c *results.Case) bool { return s.losses[c]-s.losses[ranked[0]] <= results.Tolerance })
+}
+
+func (s *Search) fewestChangesFirst(ranked []*results.Case, ties func(*results.Case) bool) []*results.Case {
+	return results.FewestChangesFirst(ranked, s.cases, func(c *results.Case) *results.Case { return c }, ties)
 }
 
 // confirmations lists the launches that would settle the verdict. Cases with the fewest
@@ -114,7 +117,7 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 			// Fewer rounds than this, beside more of the leader's, would not count as taken in turns.
 			c == s.automatic && s.baseline != nil && s.rounds(c) < min(s.rounds(s.baseline), s.rounds(leader), minRounds+1):
 			against(c)
-		case rivals < maxRivals && s.rounds(c) < maxRounds && mayGain(behind, doubt) && !s.tooNoisy():
+		case rivals < maxRivals && s.rounds(c) < maxRounds && mayGain(behind+s.handicap(c, leader), doubt) && !s.tooNoisy():
 			against(c)
 			rivals++
 		}
@@ -123,6 +126,14 @@ func (s *Search) finalists(ranked []*results.Case) (finalists []*results.Case) {
 		finalists = slices.Insert(finalists, 0, leader)
 	}
 	return finalists
+}
+
+// handicap is the loss by which a case must beat the leader to take its place.
+func (s *Search) handicap(c, leader *results.Case) float64 {
+	if s.fewestChangesFirst([]*results.Case{c, leader}, func(*results.Case) bool { return true })[0] == leader {
+		return results.Tolerance
+	}
+	return 0
 }
 
 // doubtfulMisses returns the cases that would lead but for a minimum speed of the goal, and that

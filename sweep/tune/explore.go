@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
@@ -191,11 +190,10 @@ func (s *Search) stepsFrom(from *point, fixed int) (steps []move) {
 // point has, or else the point's own level. Placement moves by whole layers, so that number may be
 // faster though those between are slower.
 func (s *Search) roomier(from *point, dimension int) int {
-	placed := func(c *results.Case) float64 { return s.placedBy(s.placementOf(c)) }
 	helps := s.placement != settings.Context.Axis || s.objective.ByContext()
 	for level := from.levels[dimension] - 1; helps && level >= s.dimensions[dimension].firstNumber; level-- {
 		if p := s.at(with(from.levels, dimension, level)); p != nil {
-			if c := cmp.Or(s.best(p), s.untried(p, false)); c != nil && placed(c) > placed(s.best(from)) {
+			if c := cmp.Or(s.best(p), s.untried(p, false)); c != nil && s.placed(c) > s.placed(s.best(from)) {
 				return level
 			}
 		}
@@ -253,7 +251,7 @@ func (s *Search) isNew(m move) bool {
 // promising reports whether a step is new, is expected to gain, or did well enough with other settings
 // to be tried again. One that only broke gets a second chance, as the fault may have been another setting's.
 func (s *Search) promising(from *point, m move) bool {
-	if s.slowsPrefill(from, m) {
+	if s.slowsPrefill(from, m) || s.decodesTooLong(m.to, s.best(from)) || s.nothingToPlace(from, m) {
 		return false
 	}
 	tried := !s.isNew(m)
@@ -280,6 +278,12 @@ func (s *Search) promising(from *point, m move) bool {
 	return mayGain(losses[best], doubts[best]/math.Sqrt(float64(len(losses))))
 }
 
+// nothingToPlace reports whether a step only changes the way in which weights go to the CPU, though none need to.
+func (s *Search) nothingToPlace(from *point, m move) bool {
+	axis, value := s.placementOf(s.best(from))
+	return m.to.Fit == s.dimensions[m.dimension].name && s.best(from).Fit == axis && value == "0"
+}
+
 // slowsPrefill reports whether a step changes nothing but prefill, which a step to the number on the
 // other side has made faster.
 func (s *Search) slowsPrefill(from *point, m move) bool {
@@ -289,8 +293,8 @@ func (s *Search) slowsPrefill(from *point, m move) bool {
 	if min(own, m.level, opposite) < first || other == nil || s.best(other) == nil || !s.changesOnly(prefillHalf, m.to, s.best(from)) {
 		return false
 	}
-	h := s.halves[prefillHalf]
-	return stat.Mean(h.losses[s.key(h, s.best(other))], nil) < stat.Mean(h.losses[s.key(h, s.best(from))], nil)-results.Tolerance
+	there, here := s.expect(s.halves[prefillHalf], s.best(other)), s.expect(s.halves[prefillHalf], s.best(from))
+	return there != nil && here != nil && there.loss < here.loss-results.Tolerance
 }
 
 // mayGain reports whether a case that is behind another by a loss, with a standard error, may in

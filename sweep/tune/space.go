@@ -20,6 +20,7 @@ type space struct {
 	dimensions []dimension
 	points     []*point
 	byLevels   map[string]*point
+	pointOf    map[*results.Case]*point
 }
 
 // dimension is the engine, or an axis, in which cases differ.
@@ -41,20 +42,23 @@ type point struct {
 
 // newSpace leaves out the references, unless they are also what fit has come to.
 func newSpace(cases []*results.Case) *space {
-	s := &space{byLevels: map[string]*point{}}
+	s := &space{byLevels: map[string]*point{}, pointOf: map[*results.Case]*point{}}
 	ordinary := slices.DeleteFunc(slices.Clone(cases), (*results.Case).IsReference)
 	for _, name := range results.AxisNames(ordinary, results.EngineAxis) {
-		switch d := newDimension(name, ordinary); {
-		case slices.ContainsFunc(ordinary, func(c *results.Case) bool { return c.Fit == name }):
-			s.placement = name
-		case len(d.values) > 1:
+		if d := newDimension(name, ordinary); len(d.values) > 1 {
 			s.dimensions = append(s.dimensions, d)
 		}
 	}
-	for _, placing := range []*settings.Setting{settings.CPUMoE, settings.GPULayers} {
-		if i := s.index(placing); i >= 0 && s.placement == "" {
-			s.placement, s.dimensions = placing.Axis, slices.Delete(s.dimensions, i, i+1)
-		}
+	placing := []*settings.Setting{settings.CPUMoE, settings.CPUFFN, settings.GPULayers, settings.Context}
+	at := slices.IndexFunc(placing, func(setting *settings.Setting) bool {
+		return slices.ContainsFunc(ordinary, func(c *results.Case) bool { return c.Fit == setting.Axis })
+	})
+	if at < 0 {
+		at = slices.IndexFunc(placing, func(setting *settings.Setting) bool { return setting != settings.Context && s.index(setting) >= 0 })
+	}
+	if at >= 0 {
+		s.placement = placing[at].Axis
+		s.dimensions = slices.DeleteFunc(s.dimensions, func(d dimension) bool { return d.name == s.placement })
 	}
 	for _, c := range cases {
 		if levels := s.levelsOf(c); !slices.Contains(levels, -1) && (!c.IsReference() || c.FittedFor() != nil) {
@@ -73,7 +77,7 @@ func (s *space) add(levels []int, c *results.Case) *point {
 		p = &point{levels: levels}
 		s.points, s.byLevels[fmt.Sprint(levels)] = append(s.points, p), p
 	}
-	p.cases = append(p.cases, c)
+	p.cases, s.pointOf[c] = append(p.cases, c), p
 	return p
 }
 
@@ -99,10 +103,10 @@ func (s *space) addBaseline(baseline *results.Case, start []int) {
 			return
 		}
 	}
-	p.cases = append(slices.DeleteFunc(p.cases, func(c *results.Case) bool {
+	p.cases = slices.DeleteFunc(p.cases, func(c *results.Case) bool {
 		return len(c.Launches) == 0 && results.AxisValue(c, s.placement) == results.AxisValue(baseline, s.placement)
-	}), baseline)
-	s.sortByPlacement(p)
+	})
+	s.sortByPlacement(s.add(start, baseline))
 }
 
 func newDimension(name string, cases []*results.Case) dimension {
@@ -110,7 +114,7 @@ func newDimension(name string, cases []*results.Case) dimension {
 	var numbers []string
 	seen := map[string]bool{}
 	for _, c := range cases {
-		switch value := results.AxisValue(c, name); {
+		switch value := written(c, name); {
 		case seen[value]:
 		case name == results.EngineAxis || math.IsNaN(number(value)) || value == "0" && d.setting.Type == settings.DraftDepth:
 			d.values, seen[value] = append(d.values, value), true // drafting off is no small depth
@@ -140,7 +144,7 @@ func (s *space) index(setting *settings.Setting) int {
 func (s *space) levelsOf(c *results.Case) []int {
 	levels := make([]int, len(s.dimensions))
 	for i, d := range s.dimensions {
-		levels[i] = slices.Index(d.values, results.AxisValue(cmp.Or(c.FittedFor(), c), d.name))
+		levels[i] = slices.Index(d.values, written(c, d.name))
 	}
 	return levels
 }
@@ -157,16 +161,24 @@ func with(levels []int, dimension, level int) []int {
 
 // onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
 func (s *space) onGPU(c *results.Case) float64 {
-	return s.placedBy(results.AxisValue(cmp.Or(c.FittedFor(), c), s.placement))
+	return placedBy(s.placement, written(c, s.placement))
 }
 
-// placedBy rises with what a value of the placement puts on the GPU.
-func (s *space) placedBy(value string) float64 {
+// written returns a case's value on an axis as the sweep file has it, which may be fit.
+func written(c *results.Case, axis string) string {
+	if c = cmp.Or(c.FittedFor(), c); c.Fit == axis {
+		return receipts.FitValue
+	}
+	return results.AxisValue(c, axis)
+}
+
+// placedBy rises with what a value of an axis of placement puts on the GPU.
+func placedBy(axis, value string) float64 {
 	n := number(value)
 	switch {
 	case math.IsNaN(n) || n < 0:
 		return math.Inf(1)
-	case s.placement == settings.CPUMoE.Axis:
+	case slices.Contains(settings.LayersOnCPU, settings.ByAxis(axis)):
 		return -n
 	}
 	return n
@@ -237,6 +249,8 @@ func (s *space) start(baseline *results.Case, cores int) []int {
 		case level >= 0:
 		case !math.IsNaN(number(today)):
 			level = d.nearest(number(today))
+		case d.setting == settings.GPULayers: // all that it offers, and the placement does the rest
+			level = len(d.values) - 1
 		case d.setting == settings.BatchThreads && baseline != nil && receipts.Or(baseline.Asked.Threads, 0) > 0:
 			level = d.nearest(float64(*baseline.Asked.Threads))
 		case d.setting.CoreShares != nil && cores > 0:

@@ -54,7 +54,8 @@ type Search struct {
 	cases     []*results.Case
 	// baseline and automatic are nil if the sweep has none.
 	baseline, automatic *results.Case
-	// losses holds the cases that have the goal's figure and that nothing rules out.
+	// losses holds the cases that have the goal's figure and that nothing rules out. The ranking
+	// does not use them, as some are pooled.
 	losses map[*results.Case]float64
 	halves []*half
 	// origin holds the levels at which the search starts.
@@ -85,9 +86,15 @@ func New(r *results.Results, cases []*results.Case, estimates Estimates) *Search
 	if len(cases) > 0 {
 		cores = receipts.Or(r.Machine(cases[0].Kind), receipts.Machine{}).Cores
 	}
-	s.origin, s.halves = s.start(s.baseline, cores), s.studyHalves()
-	if s.baseline != nil {
+	if s.origin = s.start(s.baseline, cores); s.baseline != nil {
 		s.addBaseline(s.baseline, s.origin)
+	}
+	s.halves = s.studyHalves()
+	// One launch is a poor measure, so until a case has had another it is judged by all that tell of it.
+	for c := range s.losses {
+		if s.rounds(c) < minRounds {
+			s.losses[c] = s.pooledLoss(c)
+		}
 	}
 	return s
 }

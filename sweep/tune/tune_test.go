@@ -33,9 +33,9 @@ func TestReplaySlice(t *testing.T) {
 
 // The seeds are few, so the limits are loose. make bench-tune gives the figures.
 func TestAGainIsProvedInFewLaunches(t *testing.T) {
-	for i, launches := range []float64{13, 19} {
+	for i, launches := range []float64{12, 18, 15, 12, 12} {
 		l := replay.FromCommand()[i]
-		if s, p := prove(l, 12); p.proved < 0.9 || p.covered < 0.9 || s.launches > launches || s.behind > 3*l.Noise.Prefill {
+		if s, p := prove(l, 12); p.proved < 0.9 || p.covered < 0.9 || s.launches > launches || s.behind > max(l.Noise.Prefill, 0.01) {
 			t.Errorf("%s: %+v, %+v", l.Name, s, p)
 		}
 	}
@@ -76,6 +76,29 @@ func TestASmallerUbatchThatFreesNoLayerIsNotTriedIfALargerPrefillsFaster(t *test
 	tried := slices.ContainsFunc(g.All, func(c *results.Case) bool { return c.Runs("ubatch") == "256" && len(c.Launches) > 0 })
 	if tried || !g.hit(pick(v)) || !strings.Contains(label(v), "ubatch=512") {
 		t.Errorf("got %s; tried 256: %v", label(v), tried)
+	}
+}
+
+func TestADenseModelGivesTheCPUWhatCostsLeast(t *testing.T) {
+	for _, test := range []struct {
+		context, depth int
+		free           float64
+		placement      string
+	}{
+		{8192, 7168, 1700, "n_cpu_ffn"},
+		{32768, 256, 2800, "gpu_layers"},  // a whole layer takes its unused cache along
+		{16384, 7168, 1700, "gpu_layers"}, // the cache alone does not fit
+		{8192, 7168, 9000, "n_cpu_ffn"},   // everything fits, so whole layers are not tried
+	} {
+		l := replay.Dense("", test.context, test.depth)
+		l.Noise, l.Quirk, l.FreeMiB = replay.Noise{Decode: 1e-3}, 0, test.free
+		g := newGame(l, 1)
+		v := g.tune(forever)
+		i := slices.IndexFunc(v.Changes, func(c tune.Change) bool { return c.Axis == test.placement && c.Gain != nil && *c.Gain > 1.3 })
+		wholeLayers := slices.ContainsFunc(g.All, func(c *results.Case) bool { return c.Fit == "gpu_layers" && len(c.Launches) > 0 })
+		if !g.hit(pick(v)) || pick(v).Fit != test.placement || len(g.Launches) > 11 || i < 0 && test.free < 9000 || wholeLayers != (test.free < 9000) {
+			t.Errorf("%+v: got %s after %d launches, and the changes %+v", test, label(v), len(g.Launches), v.Changes)
+		}
 	}
 }
 

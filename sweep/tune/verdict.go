@@ -101,7 +101,9 @@ func (s *Search) Verdict() Verdict {
 	}
 	if gain := v.Ranking.Gain(); gain != nil && gain.Baseline != nil {
 		v.Baseline, v.Ratio = s.entry(gain.Baseline.Case), ratioOf(gain)
-		v.Keep = gain.KeepsToday()
+		if v.Keep = gain.KeepsToday(); len(v.Changes) == 1 && !s.objective.ByContext() {
+			v.Changes[0].Gain = v.Gain
+		}
 	}
 	v.Winner = !v.Keep && leader.Rounds >= minRounds && !best.AwaitsProof() && !s.challenged(best) && s.missingReference() == nil
 	if gain := v.Ranking.AgainstAutomatic().Gain(); gain.Baseline != nil {

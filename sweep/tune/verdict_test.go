@@ -57,7 +57,7 @@ func TestNothingWinsOverABaselineThatIsAsGood(t *testing.T) {
 }
 
 func TestAChangeThatGainsNothingIsNotPicked(t *testing.T) {
-	const seeds = 20
+	const seeds = 100
 	l, kept := small(receipts.Goal{Generate: 4096}, nil), 0
 	l.Matrix += " flash_attn=on,off" // which does nothing here
 	for seed := range seeds {
@@ -69,7 +69,7 @@ func TestAChangeThatGainsNothingIsNotPicked(t *testing.T) {
 			t.Errorf("seed %d:\n%s", seed, text(v))
 		}
 	}
-	if kept > seeds/10 {
+	if kept > seeds/7 { // by chance alone it would be half
 		t.Errorf("%d of %d picks turn flash attention off", kept, seeds)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"llamasweep/internal/resultstest"
+	"llamasweep/matrices"
 	"llamasweep/receipts"
 	"llamasweep/receipts/results"
 )
@@ -58,8 +59,9 @@ type Truth struct {
 // Landscape is a sweep, and the truth about its cases.
 type Landscape struct {
 	Name string
-	// Matrix is written as "kv=f16,q8_0 ubatch=512,1024". With n_cpu_moe=fit, a case has the true edge.
-	Matrix string
+	// Matrix is written as "kv=f16,q8_0 ubatch=512,1024". With fit as its placement, a case has the true edge.
+	// Include, if set, adds the cases of a second one.
+	Matrix, Include string
 	// Today and Automatic, if set, are the axes of the baseline and of the server's own fitting. The
 	// sweep is then one that tune --from wrote: it keeps the KV type, and launches borrow states.
 	Today, Automatic string
@@ -81,8 +83,10 @@ type Landscape struct {
 }
 
 // Axes returns the matrix's names, and the values of each.
-func (l *Landscape) Axes() (names []string, values [][]string) {
-	for axis := range strings.FieldsSeq(l.Matrix) {
+func (l *Landscape) Axes() (names []string, values [][]string) { return axesOf(l.Matrix) }
+
+func axesOf(matrix string) (names []string, values [][]string) {
+	for axis := range strings.FieldsSeq(matrix) {
 		name, list, _ := strings.Cut(axis, "=")
 		names, values = append(names, name), append(values, strings.Split(list, ","))
 	}
@@ -112,19 +116,8 @@ type Machine struct {
 func (l *Landscape) Start(seed uint64) *Machine {
 	m := &Machine{Ledger: resultstest.New(), Landscape: l, points: map[string]Point{}, quirks: map[string][2]float64{}, misjudged: map[string]float64{}, random: rand.New(rand.NewPCG(seed, 1)), saved: map[string]bool{}}
 	m.Record(receipts.Row{Run: &receipts.Run{Command: "tune", Machine: receipts.Machine{Host: "box", Kind: Kind, Cores: l.Cores, GPUs: []receipts.GPU{{Name: "GPU"}}}}})
-	names, values := l.Axes()
-	combinations := []receipts.Axes{nil}
-	for i, name := range names {
-		var longer []receipts.Axes
-		for _, axes := range combinations {
-			for _, value := range values[i] {
-				longer = append(longer, append(slices.Clip(axes), receipts.Axis{Name: name, Value: value}))
-			}
-		}
-		combinations = longer
-	}
 	var cases []receipts.Case
-	for _, axes := range combinations {
+	for _, axes := range slices.Concat(combinations(l.Matrix), combinations(l.Include)) {
 		cases = append(cases, m.newCase(strconv.Itoa(len(cases)), axes))
 	}
 	model := receipts.Model{SHA256: cases[0].ModelSHA256, Layers: l.Layers, Files: []receipts.File{{Bytes: l.ModelMiB << 20}}}
@@ -141,6 +134,23 @@ func (l *Landscape) Start(seed uint64) *Machine {
 	return m
 }
 
+func combinations(matrix string) (all []receipts.Axes) {
+	names, values := axesOf(matrix)
+	for i, name := range names {
+		if i == 0 {
+			all = []receipts.Axes{nil}
+		}
+		var longer []receipts.Axes
+		for _, axes := range all {
+			for _, value := range values[i] {
+				longer = append(longer, append(slices.Clip(axes), receipts.Axis{Name: name, Value: value}))
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
 func (m *Machine) newCase(id string, axes receipts.Axes) receipts.Case {
 	p := Point{}
 	for _, axis := range axes {
@@ -152,13 +162,14 @@ func (m *Machine) newCase(id string, axes receipts.Axes) receipts.Case {
 	count := func(name string) *int { return new(int(p.Number(name))) }
 	c := resultstest.Case(id, cmp.Or(p["engine"], "default"), "", m.Depths(*count("context"))...)
 	c.Axes = slices.DeleteFunc(axes, func(a receipts.Axis) bool { return a.Name == "engine" })
-	if i := slices.Index(c.Axes, receipts.Axis{Name: "n_cpu_moe", Value: "fit"}); i >= 0 {
-		for n := range m.Layers + 1 {
-			if p["n_cpu_moe"] = strconv.Itoa(n); m.Truth(p, results.Deepest(c.Work...)).VRAM <= m.FreeMiB-float64(m.Guards.MinFreeVRAM) {
+	if i := slices.IndexFunc(c.Axes, func(a receipts.Axis) bool { return a.Value == receipts.FitValue }); i >= 0 {
+		c.Fit = c.Axes[i].Name
+		for _, n := range slices.Backward(matrices.FitValues(c.Fit, receipts.Model{Layers: m.Layers, Experts: 1}, 1)) {
+			if p[c.Fit] = strconv.Itoa(n); m.Truth(p, results.Deepest(c.Work...)).VRAM <= m.FreeMiB-float64(m.Guards.MinFreeVRAM) {
 				break
 			}
 		}
-		c.Fit, c.Axes[i].Value, m.misjudged[id] = "n_cpu_moe", p["n_cpu_moe"], 0
+		c.Axes[i].Value, m.misjudged[id] = p[c.Fit], 0
 	}
 	c.Work[0].Repeats = m.Repeats
 	c.Asked = receipts.Settings{Context: count("context"), Ubatch: count("ubatch"), CPUMoE: count("n_cpu_moe"), KType: p["kv"], VType: p["kv"]}

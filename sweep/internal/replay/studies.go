@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/interp"
 
@@ -154,10 +155,53 @@ func h200(name string, noise Noise) *Landscape {
 	}
 }
 
-// FromCommand returns the landscapes that have a baseline to prove a gain over. One has the noise
-// of the shared host on which it was measured. They count as practice.
+// Dense is the sweep that tune --from writes for a dense model of 0.7 GiB with 24 layers, on an H200 that
+// had 1700 MiB free. It is fitted to 10 launches there. What q8_0 and a context beyond 8k do is assumed.
+func Dense(name string, context, depth int) *Landscape {
+	const layers, feedForwardMiB = 24, 20.5
+	truth := func(p Point, depth int) Truth {
+		whole, feedForward, ubatch := max(layers+1-p.Number("gpu_layers"), 0), p.Number("n_cpu_ffn"), p.Number("ubatch")
+		cacheMiB := p.Number("context") / 512
+		if p["kv"] == "q8_0" {
+			cacheMiB *= 8.5 / 16
+		}
+		threads := math.Pow(16/cmp.Or(p.Number("threads"), 16), 0.6)
+		return Truth{
+			Overhead: 2, VRAM: 1280 + 0.11*ubatch + (layers-whole)*cacheMiB - 26*whole - feedForwardMiB*feedForward,
+			Prefill: 1000 / (0.046 + (4.6+3.7*whole+1.2*feedForward)/ubatch),
+			Decode:  1000 / (3.3 + threads*(whole*(4+9*float64(depth)/(7*k))+3.2*feedForward)),
+		}
+	}
+	fixed := "context=" + strconv.Itoa(context)
+	const varied = " ubatch=256,512,1024,2048,4096,8192 kv=f16,q8_0 threads=8,12,16 load_mode=auto,none"
+	return &Landscape{
+		Name: name, Truth: truth, Matrix: fixed + " gpu_layers=999 n_cpu_ffn=fit" + varied, Include: fixed + " gpu_layers=fit n_cpu_ffn=0" + varied,
+		Today: fixed + " gpu_layers=8 ubatch=512 kv=f16", Automatic: fixed + " gpu_layers=4 ubatch=512 kv=f16",
+		Depths: func(int) []int { return []int{depth} }, Repeats: 3, Generate: 64,
+		Guards: receipts.Guards{MinFreeVRAM: 256}, Cores: 16, Layers: layers, ModelMiB: 700, FreeMiB: 1700, Quirk: 0.005,
+	}
+}
+
+// h100From is h200's sweep on an H100, with the noise that was seen there. It is fitted to 21 launches.
+// What 8 threads and a ubatch above 2048 do is assumed.
+func h100From() *Landscape {
+	l := h200("h100-from", Noise{Prefill: 0.012, Decode: 0.03, Request: 0.04, Drift: 0.01})
+	memory := l.Truth
+	l.Truth = func(p Point, depth int) Truth {
+		t, experts := memory(p, depth), p.Number("n_cpu_moe")
+		t.Prefill = 1000 / (0.168 + 16/p.Number("ubatch") + 0.0005*(experts-9))
+		t.Decode = 1000 / (3.3 + 1.38*experts*math.Pow(16/cmp.Or(p.Number("threads"), 16), 0.6))
+		return t
+	}
+	return l
+}
+
+// FromCommand returns the landscapes that have a baseline to prove a gain over. They count as practice.
 func FromCommand() []*Landscape {
-	return []*Landscape{h200("h200-from-quiet", quiet), h200("h200-from-noisy", Noise{Prefill: 0.04, Decode: 0.12, Request: 0.07, Drift: 0.03})}
+	return []*Landscape{
+		h200("h200-from-quiet", quiet), h200("h200-from-noisy", Noise{Prefill: 0.04, Decode: 0.12, Request: 0.07, Drift: 0.03}), h100From(),
+		Dense("dense-from-deep", 8*k, 7*k), Dense("dense-from-shallow", 16*k, k),
+	}
 }
 
 // MemoryGrid is the H100's own grid, with the three cases that it did not reach.
