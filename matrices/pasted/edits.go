@@ -160,7 +160,11 @@ func (d *draft) replacements(use []string, value string) []edit {
 	text := d.text
 	for _, spelled := range d.spellings(value) {
 		for _, start := range occurrences(text, use[1]) {
-			ofValue = append(ofValue, edit{start, start + len(use[1]), spelled})
+			e := edit{start, start + len(use[1]), spelled}
+			if start > 0 && e.end < len(text) && text[start-1] == text[e.end] && strings.IndexByte(`'"`, text[e.end]) >= 0 {
+				e.text = value // it has its quotes
+			}
+			ofValue = append(ofValue, e)
 		}
 		for _, p := range d.places(use) {
 			if p.inList && spelled == value {

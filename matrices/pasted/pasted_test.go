@@ -26,7 +26,8 @@ func input(text, name string) Input {
 		},
 		Option: func(key string) (Option, error) {
 			return map[string]Option{"c": {"-c", true}, "fa": {"-fa", true}, "model": {"--model", true},
-				"n-cpu-moe": {"--n-cpu-moe", true}, "kvu": {"-kvu", false}, "mmap": {"--mmap", false}, "no-mmap": {"--no-mmap", false}}[key], nil
+				"override-tensor": {"-ot", true},
+				"n-cpu-moe":       {"--n-cpu-moe", true}, "kvu": {"-kvu", false}, "mmap": {"--mmap", false}, "no-mmap": {"--no-mmap", false}}[key], nil
 		},
 	}
 }

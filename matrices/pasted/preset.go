@@ -48,11 +48,15 @@ func listPreset(in Input, text string) (entries []entry, _ error) {
 }
 
 func readPreset(in Input, name string, sections map[string][]presetLine) (*Command, error) {
-	c, own := &Command{Dir: in.Dir}, sections[name]
-	shared := slices.DeleteFunc(slices.Clone(sections["*"]), func(s presetLine) bool {
-		return slices.ContainsFunc(own, func(other presetLine) bool { return presetKey(other.key) == presetKey(s.key) })
-	})
-	for _, s := range append(shared, own...) {
+	c, lines := &Command{Dir: in.Dir}, slices.Concat(sections["*"], sections[name])
+	last := map[string]presetLine{} // the router keeps one line for a key, even of a flag that may be repeated
+	for _, s := range lines {
+		last[presetKey(s.key)] = s
+	}
+	for _, s := range lines {
+		if last[presetKey(s.key)] != s {
+			continue
+		}
 		if err := c.apply(in, s); err != nil {
 			return nil, fmt.Errorf("line %d: %w", s.line, err)
 		}

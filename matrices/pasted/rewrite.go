@@ -76,6 +76,9 @@ func Rewrite(in Input, index int, want Flags, keys []string) ([]byte, error) {
 // the smallest edit, and writes a shared macro out only if nothing else will do.
 func (d *draft) change(key string, want Uses) *draft {
 	goal := Flags{key: want}.Value(key)
+	if s := settings.Spelled(key); d.entry == sectionEntry && len(want) > 1 && s != nil && s.Repeats == settings.AddsAsCommaList {
+		want = Uses{{want[0][0], goal}} // a preset has one line for a key
+	}
 	reached := func(next *draft) bool { return next.flags.Value(key) == goal }
 	for range maxMacroDepth {
 		old := d.flags[key]
