@@ -77,6 +77,7 @@ func (s *Search) study(h *half) *half {
 	// A few launches that happen to agree must not end the search, so the tolerance counts as one more.
 	squares, freedom := results.Tolerance*results.Tolerance, 1
 	for _, key := range slices.Sorted(maps.Keys(h.trends)) {
+		h.trends[key].checkLine()
 		more, further := h.trends[key].scatter()
 		squares, freedom = squares+more, freedom+further
 	}
@@ -122,12 +123,12 @@ func (s *Search) expect(h *half, c *results.Case) *reading {
 	return h.trends[key].at(placed)
 }
 
-// pooledLoss returns a measured case's loss by all the launches that tell of it.
+// pooledLoss returns a measured case's loss by all the launches that tell of it, or its own if they contradict that.
 func (s *Search) pooledLoss(c *results.Case) float64 {
 	var own, pooled []float64
 	for _, h := range s.halves {
 		r, losses := s.expect(h, c), h.losses(c)
-		if r == nil || len(losses) == 0 {
+		if r == nil || len(losses) == 0 || math.Abs(r.loss-stat.Mean(losses, nil)) > mostBend {
 			return s.losses[c]
 		}
 		own, pooled = append(own, stat.Mean(losses, nil)), append(pooled, r.loss)

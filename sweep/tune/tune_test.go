@@ -102,6 +102,21 @@ func TestADenseModelGivesTheCPUWhatCostsLeast(t *testing.T) {
 	}
 }
 
+func TestACaseThatSpillsToRAMIsNotJudgedByItsNeighbours(t *testing.T) {
+	l := small(receipts.Goal{}, func(p replay.Point, _ int, t *replay.Truth) {
+		experts, ubatch := p.Number("n_cpu_moe"), p.Number("ubatch")
+		t.VRAM, t.Prefill = 1000, 1000/(0.1+(100+30*experts)/ubatch)
+		if 0.3*ubatch-200*experts > 400 {
+			t.Decode /= 3
+		}
+	})
+	l.Matrix = "context=65536 n_cpu_moe=0,4,8,12,16,24 kv=f16 ubatch=512,1024,2048,4096"
+	g := withBaseline(newGame(l, 1), "n_cpu_moe=16 kv=f16 ubatch=512")
+	if v := g.tune(forever); !g.hit(pick(v)) || len(g.Launches) > 8 {
+		t.Errorf("got %s after %d launches", label(v), len(g.Launches))
+	}
+}
+
 // small has 24 cases. Fewer experts on the CPU and a larger ubatch are faster;
 // q8_0 is faster on a short prompt and slower on a long one.
 func small(goal receipts.Goal, change func(replay.Point, int, *replay.Truth)) *replay.Landscape {
