@@ -227,6 +227,9 @@ func (l *Line) set(s *settings.Setting, axis string, values ...string) {
 // addLayer adds words as typed, overriding the layers before.
 func (l *Line) addLayer(words []string, from origin) {
 	l.layer++
+	if l.dialect.option(settings.CPUFFN) != nil { // so that the axis overrides a rule from an exported command
+		words = settings.WithFFNFlag(words)
+	}
 	for len(words) > 0 {
 		var arg Arg
 		arg, words = l.next(words)

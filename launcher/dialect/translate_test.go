@@ -333,6 +333,14 @@ func TestTranslate(t *testing.T) {
 	}
 }
 
+func TestTheAxisOverridesARuleThatWasExported(t *testing.T) {
+	r := request("", "n_cpu_ffn=2")
+	r.Args = [][]string{{"-ot", settings.FFNRule(4)}}
+	if got := summary(dialects(t)["9222"], r, false); got != "--override-tensor "+settings.FFNRule(2) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAsked(t *testing.T) {
 	all := dialects(t)
 	for _, test := range [][4]string{

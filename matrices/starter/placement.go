@@ -58,8 +58,16 @@ func (o *outline) addPlacement() (offloads bool) {
 		// The CPU is slow at attention over a deep prompt, so it is better given feed-forward weights.
 		// Whole layers take their cache along, which pays if little of it is used or it does not fit.
 		o.wholeLayersToo = true
-		o.add(axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"999"}})
-		o.add(axis{name: "n_cpu_ffn", today: today(o.asked.CPUFFN), values: []string{"fit"}, comment: comment})
+		layers := axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"999"}}
+		if allLayers {
+			layers.values = []string{layers.today}
+		}
+		feedForward := axis{name: "n_cpu_ffn", values: []string{"fit"}, comment: comment}
+		if flag, _ := o.given(settings.CPUFFN.Is); flag != "" { // its variable is left to the engine, which may ignore it
+			feedForward.today = today(o.asked.CPUFFN)
+		}
+		o.add(layers)
+		o.add(feedForward)
 	default:
 		o.add(axis{name: "gpu_layers", today: today(o.asked.GPULayers), values: []string{"fit"}, comment: comment})
 	}
@@ -135,12 +143,14 @@ func (o *outline) references(shell func([]string) string) []string {
 		return entries
 	}
 	automatic := "name: " + results.AutomaticName
-	if receipts.Or(o.asked.CPUMoE, 0) > 0 || o.has(settings.AllCPUMoE) {
-		unplaced += ", gpu_layers: auto, n_cpu_moe: 0" // alone, the 0 would put every layer on the GPU
-	} else if receipts.Or(o.asked.CPUFFN, 0) > 0 {
-		unplaced += ", gpu_layers: auto, n_cpu_ffn: 0"
-	} else if o.asked.GPULayers != nil {
-		unplaced += ", gpu_layers: auto"
+	var cancelled string
+	for _, s := range settings.LayersOnCPU {
+		if *s.NumberIn(&o.asked) > 0 || s == settings.CPUMoE && o.has(settings.AllCPUMoE) {
+			cancelled += ", " + s.Axis + ": 0"
+		}
+	}
+	if cancelled != "" || o.asked.GPULayers != nil {
+		unplaced += ", gpu_layers: auto" + cancelled // alone, a 0 would put every layer on the GPU
 	}
 	if _, value := o.given(settings.Fit.Is); value != "" && value != "on" {
 		unplaced += ", " + fit + ": on"

@@ -109,8 +109,11 @@ func TestASearchVariesWhatAnExpertWould(t *testing.T) {
 			"ubatch=256,512,1024,2048 --spec-type=ngram-mod,none --spec-ngram-mod-n-max=16,32,64 kv=f16,q8_0 threads=8,12,16 --threads-batch=12,16,32 flash_attn=on,off" +
 				" | context=2048 ubatch=512 --spec-type=ngram-mod --spec-ngram-mod-n-max=32 kv=f16"},
 		{facts(40, 0), "-ncffn 9", receipts.Settings{GPULayers: new(99), CPUFFN: new(9), LoadMode: "none"},
-			"gpu_layers=999,fit n_cpu_ffn=fit,0 ubatch=256,512,1024,2048 kv=f16,q8_0 threads=8,12,16 load_mode=none" +
+			"gpu_layers=99,fit n_cpu_ffn=fit,0 ubatch=256,512,1024,2048 kv=f16,q8_0 threads=8,12,16 load_mode=none" +
 				" | context=2048 gpu_layers=99 n_cpu_ffn=9 ubatch=512 kv=f16 load_mode=none | context=2048 ubatch=512 kv=f16 load_mode=none gpu_layers=auto n_cpu_ffn=0"},
+		{facts(40, 0), "", receipts.Settings{GPULayers: new(99), CPUMoE: new(2), CPUFFN: new(9), LoadMode: "none"}, // from variables
+			"gpu_layers=99,fit n_cpu_ffn=fit,0 ubatch=256,512,1024,2048 kv=f16,q8_0 threads=8,12,16 load_mode=none" +
+				" | context=2048 gpu_layers=99 ubatch=512 kv=f16 load_mode=none | context=2048 ubatch=512 kv=f16 load_mode=none gpu_layers=auto n_cpu_moe=0 n_cpu_ffn=0"},
 		{two, "", receipts.Settings{KType: "q8_0", VType: "q8_0", LoadMode: "none"}, // today is the server's own fitting
 			"gpu_layers=999,fit n_cpu_ffn=fit,0 ubatch=256,512,1024,2048 --tensor-split=60,40,70,30,50,50 --split-mode=layer,row kv=q8_0,q4_0 threads=8,12,16 load_mode=none" +
 				" | context=2048 ubatch=512 kv=q8_0 load_mode=none"},

@@ -135,7 +135,7 @@ func (o *outline) writeCases(w *fileWriter) {
 		w.line("  - {"+entry+"}", "")
 	}
 	if o.wholeLayersToo {
-		w.line("  - {<<: *matrix, gpu_layers: fit, n_cpu_ffn: 0}", "half of the cases leave whole layers on the CPU")
+		w.line("  - {gpu_layers: fit, n_cpu_ffn: 0, <<: *matrix}", "half of the cases leave whole layers on the CPU")
 	}
 }
 
