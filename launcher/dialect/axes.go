@@ -114,15 +114,13 @@ func (l *Line) setFlagAxis(name, value string) {
 	l.put(arg)
 }
 
-var loadingSettings = []*settings.Setting{settings.LoadMode, settings.Mmap, settings.Mlock, settings.DirectIO}
-
 // setLoadMode uses --load-mode, or else the flags that it replaced.
 func (l *Line) setLoadMode(mode string) {
-	l.takeUnsupported(loadingSettings...)
+	l.takeUnsupported(settings.Loading...)
 	if l.loadMode() == mode {
 		return
 	}
-	l.drop(loadingSettings...)
+	l.drop(settings.Loading...)
 	d := l.dialect
 	if d.option(settings.LoadMode) != nil {
 		l.set(settings.LoadMode, "load_mode", mode)

@@ -104,7 +104,7 @@ func (d *Dialect) Knows(name string) bool {
 // axisFor names the axis that does a flag's job on every engine, or returns "".
 func axisFor(name string) string {
 	switch s := settings.Spelled(name); {
-	case slices.Contains(loadingSettings, s):
+	case slices.Contains(settings.Loading, s):
 		return settings.LoadMode.Axis
 	case name == "--spec-draft-n-max":
 		return "mtp or draft"

@@ -137,6 +137,9 @@ var (
 	DirectIO = row(Setting{Flags: list("--direct-io -dio --no-direct-io -ndio"), Variables: list("LLAMA_ARG_DIO"), KeepsState: true})
 )
 
+// Loading are the settings that say how the weights are read.
+var Loading = []*Setting{LoadMode, Mmap, Mlock, DirectIO}
+
 // The settings that a search varies under their flags.
 var (
 	BatchThreads = row(Setting{Flags: list("--threads-batch -tb"), PrefillOnly: true, Memory: None, CoreShares: []float64{0.75, 1, 2}, KeepsState: true})

@@ -158,20 +158,22 @@ func TestOnlyALaunchOfTheFamilyLetsAnEstimateSkip(t *testing.T) {
 	}
 }
 
-func TestTheEdgeNeedsNoFailedLaunchUnlessItIsClose(t *testing.T) {
-	for peak, wantRuledOut := range map[float64]bool{7600: true, 7372: true, 7360: false} {
+func TestTheEdgeNeedsNoFailedLaunch(t *testing.T) {
+	// The guard leaves 7679 MiB, and a layer takes 324. The driver takes 12 more than the peak shows.
+	for peak, wantRuledOut := range map[float64]bool{7600: true, 7346: true, 7340: false} {
 		f := newH200(t)
 		f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6"), peak)
+		f.ledger.Launches[0].End.Usage.MinFreeVRAMMiB = new(8191 - 12 - peak)
 		if index, ruledOut := f.NextFit(t.Context(), &receipts.Case{}, Bracket{Low: 18, High: 25, Tries: 1}); index != 19 || ruledOut != wantRuledOut {
 			t.Errorf("after a peak of %v: got %d, %v", peak, index, ruledOut)
 		}
 	}
 }
 
-func TestAFailureIsNotRepeatedForOtherThreads(t *testing.T) {
+func TestAFailureIsNotRepeatedForOtherThreadsOrLoading(t *testing.T) {
 	f := newH200(t)
 	f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6 -t 1"), 7372)
-	twin := f.add("-c 8192 -ngl 99 -ncmoe 5 -t 2")
+	twin := f.add("-c 8192 -ngl 99 -ncmoe 5 --no-mmap -t 2")
 	if f.Memory(twin).CannotFit() {
 		t.Error("17 MiB ruled a case out")
 	}
@@ -192,6 +194,31 @@ func TestASuccessOutweighsAFailureThatOnlyLooksSmaller(t *testing.T) {
 		if m := f.Memory(f.add("-c 8192 -ngl 99 -ncmoe " + layers + " -b 8192 -ub 8192 -t 2")); m.Fits() != want {
 			t.Errorf("n_cpu_moe %s: %+v", layers, m)
 		}
+	}
+}
+
+func TestAFailureThatLooksSmallerThanASuccessRulesNothingOutBelowThat(t *testing.T) {
+	f := newH200(t)
+	f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6"), 7600)
+	f.ledger.Launch(f.add("-c 8192 -ngl 99 -ncmoe 8 -ub 2048").ID, 1, receipts.End{Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "CUDA0"}})
+	for args, want := range map[string]bool{"-ncmoe 6 -ub 256": true, "-ncmoe 7 -ub 2048 -t 1": false} {
+		if m := f.Memory(f.add("-c 8192 -ngl 99 " + args)); m.Fits() != want {
+			t.Errorf("%s: %+v", args, m)
+		}
+	}
+}
+
+// The peaks are those of the same model on an H100, at a depth of 28k.
+func TestAQuantizedCacheTakesScratchMemoryAtDepth(t *testing.T) {
+	f := newH200(t)
+	deep := func(args string) *results.Case {
+		c := f.add("-c 32768 -ngl 99 -ub 1024 " + args)
+		c.Work[0].Depths = []int{28672}
+		return c
+	}
+	f.succeed(deep("-ncmoe 9"), 7706)
+	if got := *f.Memory(deep("-ncmoe 7 -ctk q8_0 -ctv q8_0")).VRAMMiB; math.Abs(got-7700) > 20 {
+		t.Errorf("got %.0f MiB", got)
 	}
 }
 

@@ -66,19 +66,18 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 			continue
 		}
 		peak, doubt := e.peak(kind, s, measured)
-		room, certain := e.room(kind)
+		room, certain := e.room(kind, measured)
 		if command.FitsItself() && peak > room { // the server will give up whatever it must
 			continue
 		}
-		below, failedAlike := e.belowFailures(kind, command, s, measured != nil && e.related(s, e.shapes[measured]))
-		spare := room - peak
-		if failedAlike || !e.provedBy(kind, s, measured) {
-			spare = min(spare, below)
-		}
+		below, failedAlike := e.belowFailures(kind, command, s, measured)
+		spare := min(room-peak, below)
 		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind
 		}
-		if peak-usualShare*doubt > certain {
+		// Whole layers take the VRAM that the header says.
+		byLayers := kind == results.VRAM && !math.IsInf(doubt, 1) && e.shapes[measured].key == s.key
+		if peak-usualShare*doubt > certain || byLayers && peak > certain {
 			m.likelyLacks |= kind
 		}
 		if m.SpareMiB = min(m.SpareMiB, spare); kind == results.VRAM {
@@ -159,6 +158,9 @@ func (e *Estimator) counted(kind results.Memory, s *shape) (b launcher.Buffers, 
 			b.Weights = 0
 		}
 	}
+	if kind == results.VRAM {
+		b.Compute += s.scratch
+	}
 	for _, file := range s.Files { // a draft model or a projector, which the engine's estimate leaves out
 		if kind == results.VRAM && strings.HasSuffix(file.Path, ".gguf") {
 			b.Weights += float64(file.Bytes) / mib
@@ -201,7 +203,7 @@ func (e *Estimator) peak(kind results.Memory, s *shape, l *results.Launch) (peak
 	const statedError = 0.05
 	doubt = ordinaryErrorMiB + statedError*math.Abs(own.Weights-other.Weights) + statedError*math.Abs(own.Cache-other.Cache) +
 		math.Abs(own.Compute-other.Compute)
-	// A deep prompt takes scratch memory that no breakdown shows, above all with a quantized cache.
+	// The scratch memory of a deep prompt depends on the backend.
 	if !sameTypes || results.Deepest(launched.Work...) > results.Deepest(s.Work...) {
 		doubt += other.Cache / 2
 	}
@@ -222,23 +224,30 @@ func peakOf(kind results.Memory, l *results.Launch) *float64 {
 	return l.End.Usage.PeakVRAMMiB
 }
 
-// provedBy reports whether a launch that ended well, or nil, had a shape's buffers and at least its
-// weights and depth. The failures of other shapes then count for less, as their buffers are estimates.
-func (e *Estimator) provedBy(kind results.Memory, s *shape, l *results.Launch) bool {
-	launched := e.shapes[l]
-	if l == nil || launched.key != s.key || !e.related(s, launched) {
-		return false
+// uncounted returns the VRAM that went while a launch ran, and that its peak leaves out. The driver keeps
+// about 10 MiB for each server. Anything beyond the ordinary error is put down to other programs.
+func uncounted(l *results.Launch) float64 {
+	if l == nil || len(l.Free.VRAMMiB) != 1 {
+		return 0
 	}
-	own, _ := e.counted(kind, s)
-	other, _ := e.counted(kind, launched)
-	return taken(kind, own) <= taken(kind, other) && results.Deepest(s.Work...) <= results.Deepest(launched.Work...)
+	before, least, peak := l.Free.VRAMMiB[0], l.End.Usage.MinFreeVRAMMiB, l.End.Usage.PeakVRAMMiB
+	if before == nil || least == nil || peak == nil {
+		return 0
+	}
+	return min(max(*before-*least-*peak, 0), ordinaryErrorMiB)
 }
 
 // belowFailures returns by how many MiB a shape stays under the least related one that ran short
 // of a kind of memory. That is the limit where the room is unknown, or unevenly used. alike is
-// set if one with the very same buffers did so, at a depth that this one reaches.
-func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape, hasRelatedPeak bool) (spare float64, alike bool) {
+// set if one with the very same buffers did so, at a depth that this one reaches. measured is
+// the nearest launch that ended well, or nil.
+func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape, measured *results.Launch) (spare float64, alike bool) {
 	spare = math.Inf(1)
+	hasRelatedPeak, worked := measured != nil && e.related(s, e.shapes[measured]), 0.0
+	if hasRelatedPeak && results.Deepest(s.Work...) <= results.Deepest(e.shapes[measured].Work...) {
+		buffers, _ := e.counted(kind, e.shapes[measured])
+		worked = taken(kind, buffers)
+	}
 	for l, other := range e.launches(command) {
 		if l.End.Outcome == receipts.OK || !e.related(s, other) {
 			continue
@@ -250,10 +259,14 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 		own, _ := e.counted(kind, s)
 		failed, _ := e.counted(kind, other)
 		lacked := 0.01
-		if room, _ := e.room(kind); !hasRelatedPeak { // it was stopped on its way up, so it lacked at least this
+		if room, _ := e.room(kind, measured); !hasRelatedPeak { // it was stopped on its way up, so it lacked at least this
 			lacked = max(receipts.Or(peakOf(kind, l), 0)-room, lacked)
 		}
-		spare = min(spare, taken(kind, failed)-lacked-taken(kind, own))
+		limit := taken(kind, failed) - lacked
+		if other.key != s.key { // its buffers are estimates, which a launch that took more refutes
+			limit = max(limit, worked)
+		}
+		spare = min(spare, limit-taken(kind, own))
 		alike = alike || s.ID != other.ID && s.key == other.key && own == failed && results.Deepest(s.Work...) >= shortage.Depth
 	}
 	return spare, alike
@@ -271,8 +284,8 @@ func blamed(s *results.Shortage, gpu bool) results.Memory {
 }
 
 // room returns the MiB of one kind of memory that a server may take within the guards, and
-// the figure beyond which it is certain to break one. Each is infinite if unknown.
-func (e *Estimator) room(kind results.Memory) (room, certain float64) {
+// the figure beyond which it is certain to break one. Each is infinite if unknown. like is a similar launch, or nil.
+func (e *Estimator) room(kind results.Memory, like *results.Launch) (room, certain float64) {
 	guards, unlimited := e.results.Plan.Guards, math.Inf(1)
 	floor, most := float64(guards.MinFreeVRAM), float64(guards.MaxVRAM)
 	if kind == results.RAM {
@@ -285,6 +298,9 @@ func (e *Estimator) room(kind results.Memory) (room, certain float64) {
 	free := freeAbove(floor, kind, e.results.Free(e.kind))
 	if len(e.ended) > 0 {
 		free = max(free, freeAbove(floor, kind, e.ended[len(e.ended)-1].Free))
+	}
+	if kind == results.VRAM {
+		free -= uncounted(like)
 	}
 	if machine := e.results.Machine(e.kind); kind == results.VRAM && slices.ContainsFunc(machine.GPUs, func(g receipts.GPU) bool { return g.Unified }) {
 		free = unlimited

@@ -97,6 +97,12 @@ func overrides(rules string) func(tensor string) string {
 	}
 }
 
+// scratch returns the MiB in which CUDA unpacks one layer's quantized cache to 16 bits, for a prompt of some depth.
+func (m *modelSizes) scratch(asked *receipts.Settings, depth int) float64 {
+	quantized := func(kv string) float64 { return oneIf(cmp.Or(settings.KVBits(kv), 16) < 16) }
+	return 2 * float64(depth) * (m.keys*quantized(asked.KType) + m.values*quantized(asked.VType)) / mib
+}
+
 // breakdown works out a server's buffers from the header. The weights are exact. The cache
 // is too large for sliding windows, and the compute buffer is rough. split is set if
 // some layer's weights are on the host, which changes the GPU's compute buffer.

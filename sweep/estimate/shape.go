@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"llamasweep/launcher"
 	"llamasweep/launcher/gguf"
 	"llamasweep/receipts"
+	"llamasweep/receipts/results"
 	"llamasweep/receipts/settings"
 )
 
@@ -18,6 +20,8 @@ type shape struct {
 	*receipts.Case
 	key    shapeKey
 	header launcher.Breakdown
+	// scratch is the MiB of VRAM that its deepest prompt takes, and that no breakdown shows.
+	scratch float64
 }
 
 // shapeKey is equal for cases whose buffers differ only by whole layers, whose sizes the
@@ -63,13 +67,13 @@ func (e *Estimator) shapeOf(command *launcher.Command, c *receipts.Case) *shape 
 	if model == nil {
 		return nil
 	}
-	s := &shape{Case: c, key: shapeKey{model: modelKey(c), args: args.String(), gpu: gpu}}
+	s := &shape{Case: c, key: shapeKey{model: modelKey(c), args: args.String(), gpu: gpu}, scratch: model.scratch(&c.Asked, results.Deepest(c.Work...))}
 	s.header, s.key.split = model.breakdown(&c.Asked, gpu)
 	return s
 }
 
 // related reports whether a shape of the plan's and a launched one are of one family, or of two
-// that differ only in settings which take no memory, such as threads.
+// that differ only in settings which take no memory, such as threads, or in how the weights are read.
 func (e *Estimator) related(own, launched *shape) bool {
 	// Only within one plan do the command lines show all that two families differ in.
 	return own.Family == launched.Family ||
@@ -81,10 +85,10 @@ func (e *Estimator) kinOf(c *receipts.Case) string {
 		var words []string
 		argv := settings.Argv(c)
 		for i := 0; i < len(argv); i++ {
-			if s := settings.Spelled(argv[i]); s != nil && s.Memory != settings.Unknown {
-				i++ // and its value
-			} else {
+			if s := settings.Spelled(argv[i]); s == nil || s.Memory == settings.Unknown && !slices.Contains(settings.Loading, s) {
 				words = append(words, argv[i])
+			} else if i+1 < len(argv) && !settings.IsFlag(argv[i+1]) {
+				i++ // its value goes too
 			}
 		}
 		e.kin[c.Family] = receipts.Hash(fmt.Appendf(nil, "%q %q", words, c.Env))
