@@ -90,6 +90,9 @@ func (s *Search) untried(p *point, daring bool) *results.Case {
 		if s.ruledOut(c) != "" || c.Finished(1) {
 			continue
 		}
+		if best := s.best(p); best != nil && c.Fit != "" && s.placed(c) == s.placed(best) { // today's is at the edge already
+			return nil
+		}
 		if expected, possible := s.estimates.Fits(c); expected || daring && possible {
 			return c
 		}
@@ -251,7 +254,7 @@ func (s *Search) isNew(m move) bool {
 // promising reports whether a step is new, is expected to gain, or did well enough with other settings
 // to be tried again. One that only broke gets a second chance, as the fault may have been another setting's.
 func (s *Search) promising(from *point, m move) bool {
-	if s.slowsPrefill(from, m) || s.decodesTooLong(m.to, s.best(from)) || s.nothingToPlace(from, m) {
+	if s.leapsAtDecodesCost(from, m) || s.slowsPrefill(from, m) || s.decodesTooLong(m.to, s.best(from)) || s.nothingToPlace(from, m) {
 		return false
 	}
 	tried := !s.isNew(m)
@@ -278,10 +281,25 @@ func (s *Search) promising(from *point, m move) bool {
 	return mayGain(losses[best], doubts[best]/math.Sqrt(float64(len(losses))))
 }
 
+// leapsAtDecodesCost reports whether a step passes over a number, and puts more on the CPU to speed up prefill,
+// though decode takes the longer. The number between is the better guess.
+func (s *Search) leapsAtDecodesCost(from *point, m move) bool {
+	best := s.best(from)
+	if len(s.halves) != 2 || !s.dimensions[m.dimension].setting.PrefillOnly || m.level <= from.levels[m.dimension]+1 {
+		return false
+	}
+	prefill, decode := s.expect(s.halves[prefillHalf], best), s.expect(s.halves[decodeHalf], best)
+	costsLayers := s.pointOf[m.to].placement != from.placement || s.placed(m.to) < s.placed(best)
+	return costsLayers && prefill != nil && decode != nil && decode.loss > prefill.loss
+}
+
 // nothingToPlace reports whether a step only changes the way in which weights go to the CPU, though none need to.
 func (s *Search) nothingToPlace(from *point, m move) bool {
-	axis, value := s.placementOf(s.best(from))
-	return m.to.Fit == s.dimensions[m.dimension].name && s.best(from).Fit == axis && value == "0"
+	best, whole := s.best(from), 0.0
+	if from.placement == settings.GPULayers.Axis {
+		whole = float64(best.Model().Layers + 1)
+	}
+	return s.pointOf[m.to].placement != from.placement && from.placement != settings.Context.Axis && s.placed(best) >= whole
 }
 
 // slowsPrefill reports whether a step changes nothing but prefill, which a step to the number on the

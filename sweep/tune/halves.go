@@ -107,7 +107,10 @@ func (s *Search) key(h *half, c *results.Case) (key string, placed float64) {
 
 // placementOf returns the axis that places a case, and its value or the one that fit is expected to give it.
 func (s *Search) placementOf(c *results.Case) (axis, value string) {
-	axis = cmp.Or(c.Fit, s.placement)
+	axis = s.placement
+	if p := s.pointOf[c]; p != nil {
+		axis = p.placement
+	}
 	if c.Unfitted() && s.estimates.Fitted != nil {
 		return axis, s.estimates.Fitted(c)
 	}

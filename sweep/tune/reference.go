@@ -35,9 +35,9 @@ func (s *Search) smallerCache() (trials []*Trial) {
 	if len(s.ranked((*results.Case).TradesQuality)) > 0 {
 		return nil
 	}
-	near := s.origin
-	if leader := s.leadingPoint(anyPoint); leader != nil {
-		near = leader.levels
+	near, leaders := s.origin, s.contenders()
+	if i := slices.IndexFunc(leaders, func(c *results.Case) bool { return s.pointOf[c] != nil }); i >= 0 {
+		near = s.pointOf[leaders[i]].levels
 	}
 	if c := s.opening(near, tradesQuality); c != nil {
 		trials = append(trials, newTrial("measuring a smaller cache", c, 1, allWork))

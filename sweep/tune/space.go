@@ -36,6 +36,8 @@ type dimension struct {
 type point struct {
 	// levels are indexes into each dimension's values.
 	levels []int
+	// placement is the space's, unless its cases have fit on another axis.
+	placement string
 	// cases differ in placement alone, and have the most on the GPU first.
 	cases []*results.Case
 }
@@ -66,7 +68,7 @@ func newSpace(cases []*results.Case) *space {
 		}
 	}
 	for _, p := range s.points {
-		s.sortByPlacement(p)
+		p.sortByPlacement()
 	}
 	return s
 }
@@ -74,20 +76,31 @@ func newSpace(cases []*results.Case) *space {
 func (s *space) add(levels []int, c *results.Case) *point {
 	p := s.at(levels)
 	if p == nil {
-		p = &point{levels: levels}
+		p = &point{levels: levels, placement: cmp.Or(c.Fit, s.placement)}
 		s.points, s.byLevels[fmt.Sprint(levels)] = append(s.points, p), p
 	}
 	p.cases, s.pointOf[c] = append(p.cases, c), p
 	return p
 }
 
-func (s *space) sortByPlacement(p *point) {
-	slices.SortStableFunc(p.cases, func(a, b *results.Case) int { return cmp.Compare(s.onGPU(b), s.onGPU(a)) })
+func (p *point) sortByPlacement() {
+	slices.SortStableFunc(p.cases, func(a, b *results.Case) int { return cmp.Compare(p.onGPU(b), p.onGPU(a)) })
 }
 
-// addBaseline puts the baseline on the grid, at the levels where a search starts, if it runs their
-// settings. It takes the place of a case that only spells out what it leaves to the server.
+// addBaseline puts the baseline on the grid, at the levels where a search starts or beside them with
+// fit on another axis.
 func (s *space) addBaseline(baseline *results.Case, start []int) {
+	s.addBaselineAt(baseline, start)
+	for i, d := range s.dimensions {
+		if fit := slices.Index(d.values, receipts.FitValue); fit >= 0 && s.pointOf[baseline] == nil {
+			s.addBaselineAt(baseline, with(start, i, fit))
+		}
+	}
+}
+
+// addBaselineAt adds the baseline to a point if it runs its settings. It takes the place of a case that
+// only spells out what it leaves to the server.
+func (s *space) addBaselineAt(baseline *results.Case, start []int) {
 	p := s.at(start)
 	if p == nil && slices.Equal(s.levelsOf(baseline), start) { // it was the matrix's own case there
 		p = s.add(start, baseline)
@@ -99,14 +112,14 @@ func (s *space) addBaseline(baseline *results.Case, start []int) {
 		d := newDimension(name, nil)
 		today, other := baseline.Runs(name), p.cases[0].Runs(name)
 		spelledOut := today == "" && (d.setting.CoreShares != nil || d.setting == settings.FlashAttn && other == "on")
-		if name == s.placement && today == "" || name != s.placement && !sameValue(today, other) && !spelledOut {
+		if name == p.placement && today == "" || name != p.placement && !sameValue(today, other) && !spelledOut {
 			return
 		}
 	}
 	p.cases = slices.DeleteFunc(p.cases, func(c *results.Case) bool {
-		return len(c.Launches) == 0 && results.AxisValue(c, s.placement) == results.AxisValue(baseline, s.placement)
+		return len(c.Launches) == 0 && results.AxisValue(c, p.placement) == results.AxisValue(baseline, p.placement)
 	})
-	s.sortByPlacement(s.add(start, baseline))
+	s.add(start, baseline).sortByPlacement()
 }
 
 func newDimension(name string, cases []*results.Case) dimension {
@@ -160,8 +173,8 @@ func with(levels []int, dimension, level int) []int {
 }
 
 // onGPU orders the cases of a point. A word, such as all or fit, counts as the most.
-func (s *space) onGPU(c *results.Case) float64 {
-	return placedBy(s.placement, written(c, s.placement))
+func (p *point) onGPU(c *results.Case) float64 {
+	return placedBy(p.placement, written(c, p.placement))
 }
 
 // written returns a case's value on an axis as the sweep file has it, which may be fit.

@@ -33,7 +33,7 @@ func TestReplaySlice(t *testing.T) {
 
 // The seeds are few, so the limits are loose. make bench-tune gives the figures.
 func TestAGainIsProvedInFewLaunches(t *testing.T) {
-	for i, launches := range []float64{12, 18, 15, 12, 12} {
+	for i, launches := range []float64{12, 20, 16, 12, 12} {
 		l := replay.FromCommand()[i]
 		if s, p := prove(l, 12); p.proved < 0.9 || p.covered < 0.9 || s.launches > launches || s.behind > max(l.Noise.Prefill, 0.01) {
 			t.Errorf("%s: %+v, %+v", l.Name, s, p)
@@ -59,7 +59,7 @@ func TestTheUsualLaunchesFromACommand(t *testing.T) {
 		got = append(got, name)
 	}
 	want := []string{
-		"today", "512 16 auto f16", "2048 16 auto f16", "1024 16 auto f16",
+		"today", "512 16 auto f16", "1024 16 auto f16", "2048 16 auto f16",
 		"256 16 auto f16", // one more layer fits, though 512 was slower than 1024
 		"256 12 none f16", "automatic", "256 16 auto f16 with its proof", "automatic", "today", "256 16 auto q8_0",
 	}
@@ -88,16 +88,38 @@ func TestADenseModelGivesTheCPUWhatCostsLeast(t *testing.T) {
 		{8192, 7168, 1700, "n_cpu_ffn"},
 		{32768, 256, 2800, "gpu_layers"},  // a whole layer takes its unused cache along
 		{16384, 7168, 1700, "gpu_layers"}, // the cache alone does not fit
-		{8192, 7168, 9000, "n_cpu_ffn"},   // everything fits, so whole layers are not tried
+		{8192, 7168, 9000, "gpu_layers"},  // everything fits, so the other way is not tried
 	} {
 		l := replay.Dense("", test.context, test.depth)
 		l.Noise, l.Quirk, l.FreeMiB = replay.Noise{Decode: 1e-3}, 0, test.free
 		g := newGame(l, 1)
 		v := g.tune(forever)
 		i := slices.IndexFunc(v.Changes, func(c tune.Change) bool { return c.Axis == test.placement && c.Gain != nil && *c.Gain > 1.3 })
-		wholeLayers := slices.ContainsFunc(g.All, func(c *results.Case) bool { return c.Fit == "gpu_layers" && len(c.Launches) > 0 })
-		if !g.hit(pick(v)) || pick(v).Fit != test.placement || len(g.Launches) > 11 || i < 0 && test.free < 9000 || wholeLayers != (test.free < 9000) {
+		triesFFN := slices.ContainsFunc(g.All, func(c *results.Case) bool { return c.Fit == "n_cpu_ffn" && len(c.Launches) > 0 })
+		if !g.hit(pick(v)) || pick(v).Fit != test.placement || len(g.Launches) > 11 || i < 0 || triesFFN && test.free == 9000 {
 			t.Errorf("%+v: got %s after %d launches, and the changes %+v", test, label(v), len(g.Launches), v.Changes)
+		}
+	}
+}
+
+func TestADenseSearchRepeatsNoPlacementAndLeapsToNoUbatch(t *testing.T) {
+	l := replay.Dense("", 8192, 7168)
+	l.Noise, l.Quirk, l.Today = replay.Noise{Decode: 1e-3}, 0, "context=8192 gpu_layers=18 ubatch=512 kv=f16" // which is the edge
+	g := newGame(l, 1)
+	v := g.tune(forever)
+	wasted := slices.ContainsFunc(g.All, func(c *results.Case) bool {
+		return len(c.Launches) > 0 && (c.Fit == "gpu_layers" || *c.Asked.Ubatch > 1024)
+	})
+	if wasted || !g.hit(pick(v)) || len(g.Launches) > 10 {
+		t.Errorf("got %s after %d launches", label(v), len(g.Launches))
+	}
+}
+
+func TestTheSmallerCacheHasTheWinnersSettings(t *testing.T) {
+	for seed := range 20 {
+		v := newGame(replay.FromCommand()[2], seed).tune(forever)
+		if v.Best.Case.Fit != "" && v.SmallerCache.Case.Runs("ubatch") != v.Best.Case.Runs("ubatch") {
+			t.Errorf("seed %d: %s beside %s", seed, v.SmallerCache.Case.Label(), label(v))
 		}
 	}
 }

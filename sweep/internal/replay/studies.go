@@ -182,15 +182,15 @@ func Dense(name string, context, depth int) *Landscape {
 	}
 }
 
-// h100From is h200's sweep on an H100, with the noise that was seen there. It is fitted to 21 launches.
+// h100From is h200's sweep on an H100, with the noise that was seen there. It is fitted to 60 launches.
 // What 8 threads and a ubatch above 2048 do is assumed.
 func h100From() *Landscape {
-	l := h200("h100-from", Noise{Prefill: 0.012, Decode: 0.03, Request: 0.04, Drift: 0.01})
+	l := h200("h100-from", Noise{Prefill: 0.025, Decode: 0.04, Request: 0.04, Drift: 0.01})
 	memory := l.Truth
 	l.Truth = func(p Point, depth int) Truth {
 		t, experts := memory(p, depth), p.Number("n_cpu_moe")
-		t.Prefill = 1000 / (0.168 + 16/p.Number("ubatch") + 0.0005*(experts-9))
-		t.Decode = 1000 / (3.3 + 1.38*experts*math.Pow(16/cmp.Or(p.Number("threads"), 16), 0.6))
+		t.Prefill = 1000 / (0.171 + 15/p.Number("ubatch") + 0.0008*(experts-9))
+		t.Decode = 1000 / (3.9 + 1.42*experts*math.Pow(16/cmp.Or(p.Number("threads"), 16), 0.6))
 		return t
 	}
 	return l
