@@ -103,10 +103,13 @@ func (m *modelSizes) scratch(asked *receipts.Settings, depth int) float64 {
 	return 2 * float64(depth) * (m.keys*quantized(asked.KType) + m.values*quantized(asked.VType)) / mib
 }
 
+// split says whether whole layers, and parts of layers, are on the host beside a GPU. Each changes
+// the GPU's compute buffer.
+type split struct{ layers, parts bool }
+
 // breakdown works out a server's buffers from the header. The weights are exact. The cache
-// is too large for sliding windows, and the compute buffer is rough. split is set if
-// some layer's weights are on the host, which changes the GPU's compute buffer.
-func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.Breakdown, split bool) {
+// is too large for sliding windows, and the compute buffer is rough.
+func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.Breakdown, onHost split) {
 	sideOf := func(onGPU bool) *launcher.Buffers {
 		if gpu && onGPU {
 			return &b.GPU
@@ -130,7 +133,8 @@ func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.B
 		if layer.attends {
 			sideOf(onGPU).Cache += context * bits / 8 / mib
 		}
-		split = split || gpu && (!onGPU || i < cpuMoE && layer.experts > 0 || i < cpuFFN && layer.feedForward > 0)
+		onHost.layers = onHost.layers || gpu && !onGPU
+		onHost.parts = onHost.parts || gpu && onGPU && (i < cpuMoE && layer.experts > 0 || i < cpuFFN && layer.feedForward > 0)
 	}
 	// Each token of a ubatch takes its logits, and a mask over the context in two precisions.
 	// Without flash attention it takes every head's scores too.
@@ -139,5 +143,5 @@ func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.B
 		bytes += 4 * context * m.heads
 	}
 	sideOf(true).Compute = bytes * min(float64(receipts.Or(asked.Ubatch, settings.DefaultUbatch)), context) / mib
-	return b, split
+	return b, onHost
 }

@@ -27,9 +27,10 @@ type shape struct {
 // shapeKey is equal for cases whose buffers differ only by whole layers, whose sizes the
 // header gives exactly. One answer of llama-fit-params serves them all.
 type shapeKey struct {
-	model      [2]string
-	args       string
-	gpu, split bool
+	model [2]string
+	args  string
+	gpu   bool
+	split split
 }
 
 // answer is what llama-fit-params said of a shape.
