@@ -22,6 +22,8 @@ type Ranking struct {
 	// gainOver names the cases that isBaseline picks. It is "" if there are none.
 	gainOver   string
 	isBaseline func(*Case) bool
+	// today is the case that is marked as the baseline, or nil.
+	today *Case
 }
 
 // Standing is what the launches prove about a case, set against the leader.
@@ -103,6 +105,9 @@ func (r *Results) rankBy(o Objective, cases, withBaseline []*Case) Ranking {
 	ranking.gainOver, ranking.isBaseline = r.baselineOf(cases)
 	var ranked, barred []Entry
 	for _, c := range cases {
+		if c.Baseline {
+			ranking.today = c
+		}
 		if !runs(c.Case, o.Kind().Probe) || !c.Sound() && !c.Baseline {
 			continue
 		}
@@ -222,8 +227,10 @@ func (r Ranking) Title() string {
 type Gain struct {
 	// Over names the baseline: what the user runs today, or the first engine at its best.
 	Over string
-	// Baseline may be the leader. If it is nil it has no figure, and the rest is unset.
+	// Baseline may be the leader. If it is nil it has no figure, and there is no ratio.
 	Baseline *Entry
+	// Failure is the outcome of what the user runs today, if that is why it has no figure.
+	Failure receipts.Outcome
 	// Ratio is the leader's speed or context over the baseline's, so that above 1 is
 	// better. Low and High are its 95% interval, or nil if the rounds give none.
 	Ratio     float64
@@ -241,6 +248,9 @@ func (r Ranking) Gain() *Gain {
 	gain := &Gain{Over: r.gainOver}
 	i := slices.IndexFunc(r.Entries, func(e Entry) bool { return r.isBaseline(e.Case) && e.Value != nil })
 	if i < 0 {
+		if r.today != nil && r.isBaseline(r.today) && r.today.Outcome().Failed() {
+			gain.Failure = r.today.Outcome()
+		}
 		return gain
 	}
 	baseline := &r.Entries[i]

@@ -14,6 +14,10 @@ func Gain(r results.Ranking) string {
 	switch {
 	case gain == nil:
 		return ""
+	case gain.Failure == receipts.Guard:
+		return "No gain to show: " + gain.Over + " broke a guard. `status` names it, and the sweep file's guards can relax it."
+	case gain.Failure != "":
+		return fmt.Sprintf("No gain to show: %s ended as %s.", gain.Over, gain.Failure)
 	case gain.Baseline == nil:
 		return "No gain to show: " + gain.Over + " has no figure here."
 	case gain.Baseline == leader:

@@ -127,6 +127,7 @@ func TestTheGainOverTheBaseline(t *testing.T) {
 		"1% faster than what you run today":                   9.9,
 		"This is what you run today.":                         12,
 		"what you run today has no figure here":               0,
+		"what you run today broke a guard":                    -1,
 	} {
 		l := resultstest.New()
 		today := resultstest.Case("today", "up", "kv=f16", 512)
@@ -134,6 +135,8 @@ func TestTheGainOverTheBaseline(t *testing.T) {
 		l.Planned(receipts.Plan{Goal: receipts.Goal{Maximize: "decode"}}, today, resultstest.Case("new", "up", "kv=q8_0", 512))
 		if l.Measure("new", 1, 100, 10); decode > 0 {
 			l.Measure("today", 1, 100, decode)
+		} else if decode < 0 {
+			l.Launch("today", 1, receipts.End{Outcome: receipts.Guard})
 		}
 		words, _ := read(t, l.Results)
 		goal, _, _ := strings.Cut(words["answer"], "Fastest prefill")
