@@ -208,6 +208,17 @@ func TestAFailureThatLooksSmallerThanASuccessRulesNothingOutBelowThat(t *testing
 	}
 }
 
+func TestAFailureDoesNotOutliveItsCause(t *testing.T) {
+	f := newH200(t)
+	f.ledger.Launch(f.add("-c 8192 -ngl 99 -ncmoe 12 -t 1").ID, 1, receipts.End{Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "CUDA0"}})
+	f.succeed(f.add("-c 8192 -ngl 99 -ncmoe 6 -t 2"), 7372) // another program has let go of its memory
+	f.ledger.Launch(f.add("-c 8192 -ngl 99 -ncmoe 6 --mlock").ID, 1, receipts.End{Outcome: receipts.OutOfMemory, Failure: &receipts.Failure{Device: "host"}})
+	f.ledger.SetFree("k", free)
+	if m := f.Memory(f.add("-c 8192 -ngl 99 -ncmoe 6 -t 1")); !m.Fits() {
+		t.Errorf("got %+v", m)
+	}
+}
+
 // The peaks are those of the same model on an H100, at a depth of 28k.
 func TestAQuantizedCacheTakesScratchMemoryAtDepth(t *testing.T) {
 	f := newH200(t)

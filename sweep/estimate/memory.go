@@ -256,6 +256,9 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 		if shortage == nil || blamed(shortage, s.key.gpu) != kind {
 			continue
 		}
+		if shortage.Memory&results.RAM != 0 && other.Asked.LoadMode != s.Asked.LoadMode { // as when locking the weights failed
+			continue
+		}
 		own, _ := e.counted(kind, s)
 		failed, _ := e.counted(kind, other)
 		lacked := 0.01
@@ -263,7 +266,8 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 			lacked = max(receipts.Or(peakOf(kind, l), 0)-room, lacked)
 		}
 		limit := taken(kind, failed) - lacked
-		if other.key != s.key { // its buffers are estimates, which a launch that took more refutes
+		// A launch that took more refutes it: its buffers were misjudged, or another program held memory.
+		if other.key != s.key || worked > taken(kind, failed) && e.shapes[measured].key == s.key {
 			limit = max(limit, worked)
 		}
 		spare = min(spare, limit-taken(kind, own))

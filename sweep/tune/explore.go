@@ -90,7 +90,8 @@ func (s *Search) untried(p *point, daring bool) *results.Case {
 		if s.ruledOut(c) != "" || c.Finished(1) {
 			continue
 		}
-		if best := s.best(p); best != nil && c.Fit != "" && s.placed(c) == s.placed(best) { // today's is at the edge already
+		// Today's may be at the edge already. The last layer is left to a launch, as it changes the buffers.
+		if best := s.best(p); best != nil && c.Fit != "" && s.placed(c) == s.placed(best) && s.placed(c) != p.whole()-1 {
 			return nil
 		}
 		if expected, possible := s.estimates.Fits(c); expected || daring && possible {
@@ -295,11 +296,7 @@ func (s *Search) leapsAtDecodesCost(from *point, m move) bool {
 
 // nothingToPlace reports whether a step only changes the way in which weights go to the CPU, though none need to.
 func (s *Search) nothingToPlace(from *point, m move) bool {
-	best, whole := s.best(from), 0.0
-	if from.placement == settings.GPULayers.Axis {
-		whole = float64(best.Model().Layers + 1)
-	}
-	return s.pointOf[m.to].placement != from.placement && from.placement != settings.Context.Axis && s.placed(best) >= whole
+	return s.pointOf[m.to].placement != from.placement && s.placed(s.best(from)) >= from.whole()
 }
 
 // slowsPrefill reports whether a step changes nothing but prefill, which a step to the number on the

@@ -177,6 +177,17 @@ func (p *point) onGPU(c *results.Case) float64 {
 	return placedBy(p.placement, written(c, p.placement))
 }
 
+// whole is what placedBy gives when all of a point's model is on the GPU.
+func (p *point) whole() float64 {
+	switch p.placement {
+	case settings.GPULayers.Axis:
+		return float64(p.cases[0].Model().Layers + 1)
+	case settings.Context.Axis:
+		return math.Inf(1)
+	}
+	return 0
+}
+
 // written returns a case's value on an axis as the sweep file has it, which may be fit.
 func written(c *results.Case, axis string) string {
 	if c = cmp.Or(c.FittedFor(), c); c.Fit == axis {

@@ -115,6 +115,21 @@ func TestADenseSearchRepeatsNoPlacementAndLeapsToNoUbatch(t *testing.T) {
 	}
 }
 
+func TestFitIsNotLaunchedWhereTodayIsAtTheEdgeUnlessOneLayerIsLeft(t *testing.T) {
+	for layers, want := range map[string]string{"5": "other", "1": "same"} {
+		l := resultstest.New()
+		today := resultstest.Case("today", "e", "n_cpu_moe="+layers+" ubatch=512", 512)
+		same, other := resultstest.Case("same", "e", "n_cpu_moe=fit ubatch=512", 512), resultstest.Case("other", "e", "n_cpu_moe=fit ubatch=1024", 512)
+		today.Baseline, same.Fit, other.Fit = true, "n_cpu_moe", "n_cpu_moe"
+		l.Planned(receipts.Plan{}, today, same, other)
+		l.Measure("today", 1, 1000, 50)
+		search := tune.New(l.Results, l.Cases(), tune.Estimates{Fitted: func(*results.Case) string { return layers }})
+		if got := search.Next(forever, forever).Case.ID; got != want {
+			t.Errorf("with %s layers on the CPU: got %s", layers, got)
+		}
+	}
+}
+
 func TestTheSmallerCacheHasTheWinnersSettings(t *testing.T) {
 	for seed := range 20 {
 		v := newGame(replay.FromCommand()[2], seed).tune(forever)
