@@ -11,7 +11,7 @@ import (
 
 // takesFit reports whether an axis may have the value fit.
 func takesFit(axis string) bool {
-	return slices.Contains(settings.LayersOnCPU, settings.ByAxis(axis)) || axis == settings.GPULayers.Axis || axis == settings.Context.Axis
+	return settings.ByAxis(axis).Places() || axis == settings.Context.Axis
 }
 
 func (a axis) hasFit() bool {

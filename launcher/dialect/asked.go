@@ -40,7 +40,7 @@ func (l *Line) readSettings(gpu bool) {
 	}
 	a.LoadMode = l.loadMode()
 	if l.value(settings.GPULayers) == "all" {
-		a.GPULayers = new(allLayers)
+		a.GPULayers = new(settings.AllLayers)
 	}
 	if arg := l.get(settings.FlashAttn); arg != nil {
 		a.FlashAttn = onOff(arg.enabled())

@@ -8,9 +8,6 @@ import (
 	"llamasweep/receipts/settings"
 )
 
-// allLayers is more layers than any model has, and every build takes it.
-const allLayers = 999
-
 // pin is a flag that we add where the user has left its setting alone.
 type pin struct {
 	*flag
@@ -98,7 +95,7 @@ func (d *Dialect) choosePins() {
 	add(settings.Parallel, d.on(settings.Parallel), "1")
 	add(settings.Fit, d.on(settings.Fit), "off")
 	add(settings.Context, d.on(settings.Context), "0")
-	add(settings.GPULayers, d.on(settings.GPULayers), strconv.Itoa(allLayers))
+	add(settings.GPULayers, d.on(settings.GPULayers), strconv.Itoa(settings.AllLayers))
 	add(settings.Jinja, d.on(settings.Jinja))
 	if o := d.option(settings.DirectIO); o != nil {
 		add(settings.DirectIO, o.off)
@@ -146,7 +143,7 @@ func (l *Line) addPins(request Request) {
 	})
 	if f := l.dialect.on(settings.GPULayers); noneOnCPU && f != nil && request.GPU &&
 		l.get(settings.Fit) == nil && l.fits() && l.get(settings.GPULayers) == nil && !l.placesWeights() {
-		l.pin(newPin(f, strconv.Itoa(allLayers)))
+		l.pin(newPin(f, strconv.Itoa(settings.AllLayers)))
 	}
 	for _, p := range l.dialect.measuring {
 		idle := p.setting == settings.Metrics && l.Asked.Drafter == ""

@@ -122,7 +122,7 @@ func (l *Line) normalize(arg *Arg) {
 	case f.setting == settings.FlashAttn && (value == "true" || value == "false"):
 		arg.Values = []string{onOff(value == "true")}
 	case f.setting == settings.GPULayers && (value == "all" || value == "auto") && !strings.Contains(f.text, "'"+value+"'"):
-		arg.Values = []string{strconv.Itoa(allLayers)}
+		arg.Values = []string{strconv.Itoa(settings.AllLayers)}
 		if value == "auto" {
 			l.skip("this engine does not choose the number of GPU layers itself")
 		}

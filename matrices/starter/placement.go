@@ -74,12 +74,6 @@ func (o *outline) addPlacement() (offloads bool) {
 	return likely
 }
 
-// places reports whether the axis says what goes on the GPU.
-func (a axis) places() bool {
-	s := settings.ByAxis(a.name)
-	return s == settings.GPULayers || slices.Contains(settings.LayersOnCPU, s)
-}
-
 // addSplit varies how several GPUs share the model: as today or by their sizes, and with a tenth
 // of it moved to the first or to the last.
 func (o *outline) addSplit() {
@@ -130,7 +124,7 @@ func (o *outline) references(shell func([]string) string) []string {
 		if a.today == "" {
 			continue
 		}
-		if today += ", " + a.name + ": " + a.today; !a.places() {
+		if today += ", " + a.name + ": " + a.today; !settings.ByAxis(a.name).Places() {
 			unplaced += ", " + a.name + ": " + a.today
 		}
 	}

@@ -127,7 +127,7 @@ func (p *Pair) noteSettings(by string) {
 	_, isAxis := base.Axes.Get(by)
 	ours, theirs := effective(base), effective(candidate)
 	askedOurs, askedTheirs := results.SettingsByName(base.Asked), results.SettingsByName(candidate.Asked)
-	if base.ModelSHA256 != candidate.ModelSHA256 || isAxis && (by == settings.GPULayers.Axis || slices.Contains(settings.LayersOnCPU, settings.ByAxis(by))) {
+	if base.ModelSHA256 != candidate.ModelSHA256 || isAxis && settings.ByAxis(by).Places() {
 		delete(ours, "gpu_weights_mib") // these move weights by design
 	}
 	if added := "wrapper_added"; p.public.Public() && theirs[added] != "" && ours[added] != "" && ours[added] != theirs[added] {

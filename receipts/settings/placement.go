@@ -37,13 +37,13 @@ func UnlabelZeros(c *receipts.Case) {
 	}
 }
 
-// mostRuleLayers is more layers than any model has.
-const mostRuleLayers = 999
+// AllLayers is more layers than any model has, and every build takes it.
+const AllLayers = 999
 
 // FFNRule returns the -ot rule that does what --n-cpu-ffn does with a count above 0. It has no
 // backslash, which each kind of file would need quoted in its own way.
 func FFNRule(layers int) string {
-	layers = min(layers, mostRuleLayers)
+	layers = min(layers, AllLayers)
 	var tens []string
 	for first := 0; first < layers; first += 10 {
 		tens = append(tens, fmt.Sprintf("%s[0-%d]", strings.TrimSuffix(strconv.Itoa(first), "0"), min(layers-first, 10)-1))

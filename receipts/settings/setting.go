@@ -105,6 +105,11 @@ const (
 // make up a family.
 func (s *Setting) Sizes() bool { return s != nil && s.Memory > None }
 
+// Places reports whether the setting, which may be nil, is a count of layers that says what goes on the GPU.
+func (s *Setting) Places() bool {
+	return s != nil && (s.Memory == MovesToCPU || s.Memory == MovesToGPU)
+}
+
 // Recorded reports whether the setting has a field in receipts.Settings.
 func (s *Setting) Recorded() bool { return s.Number != nil || s.Text != nil }
 

@@ -70,7 +70,7 @@ func (e *Estimator) MemoryOf(command *launcher.Command) Memory {
 		if command.FitsItself() && peak > room { // the server will give up whatever it must
 			continue
 		}
-		below, failedAlike := e.belowFailures(kind, command, s, measured)
+		below, failedAlike := e.belowFailures(kind, command, s, measured, room)
 		spare := min(room-peak, below)
 		if peak-doubt > certain || failedAlike && peak > certain {
 			m.lacks |= kind

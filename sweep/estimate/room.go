@@ -25,8 +25,8 @@ func uncounted(l *results.Launch) float64 {
 // belowFailures returns by how many MiB a shape stays under the least related one that ran short
 // of a kind of memory. That is the limit where the room is unknown, or unevenly used. alike is
 // set if one with the very same buffers did so, at a depth that this one reaches. measured is
-// the nearest launch that ended well, or nil.
-func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape, measured *results.Launch) (spare float64, alike bool) {
+// the nearest launch that ended well, or nil, and room the MiB that the guards leave.
+func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command, s *shape, measured *results.Launch, room float64) (spare float64, alike bool) {
 	spare = math.Inf(1)
 	hasRelatedPeak, worked := measured != nil && e.related(s, e.shapes[measured]), 0.0
 	if hasRelatedPeak && results.Deepest(s.Work...) <= results.Deepest(e.shapes[measured].Work...) {
@@ -47,7 +47,7 @@ func (e *Estimator) belowFailures(kind results.Memory, command *launcher.Command
 		own, _ := e.counted(kind, s)
 		failed, _ := e.counted(kind, other)
 		lacked := 0.01
-		if room, _ := e.room(kind, measured); !hasRelatedPeak { // it was stopped on its way up, so it lacked at least this
+		if !hasRelatedPeak { // it was stopped on its way up, so it lacked at least this
 			lacked = max(receipts.Or(peakOf(kind, l), 0)-room, lacked)
 		}
 		limit := taken(kind, failed) - lacked

@@ -87,7 +87,7 @@ func (s *Search) untried(p *point, daring bool) *results.Case {
 			continue
 		}
 		// Today's may be at the edge already. The last layer is left to a launch, as it changes the buffers.
-		if best := s.best(p); best != nil && c.Fit != "" && s.placed(c) == s.placed(best) && s.placed(c) != p.whole()-1 {
+		if best := s.best(p); best != nil && c.Fit != "" && s.placed(best) != p.whole()-1 && s.placed(best) == s.placed(c) {
 			return nil
 		}
 		if expected, possible := s.estimates.Fits(c); expected || daring && possible {

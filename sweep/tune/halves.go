@@ -99,7 +99,7 @@ func (s *Search) key(h *half, c *results.Case) (key string, placed float64) {
 	}
 	// A count above the model's layers, or a word, lies on no line with the others.
 	axis, value := s.placementOf(c)
-	if placed = s.placed(c); h.whole || axis == settings.Context.Axis || math.Abs(placed) > float64(c.Model().Layers+1) {
+	if placed = placedBy(axis, value); h.whole || axis == settings.Context.Axis || math.Abs(placed) > float64(c.Model().Layers+1) {
 		return fmt.Sprint(levels, value), 0
 	}
 	return fmt.Sprint(levels), placed
