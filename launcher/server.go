@@ -106,11 +106,14 @@ func (c Command) apiKeys() ([]string, error) {
 	return append([]string{e.spec.APIKey}, keys...), nil
 }
 
-// loaded reports whether the log shows a llama-server that finished loading.
-func (s *Server) loaded() (loaded bool) {
-	s.Observed(func() { loaded = s.facts.Loaded().Settings.Slots != nil })
+// logged returns what the log has said so far about the server's load.
+func (s *Server) logged() (loaded serverlog.Loaded) {
+	s.Observed(func() { loaded = s.facts.Loaded() })
 	return loaded
 }
+
+// loaded reports whether the log shows a llama-server that finished loading.
+func (s *Server) loaded() bool { return s.logged().Settings.Slots != nil }
 
 // Quitting is closed when a loaded server logs that it has been told to exit.
 func (s *Server) Quitting() <-chan struct{} { return s.facts.Quitting() }

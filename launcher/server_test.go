@@ -31,7 +31,7 @@ func TestEffectiveSettings(t *testing.T) {
 		if answer := s.complete(t); !strings.Contains(answer, `"draft_n"`) || !strings.Contains(answer, s.Alias) {
 			t.Errorf("the answer lacks drafts or the alias %s: %s", s.Alias, answer)
 		}
-		g := s.CheckSettings(Reported{})
+		g := s.CheckSettings(t.Context(), Reported{})
 		const want = `{"context":1024,"slot_context":512,"slots":2,"batch":256,"ubatch":128,"k_type":"q8_0","v_type":"f16",` +
 			`"flash_attn":"on","gpu_layers":0,"threads":1,"drafter":"model"}`
 		if got := string(fixture.Must(json.Marshal(g.Effective))(t)); got != want || g.Failure != nil || g.Notes != nil {
@@ -53,7 +53,7 @@ func TestTrialRunsOfFittingAreNotTheSettings(t *testing.T) {
 	if answer := s.complete(t); !strings.Contains(answer, `"draft_n"`) {
 		t.Errorf("no drafts: %s", answer)
 	}
-	g := s.CheckSettings(Reported{})
+	g := s.CheckSettings(t.Context(), Reported{})
 	if got := g.Effective; g.Failure != nil || *got.Context != 512 || got.KType != "q8_0" || got.Drafter != "mtp" || got.FlashAttn != "on" {
 		t.Errorf("%+v, %v", got, g.Failure)
 	}
@@ -84,13 +84,32 @@ func TestSilentChanges(t *testing.T) {
 			r.DraftModel = draft
 			s := start(t, e, r)
 			s.complete(t)
-			g := s.CheckSettings(Reported{})
+			g := s.CheckSettings(t.Context(), Reported{})
 			if (g.Failure != nil) != (test.invalid != "") || g.Failure != nil && !strings.Contains(g.Failure.Detail, test.invalid) ||
 				!strings.Contains(strings.Join(g.Notes, ""), test.inNote) {
 				t.Errorf("failure %+v, notes %q", g.Failure, g.Notes)
 			}
 		})
 	}
+}
+
+// The wrapper passes the log on only after the first answer, as a slow relay would.
+func TestALogThatComesLateIsStillChecked(t *testing.T) {
+	model := enginetest.Model(t, synth.Plain())
+	onEveryBuild(t, func(t *testing.T, number int) {
+		dir, server := t.TempDir(), enginetest.Server(t, number)
+		wrapper := fixture.WriteScript(t, `case $1 in --help|--version) exec `+server+` "$1";; esac; `+
+			server+` "$@" >held 2>&1 & until [ -e answered ]; do sleep 0.02; done; sleep 0.1; tail -n +1 -f held`)
+		e := inspect(t, Spec{Command: []string{wrapper}, Dir: dir})
+		e.identity.GPU = identity.GPUBuild
+		s := start(t, e, recipe(model, "-t 1", "context=256 gpu_layers=99"))
+		s.complete(t)
+		fixture.WriteFile(t, filepath.Join(dir, "answered"), "")
+		g := s.CheckSettings(t.Context(), Reported{})
+		if g.Failure == nil || !strings.Contains(g.Failure.Detail, "fell back to the CPU") || !s.logged().Complete {
+			t.Errorf("failure %+v, notes %q, from the log %+v", g.Failure, g.Notes, s.logged())
+		}
+	})
 }
 
 // The engine has no GPU here, so a wrapper says what a CUDA build does of a card that is nearly full.
@@ -105,7 +124,7 @@ func TestAServerThatIsToldToChooseMayPutNoLayerOnTheGPU(t *testing.T) {
 		e.identity.GPU = identity.GPUBuild
 		s := start(t, e, recipe(model, "-t 1 -c 256", test.axes))
 		s.complete(t)
-		g := s.CheckSettings(Reported{})
+		g := s.CheckSettings(t.Context(), Reported{})
 		if (g.Failure == nil) != test.valid || strings.Contains(strings.Join(g.Notes, ""), "no layer on the GPU") != test.valid {
 			t.Errorf("%+v: failure %+v, notes %q", test, g.Failure, g.Notes)
 		}

@@ -2,10 +2,13 @@ package launcher
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"llamasweep/internal/wait"
 	"llamasweep/launcher/address"
 	"llamasweep/launcher/identity"
 	"llamasweep/launcher/process"
@@ -31,11 +34,19 @@ type Reported struct {
 	ModelPath          string
 }
 
+// maxLogDelay is how long the log may lag behind an answer. A thread of the server writes
+// it, and a container's client, ssh or tee may pass it on. A log that a wrapper sends
+// elsewhere costs each launch this much.
+const maxLogDelay = 2 * time.Second
+
 // CheckSettings gathers what the server reported, what its log says and what its process
 // was given, and checks them against the case. Call it after the first
 // token, which shows that the server survived any failure logged so far.
-func (s *Server) CheckSettings(reported Reported) SettingsCheck {
+func (s *Server) CheckSettings(ctx context.Context, reported Reported) SettingsCheck {
 	s.answered = true
+	if s.command.engine.launchesLlama() {
+		wait.Until(ctx, maxLogDelay, time.Millisecond, func() bool { return s.logged().Complete })
+	}
 	var loaded serverlog.Loaded
 	var recovered string
 	var warnings []string

@@ -41,7 +41,7 @@ func TestWhatTheServerReceivedDecides(t *testing.T) {
 		r.Env = map[string]string{"OMP_NUM_THREADS": "1"}
 		s := start(t, e, r)
 		s.complete(t)
-		g := s.CheckSettings(Reported{})
+		g := s.CheckSettings(t.Context(), Reported{})
 		fixture.Must(s.Stop())(t)
 		if g.Failure == nil && (test.invalid != "" || g.Effective.Added != test.added) ||
 			g.Failure != nil && (test.invalid == "" || !strings.Contains(g.Failure.Detail, test.invalid)) || s.Escaped() != nil {
@@ -55,7 +55,7 @@ func TestReportedModel(t *testing.T) {
 	s := start(t, build(t, enginetest.Newest), recipe(model, "-t 1 -c 256", ""))
 	s.complete(t)
 	for path, valid := range map[string]bool{model: true, "": true, "/inside/" + filepath.Base(model): true, other: false, "/inside/other.gguf": false} {
-		if failure := s.CheckSettings(Reported{ModelPath: path}).Failure; (failure == nil) != valid {
+		if failure := s.CheckSettings(t.Context(), Reported{ModelPath: path}).Failure; (failure == nil) != valid {
 			t.Errorf("%s: %+v", path, failure)
 		}
 	}
@@ -103,7 +103,7 @@ func TestEscapedServer(t *testing.T) {
 				<-s.Exited()
 			} else {
 				s.complete(t)
-				if failure := s.CheckSettings(Reported{}).Failure; (failure != nil) != escapes || escapes && failure.Cause != receipts.Escaped {
+				if failure := s.CheckSettings(t.Context(), Reported{}).Failure; (failure != nil) != escapes || escapes && failure.Cause != receipts.Escaped {
 					t.Errorf("the check of settings: %+v", failure)
 				}
 			}

@@ -90,7 +90,7 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 	if err := checkNotReplaced(ctx, server, l.plan.URLModels[l.task.c.Engine]); err != nil {
 		return &launchFailure{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
-	check := server.CheckSettings(launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
+	check := server.CheckSettings(ctx, launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
 	check.Effective.SamplingSeed = l.plan.WrapperSampling(l.task.c.Case, check.Effective.Added)
 	ready := receipts.Ready{
 		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: check.Effective, Notes: check.Notes,

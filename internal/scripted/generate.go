@@ -82,6 +82,7 @@ func (s *Server) serveStream(path string, endpoint endpoint) {
 		case <-r.Context().Done():
 			return
 		}
+		fmt.Fprintln(s.script.Log, "slot launch_slot_: processing task")
 		s.keepBias(g)
 		g.compose(min(body.limit(), room))
 		s.reuseAndCount(g)

@@ -154,6 +154,8 @@ type Loaded struct {
 	GPUBuild bool
 	// HasGPU is set if the server names a GPU that it may load the model on.
 	HasGPU bool
+	// Complete is set once the log has reached a request, and so holds every line of the load.
+	Complete bool
 	// Drafts is set if the server says that it will draft.
 	Drafts bool
 	// The lines that show no GPU in use, drafting switched off and a capped context.

@@ -77,6 +77,7 @@ func (s *settings) read(line string) {
 	set := &s.Settings
 	s.GPUBuild = s.GPUBuild || containsAny(line, gpuBuildMarks)
 	s.HasGPU = s.HasGPU || strings.Contains(line, ": using device ")
+	s.Complete = s.Complete || strings.Contains(line, "processing task")
 	switch {
 	case containsAny(line, noGPUMarks):
 		if s.NoGPU = cmp.Or(s.NoGPU, line); s.weights.gpuBuffers == 0 {
