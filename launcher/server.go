@@ -31,7 +31,8 @@ type Server struct {
 	command         Command
 	address         address.Address // empty for an engine with a URL
 	facts           *serverlog.Log
-	answered        bool // it gave a first token; see CheckSettings
+	answered        bool      // it gave a first token; see CheckSettings
+	unproved        *Reported // what it reported, if its settings passed on a part of its log
 	escape          *receipts.Failure
 	lookedForEscape sync.Once
 }

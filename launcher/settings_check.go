@@ -54,26 +54,44 @@ func (s *Server) CheckSettings(ctx context.Context, reported Reported) SettingsC
 		loaded = s.facts.Loaded()
 		recovered, warnings = s.facts.Survived()
 	})
-	check := compareSettings(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
-	if s.command.chose(settings.Context) {
-		check.checkLargerContext(s.command.Case.Asked)
-	}
+	check := s.checkLog(loaded, reported)
 	s.checkProcess(&check, reported)
 	if s.escape != nil {
 		return SettingsCheck{Effective: check.Effective, Failure: new(*s.escape)}
 	}
-	// Inside a container, or a script that has to be told to stop one, that is as it must be.
-	if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == address.Loopback && len(s.command.stop) == 0 {
-		check.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
-	}
-	if s.command.engine.launchesLlama() && loaded.Settings.Ubatch == nil {
-		check.Notes = append(check.Notes, "the log does not show the settings, so batches, KV types, flash attention and GPU layers are unproved")
+	if s.command.engine.launchesLlama() && (!loaded.Complete || loaded.Settings.Ubatch == nil) {
+		check.Notes = append(check.Notes, "the log did not show all the settings in time, so batches, KV types, flash attention and GPU layers are unproved")
+		if check.Failure == nil {
+			s.unproved = &reported
+		}
 	}
 	if recovered != "" {
 		check.Notes = append(check.Notes, "degraded: the server carried on after: "+s.Quote(recovered))
 	}
 	for _, line := range warnings {
 		check.Notes = append(check.Notes, "the server warned: "+s.Quote(line))
+	}
+	return check
+}
+
+// RecheckSettings returns what the rest of the log shows to be wrong, if CheckSettings
+// passed the case on a part of it. Call it after Stop.
+func (s *Server) RecheckSettings() *receipts.Failure {
+	if s.unproved == nil {
+		return nil
+	}
+	return s.checkLog(s.logged(), *s.unproved).Failure
+}
+
+// checkLog checks what the server logged and reported against the case.
+func (s *Server) checkLog(loaded serverlog.Loaded, reported Reported) SettingsCheck {
+	check := compareSettings(s.command.Case.Asked, loaded, reported, s.needsGPU(loaded))
+	if s.command.chose(settings.Context) {
+		check.checkLargerContext(s.command.Case.Asked)
+	}
+	// Inside a container, or a script that has to be told to stop one, that is as it must be.
+	if host, _ := s.command.engine.listenHost(); loaded.Exposed != "" && host == address.Loopback && len(s.command.stop) == 0 {
+		check.fail(loaded.Exposed, "it listens on every address, not on loopback; remove the --host that its wrapper adds")
 	}
 	if check.Failure != nil {
 		check.Failure.Line = s.Quote(check.Failure.Line)

@@ -91,6 +91,9 @@ func (l *launch) proveSettings(ctx context.Context, server *launcher.Server, con
 		return &launchFailure{receipts.Crashed, receipts.Failure{Detail: "the server at the url: " + err.Error(), Again: true}}
 	}
 	check := server.CheckSettings(ctx, launcher.Reported{SlotContext: connection.SlotContext, Slots: connection.Slots, ModelPath: connection.ModelPath})
+	if ctx.Err() != nil { // the check may not have waited for the log
+		return context.Cause(ctx)
+	}
 	check.Effective.SamplingSeed = l.plan.WrapperSampling(l.task.c.Case, check.Effective.Added)
 	ready := receipts.Ready{
 		Launch: l.id, LoadSeconds: loaded.Seconds(), Effective: check.Effective, Notes: check.Notes,
@@ -174,6 +177,9 @@ func (l *launch) stopServer(server *launcher.Server, cause error) evidence {
 	}
 	if escape := server.Escaped(); escape != nil { // no other verdict can be trusted then
 		return evidence{cause: &launchFailure{receipts.Invalid, *escape}}
+	}
+	if failure := server.RecheckSettings(); failure != nil && !errors.As(cause, new(fatalError)) {
+		return evidence{cause: &launchFailure{receipts.Invalid, *failure}}
 	}
 	if cause != nil {
 		return evidence{cause: cause, diagnosis: diagnose(server)}
