@@ -170,15 +170,16 @@ func (l *launch) stopServer(server *launcher.Server, cause error) evidence {
 	exit, err := server.Stop()
 	l.end.EngineSeconds += time.Since(stopping).Seconds()
 	l.end.ExitCode, l.end.Signal = exit.Code, exit.Signal
+	endsRun := errors.As(cause, new(fatalError))
 	if errors.Is(err, process.ErrUnkillable) {
 		l.log.Warn().Int("pid", server.PID).Err(err).Msg("the server, process {pid}, is stuck: {error}")
-	} else if err != nil && !errors.As(cause, new(fatalError)) {
+	} else if err != nil && !endsRun {
 		return evidence{cause: fatalError{err}}
 	}
 	if escape := server.Escaped(); escape != nil { // no other verdict can be trusted then
 		return evidence{cause: &launchFailure{receipts.Invalid, *escape}}
 	}
-	if failure := server.RecheckSettings(); failure != nil && !errors.As(cause, new(fatalError)) {
+	if failure := server.RecheckSettings(); failure != nil && !endsRun {
 		return evidence{cause: &launchFailure{receipts.Invalid, *failure}}
 	}
 	if cause != nil {

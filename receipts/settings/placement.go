@@ -40,6 +40,9 @@ func UnlabelZeros(c *receipts.Case) {
 // AllLayers is more layers than any model has, and every build takes it.
 const AllLayers = 999
 
+// FFNTensors matches the part of a tensor's name, between two dots, that marks it for --n-cpu-ffn.
+const FFNTensors = "ffn_(up|down|gate)"
+
 // FFNRule returns the -ot rule that does what --n-cpu-ffn does with a count above 0. It has no
 // backslash, which each kind of file would need quoted in its own way.
 func FFNRule(layers int) string {
@@ -48,7 +51,7 @@ func FFNRule(layers int) string {
 	for first := 0; first < layers; first += 10 {
 		tens = append(tens, fmt.Sprintf("%s[0-%d]", strings.TrimSuffix(strconv.Itoa(first), "0"), min(layers-first, 10)-1))
 	}
-	return "blk.(" + strings.Join(tens, "|") + ").ffn_(up|down|gate).weight=CPU"
+	return "blk.(" + strings.Join(tens, "|") + ")." + FFNTensors + ".weight=CPU"
 }
 
 // lastRuleLayer matches the tens and the units of the last layer in an FFNRule.

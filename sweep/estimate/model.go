@@ -32,7 +32,7 @@ type layerSizes struct {
 }
 
 // feedForward matches the tensors that n_cpu_ffn places.
-var feedForward = regexp.MustCompile(`\.ffn_(up|down|gate)\.`)
+var feedForward = regexp.MustCompile(`\.` + settings.FFNTensors + `\.`)
 
 // newModelSizes sorts a model's tensors. rules are the values of -ot, joined by commas.
 func newModelSizes(header *gguf.Header, rules string) *modelSizes {
@@ -97,9 +97,12 @@ func overrides(rules string) func(tensor string) string {
 	}
 }
 
+// cacheBits returns the bits of each value in a KV type. One that is unset or unknown counts as f16.
+func cacheBits(kvType string) float64 { return cmp.Or(settings.KVBits(kvType), 16) }
+
 // scratch returns the MiB in which CUDA unpacks one layer's quantized cache to 16 bits, for a prompt of some depth.
 func (m *modelSizes) scratch(asked *receipts.Settings, depth int) float64 {
-	quantized := func(kv string) float64 { return oneIf(cmp.Or(settings.KVBits(kv), 16) < 16) }
+	quantized := func(kv string) float64 { return oneIf(cacheBits(kv) < 16) }
 	return 2 * float64(depth) * (m.keys*quantized(asked.KType) + m.values*quantized(asked.VType)) / mib
 }
 
@@ -117,7 +120,7 @@ func (m *modelSizes) breakdown(asked *receipts.Settings, gpu bool) (b launcher.B
 		return &b.Host
 	}
 	context := float64(cmp.Or(receipts.Or(asked.Context, 0), m.TrainContext))
-	bits := m.keys*cmp.Or(settings.KVBits(asked.KType), 16) + m.values*cmp.Or(settings.KVBits(asked.VType), 16)
+	bits := m.keys*cacheBits(asked.KType) + m.values*cacheBits(asked.VType)
 	gpuLayers, cpuMoE, cpuFFN := receipts.Or(asked.GPULayers, len(m.layers)+1), receipts.Or(asked.CPUMoE, 0), receipts.Or(asked.CPUFFN, 0)
 	b.Host.Weights = m.onHost
 	sideOf(true).Weights += m.onGPU
